@@ -1,0 +1,23 @@
+// Package brokerlab shows what message brokers really do.
+//
+// A program that brings brokers of its own hands them to [Main], and gets the whole command line and
+// the catalogue of scenarios. Package drivers has the contract that a broker fulfils.
+package brokerlab
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/cli"
+)
+
+// Main runs the command line with these brokers, and exits.
+func Main(brokers ...drivers.Broker) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	code := cli.Run(ctx, brokers, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}

@@ -1,0 +1,77 @@
+// Package drivers is the contract between brokerlab and a message broker.
+//
+// A [Broker] brings its targets, a [Recipe] that starts its servers and a [Driver] that talks to them.
+// A driver acts and reports. It knows no scenario and no expectation, passes numbers through unchanged,
+// and turns off client conveniences that would hide what the broker does.
+package drivers
+
+import "context"
+
+// Broker is one product, such as NATS, with all that the lab needs to run it.
+type Broker struct {
+	Name           string // lower case; names the version flag, and the broker's key in scenario files
+	Title          string // as its makers write it
+	DefaultVersion string
+	Targets        []Target
+	Clients        []string // module paths of the client libraries; reports give their versions
+	Recipe         Recipe
+	Driver         Driver
+}
+
+// Target is one way to use a broker, such as one of its queue types.
+type Target struct {
+	Name    string
+	Summary string // what a queue is on this target, in a few words
+}
+
+// Driver opens sessions on a broker's servers. Its methods may be called concurrently.
+type Driver interface {
+	// CheckNative vets the native settings of one step ("queue", "consumer", "fetch", "publish" or
+	// "request") without a server. It checks the shape only: values are for the broker to refuse.
+	CheckNative(target, step string, native Native) error
+
+	// Supports returns an [Unsupported] error when the protocol has no way to ask for part of the
+	// cell's plan. It needs no server, so such a cell never costs a boot.
+	Supports(cell Cell) error
+
+	// Open starts the cell in a namespace of its own. The context bounds the call, not the session.
+	Open(ctx context.Context, server Server, cell Cell, evidence Recorder) (Session, error)
+}
+
+// CallChecker is a Driver whose sessions are [Caller]s.
+type CallChecker interface {
+	// CheckCall vets an api step without a server. It refuses a call that is written for another
+	// broker, or that would reach outside the cell's namespace.
+	CheckCall(call Call) error
+}
+
+// Cell is one scenario on one target.
+type Cell struct {
+	Name   string // unique on its server; letters, digits and hyphens, so fit to name a namespace
+	Target string
+	Plan   Plan
+}
+
+// Plan is all that a cell will ask for, in step order. It is known before any server starts.
+type Plan struct {
+	Queues      []Queue
+	Consumers   []Consumer
+	Fetches     []Consumer
+	Publishings []Publishing
+	Requests    []Publishing
+	Calls       []Call
+	Topology    Topology
+	Faults      bool // nodes will be killed, paused, cut off or replaced
+	Timed       bool // speed is measured, so barriers must add no work for each message
+}
+
+// Recorder takes a cell's evidence. It is safe for concurrent use, and drops repeats.
+type Recorder interface {
+	// Call records a request in the broker's own terms. Barriers, credentials and the traffic of
+	// single messages stay out.
+	Call(name, arguments string)
+	// Note records what a reader must know to weigh the result, such as an option with no effect here.
+	Note(text string)
+	// Emulated records that the result rests on the named recipe of application code.
+	Emulated(recipe string)
+}

@@ -1,0 +1,19 @@
+package drivers
+
+// Refusal is the broker saying no, in its own code and words. Any other error is the lab's trouble.
+type Refusal struct {
+	Code  string
+	Words string
+}
+
+func (r *Refusal) Error() string { return r.Code + " " + r.Words }
+
+// Unsupported says, in a sentence, why the protocol has no way to ask for something.
+type Unsupported string
+
+func (u Unsupported) Error() string { return string(u) }
+
+// Skipped says, in a sentence, why these servers cannot run a cell that others could.
+type Skipped string
+
+func (s Skipped) Error() string { return string(s) }

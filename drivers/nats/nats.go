@@ -1,0 +1,27 @@
+// Package nats brings NATS to brokerlab, as the targets nats-core and nats-jetstream.
+package nats
+
+import (
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+)
+
+const (
+	coreTarget      = "nats-core"
+	jetStreamTarget = "nats-jetstream"
+)
+
+// Broker returns NATS, to hand to brokerlab.Main.
+func Broker() drivers.Broker {
+	return drivers.Broker{
+		Name:           "nats",
+		Title:          "NATS",
+		DefaultVersion: "2.15.3",
+		Targets: []drivers.Target{
+			{Name: coreTarget, Summary: "a queue group"},
+			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},
+		},
+		Clients: []string{"github.com/nats-io/nats.go"},
+		Recipe:  server.Recipe(nil),
+	}
+}

@@ -1,0 +1,30 @@
+// Package rabbitmq brings RabbitMQ to brokerlab, as the targets rabbitmq-classic, rabbitmq-quorum and
+// rabbitmq-stream.
+package rabbitmq
+
+import (
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+)
+
+const (
+	classicTarget = "rabbitmq-classic"
+	quorumTarget  = "rabbitmq-quorum"
+	streamTarget  = "rabbitmq-stream"
+)
+
+// Broker returns RabbitMQ, to hand to brokerlab.Main.
+func Broker() drivers.Broker {
+	return drivers.Broker{
+		Name:           "rabbitmq",
+		Title:          "RabbitMQ",
+		DefaultVersion: "4.2.5",
+		Targets: []drivers.Target{
+			{Name: classicTarget, Summary: "a classic queue on a topic exchange"},
+			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange"},
+			{Name: streamTarget, Summary: "a stream on a topic exchange"},
+		},
+		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
+		Recipe:  server.Recipe(),
+	}
+}

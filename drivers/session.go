@@ -1,0 +1,116 @@
+package drivers
+
+import (
+	"context"
+	"time"
+)
+
+// Session is one cell's use of a broker. The lab calls one method at a time, except that Subscribe and
+// Publisher may run beside any other, to reconnect. A context bounds the call that takes it, and every
+// call returns promptly when it ends.
+//
+// A driver never retries on a client's behalf. Under [Plan.Faults] the lab repeats a call that failed,
+// so a session dials a node that is up whenever a connection of its own is gone.
+type Session interface {
+	// Declare creates a queue, or asks for it again, and returns the limits that it asked for.
+	Declare(ctx context.Context, queue Queue) (Limits, error)
+
+	// Subscribe attaches a consumer on a connection of its own. It returns once the broker knows of it.
+	Subscribe(ctx context.Context, consumer Consumer, handle Handler) (Subscription, error)
+
+	// Publisher prepares to send the messages of one step.
+	Publisher(ctx context.Context, publishing Publishing) (Publisher, error)
+
+	// Sync is one round of the barrier. It makes all that was published, acked, requeued and rejected
+	// before the call take effect. It reports quiet when the broker has nothing more to give any
+	// subscription: no message that one has room for, none that a departed consumer held, and no dead
+	// letter in transit. What was sent is then handled, or counted by [Subscription.Backlog].
+	// Quiet rests on the broker's answers, never on silence. The lab calls Sync until it is quiet.
+	Sync(ctx context.Context) (quiet bool, err error)
+
+	// Stored returns how many messages the broker keeps for the queue, unacked ones included.
+	Stored(ctx context.Context, queue string) (int64, error)
+
+	// ReadBack passes every message that the broker keeps for the queue to found, without receipts,
+	// and ends on the broker's own high-water mark. Only ReadBack and Close follow it, and handlers
+	// no longer act, so it may detach consumers and consume.
+	ReadBack(ctx context.Context, queue string, found func(Delivery)) error
+
+	// Close ends every connection and goroutine. On an attached server it removes what the cell made.
+	Close(ctx context.Context) error
+}
+
+// Limits are the settings of a queue, native ones included, that can explain a missing message.
+type Limits struct {
+	TTL           *time.Duration
+	MaxLength     *int64
+	MaxBytes      *int64
+	DeliveryLimit *int64
+	DeadLetter    string // the queue that its dead letters go to
+}
+
+// Fetcher is a Session that can ask once for what a queue has.
+type Fetcher interface {
+	// Fetch hands at most count messages to handle before it returns, and waits for none. The
+	// subscription takes no more, and keeps what the handler left unfinished.
+	Fetch(ctx context.Context, consumer Consumer, count int, handle Handler) (Subscription, error)
+}
+
+// Requester is a Session that can send a request and wait for the first reply.
+type Requester interface {
+	// Request waits until ctx ends. The outcome is Confirmed with a reply, Refused when the broker
+	// says that nobody serves the topic, and Unknown when the time is up.
+	Request(ctx context.Context, publishing Publishing, message Message) (Reply, Outcome, error)
+}
+
+// Caller is a Session that serves api steps.
+type Caller interface {
+	// Call returns the body of the answer, beside a [Refusal] too.
+	Call(ctx context.Context, call Call) ([]byte, error)
+}
+
+// Inspector is a Session that can tell whether a queue exists, without counting as a use of it.
+type Inspector interface {
+	Exists(ctx context.Context, queue string) (bool, error)
+}
+
+// Locator is a Session that can tell which node leads a queue, or holds its only copy.
+type Locator interface {
+	Leader(ctx context.Context, queue string) (node int, err error)
+}
+
+// Handler takes one consumer's deliveries, one at a time and in order. It may block for long, as a
+// slow application does, and messages then wait wherever the real client keeps them.
+type Handler func(Delivery)
+
+// Subscription is an attached consumer. Its methods may be called while the handler runs.
+type Subscription interface {
+	// Backlog counts deliveries that have reached the client and whose handler has yet to return.
+	Backlog() int
+
+	// Lost yields the cause, once, if the broker or the network ends the subscription. It is a
+	// [Refusal] when the broker said why.
+	Lost() <-chan error
+
+	// Cancel takes no more from the broker; receipts still work. With drain it returns when the backlog
+	// has been handled. Without, the client drops the backlog and Cancel does not wait for the handler.
+	Cancel(ctx context.Context, drain bool) error
+
+	// Close says goodbye, once the acks sent so far have arrived. It does not wait for the handler.
+	Close(ctx context.Context) error
+
+	// Crash resets the socket, once the acks sent so far have arrived, and returns when the broker has
+	// noticed. It does not wait for the handler.
+	Crash(ctx context.Context) error
+}
+
+// Publisher sends the messages of one step. The lab calls one method at a time.
+type Publisher interface {
+	// Publish sends a batch in order and sets outcomes[i] for batch[i]. Unless the step asks for no
+	// confirms it waits for them, and leaves Unknown where none came before ctx ended. An error says
+	// that the connection is gone; the outcomes still hold. It keeps neither slice.
+	Publish(ctx context.Context, batch []Message, outcomes []Outcome) error
+
+	// Close frees the publisher. The next Sync still covers what it sent.
+	Close(ctx context.Context) error
+}

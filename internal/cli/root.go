@@ -1,0 +1,64 @@
+// Package cli is brokerlab's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// The exit codes.
+const (
+	exitOK        = 0
+	exitDiffers   = 1 // behaviour differs from an expectation, from the baseline, or between repeats
+	exitWrongCall = 2 // a wrong call or file
+	exitCannotSay = 3 // nothing differs, but the lab could not tell
+)
+
+// exitError ends a command with a code. Any other error is a wrong call or file.
+type exitError struct {
+	code  int
+	cause error // nil when the output has said it all
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+// app is what the commands share.
+type app struct {
+	brokers []drivers.Broker
+	args    []string
+}
+
+// Run runs one command line, and returns its exit code. Results go to stdout, progress to stderr.
+func Run(ctx context.Context, brokers []drivers.Broker, args []string, stdout, stderr io.Writer) int {
+	a := &app{brokers: brokers, args: args}
+	root := &cobra.Command{
+		Use:           "brokerlab",
+		Short:         "Ask one question of several real message brokers, and see what each one does",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(a.authoringCommands()...)
+	root.AddCommand(a.renderCommand())
+	root.AddCommand(a.reviewCommands()...)
+	root.AddCommand(a.machineCommands()...)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitOK
+	}
+	exit := exitError{code: exitWrongCall, cause: err}
+	errors.As(err, &exit)
+	if exit.cause != nil {
+		fmt.Fprintln(stderr, exit.cause)
+	}
+	return exit.code
+}

@@ -1,0 +1,86 @@
+// Package facts turns a cell's history into facts. It knows no broker, and touches none.
+package facts
+
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// Kind is what happened. The comment on each kind names the fields of Event that it sets.
+type Kind uint8
+
+// The kinds of event.
+const (
+	StepBegan    Kind = iota // N (the step's place, from 1), Actor (its label), Detail.Text (a summary)
+	StepEnded                // N, Actor, Flag (ok), Detail.Code, .Text (the error) and .Reply
+	Declared                 // Queue, Detail.Limits
+	Joined                   // Actor, Queue, Detail.Text (its step's bare name), Flag (it has a cursor of its own)
+	Left                     // Actor: the consumer stopped
+	Crashed                  // Actor
+	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
+	Reconnected              // Actor, Value (the node)
+	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Limits.TTL (its own)
+	Routed                   // N, Count, Queue, Flag (by a republish)
+	Answered                 // Actor, N, Count, Result, Detail.Code and .Text
+	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Shard, Detail.Headers, .DiedIn and .Reason
+	Acked                    // Actor, Queue, N
+	Requeued                 // Actor, Queue, N
+	Rejected                 // Actor, Queue, N
+	Republished              // Actor, Queue, N, Topic, Result; an Acked follows unless it was refused
+	Replied                  // Actor, Queue, N; an Acked follows
+	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
+	Counted                  // Actor (the Counter), Queue, Value
+	Found                    // Queue, N, Detail.DiedIn and .Reason: the last read found the message
+	Fault                    // Actor (the step's word), Value (the node); recorded as the fault begins
+)
+
+var kindNames = [...]string{
+	"step", "step-ended", "declared", "joined", "left", "crashed", "disconnected", "reconnected",
+	"published", "routed", "answered", "delivered", "acked", "requeued", "rejected", "republished",
+	"replied", "got-reply", "counted", "found", "fault",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Event is one thing that happened. It holds no pointer, so that millions cost the collector nothing.
+// The Queue of a plain subscriber is its own name.
+type Event struct {
+	At     time.Duration // since the cell began, on one monotonic clock
+	Value  int64
+	N      int32 // a message number
+	Count  int32 // the event stands for messages N to N+Count-1
+	Actor  Name  // a consumer or a publisher
+	Queue  Name
+	Topic  Name
+	Detail DetailID
+	Shard  int16
+	Kind   Kind
+	Result drivers.Result
+	Flag   bool
+}
+
+// Name stands for a string of a History. Zero is the empty string.
+type Name uint32
+
+// DetailID stands for a Detail of a History. Zero is the empty Detail.
+type DetailID uint32
+
+// Detail is what few events have.
+type Detail struct {
+	Text, Code     string
+	DiedIn, Reason string
+	Headers        map[string]any
+	Reply          Value
+	Limits         drivers.Limits
+}
+
+// Counter is a number that only the broker, or its launcher, knows.
+type Counter string
+
+// The counters that expressions can read.
+const (
+	StoredCounter Counter = "stored" // messages kept for a queue
+	ExistsCounter Counter = "exists" // 1 while a queue exists, else 0
+	MemoryCounter Counter = "memory" // resident bytes of all the broker's nodes; has no queue
+)

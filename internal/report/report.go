@@ -1,0 +1,130 @@
+// Package report holds the results of a run, and writes them in every format.
+package report
+
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// Format is the version of report.json and of baselines.
+const Format = 1
+
+// Report is report.json. A baseline is a report with all that varies between runs left out.
+type Report struct {
+	Format    int        `json:"format"`
+	Run       *Run       `json:"run,omitempty"`
+	Targets   []Target   `json:"targets,omitempty"`
+	Servers   []Server   `json:"servers,omitempty"`
+	Scenarios []Scenario `json:"scenarios,omitempty"`
+	Results   []Result   `json:"results"`
+}
+
+// Run says how a report came about.
+type Run struct {
+	Command string            `json:"command"` // repeats the run
+	Lab     string            `json:"lab"`     // brokerlab's version
+	Clients map[string]string `json:"clients"` // versions, by module path
+	Machine Machine           `json:"machine"`
+	Began   time.Time         `json:"began"`
+	Seconds float64           `json:"seconds"`
+	Repeat  int               `json:"repeat,omitempty"`
+	Shard   *Shard            `json:"shard,omitempty"`
+}
+
+// Machine is where the lab ran.
+type Machine struct {
+	OS          string `json:"os"`
+	Arch        string `json:"arch"`
+	CPU         string `json:"cpu,omitempty"`
+	Cores       int    `json:"cores"`
+	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
+}
+
+// Shard is a run's part in a larger one.
+type Shard struct {
+	Index int    `json:"index"` // from 1
+	Of    int    `json:"of"`
+	Plan  string `json:"plan"` // a hash of the whole run's cells, the same in each of its shards
+}
+
+// Target is a column of the matrix.
+type Target struct {
+	Name    string `json:"name"`
+	Broker  string `json:"broker"` // its name, as in the version flag
+	Title   string `json:"title"`  // the broker's, as its makers write it
+	Summary string `json:"summary,omitempty"`
+}
+
+// Server is a broker build that cells ran on.
+type Server struct {
+	Broker   string            `json:"broker"`
+	Version  string            `json:"version"`
+	Launcher string            `json:"launcher"`
+	Image    string            `json:"image,omitempty"`
+	Digest   string            `json:"digest,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"` // those that are not the broker's default
+}
+
+// Scenario is a row of the matrix.
+type Scenario struct {
+	ID       string   `json:"id"`
+	Hash     string   `json:"hash"`
+	Title    string   `json:"title,omitempty"`
+	Question string   `json:"question,omitempty"`
+	Family   string   `json:"family,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	Fixes    string   `json:"fixes,omitempty"`
+	Sources  []string `json:"sources,omitempty"`
+	Text     string   `json:"text,omitempty"`
+}
+
+// Result is one cell.
+type Result struct {
+	Scenario string                 `json:"scenario"`
+	Target   string                 `json:"target"`
+	Version  string                 `json:"version"`
+	Launcher string                 `json:"launcher,omitempty"`
+	Status   facts.Status           `json:"status"`
+	Code     string                 `json:"code,omitempty"`
+	Reason   string                 `json:"reason,omitempty"`
+	Emulated bool                   `json:"emulated"`
+	Recipes  []string               `json:"recipes,omitempty"` // what was emulated
+	Facts    map[string]facts.Value `json:"facts"`
+	Figures  map[string]facts.Value `json:"figures"`
+	Rounds   map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
+	scenario.Judgement
+	Unstable  bool              `json:"unstable,omitempty"`  // repeats disagreed
+	Variants  []Variant         `json:"variants,omitempty"`  // what the repeats of an unstable cell gave
+	Guarantee string            `json:"guarantee,omitempty"` // in force while cost was measured
+	Settings  map[string]string `json:"settings,omitempty"`  // server configuration that the scenario asked for
+	Command   string            `json:"command,omitempty"`   // repeats this cell
+	Seconds   float64           `json:"seconds,omitempty"`
+	Evidence  *Evidence         `json:"evidence,omitempty"`
+}
+
+// Variant is one of the outcomes of a repeated cell.
+type Variant struct {
+	Times  int                    `json:"times"`
+	Status facts.Status           `json:"status"`
+	Facts  map[string]facts.Value `json:"facts"`
+}
+
+// Evidence is what a result rests on, bounded in size.
+type Evidence struct {
+	Calls []facts.Call `json:"calls,omitempty"`
+	Notes []string     `json:"notes,omitempty"`
+}
+
+// NewScenario describes a scenario for a report.
+func NewScenario(s *scenario.Scenario) Scenario { return Scenario{ID: s.ID, Hash: s.Hash} }
+
+// NewResult judges an observation, and keeps bounded evidence of it, so that the history can be freed.
+// The caller sets Launcher and Command.
+func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
+	return Result{
+		Scenario: s.ID, Target: target, Version: version, Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
+		Facts: seen.Facts, Figures: seen.Figures, Judgement: s.Judge(target, version, seen),
+	}
+}

@@ -1,0 +1,141 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+// Step is one entry of steps.
+type Step struct {
+	Word    string // "queue", "settle", "kill" and so on
+	Line    int
+	Label   string
+	Only    []string
+	MayFail bool
+	Native  map[string]drivers.Native // by target
+	Do      Operation
+}
+
+// Operation is one of the types below, by value.
+type Operation interface{ operation() }
+
+// Queue declares a queue.
+type Queue struct{ drivers.Queue }
+
+// Consumer attaches consumers. The runner sets each one's Name and Index, and the time in From.
+type Consumer struct {
+	drivers.Consumer          // Name is the bare name; Uses covers OnMessage
+	Names            []string // one for each consumer of the step
+	FromLabel        string   // the step that from.time names
+	OnMessage        []Action // never empty; the last repeats
+	Work             time.Duration
+}
+
+// Fetch asks once for what a queue has. Several fetches may share a name.
+type Fetch struct {
+	drivers.Consumer
+	Count     int
+	OnMessage []Action
+}
+
+// Publish sends messages. The runner puts each one's number in place of "{n}".
+type Publish struct {
+	drivers.Publishing
+	Request    bool
+	Count      int
+	Size       int // body bytes
+	ID         string
+	Headers    map[string]any
+	Rate       float64 // messages a second; 0 is as fast as it goes
+	Background bool
+	Timeout    time.Duration // for a reply or a confirm; 0 leaves it to the runner
+}
+
+// Crash resets the sockets of the consumers that go by a name.
+type Crash struct{ Name string }
+
+// Stop ends the consumers that go by a name, or the background publisher with that label.
+type Stop struct {
+	Name string
+	How  Leaving
+}
+
+// Leaving is how a consumer stops.
+type Leaving string
+
+// The ways to stop.
+const (
+	Drain       Leaving = "drain"       // handle the client's buffer, finish what it holds, then leave
+	Unsubscribe Leaving = "unsubscribe" // drop the client's buffer, finish what it holds, then leave
+	Close       Leaving = "close"       // say goodbye at once, and finish nothing
+)
+
+// Await waits for a condition. With Within, the scenario goes on when that time is up.
+type Await struct {
+	Until  *facts.Expr
+	Within time.Duration
+}
+
+// Wait lets time pass.
+type Wait struct{ For time.Duration }
+
+// Settle waits until the broker has nothing more to give.
+type Settle struct{}
+
+// Record takes facts now.
+type Record struct{ Facts []Named }
+
+// API calls the broker's own API; with Until, again and again.
+type API struct {
+	drivers.Call
+	Until  *facts.Expr
+	Within time.Duration
+}
+
+// Fault acts on nodes, as the step's Word says: kill, restart, pause, resume, partition, heal, upgrade
+// or join. With neither Node nor LeaderOf, restart, resume, heal and join take every node that they
+// apply to; the others then take the only node.
+type Fault struct {
+	Node     int
+	LeaderOf string
+	To       string // the version to upgrade to; empty is the run's version of the broker
+}
+
+func (Queue) operation()    {}
+func (Consumer) operation() {}
+func (Fetch) operation()    {}
+func (Publish) operation()  {}
+func (Crash) operation()    {}
+func (Stop) operation()     {}
+func (Await) operation()    {}
+func (Wait) operation()     {}
+func (Settle) operation()   {}
+func (Record) operation()   {}
+func (API) operation()      {}
+func (Fault) operation()    {}
+
+// Action is what a handler does with one delivery. With If, it is Then or Else.
+type Action struct {
+	Verb       Verb
+	Delay      time.Duration // of a requeue
+	Topic      string        // of a republish; may hold "{n}"
+	Body       *string       // of a reply; nil is the consumer's name
+	If         *facts.Expr
+	Then, Else *Action // both are set with If
+}
+
+// Verb is a form of on_message.
+type Verb string
+
+// The forms of on_message.
+const (
+	Ack       Verb = "ack"
+	Hold      Verb = "hold"  // leave it unfinished and take the next
+	Block     Verb = "block" // leave it unfinished and read no more, until a stop step
+	Requeue   Verb = "requeue"
+	Reject    Verb = "reject"
+	Reply     Verb = "reply"
+	Republish Verb = "republish"
+)
