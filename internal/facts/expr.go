@@ -10,6 +10,7 @@ type Expr struct {
 	Source   string
 	Counters []Probe  // what must be recorded as Counted events before it is evaluated
 	Fates    []string // queues whose fate it reads; they, and their dead-letter queues, need the last read
+	Reads    []string // the facts that it names
 }
 
 // Probe is one reading of a counter.
@@ -51,14 +52,11 @@ func (e *Expr) Eval(ctx context.Context, env Env) (Value, error) { return nil, e
 // Holds evaluates a condition. A value that is not true or false is an error.
 func (e *Expr) Holds(ctx context.Context, env Env) (bool, error) { return false, errors.ErrUnsupported }
 
-// ParseValue reads JSON into normal form.
-func ParseValue(data []byte) (Value, error) { return nil, errors.ErrUnsupported }
+// Compile checks an expression. The error is a *CompileError.
+func Compile(source string, scope Scope) (*Expr, error) { return &Expr{Source: source}, nil }
 
-// Normalize returns a Go value in normal form.
-func Normalize(value any) Value { return value }
+// CheckName says why a fact or a figure cannot have a name, or returns nil.
+func CheckName(name string) error { return nil }
 
-// Equal compares two values in normal form.
-func Equal(a, b Value) bool { return false }
-
-// Format writes a value for people, on one line; long lists are shortened.
-func Format(value Value) string { return "" }
+// Judge says whether a belief or a need holds, or nil when it reads a null fact or cannot be worked out.
+func (e *Expr) Judge(facts map[string]Value, target, version string) *bool { return nil }

@@ -1,0 +1,158 @@
+package facts
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ParseValue reads JSON into normal form.
+func ParseValue(data []byte) (Value, error) {
+	var one json.RawMessage // unlike a decoder, Unmarshal refuses text after the value
+	if err := json.Unmarshal(data, &one); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(one))
+	decoder.UseNumber() // a float would round a time in nanoseconds
+	var value any
+	if err := decoder.Decode(&value); err != nil {
+		return nil, err
+	}
+	return Normalize(value), nil
+}
+
+// Normalize returns a Go value in normal form, sharing nothing with it. A number that JSON cannot
+// hold becomes nil, and a struct becomes a map of the fields that have an expr tag.
+func Normalize(value any) Value {
+	switch typed := value.(type) {
+	case nil, bool, int:
+		return value
+	case string:
+		return strings.ToValidUTF8(typed, "\uFFFD")
+	case float64:
+		return normalNumber(typed)
+	case json.Number:
+		if whole, err := strconv.Atoi(typed.String()); err == nil {
+			return whole
+		}
+		number, _ := typed.Float64() // out of range gives an infinity, and so nil
+		return normalNumber(number)
+	case []any:
+		list := make([]any, len(typed))
+		for i, item := range typed {
+			list[i] = Normalize(item)
+		}
+		return list
+	}
+	return normalizeByKind(reflect.ValueOf(value))
+}
+
+func normalizeByKind(value reflect.Value) Value {
+	switch kind := value.Kind(); {
+	case value.CanInt():
+		return int(value.Int())
+	case value.CanUint():
+		return Normalize(json.Number(strconv.FormatUint(value.Uint(), 10)))
+	case value.CanFloat():
+		return normalNumber(value.Float())
+	case kind == reflect.Pointer:
+		if value.IsNil() {
+			return nil
+		}
+		return Normalize(value.Elem().Interface())
+	case kind == reflect.Slice, kind == reflect.Array:
+		list := make([]any, value.Len())
+		for i := range list {
+			list[i] = Normalize(value.Index(i).Interface())
+		}
+		return list
+	case kind == reflect.Map:
+		fields := make(map[string]any, value.Len())
+		for key, item := range value.Seq2() {
+			fields[keyText(key.Interface())] = Normalize(item.Interface())
+		}
+		return fields
+	case kind == reflect.Struct && len(fieldsOf(value.Type())) > 0:
+		fields := map[string]any{}
+		for name, index := range fieldsOf(value.Type()) {
+			fields[name] = Normalize(value.Field(index).Interface())
+		}
+		return fields
+	}
+	return Normalize(fmt.Sprint(value.Interface()))
+}
+
+func normalNumber(number float64) Value {
+	switch {
+	case math.IsNaN(number), math.IsInf(number, 0):
+		return nil
+	case number == math.Trunc(number) && math.Abs(number) < math.MaxInt:
+		return int(number)
+	}
+	return number
+}
+
+// keyText is a value as the key of a map. Keys are text, as they are in JSON.
+func keyText(key any) string {
+	normal := Normalize(key)
+	if text, ok := normal.(string); ok {
+		return text
+	}
+	return jsonText(normal)
+}
+
+// jsonText writes a value in normal form, which JSON can always hold.
+func jsonText(value Value) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+// Equal compares two values in normal form.
+func Equal(a, b Value) bool { return reflect.DeepEqual(a, b) }
+
+// How much of a long list Format shows.
+const (
+	shownItems = 12
+	shownTail  = 2
+)
+
+// Format writes a value for people, on one line; long lists are shortened.
+func Format(value Value) string {
+	switch value := value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return strconv.Quote(value)
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any:
+		return "[" + formatItems(value, Format) + "]"
+	case map[string]any:
+		return "{" + formatItems(slices.Sorted(maps.Keys(value)), func(key string) string {
+			label := strconv.Quote(key)
+			if key != "" && label[1:len(label)-1] == key {
+				label = key
+			}
+			return label + ": " + Format(value[key])
+		}) + "}"
+	}
+	return fmt.Sprint(value)
+}
+
+func formatItems[T any](items []T, format func(T) string) string {
+	if hidden := len(items) - shownItems; hidden > 1 {
+		head, tail := items[:shownItems-shownTail], items[len(items)-shownTail:]
+		return fmt.Sprintf("%s, … %d more …, %s", formatItems(head, format), hidden, formatItems(tail, format))
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = format(item)
+	}
+	return strings.Join(texts, ", ")
+}
