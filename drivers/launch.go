@@ -1,4 +1,111 @@
 package drivers
 
-// Recipe says how to get, start and check a broker's servers.
-type Recipe interface{}
+import "context"
+
+// Recipe says how to get, start and check a broker's servers. The lab does the rest: ports, folders,
+// credentials, downloads, containers, faults and cleaning up. A broker of one node needs only Ports,
+// Configure, Ready, and a Program or an Image.
+type Recipe struct {
+	Program Program
+	Image   Image
+
+	// Ports names the ports that clients use, each with its number inside a container. PeerPorts does
+	// so for those that only other nodes use. A local node gets a free port for every name.
+	Ports, PeerPorts map[string]int
+
+	// Configure says how to run one node. It is called before every start, and does no work itself.
+	Configure func(Node) (Setup, error)
+
+	// Ready makes one handshake with a node, as a client would, and returns the version that the node
+	// announced. The lab repeats it until it succeeds. For an attached server the node is 0.
+	// Like Formed and Reaches, it must return soon after the context ends, even if the node hangs.
+	Ready func(ctx context.Context, server Server, node int) (version string, err error)
+
+	// Check vets a scenario's server settings before any work. If it is nil, the broker takes none.
+	Check func(settings Native) error
+
+	// Alarms are words in a node's log that show that it has stopped behaving as usual.
+	Alarms []string
+
+	Clustering *Clustering // nil if the broker runs as one node only
+	Attach     *Attach     // nil if the broker cannot use a server that the user names
+}
+
+// Program is where the local launcher finds a server. It tries the fields in order, and skips empty ones.
+type Program struct {
+	Command string // the executable's name
+
+	// Linked is the version that the lab's own binary becomes when [LinkedEnv] is set to Command.
+	// The broker's package sees to that in an init function.
+	Linked string
+
+	// Inspect takes the path of an installed Command, and returns its version and the executable to run,
+	// which differs where the command is a wrapper. If it is nil, PATH is not searched.
+	Inspect func(ctx context.Context, path string) (executable, version string, err error)
+
+	GoPackage string // built with go install, at "v" and the version
+	Conda     string // a package of conda-forge
+}
+
+// LinkedEnv is the environment variable that asks the lab's binary to run as a linked server.
+const LinkedEnv = "BROKERLAB_LINKED_SERVER"
+
+// Image is what the docker launcher runs.
+type Image struct {
+	Name      string // the official image, where {version} stands for the version
+	ConfigDir string // where a Setup's files go
+	DataDir   string // where the server keeps its data
+}
+
+// Node is one server that is about to start. Paths and addresses are as that server sees them.
+type Node struct {
+	Number    int // from 1
+	Version   string
+	Topology  Topology
+	Container bool
+
+	ConfigDir, DataDir string
+	Listen             string                          // the IP address to listen on
+	Host               func(node int) string           // the host at which this node reaches another
+	Port               func(node int, name string) int // the port on which a node listens
+
+	User, Password string // the administrator to create: letters and digits, the same on every node
+	Cells          []Cell // all that will run on it
+	Settings       Native // server configuration that a scenario asks for, vetted by Check
+	Quick          bool   // no fault or cost is measured, so the node may be tuned for a quick boot
+}
+
+// Setup is how to run a node.
+type Setup struct {
+	Args  []string          // for the Command, or for the image's entry point
+	Env   []string          // NAME=value; a local node inherits little else than PATH
+	Files map[string]string // contents, by slash-separated path under ConfigDir
+
+	// Companion is a command, with arguments, that local nodes need beside them. It is started once,
+	// before the first node, and is looked for beside the Command and then on PATH.
+	Companion []string
+
+	// Changed lists the settings that are not the broker's default, for the report. Addresses, paths,
+	// credentials and the scenario's own settings stay out.
+	Changed map[string]string
+}
+
+// Clustering is the part of a Recipe for several nodes.
+type Clustering struct {
+	// Supports returns an [Unsupported] error for a topology that the broker lacks.
+	Supports func(Topology) error
+
+	// Formed shows once that the nodes that are up work together. The lab repeats it until it succeeds.
+	Formed func(ctx context.Context, server Server, topology Topology) error
+
+	// Reaches sends something from one node to another, or to itself, over the broker's own links, and
+	// returns nil when it has arrived. The lab verifies partitions with it.
+	Reaches func(ctx context.Context, server Server, from, to int) error
+}
+
+// Attach is the part of a Recipe for servers that the user names.
+type Attach struct {
+	Example string            // a URL, for the help text
+	Options map[string]string // help texts by name; each becomes the flag --BROKER-NAME
+	Serial  bool              // cells share one namespace, so they run one at a time
+}

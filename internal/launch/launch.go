@@ -19,7 +19,7 @@ type Launcher interface {
 // Spec is a broker to start.
 type Spec struct {
 	Broker   drivers.Broker
-	Version  string
+	Version  string // empty takes what an attached server announces, and else the default
 	Topology drivers.Topology
 	Settings drivers.Native // server configuration that a scenario asks for
 	Cells    []drivers.Cell // all that will run on it
@@ -68,4 +68,5 @@ type Info struct {
 	Launcher      string
 	Image, Digest string
 	Settings      map[string]string // those that are not the broker's default
+	Serial        bool              // cells must run one at a time
 }

@@ -1,28 +1,13 @@
 // Package server says how to get, start and reach RabbitMQ servers.
 package server
 
-import (
-	"crypto/tls"
-	"errors"
+import "github.com/brokerlab/brokerlab/drivers"
 
-	"github.com/brokerlab/brokerlab/drivers"
+const (
+	amqpPort       = "amqp"
+	streamPort     = "stream"
+	managementPort = "management"
 )
 
 // Recipe returns the launch recipe. Nodes run the management, stream and sharding plugins.
-func Recipe() drivers.Recipe { return nil }
-
-// Endpoint is how to reach one node as an administrator.
-type Endpoint struct {
-	AMQP, Stream   string // host:port
-	Management     string // the HTTP API's base URL, without credentials
-	User, Password string
-	TLS            *tls.Config // nil for plain connections
-}
-
-// EndpointOf returns a node's endpoint; 0 is the first that is up. It serves attached servers too.
-func EndpointOf(s drivers.Server, node int) (Endpoint, error) {
-	return Endpoint{}, errors.ErrUnsupported
-}
-
-// NodeOf returns the number of the node with an Erlang node name, or 0.
-func NodeOf(nodeName string) int { return 0 }
+func Recipe() drivers.Recipe { return drivers.Recipe{} }

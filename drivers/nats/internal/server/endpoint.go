@@ -1,0 +1,61 @@
+package server
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// The lab's own accounts. No cell's name has an underscore.
+const (
+	systemAccount = "LAB_SYSTEM"
+	probeAccount  = "LAB_PROBE"
+)
+
+const namePrefix = "node"
+
+// Endpoint returns the URL and the credentials for a cell's account on a node; 0 is the first that is
+// up. The account and its user have the cell's name. On an attached server it is the account that the
+// user named. The URL holds no credentials.
+func Endpoint(s drivers.Server, cell string, node int) (url string, options []nats.Option, err error) {
+	if s.Attached != nil {
+		return attachedEndpoint(s.Attached)
+	}
+	if node == 0 {
+		up := s.Nodes.Up()
+		if len(up) == 0 {
+			return "", nil, errors.New("no NATS node is up")
+		}
+		node = up[0]
+	}
+	addr := s.Nodes.Addr(node, clientPort)
+	if addr == "" {
+		return "", nil, errors.New(nameOf(node) + " has not been started")
+	}
+	return "nats://" + addr, []nats.Option{nats.UserInfo(cell, s.Password)}, nil
+}
+
+// SystemEndpoint is like Endpoint, for the system account. An attached server has none for the lab,
+// and gives [errors.ErrUnsupported]. A leaf node's system account is its own.
+func SystemEndpoint(s drivers.Server, node int) (url string, options []nats.Option, err error) {
+	if s.Attached != nil {
+		return "", nil, errors.ErrUnsupported
+	}
+	return Endpoint(s, systemAccount, node)
+}
+
+// NodeOf returns the number of the node with a server name, or 0.
+func NodeOf(serverName string) int {
+	number, found := strings.CutPrefix(serverName, namePrefix)
+	node, err := strconv.Atoi(number)
+	if !found || err != nil {
+		return 0
+	}
+	return node
+}
+
+func nameOf(node int) string { return namePrefix + strconv.Itoa(node) }

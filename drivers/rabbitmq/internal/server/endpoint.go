@@ -1,0 +1,56 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// Endpoint is how to reach one node as an administrator.
+type Endpoint struct {
+	AMQP, Stream   string // host:port
+	Management     string // the HTTP API's base URL, without credentials
+	User, Password string
+	TLS            *tls.Config // nil for plain connections
+
+	// Vhost is one that the user may open: the default one, or the one in an attached server's URL.
+	Vhost string
+}
+
+// EndpointOf returns a node's endpoint; 0 is the first that is up. It serves attached servers too.
+func EndpointOf(s drivers.Server, node int) (Endpoint, error) {
+	if s.Attached != nil {
+		return attachedEndpoint(s.Attached)
+	}
+	if node == 0 {
+		up := s.Nodes.Up()
+		if len(up) == 0 {
+			return Endpoint{}, errors.New("no RabbitMQ node is up")
+		}
+		node = up[0]
+	}
+	if s.Nodes.Addr(node, amqpPort) == "" {
+		return Endpoint{}, fmt.Errorf("node %d has not been started", node)
+	}
+	return Endpoint{
+		AMQP:       s.Nodes.Addr(node, amqpPort),
+		Stream:     s.Nodes.Addr(node, streamPort),
+		Management: "http://" + s.Nodes.Addr(node, managementPort),
+		User:       s.User,
+		Password:   s.Password,
+		Vhost:      "/",
+	}, nil
+}
+
+// NodeOf returns the number of the node with an Erlang node name, or 0.
+func NodeOf(nodeName string) int {
+	var node int
+	if _, err := fmt.Sscanf(nodeName, "node%d@", &node); err != nil {
+		return 0
+	}
+	return node
+}
+
+func nameOf(node int, host string) string { return fmt.Sprintf("node%d@%s", node, host) }
