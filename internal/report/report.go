@@ -1,7 +1,10 @@
-// Package report holds the results of a run, and writes them in every format.
+// Package report holds the results of a run with their evidence, and reads and writes report.json.
 package report
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -19,6 +22,7 @@ type Report struct {
 	Servers   []Server   `json:"servers,omitempty"`
 	Scenarios []Scenario `json:"scenarios,omitempty"`
 	Results   []Result   `json:"results"`
+	Review    *Review    `json:"review,omitempty"`
 }
 
 // Run says how a report came about.
@@ -111,20 +115,35 @@ type Variant struct {
 	Facts  map[string]facts.Value `json:"facts"`
 }
 
-// Evidence is what a result rests on, bounded in size.
-type Evidence struct {
-	Calls []facts.Call `json:"calls,omitempty"`
-	Notes []string     `json:"notes,omitempty"`
+// NewScenario describes a scenario for a report.
+func NewScenario(s *scenario.Scenario) Scenario {
+	return Scenario{
+		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family,
+		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text,
+	}
 }
 
-// NewScenario describes a scenario for a report.
-func NewScenario(s *scenario.Scenario) Scenario { return Scenario{ID: s.ID, Hash: s.Hash} }
-
 // NewResult judges an observation, and keeps bounded evidence of it, so that the history can be freed.
-// The caller sets Launcher and Command.
+// The caller sets Launcher, Command and Settings.
 func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
+	recipes := distinct(seen.Emulated)
 	return Result{
-		Scenario: s.ID, Target: target, Version: version, Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
-		Facts: seen.Facts, Figures: seen.Figures, Judgement: s.Judge(target, version, seen),
+		Scenario: s.ID, Target: target, Version: version,
+		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
+		Emulated: len(recipes) > 0, Recipes: recipes,
+		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),
+		Judgement: s.Judge(target, version, seen),
+		Guarantee: s.Guarantees[target],
+		Seconds:   seen.Took.Round(time.Millisecond).Seconds(),
+		Evidence:  newEvidence(seen),
 	}
+}
+
+// finiteRounds leaves out a figure that could not be worked out in some round: JSON has no such number.
+func finiteRounds(rounds map[string][]float64) map[string][]float64 {
+	finite := maps.Clone(rounds)
+	maps.DeleteFunc(finite, func(_ string, values []float64) bool {
+		return slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	})
+	return finite
 }

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+// Describe puts an event into one line of words, without its time. The line quotes users and brokers,
+// so a terminal needs it made plain first.
+func Describe(history facts.History, event facts.Event) string {
+	actor, queue, topic := history.Text(event.Actor), history.Text(event.Queue), history.Text(event.Topic)
+	detail := history.Detail(&event)
+	messages := numbers(&event)
+	switch event.Kind {
+	case facts.StepBegan:
+		return fmt.Sprintf("step %d%s: %s", event.N, around(" (", actor, ")"), detail.Text)
+	case facts.StepEnded:
+		return describeEnd(&event, detail)
+	case facts.Declared:
+		return "queue " + queue + " is declared"
+	case facts.Joined:
+		if queue == actor {
+			return actor + " subscribes"
+		}
+		return actor + " joins " + queue
+	case facts.Left:
+		return actor + " leaves"
+	case facts.Crashed:
+		return actor + " crashes"
+	case facts.Disconnected:
+		return actor + " is disconnected" + cause(detail)
+	case facts.Reconnected:
+		return fmt.Sprintf("%s reconnects to node %d", actor, event.Value)
+	case facts.Published:
+		return actor + " sends " + messages + around(" to ", topic, "")
+	case facts.Routed:
+		return messages + " routed to " + queue + when(event.Flag, " by a republish")
+	case facts.Answered:
+		return messages + " " + answer(event.Result) + cause(detail)
+	case facts.Delivered:
+		return actor + " gets " + messages + aside(
+			when(event.Flag, "redelivered"),
+			when(event.Value != drivers.None, fmt.Sprint("offset ", event.Value)),
+			when(event.Shard != drivers.None, fmt.Sprint("shard ", event.Shard)),
+			death(detail),
+			when(len(detail.Headers) > 0, "headers "+facts.Format(facts.Normalize(detail.Headers))))
+	case facts.Acked:
+		return actor + " acks " + messages
+	case facts.Requeued:
+		return actor + " requeues " + messages
+	case facts.Rejected:
+		return actor + " rejects " + messages
+	case facts.Republished:
+		return actor + " republishes " + messages + " to " + topic + aside(answer(event.Result))
+	case facts.Replied:
+		return actor + " replies to " + messages
+	case facts.GotReply:
+		return fmt.Sprintf("the reply to %s arrives%s: %q", messages, around(" from ", actor, ""), detail.Text)
+	case facts.Counted:
+		if event.Flag {
+			return fmt.Sprintf("%s(%s): the broker would not say", actor, queue)
+		}
+		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
+	case facts.Found:
+		return "the last read finds " + messages + " in " + queue + aside(death(detail))
+	case facts.Fault:
+		return actor + when(event.Value > 0, fmt.Sprint(" node ", event.Value))
+	}
+	return event.Kind.String()
+}
+
+func describeEnd(event *facts.Event, detail *facts.Detail) string {
+	line := fmt.Sprintf("step %d ends", event.N) + when(!event.Flag, ", not ok") + cause(detail)
+	if detail.Reply != nil {
+		line += "; the reply is " + facts.Format(detail.Reply)
+	}
+	return line
+}
+
+func numbers(event *facts.Event) string {
+	if event.Count > 1 {
+		return fmt.Sprintf("#%d–%d", event.N, event.N+event.Count-1)
+	}
+	return fmt.Sprint("#", event.N)
+}
+
+func answer(result drivers.Result) string {
+	if result == drivers.Unknown {
+		return "unanswered"
+	}
+	return result.String()
+}
+
+func cause(detail *facts.Detail) string {
+	return around(": ", strings.TrimSpace(detail.Code+" "+detail.Text), "")
+}
+
+func death(detail *facts.Detail) string {
+	return strings.TrimSpace(around("died in ", detail.DiedIn, "") + around(" as ", detail.Reason, ""))
+}
+
+// aside puts those of the remarks that are not empty into brackets.
+func aside(remarks ...string) string {
+	var text string
+	for _, remark := range remarks {
+		text += around(when(text != "", ", "), remark, "")
+	}
+	return around(" (", text, ")")
+}
+
+func around(before, text, after string) string { return when(text != "", before+text+after) }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

@@ -1,0 +1,31 @@
+package report
+
+// Review is how a run stood to a baseline and to the changes that a team has accepted.
+type Review struct {
+	Baseline string    `json:"baseline,omitempty"` // the file; empty with --accept alone
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is one thing that a review has to say about a cell.
+type Finding struct {
+	Scenario string      `json:"scenario"` // may be empty on a note
+	Target   string      `json:"target"`
+	Version  string      `json:"version"`
+	Kind     FindingKind `json:"kind"`
+	Text     string      `json:"text"` // one line: old beside new, or why
+}
+
+// FindingKind says what a finding means for the run.
+type FindingKind string
+
+// The kinds of finding.
+const (
+	Changed  FindingKind = "changed"  // fails the run
+	Accepted FindingKind = "accepted" // passes, even where the cell's verdict is unexpected
+	Missing  FindingKind = "missing"  // the baseline's cell was not run, and so has no Result
+	Edited   FindingKind = "edited"   // the scenario is no longer the baseline's
+	Untold   FindingKind = "untold"   // one side has no facts to compare
+	Added    FindingKind = "new"      // the baseline lacks the cell
+	Stale    FindingKind = "stale"    // an accepted change that did not happen
+	Noted    FindingKind = "note"
+)
