@@ -1,0 +1,217 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// consumer is an application that takes messages, across all of its connections.
+type consumer struct {
+	t       *trial
+	options drivers.Consumer
+	group   string // its step's bare name
+	actions []scenario.Action
+	work    time.Duration
+	mayFail bool
+
+	name, queue facts.Name
+
+	active   context.Context // ends when the handler must act no more
+	halt     context.CancelFunc
+	attached context.Context // ends when the consumer begins to leave
+	detach   context.CancelFunc
+	watched  chan struct{} // closed when no goroutine watches its connection
+	resting  chan struct{} // the watcher receives from it while it has no work to do
+	link     atomic.Pointer[link]
+	blocked  atomic.Bool
+	gone     bool // it has crashed or stopped
+
+	turn chan struct{} // a lock that can be waited for under a context; guards the rest
+	handlerState
+}
+
+// link is one connection of a consumer.
+type link struct {
+	sub    drivers.Subscription
+	broken chan error // takes the first error of a receipt
+}
+
+func (t *trial) newConsumer(step scenario.Step, options drivers.Consumer, group string, actions []scenario.Action) *consumer {
+	c := &consumer{
+		t: t, options: options, group: group, actions: actions, mayFail: step.MayFail,
+		name: t.log.Name(options.Name), queue: t.log.Name(cmp.Or(options.Queue, options.Name)),
+		turn: make(chan struct{}, 1), watched: make(chan struct{}), resting: make(chan struct{}),
+	}
+	c.lastOffset = drivers.None
+	c.active, c.halt = context.WithCancel(t.ctx)
+	c.attached, c.detach = context.WithCancel(c.active)
+	// Deliveries can begin before the call that attaches it returns.
+	t.log.Add(facts.Event{
+		Kind: facts.Joined, Actor: c.name, Queue: c.queue, Flag: options.From != nil,
+		Detail: t.log.Detail(facts.Detail{Text: group}),
+	})
+	return c
+}
+
+func (t *trial) attach(step scenario.Step, do scenario.Consumer, members []drivers.Consumer) error {
+	for _, options := range members {
+		if do.FromLabel != "" {
+			options.From = &drivers.Start{Kind: drivers.FromTime, Time: t.beganAt[do.FromLabel]}
+		}
+		c := t.newConsumer(step, options, do.Name, do.OnMessage)
+		c.work = do.Work
+		if err := c.start(c.subscribe); err != nil {
+			return err
+		}
+		t.workers.Go(c.watch)
+	}
+	return nil
+}
+
+func (t *trial) fetch(step scenario.Step, do scenario.Fetch) error {
+	fetcher, ok := t.session.(drivers.Fetcher)
+	if !ok {
+		return drivers.Unsupported(t.Target + " has no way to fetch messages.")
+	}
+	c := t.newConsumer(step, do.Consumer, do.Name, do.OnMessage)
+	close(c.watched)
+	return c.start(func(ctx context.Context) error {
+		return c.connect(func(handle drivers.Handler) (drivers.Subscription, error) {
+			return fetcher.Fetch(ctx, do.Consumer, do.Count, handle)
+		})
+	})
+}
+
+func (c *consumer) start(connect func(context.Context) error) error {
+	if err := c.t.persist(c.t.ctx, connect); err != nil {
+		c.disconnected(err)
+		c.halt()
+		return err
+	}
+	c.t.consumers = append(c.t.consumers, c)
+	return nil
+}
+
+func (c *consumer) subscribe(ctx context.Context) error {
+	return c.connect(func(handle drivers.Handler) (drivers.Subscription, error) {
+		return c.t.session.Subscribe(ctx, c.options, handle)
+	})
+}
+
+func (c *consumer) connect(open func(drivers.Handler) (drivers.Subscription, error)) (err error) {
+	l := &link{broken: make(chan error, 1)}
+	if l.sub, err = open(func(d drivers.Delivery) { c.handle(l, &d) }); err == nil {
+		c.link.Store(l)
+	}
+	return err
+}
+
+func (t *trial) eachNamed(name string, do func(*consumer) error) error {
+	for _, c := range t.consumers {
+		if !c.gone && (c.options.Name == name || c.group == name) {
+			c.gone = true
+			if err := do(c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// idle reports whether the consumer has done all that it will with what it has.
+func (c *consumer) idle() bool {
+	select {
+	case c.resting <- struct{}{}:
+	case <-c.watched:
+	case <-c.t.ctx.Done():
+		return false
+	}
+	l := c.link.Load()
+	return c.gone || l == nil || c.blocked.Load() || l.sub.Backlog() == 0
+}
+
+// inTurn runs do while the handler is not running.
+func (c *consumer) inTurn(do func()) error {
+	select {
+	case c.turn <- struct{}{}:
+		do()
+		<-c.turn
+		return nil
+	case <-c.t.ctx.Done():
+		return context.Cause(c.t.ctx)
+	}
+}
+
+// freeze returns once the consumer does nothing more. Its connection stays as it is.
+func (c *consumer) freeze() error {
+	c.halt()
+	<-c.watched
+	return c.inTurn(func() {})
+}
+
+func (c *consumer) crash() error { return c.leave(facts.Crashed, drivers.Subscription.Crash) }
+
+func (c *consumer) leave(kind facts.Kind, end func(drivers.Subscription, context.Context) error) error {
+	if err := c.freeze(); err != nil {
+		return err
+	}
+	c.t.log.Add(facts.Event{Kind: kind, Actor: c.name})
+	if l := c.link.Load(); l != nil {
+		return c.goodbye(func(ctx context.Context) error { return end(l.sub, ctx) })
+	}
+	return nil
+}
+
+// goodbye makes a call on the way out. Under faults the broker may never hear it.
+func (c *consumer) goodbye(call func(context.Context) error) error {
+	if !c.t.plan.Faults {
+		return call(c.t.ctx)
+	}
+	if err := attempt(c.t.ctx, call); err != nil {
+		c.t.evidence.Note(c.options.Name + " left without the broker's answer: " + err.Error())
+	}
+	return nil
+}
+
+func (c *consumer) stop(how scenario.Leaving) error {
+	if how != scenario.Close {
+		if err := c.finish(how == scenario.Drain); err != nil {
+			return err
+		}
+	}
+	return c.leave(facts.Left, drivers.Subscription.Close)
+}
+
+// finish takes no more messages, and acks those in hand. Acks wait until the broker knows, or each would
+// make room for one more.
+func (c *consumer) finish(drain bool) error {
+	l := c.link.Load()
+	if !drain && l != nil {
+		// The handler must stay where it is until the client has dropped its buffer.
+		if err := c.goodbye(func(ctx context.Context) error { return l.sub.Cancel(ctx, false) }); err != nil {
+			return err
+		}
+	}
+	c.detach()
+	<-c.watched
+	if l = c.link.Load(); drain && l != nil {
+		if err := c.goodbye(func(ctx context.Context) error { return l.sub.Cancel(ctx, true) }); err != nil {
+			return err
+		}
+	}
+	if err := c.inTurn(c.ackHeld); err != nil || l == nil {
+		return err
+	}
+	select {
+	case err := <-l.broken:
+		return c.goodbye(func(context.Context) error { return err })
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,202 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// The longest pauses between looks at the history, and between questions to the broker.
+const (
+	historyPause = 8 * time.Millisecond
+	brokerPause  = 50 * time.Millisecond
+)
+
+// reading is a counter's value. The broker would not say, if it is unknown.
+type reading struct {
+	value   int64
+	unknown bool
+}
+
+func (t *trial) env() facts.Env {
+	return facts.Env{History: t.log.History(), Target: t.Target, Version: t.Version, Facts: t.facts}
+}
+
+// count records the counters that the expressions read, each once.
+func (t *trial) count(exprs ...*facts.Expr) error {
+	fresh := map[facts.Probe]bool{}
+	for _, expr := range exprs {
+		for _, probe := range expr.Counters {
+			if fresh[probe] {
+				continue
+			}
+			fresh[probe] = true
+			var now reading
+			err := t.persist(t.ctx, func(ctx context.Context) (err error) {
+				now.value, err = t.read(ctx, probe)
+				return err
+			})
+			if err != nil {
+				if !isAnswer(err) {
+					return fmt.Errorf("reading %s(%s): %w", probe.Counter, probe.Queue, err)
+				}
+				now = reading{unknown: true}
+				t.evidence.Note(fmt.Sprintf("%s(%s) had no value: %v", probe.Counter, probe.Queue, err))
+			}
+			if last, known := t.counted[probe]; !known || last != now {
+				t.counted[probe] = now
+				t.log.Add(facts.Event{
+					Kind: facts.Counted, Actor: t.log.Name(string(probe.Counter)), Queue: t.log.Name(probe.Queue),
+					Value: now.value, Flag: now.unknown,
+				})
+			}
+		}
+	}
+	return nil
+}
+
+func (t *trial) read(ctx context.Context, probe facts.Probe) (int64, error) {
+	switch probe.Counter {
+	case facts.MemoryCounter:
+		return t.site.cluster.Memory(ctx)
+	case facts.ExistsCounter:
+		inspector, ok := t.session.(drivers.Inspector)
+		if !ok {
+			return 0, drivers.Unsupported(t.Target + " has no way to ask whether a queue exists.")
+		}
+		exists, err := inspector.Exists(ctx, probe.Queue)
+		if exists {
+			return 1, err
+		}
+		return 0, err
+	default:
+		return t.session.Stored(ctx, probe.Queue)
+	}
+}
+
+// record serves the steps record and measure.
+func (t *trial) record(word string, named []scenario.Named) error {
+	if err := t.count(exprsOf(named)...); err != nil {
+		return err
+	}
+	if word == "measure" {
+		t.takeFigures(named)
+		return nil
+	}
+	return t.takeFacts(named)
+}
+
+func (t *trial) takeFacts(named []scenario.Named) error {
+	env := t.env()
+	for _, fact := range named {
+		value, err := fact.Expr.Eval(t.ctx, env)
+		if err != nil {
+			return fmt.Errorf("working out %s: %w", fact.Name, err)
+		}
+		t.facts[fact.Name] = value
+	}
+	return nil
+}
+
+func (t *trial) takeFigures(named []scenario.Named) {
+	env := t.env()
+	env.Facts = maps.Clone(t.facts)
+	maps.Copy(env.Facts, t.figures)
+	for _, figure := range named {
+		value, err := figure.Expr.Eval(t.ctx, env)
+		if err != nil {
+			value = nil
+			t.evidence.Note(fmt.Sprintf("The figure %s could not be worked out: %v", figure.Name, err))
+		}
+		t.figures[figure.Name], env.Facts[figure.Name] = value, value
+	}
+}
+
+func exprsOf(named []scenario.Named) []*facts.Expr {
+	exprs := make([]*facts.Expr, len(named))
+	for i := range named {
+		exprs[i] = named[i].Expr
+	}
+	return exprs
+}
+
+func (t *trial) await(do scenario.Await) (ending, error) {
+	pause := historyPause
+	if len(do.Until.Counters) > 0 {
+		pause = brokerPause
+	}
+	mishap, err := t.until(do.Until, do.Within, pause, func() (facts.Value, error) { return nil, nil })
+	return ending{mishap: mishap}, err
+}
+
+// until polls a condition, with a fresh reply from ask each time. The last look begins after the time is
+// up, so that a slow lab cannot make something seem late. A condition that cannot be worked out yet, such
+// as one that indexes an empty list, is not true yet.
+func (t *trial) until(cond *facts.Expr, within, pause time.Duration, ask func() (facts.Value, error)) (late, err error) {
+	began := time.Now()
+	var unworkable error
+	err = poll(t.ctx, pause, func() (bool, error) {
+		last := within > 0 && time.Since(began) >= within
+		reply, err := ask()
+		if err == nil {
+			err = t.count(cond)
+		}
+		if err != nil {
+			return false, err
+		}
+		env := t.env()
+		env.Reply = reply
+		var holds bool
+		holds, unworkable = cond.Holds(t.ctx, env)
+		if !holds && last {
+			late = fmt.Errorf("not true within %v", within)
+			t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s did not come true within %v.", cond.Source, within))
+		}
+		return holds || last, nil
+	})
+	if unworkable != nil && !errors.Is(unworkable, t.ctx.Err()) {
+		t.evidence.Note(fmt.Sprintf("%s could not be worked out: %v", cond.Source, unworkable))
+	}
+	return late, err
+}
+
+func (t *trial) callAPI(do scenario.API) (end ending, err error) {
+	caller, ok := t.session.(drivers.Caller)
+	if !ok {
+		return end, drivers.Unsupported(t.Target + " has no API for a scenario to call.")
+	}
+	call := func(ctx context.Context) error {
+		body, err := caller.Call(ctx, do.Call)
+		end.reply = replyOf(body)
+		return err
+	}
+	if do.Until == nil {
+		err = t.persist(t.ctx, call)
+		return end, err
+	}
+	end.mishap, err = t.until(do.Until, do.Within, brokerPause, func() (facts.Value, error) {
+		// What is waited for may not exist yet, or may be the refusal itself.
+		if err := t.persist(t.ctx, call); err != nil && !isRefusal(err) {
+			return nil, err
+		}
+		return end.reply, nil
+	})
+	return end, err
+}
+
+// replyOf gives JSON as its value, and any other body as text.
+func replyOf(body []byte) facts.Value {
+	if len(body) == 0 {
+		return nil
+	}
+	if value, err := facts.ParseValue(body); err == nil {
+		return value
+	}
+	return string(body)
+}

@@ -1,0 +1,93 @@
+package run
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+func (p *publisher) message(n int) drivers.Message {
+	m := drivers.Message{N: n, Topic: numbered(p.Topic, n), ID: numbered(p.ID, n), Headers: p.Headers, Body: p.body}
+	shared := true
+	for key, value := range p.Headers {
+		if text, ok := value.(string); ok && strings.Contains(text, "{n}") {
+			if shared {
+				m.Headers, shared = maps.Clone(p.Headers), false
+			}
+			m.Headers[key] = numbered(text, n)
+		}
+	}
+	return m
+}
+
+// published adds the last message of a batch to p.events; one event serves a run of like messages.
+func (p *publisher) published(batch []drivers.Message, due time.Duration) {
+	m := &batch[len(batch)-1]
+	if len(batch) > 1 && batch[len(batch)-2].Topic == m.Topic {
+		if last := &p.events[len(p.events)-1]; last.Value == int64(due) {
+			last.Count++
+			return
+		}
+	}
+	p.events = append(p.events, facts.Event{
+		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: p.ttl,
+	})
+}
+
+// answered records a batch's outcomes, and tells whether any was unknown, and any a refusal.
+func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome) (unanswered, refused bool) {
+	log := p.t.log
+	p.events = p.events[:0]
+	for from, to := 0, 0; from < len(outcomes); from = to {
+		outcome := outcomes[from]
+		for to < len(outcomes) && sameOutcome(outcome, outcomes[to]) {
+			to++
+		}
+		n, count := int32(batch[from].N), int32(to-from)
+		for _, queue := range outcome.Routed {
+			p.events = append(p.events, facts.Event{Kind: facts.Routed, N: n, Count: count, Queue: log.Name(queue)})
+		}
+		answer := facts.Event{Kind: facts.Answered, Actor: p.name, N: n, Count: count, Result: outcome.Result}
+		if outcome.Refusal != nil {
+			answer.Detail = log.Detail(detailOf(outcome.Refusal))
+			if p.mishap == nil {
+				p.mishap = outcome.Refusal
+			}
+		}
+		p.events = append(p.events, answer)
+		unanswered = unanswered || outcome.Result == drivers.Unknown
+		refused = refused || outcome.Result == drivers.Refused
+	}
+	log.Add(p.events...)
+	return unanswered, refused
+}
+
+func sameOutcome(a, b drivers.Outcome) bool {
+	sameRefusal := a.Refusal == b.Refusal || a.Refusal != nil && b.Refusal != nil && *a.Refusal == *b.Refusal
+	return a.Result == b.Result && sameRefusal && slices.Equal(a.Routed, b.Routed)
+}
+
+// requester sends each message as a request, and records its reply.
+type requester struct {
+	p       *publisher
+	session drivers.Requester
+}
+
+func (r requester) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) (err error) {
+	var reply drivers.Reply
+	reply, outcomes[0], err = r.session.Request(ctx, r.p.Publishing, batch[0])
+	if log := r.p.t.log; outcomes[0].Result == drivers.Confirmed {
+		log.Add(facts.Event{
+			Kind: facts.GotReply, Actor: log.Name(reply.From), N: int32(batch[0].N), Topic: log.Name(reply.Inbox),
+			Detail: log.Detail(facts.Detail{Text: string(reply.Body)}),
+		})
+	}
+	return err
+}
+
+func (requester) Close(context.Context) error { return nil }

@@ -1,0 +1,141 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+const (
+	// explainTimeout is how long a failed receipt waits for the subscription to give the real cause.
+	explainTimeout = time.Second
+	// A consumer that has been refused for refusalPatience on end keeps trying, but no longer holds up settle.
+	refusalPatience = 5 * time.Second
+)
+
+// watch deals with the loss of a consumer's connection. Under faults it reconnects, as a real client
+// would. Otherwise the loss ends the cell, unless the step may fail.
+func (c *consumer) watch() {
+	defer close(c.watched)
+	for {
+		l := c.link.Load()
+		cause := c.awaitLoss(l)
+		if cause == nil {
+			return
+		}
+		c.disconnected(cause)
+		if !c.t.plan.Faults && !c.mayFail {
+			c.t.fail(fmt.Errorf("consumer %s lost its connection: %w", c.options.Name, cause))
+			return
+		}
+		c.discard(l)
+		if !c.t.plan.Faults || !c.reconnect() {
+			return
+		}
+	}
+}
+
+func (c *consumer) disconnected(cause error) { c.t.disconnected(c.name, cause) }
+
+func (t *trial) disconnected(client facts.Name, cause error) {
+	t.log.Add(facts.Event{Kind: facts.Disconnected, Actor: client, Detail: t.log.Detail(detailOf(cause))})
+}
+
+// awaitLoss returns nil if the consumer leaves first.
+func (c *consumer) awaitLoss(l *link) error {
+	for {
+		// A loss that is already known comes before resting, or settle could pass over it.
+		resting := c.resting
+		if len(l.broken) > 0 {
+			resting = nil
+		}
+		select {
+		case cause := <-l.sub.Lost():
+			return cause
+		default:
+		}
+		select {
+		case <-c.attached.Done():
+			return nil
+		case cause := <-l.sub.Lost():
+			return cause
+		case cause := <-l.broken:
+			select {
+			case cause = <-l.sub.Lost():
+			case <-time.After(explainTimeout):
+			}
+			return cause
+		case <-resting:
+		}
+	}
+}
+
+// discard closes a dead connection, after the handler has had what reached the client.
+func (c *consumer) discard(l *link) {
+	_ = poll(c.attached, historyPause, func() (bool, error) { // it ends early only when the consumer leaves
+		return c.blocked.Load() || l.sub.Backlog() == 0, nil
+	})
+	c.link.Store(nil)
+	ctx, cancel := context.WithTimeout(c.t.ctx, explainTimeout)
+	defer cancel()
+	_ = l.sub.Close(ctx) // there is nobody left to hear a goodbye
+}
+
+// reconnect returns false if the consumer wants no more.
+func (c *consumer) reconnect() bool {
+	if c.blocked.Load() || c.inTurn(c.resume) != nil || c.options.StopAfter < 0 {
+		return false
+	}
+	var refusedSince time.Time
+	for {
+		err := attempt(c.attached, c.subscribe)
+		if err == nil {
+			c.t.log.Add(facts.Event{Kind: facts.Reconnected, Actor: c.name, Value: int64(c.options.Node)})
+			return true
+		}
+		if !isRefusal(err) {
+			refusedSince = time.Time{}
+		} else if refusedSince.IsZero() {
+			refusedSince = time.Now()
+		}
+		var resting chan struct{}
+		if refused := !refusedSince.IsZero() && time.Since(refusedSince) > refusalPatience; refused {
+			c.t.evidence.Note(fmt.Sprintf("%s was refused for %v when it tried to come back: %v", c.options.Name, refusalPatience, err))
+			resting = c.resting
+		} else if !c.t.reachable(c.options.Node) {
+			resting = c.resting
+		}
+		for again := time.After(retryPause); again != nil; {
+			select {
+			case <-c.attached.Done():
+				return false
+			case <-resting:
+			case <-again:
+				again = nil
+			}
+		}
+	}
+}
+
+// resume makes the next subscription go on where the last one ended. A negative StopAfter is none left.
+func (c *consumer) resume() {
+	if c.options.From != nil && c.lastOffset != drivers.None {
+		c.options.From = &drivers.Start{Kind: drivers.FromOffset, Value: c.lastOffset + 1}
+	}
+	if c.options.StopAfter > 0 {
+		if c.options.StopAfter -= c.handled - c.resumedAt; c.options.StopAfter == 0 {
+			c.options.StopAfter = -1
+		}
+		c.resumedAt = c.handled
+	}
+}
+
+// reachable reports whether a client of that node, or of any if it is 0, has one to connect to.
+func (t *trial) reachable(node int) bool {
+	up := t.site.cluster.Server().Nodes.Up()
+	return slices.Contains(up, node) || node == 0 && len(up) > 0
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+)
+
+// site is a running broker, as its cells see it.
+type site struct {
+	cluster launch.Cluster
+	crew    *crew
+	giveUp  context.CancelCauseFunc // ends every cell on it
+	watch   func(Cell, facts.History, facts.Event)
+}
+
+// measure runs a cell once or, if it has rounds, once to warm up and then round by round. It reports
+// alone when the cell must start again on a broker of its own.
+func (s *site) measure(ctx context.Context, script *script) (seen facts.Observation, alone bool) {
+	began := time.Now()
+	var rounds []map[string]facts.Value
+	var agreed map[string]facts.Value
+	for i, name := range script.names {
+		var err error
+		if seen, err = s.perform(ctx, script, name); err != nil {
+			return seen, errors.Is(err, errApart)
+		}
+		if i > 0 && !maps.EqualFunc(agreed, seen.Facts, facts.Equal) {
+			seen.Status, seen.Facts = facts.Inconclusive, nil
+			seen.Reason = "its rounds gave different facts; what varies belongs under measure"
+			return seen, false
+		}
+		agreed = seen.Facts
+		if i > 0 {
+			rounds = append(rounds, seen.Figures)
+		}
+		if i+1 < len(script.names) {
+			seen = facts.Observation{} // frees the history before the next one grows
+		}
+	}
+	if len(rounds) > 0 {
+		seen.Rounds = map[string][]float64{}
+		seen.Figures = medians("", rounds, seen.Rounds)
+	}
+	seen.Took = time.Since(began)
+	return seen, false
+}
+
+// medians folds the figures of several rounds into one set, and lists each number's values in spread.
+// What is not a number in every round stands as it was in the last.
+func medians(prefix string, rounds []map[string]facts.Value, spread map[string][]float64) map[string]facts.Value {
+	folded := maps.Clone(rounds[len(rounds)-1])
+	for name := range folded {
+		var numbers []float64
+		var nested []map[string]facts.Value
+		for _, figures := range rounds {
+			switch value := figures[name].(type) {
+			case int:
+				numbers = append(numbers, float64(value))
+			case float64:
+				numbers = append(numbers, value)
+			case map[string]facts.Value:
+				nested = append(nested, value)
+			}
+		}
+		switch len(rounds) {
+		case len(numbers):
+			spread[prefix+name] = numbers
+			// The lower of two middle values, so that a figure is always one that was measured.
+			folded[name] = facts.Normalize(slices.Sorted(slices.Values(numbers))[(len(numbers)-1)/2])
+		case len(nested):
+			folded[name] = medians(prefix+name+".", nested, spread)
+		}
+	}
+	return folded
+}

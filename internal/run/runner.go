@@ -1,0 +1,153 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+)
+
+const (
+	// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
+	cellsAtOnce = 24
+	// troubleInterval is how soon cells stop waiting for a broker that has died or raised an alarm.
+	troubleInterval = 250 * time.Millisecond
+)
+
+// Runner runs cells.
+type Runner struct {
+	Launcher launch.Launcher
+	// Done takes each cell's outcome. It is called concurrently.
+	Done func(Outcome)
+	// Watch, if set, sees each event as it happens. It is called concurrently.
+	Watch func(Cell, facts.History, facts.Event)
+}
+
+// Outcome is what came of a cell.
+type Outcome struct {
+	Index   int  // of the cell, among those given to Run
+	Cell    Cell // with the version that the broker announced, if it was started
+	Started bool // a broker ran for it; else Info has at most the launcher that was tried
+	Info    launch.Info
+	Seen    facts.Observation
+}
+
+// Run runs the cells, and removes the brokers that it started. Unless ctx ends, every cell gets an
+// outcome. The error is that of ctx, or says what could not be removed.
+func (r Runner) Run(ctx context.Context, cells []Cell) error {
+	var scripts []*script
+	for i, cell := range cells {
+		s := prepare(i, cell)
+		// The version of an attached server is needed to judge even an unsupported cell.
+		if err := s.Broker.Driver.Supports(s.cell("")); err != nil && cell.Version != "" {
+			r.Done(Outcome{Index: i, Cell: cell, Seen: failed(err)})
+			continue
+		}
+		scripts = append(scripts, s)
+	}
+
+	// Each broker has a lane of its own, so that quick ones do not queue behind slow ones.
+	lanes := map[string][]group{}
+	var timed []group
+	for _, g := range groupScripts(scripts) {
+		if g[0].plan.Timed {
+			timed = append(timed, g)
+		} else {
+			lanes[g[0].Broker.Name] = append(lanes[g[0].Broker.Name], g)
+		}
+	}
+	var all errgroup.Group
+	for _, groups := range lanes {
+		all.Go(func() error { return r.runGroups(ctx, groups, max(2, runtime.NumCPU()/2)) })
+	}
+	err := all.Wait()
+	return errors.Join(err, r.runGroups(ctx, timed, 1), ctx.Err())
+}
+
+func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error {
+	var lane errgroup.Group
+	lane.SetLimit(atOnce)
+	for _, g := range groups {
+		lane.Go(func() error {
+			again, err := r.runGroup(ctx, g)
+			for _, s := range again {
+				_, alone := r.runGroup(ctx, group{s})
+				err = errors.Join(err, alone)
+			}
+			return err
+		})
+	}
+	return lane.Wait()
+}
+
+// runGroup returns the cells that turned out to need a broker of their own.
+func (r Runner) runGroup(run context.Context, g group) (again []*script, err error) {
+	if run.Err() != nil {
+		return nil, nil //nolint:nilerr // Run reports the interruption, once.
+	}
+	report := func(outcome Outcome) {
+		if run.Err() == nil {
+			r.Done(outcome)
+		}
+	}
+	cluster, startErr := r.Launcher.Start(run, g.spec())
+	if startErr != nil {
+		for _, s := range g {
+			report(Outcome{Index: s.index, Cell: s.Cell, Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
+		}
+		return nil, nil
+	}
+
+	ctx, giveUp := context.WithCancelCause(run)
+	var helpers sync.WaitGroup
+	helpers.Go(func() { watchForTrouble(ctx, cluster, giveUp) })
+	site := &site{cluster: cluster, giveUp: giveUp, watch: r.Watch}
+	site.crew = newCrew(ctx, cluster, len(g), &helpers)
+
+	var cells errgroup.Group
+	if cluster.Info().Serial {
+		cells.SetLimit(1)
+	} else {
+		cells.SetLimit(cellsAtOnce)
+	}
+	var mu sync.Mutex
+	for _, s := range g {
+		cells.Go(func() error {
+			s.Version = cluster.Server().Version
+			seen, alone := site.measure(ctx, s)
+			site.crew.leave()
+			if trouble := cluster.Trouble(); trouble != nil {
+				seen = discredit(seen, trouble)
+			} else if alone {
+				mu.Lock()
+				defer mu.Unlock()
+				again = append(again, s)
+				return nil
+			}
+			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen})
+			return nil
+		})
+	}
+	err = cells.Wait()
+	giveUp(nil)
+	helpers.Wait()
+	if stopErr := cluster.Stop(); stopErr != nil {
+		err = fmt.Errorf("removing %s %s: %w", g[0].Broker.Title, g[0].Version, stopErr)
+	}
+	return again, err
+}
+
+func watchForTrouble(ctx context.Context, cluster launch.Cluster, giveUp context.CancelCauseFunc) {
+	for sleep(ctx, troubleInterval) == nil {
+		if err := cluster.Trouble(); err != nil {
+			giveUp(err)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+const (
+	// openTimeout is long for making a namespace, so a broker that misses it is taken to hang.
+	openTimeout = 30 * time.Second
+	// closeTimeout bounds cleaning up; after an interrupt hastyClose does, so that the run ends in time.
+	closeTimeout = 15 * time.Second
+	hastyClose   = 2 * time.Second
+	// Under faults, a call that fails or takes attemptTimeout is made again after retryPause.
+	attemptTimeout = 10 * time.Second
+	retryPause     = 100 * time.Millisecond
+)
+
+// trial is one run of a script, in a namespace of its own.
+type trial struct {
+	*script
+	site     *site
+	session  drivers.Session
+	log      *facts.Log
+	evidence evidence
+
+	ctx     context.Context         // ends with the trial
+	fail    context.CancelCauseFunc // ends the trial from any goroutine
+	workers sync.WaitGroup
+
+	// The rest belongs to the goroutine that takes the steps.
+	consumers  []*consumer
+	background []*publisher
+	numbered   int // messages given a number so far
+	beganAt    map[string]time.Time
+	deadLetter map[string]string // by queue
+	counted    map[facts.Probe]reading
+	facts      map[string]facts.Value
+	figures    map[string]facts.Value
+	attempts   attempts
+}
+
+// perform runs a script once. The error is what ended it early, and is already in the observation.
+func (s *site) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
+	t := &trial{
+		script: script, site: s,
+		beganAt: map[string]time.Time{}, deadLetter: map[string]string{}, counted: map[facts.Probe]reading{},
+		facts: map[string]facts.Value{}, figures: map[string]facts.Value{},
+		attempts: newAttempts(script.steps),
+	}
+	if err := t.open(ctx, name); err != nil {
+		return notStarted(err), err
+	}
+	var watch func(facts.History, facts.Event)
+	if s.watch != nil {
+		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
+	}
+	t.log = facts.NewLog(watch)
+
+	limit := script.Scenario.Timeout
+	limited, cancel := context.WithTimeoutCause(ctx, limit, doubtf("the scenario's timeout of %v ran out", limit))
+	defer cancel()
+	t.ctx, t.fail = context.WithCancelCause(limited)
+
+	err := t.takeSteps()
+	seen := facts.Observation{Status: facts.Observed}
+	if err != nil {
+		seen = failed(err)
+	}
+	if seen.Status == facts.Observed || seen.Status == facts.Refused {
+		seen.Facts, seen.Figures = t.facts, t.figures
+	}
+	seen.History, seen.Took = t.log.History(), t.log.Now()
+	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
+		err = fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())
+		seen = discredit(seen, err)
+	}
+	t.evidence.addTo(&seen)
+	return seen, err
+}
+
+func (t *trial) open(ctx context.Context, name string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := t.Broker.Driver.Supports(t.cell(name)); err != nil {
+		return err
+	}
+	hung := fmt.Errorf("%s stopped answering: it did not open a cell within %v", t.Broker.Title, openTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, hung)
+	defer cancel()
+	session, err := t.Broker.Driver.Open(ctx, t.site.cluster.Server(), t.cell(name), &t.evidence)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+		t.site.giveUp(err)
+	}
+	t.session = session
+	return err
+}
+
+func (t *trial) close(run context.Context) error {
+	t.fail(errors.New("the cell has ended"))
+	t.workers.Wait()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), closeTimeout)
+	defer cancel()
+	defer context.AfterFunc(run, func() { time.AfterFunc(hastyClose, cancel) })()
+	return t.session.Close(ctx)
+}
+
+// persist makes a call. Under faults it does what a real client would, and tries until the broker answers.
+func (t *trial) persist(ctx context.Context, call func(context.Context) error) error {
+	if !t.plan.Faults {
+		return call(ctx)
+	}
+	for {
+		err := attempt(ctx, call)
+		if err == nil || isAnswer(err) {
+			return err
+		}
+		if ended := sleep(ctx, retryPause); ended != nil {
+			t.evidence.Note("The last try failed with: " + err.Error())
+			return ended
+		}
+	}
+}
+
+func attempt(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return call(ctx)
+}
