@@ -1,0 +1,13 @@
+format: 1
+id: prefetch
+title: Where messages can be given back, a consumer holds no more than its prefetch
+steps:
+  - queue: {name: work, topics: [jobs.new]}
+  - consumer: {name: worker, queue: work, prefetch: 3, on_message: [reject, ack, hold]}
+  - publish: {topic: jobs.new, count: 10, confirm: batch}
+observe:
+  received: received("worker")
+  discarded: fates("work").discarded
+  stored: fates("work").stored
+expect:
+  - facts: {received: [1, 2, 3, 4, 5], discarded: [1], stored: [6, 7, 8, 9, 10]}
