@@ -1,0 +1,45 @@
+format: 1
+id: delivery-limit
+title: A poison message meets a limit of 3
+question: A worker requeues one order again and again, under a delivery limit of 3. How often does it come, and where does it end?
+tags: [dead-letters, failure]
+steps:
+  - queue: {name: poison}
+  - queue: {name: orders, topics: [orders.created], delivery_limit: 3, dead_letter: poison}
+  - consumer: {name: auditor, queue: poison}
+  - consumer: {name: worker, queue: orders, on_message: requeue, stop_after: 20}
+  - publish: {topic: orders.created}
+observe:
+  delivered: len(received("worker"))
+  counter: map(deliveries("worker"), .headers["x-delivery-count"])
+  dead_letters: received("auditor")
+  reason: deliveries("auditor")[0].reason
+answer: "Delivered {delivered} times; dead letters: {dead_letters}"
+expect:
+  - targets: [nats-core, rabbitmq-stream]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {delivered: 3, dead_letters: [1]}
+    answer: 3 deliveries, then application code moves it
+    because: MaxDeliver counts every delivery. The server then only sends an advisory, and a client must copy the message.
+  - targets: [rabbitmq-quorum]
+    facts: {delivered: 4, dead_letters: [1], reason: delivery_limit}
+    answer: 4 deliveries, then it is dead-lettered
+    because: x-delivery-limit counts the returns, so a limit of 3 allows the first delivery and three more.
+  - targets: [rabbitmq-classic]
+    status: refused
+    code: "406"
+    because: A classic queue has no delivery limit, and refuses the argument.
+beliefs:
+  - says: A quorum queue counts a message's returns in the header x-delivery-count.
+    targets: [rabbitmq-quorum]
+    holds_if: counter[1:] == [1, 2, 3]
+  - says: Past its delivery limit, a quorum queue dead-letters the message.
+    targets: [rabbitmq-quorum]
+    holds_if: dead_letters == [1]
+  - says: A limit of 3 means three deliveries.
+    targets: [nats-jetstream, rabbitmq-quorum]
+    holds_if: delivered == 3
+  - says: A classic queue cannot limit deliveries.
+    targets: [rabbitmq-classic]
+    holds_if: status == "refused"

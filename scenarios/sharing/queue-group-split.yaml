@@ -1,0 +1,39 @@
+format: 1
+id: queue-group-split
+title: Three members share a queue
+question: Three workers take 3,000 orders from one queue. How are the orders split among them?
+tags: [sharing]
+steps:
+  - queue: {name: packers, topics: [orders.created]}
+  - consumer: {name: packer, queue: packers, count: 3}
+  - publish: {topic: orders.created, count: 3000, confirm: batch}
+observe:
+  split: spread("packers")
+  each_once: sort(received("packers")) == 1..3000
+measure:
+  shares: counts(map(deliveries("packers"), .consumer))
+answer: "The split is {split}"
+expect:
+  - targets: [nats-core]
+    facts: {split: random, each_once: true}
+    answer: One member each, picked at random
+    because: The server picks a member of the queue group at random for every message.
+  - targets: [nats-jetstream]
+    facts: {split: round-robin, each_once: true}
+    answer: One member each, in turn
+    because: Each member has a pull request waiting, and the server serves waiting requests in rotation.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {split: round-robin, each_once: true}
+    answer: One member each, in turn
+    because: A queue deals to its consumers in rotation while they all have room.
+  - targets: [rabbitmq-stream]
+    facts: {split: copies, each_once: false}
+    answer: No split; every member reads all 3,000
+    because: A stream is a log, and each consumer reads the whole of it.
+beliefs:
+  - says: Each message goes to exactly one member of a queue group, with no set-up on the server.
+    targets: [nats-core]
+    holds_if: each_once
+  - says: A queue group picks the member uniformly at random, not in turn.
+    targets: [nats-core]
+    holds_if: split == "random"

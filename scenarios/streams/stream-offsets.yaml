@@ -1,0 +1,47 @@
+format: 1
+id: stream-offsets
+title: Where a reader can start
+question: Five events are stored, and a sixth follows. What do readers get who start at first, last, next, offset 3 or a time?
+tags: [streams]
+steps:
+  - queue: {name: events, topics: [events.stored]}
+  - publish: {topic: events.stored, count: 3}
+  # Brokers keep times to the millisecond or coarser, so the instant needs room on both sides.
+  - wait: 50ms
+  - wait: {for: 50ms, as: noon}
+  - publish: {topic: events.stored, count: 2}
+  - consumer: {name: first, queue: events, from: first}
+  - consumer: {name: last, queue: events, from: last}
+  - consumer: {name: next, queue: events, from: next}
+  - consumer: {name: offset, queue: events, from: {offset: 3}}
+  - consumer: {name: time, queue: events, from: {time: noon}}
+  - settle
+  - record: {from_last: received("last"), next_at_first: received("next")}
+  - publish: {topic: events.stored}
+observe:
+  from_first: received("first")
+  from_next: received("next")
+  from_offset_3: received("offset")
+  from_time: received("time")
+answer: "last gives {from_last}, next {from_next}, offset 3 {from_offset_3}"
+expect:
+  - targets: [nats-core, rabbitmq-classic, rabbitmq-quorum]
+    status: unsupported
+  - targets: [nats-jetstream, rabbitmq-stream]
+    facts: {from_first: [1, 2, 3, 4, 5, 6], from_last: [5], next_at_first: [], from_next: [6], from_time: [4, 5, 6]}
+    because: A reader has a cursor of its own. Each event was confirmed alone, so the last thing stored is one event.
+  - targets: [nats-jetstream]
+    facts: {from_offset_3: [3, 4, 5, 6]}
+    answer: All five starts work; offset 3 is the third event
+    because: Stream sequences count from 1.
+  - targets: [rabbitmq-stream]
+    facts: {from_offset_3: [4, 5, 6]}
+    answer: All five starts work; offset 3 is the fourth event
+    because: Offsets count from 0.
+beliefs:
+  - says: A reader that starts at "last" gets the last message.
+    targets: [nats-jetstream, rabbitmq-stream]
+    holds_if: from_last == [5]
+  - says: A reader that starts at "next" gets nothing that was already stored.
+    targets: [nats-jetstream, rabbitmq-stream]
+    holds_if: next_at_first == []
