@@ -31,18 +31,19 @@ func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 // app is what the commands share.
 type app struct {
 	brokers []drivers.Broker
-	args    []string
 }
 
 // Run runs one command line, and returns its exit code. Results go to stdout, progress to stderr.
 func Run(ctx context.Context, brokers []drivers.Broker, args []string, stdout, stderr io.Writer) int {
-	a := &app{brokers: brokers, args: args}
+	a := &app{brokers: brokers}
 	root := &cobra.Command{
 		Use:           "brokerlab",
 		Short:         "Ask one question of several real message brokers, and see what each one does",
+		Version:       moduleVersion(labModule),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.AddCommand(a.compareCommand())
 	root.AddCommand(a.authoringCommands()...)
 	root.AddCommand(a.renderCommand())
 	root.AddCommand(a.reviewCommands()...)

@@ -1,0 +1,58 @@
+# ARGS goes to brokerlab compare, as in: make compare ARGS='worker-crash --verbose'
+ARGS ?=
+OUT ?= reports/out
+NEEDS ?= examples/needs/order-processing.yaml
+NATS_VERSIONS := 2.10.27,2.11.17,2.12.15,2.14.10,2.15.3
+RABBITMQ_VERSIONS := 3.10.8,3.12.13,3.13.7,4.1.3,4.2.5
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# Build tags of the tests that need more than Go: containers (Docker and make images), browser (Chromium).
+TAGS ?=
+ALL_TAGS := containers,browser
+TESTFLAGS ?=
+LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+COMPARE := bin/brokerlab compare --out '$(OUT)'
+
+.PHONY: compare compare-all compare-versions check baseline decide build test lint images bench mutations dist
+
+compare: build
+	$(COMPARE) $(ARGS)
+
+compare-all: build
+	$(COMPARE) --all $(ARGS)
+
+compare-versions: build
+	$(COMPARE) --nats $(NATS_VERSIONS) --rabbitmq $(RABBITMQ_VERSIONS) $(ARGS)
+
+check: build
+	$(COMPARE) --baseline reports/baseline.json $(ARGS)
+
+baseline: compare
+	bin/brokerlab baseline '$(OUT)/report.json' reports/baseline.json
+
+decide: compare
+	bin/brokerlab decide '$(NEEDS)' --report '$(OUT)/report.json' --out '$(OUT)'
+
+build:
+	go build -o bin/brokerlab ./cmd/brokerlab
+
+test:
+	go test -tags '$(TAGS)' -timeout 15m $(TESTFLAGS) ./...
+
+lint:
+	go vet -tags $(ALL_TAGS) ./...
+	$(LINT) run --build-tags $(ALL_TAGS) ./...
+
+images:
+	docker/build.sh
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+	  name=brokerlab-$${platform%/*}-$${platform#*/}; \
+	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags=-s -o dist/$$name/brokerlab ./cmd/brokerlab; \
+	  cp -R LICENSE README.md docs dist/$$name; \
+	  tar -czf dist/$$name.tar.gz -C dist $$name; \
+	  rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -trimpath ./...

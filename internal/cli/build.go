@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+const labModule = "github.com/brokerlab/brokerlab"
+
+// moduleVersion returns the version of a module that is linked into this program.
+func moduleVersion(path string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
+			switch {
+			case module.Path != path:
+			case module.Replace != nil:
+				return module.Replace.Version
+			default:
+				return module.Version
+			}
+		}
+	}
+	return "(unknown)"
+}
+
+// thisMachine leaves out what the system will not tell.
+func thisMachine(ctx context.Context) report.Machine {
+	machine := report.Machine{OS: runtime.GOOS, Arch: runtime.GOARCH, Cores: runtime.NumCPU()}
+	if cpus, err := cpu.InfoWithContext(ctx); err == nil && len(cpus) > 0 {
+		machine.CPU = cpus[0].ModelName
+	}
+	if memory, err := mem.VirtualMemoryWithContext(ctx); err == nil {
+		machine.MemoryBytes = memory.Total
+	}
+	return machine
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/run"
+)
+
+// lab turns cells into results, for the commands that start brokers.
+type lab struct {
+	launcher launch.Launcher
+	flags    *launchFlags
+	progress *progress
+	verbose  bool
+
+	mu      sync.Mutex
+	servers []report.Server
+}
+
+func openLab(flags *launchFlags, progress *progress) (*lab, error) {
+	launcher, err := flags.open(progress.say)
+	return &lab{launcher: launcher, flags: flags, progress: progress}, err
+}
+
+// run returns a result for each cell, in the cells' order.
+func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error) {
+	results := make([]report.Result, len(cells))
+	runner := run.Runner{Launcher: l.launcher, Done: func(outcome run.Outcome) {
+		results[outcome.Index] = l.resultOf(outcome)
+		l.progress.cellDone()
+	}}
+	if l.verbose {
+		runner.Watch = func(cell run.Cell, history facts.History, event facts.Event) {
+			l.progress.say(fmt.Sprintf("%s on %s %s %9.3fs  %s",
+				cell.Scenario.ID, cell.Target, cell.Version, event.At.Seconds(), report.Describe(history, event)))
+		}
+	}
+	err := runner.Run(ctx, cells)
+	if ctx.Err() != nil {
+		return nil, exitError{exitCannotSay, fmt.Errorf("interrupted, and nothing was written: %w", err)}
+	}
+	if err != nil {
+		l.progress.say(err.Error() + "; brokerlab clean removes what is left")
+	}
+	// A cell that needed no broker, or that its launcher could not serve, goes with those that had one.
+	for i := range results {
+		result := &results[i]
+		for _, server := range l.servers {
+			if server.Broker == cells[i].Broker.Name && cmp.Or(result.Version, server.Version) == server.Version {
+				result.Version, result.Launcher = server.Version, cmp.Or(result.Launcher, server.Launcher)
+			}
+		}
+		result.Version = cmp.Or(result.Version, "unknown")
+	}
+	return results, nil
+}
+
+func (l *lab) resultOf(outcome run.Outcome) report.Result {
+	cell, info := outcome.Cell, outcome.Info
+	result := report.NewResult(cell.Scenario, cell.Target, cell.Version, outcome.Seen)
+	result.Launcher, result.Command = info.Launcher, l.command(cell)
+	for name, value := range cell.Scenario.Settings[cell.Broker.Name] {
+		if result.Settings == nil {
+			result.Settings = map[string]string{}
+		}
+		result.Settings[name] = facts.Format(facts.Normalize(value))
+	}
+	if outcome.Started {
+		l.noteServer(report.Server{
+			Broker: cell.Broker.Name, Version: cell.Version, Launcher: info.Launcher,
+			Image: info.Image, Digest: info.Digest, Settings: info.Settings,
+		})
+	}
+	return result
+}
+
+func (l *lab) noteServer(server report.Server) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.ContainsFunc(l.servers, func(s report.Server) bool {
+		return s.Broker == server.Broker && s.Version == server.Version && s.Launcher == server.Launcher && maps.Equal(s.Settings, server.Settings)
+	}) {
+		l.servers = append(l.servers, server)
+	}
+}
+
+// command repeats one cell.
+func (l *lab) command(cell run.Cell) string {
+	name := cmp.Or(cell.Scenario.Path, cell.Scenario.ID)
+	args := []string{name, "--target", cell.Target}
+	if cell.Upgrade != "" {
+		args = append(args, "--"+cell.Broker.Name, cell.Upgrade)
+	}
+	return compareLine(append(args, l.flags.args()...))
+}
+
+func compareLine(args []string) string {
+	return strings.TrimSpace("brokerlab compare " + shellquote.Join(args...))
+}
