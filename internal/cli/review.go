@@ -1,5 +1,115 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
 
-func (a *app) reviewCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/internal/bisect"
+	"github.com/brokerlab/brokerlab/internal/diff"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// reviewCommands work on finished reports, and start no broker.
+func (a *app) reviewCommands() []*cobra.Command {
+	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand()}
+}
+
+// baselineFlags are --baseline and --accept.
+type baselineFlags struct {
+	baselinePath, acceptPath string
+	baseline                 *report.Report
+	accept                   []diff.Entry
+}
+
+func addBaselineFlags(cmd *cobra.Command) *baselineFlags {
+	f := &baselineFlags{}
+	cmd.Flags().StringVar(&f.baselinePath, "baseline", "", "fail where behaviour differs from this baseline or report `FILE`")
+	f.addAccept(cmd)
+	return f
+}
+
+func (f *baselineFlags) addAccept(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.acceptPath, "accept", "", "do not fail on the reviewed changes that this `FILE` lists")
+}
+
+// load reads the files, and makes sure that each planned cell can be paired. A planned cell needs its
+// scenario, target and version only.
+func (f *baselineFlags) load(planned ...report.Result) (err error) {
+	if f.acceptPath != "" {
+		if f.accept, err = diff.ReadAccept(f.acceptPath); err != nil {
+			return err
+		}
+	}
+	if f.baselinePath == "" {
+		return nil
+	}
+	if f.baseline, err = report.Read(f.baselinePath); err != nil {
+		return err
+	}
+	if err := diff.CheckPairing(f.baseline, planned); err != nil {
+		return fmt.Errorf("%s: %w", f.baselinePath, err)
+	}
+	return nil
+}
+
+// check reviews a finished run, prints the findings, and keeps them in the report; so it comes before the
+// report is written. selected says which of the baseline's cells the run was meant to have; nil is all.
+func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scenario, target string) bool) error {
+	if f.baselinePath == "" && f.acceptPath == "" {
+		return nil
+	}
+	outcome, err := diff.Compare(f.baseline, r, diff.Options{
+		Accept: f.accept, Selected: selected, Expectations: true,
+		Shard: r.Run != nil && r.Run.Shard != nil && r.Run.Shard.Of > 1,
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.baselinePath, err)
+	}
+	r.Review = outcome.Review(f.baselinePath)
+	fmt.Fprintln(w)
+	return outcome.Write(w, "Against "+cmp.Or(f.baselinePath, f.acceptPath))
+}
+
+// exitOfRun returns what a command that made this report ends with: nil, or an [exitError].
+func exitOfRun(r *report.Report) error {
+	var findings []report.Finding
+	if r.Review != nil {
+		findings = r.Review.Findings
+	}
+	differs, untold := weigh(findings)
+	for _, cell := range r.Results {
+		accepts := func(f report.Finding) bool {
+			return f.Kind == report.Accepted && f.Scenario == cell.Scenario && f.Target == cell.Target && f.Version == cell.Version
+		}
+		differs = differs || cell.Unstable || cell.Verdict == scenario.Unexpected && !slices.ContainsFunc(findings, accepts)
+		untold = untold || cell.Status == facts.Error || cell.Status == facts.Inconclusive
+	}
+	return exitOf(differs, untold)
+}
+
+// exitOfSearch is [exitOfRun] for bisect. Versions that the search chose not to try do not count as untold.
+func exitOfSearch(o bisect.Outcome) error { return exitOf(len(o.Changes) > 0, len(o.SteppedOver) > 0) }
+
+func weigh(findings []report.Finding) (differs, untold bool) {
+	for _, f := range findings {
+		differs = differs || f.Kind == report.Changed
+		untold = untold || f.Kind == report.Missing || f.Kind == report.Edited || f.Kind == report.Untold
+	}
+	return differs, untold
+}
+
+func exitOf(differs, untold bool) error {
+	switch {
+	case differs:
+		return exitError{code: exitDiffers}
+	case untold:
+		return exitError{code: exitCannotSay}
+	}
+	return nil
+}

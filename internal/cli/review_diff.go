@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/internal/diff"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+type diffFlags struct {
+	baselineFlags
+	from, to string
+	markdown bool
+}
+
+func diffCommand() *cobra.Command {
+	var flags diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff OLD.json NEW.json | REPORT.json --from V --to V | REPORT.json --markdown",
+		Short: "Tell what changed between two reports, or between versions in one",
+		Long: `Tell what changed between two reports, or between versions in one. A baseline serves as a report.
+
+Cells are paired by scenario and target: at the same version, else at the only one. Figures never count.
+Exits 1 when behaviour changed, else 3 when a cell is missing, was edited or told nothing.`,
+		Example: `  brokerlab diff baseline.json out/report.json --accept accept.yaml
+  brokerlab diff out/report.json --from 3.13.7 --to 4.2.5`,
+		RunE: func(cmd *cobra.Command, paths []string) error { return flags.run(cmd.OutOrStdout(), paths) },
+	}
+	flags.addAccept(cmd)
+	cmd.Flags().StringVar(&flags.from, "from", "", "take the old cells at this `VERSION`")
+	cmd.Flags().StringVar(&flags.to, "to", "", "take the new cells at this `VERSION`")
+	cmd.Flags().BoolVar(&flags.markdown, "markdown", false, "write tables of what differs among all of one report's versions, and exit 0")
+	return cmd
+}
+
+func (f *diffFlags) checkCall(files int) error {
+	switch {
+	case f.markdown && (files != 1 || f.from+f.to+f.acceptPath != ""):
+		return errors.New("diff --markdown takes one report, and no other flag")
+	case (f.from == "") != (f.to == ""):
+		return errors.New("--from and --to go together")
+	case files < 1, files > 2, files == 1 && f.from == "" && !f.markdown:
+		return errors.New("diff takes OLD.json NEW.json, or REPORT.json --from V --to V, or REPORT.json --markdown")
+	}
+	return nil
+}
+
+func (f *diffFlags) run(w io.Writer, paths []string) error {
+	if err := f.checkCall(len(paths)); err != nil {
+		return err
+	}
+	reports, err := readReports(paths)
+	if err := errors.Join(err, f.load()); err != nil {
+		return err
+	}
+	old, fresh, title := reports[0], reports[len(reports)-1], strings.Join(paths, " -> ")
+	if f.markdown {
+		return diff.WriteVersions(w, old)
+	}
+	if f.from != "" {
+		if old, fresh, err = diff.AtVersions(old, fresh, strings.TrimPrefix(f.from, "v"), strings.TrimPrefix(f.to, "v")); err != nil {
+			return fmt.Errorf("%s: %w", title, err)
+		}
+		title = f.from + " -> " + f.to
+	}
+	outcome, err := diff.Compare(old, fresh, diff.Options{Accept: f.accept})
+	if err != nil {
+		return fmt.Errorf("%s: %w; choose with --from and --to", paths[0], err)
+	}
+	if err := outcome.Write(w, title); err != nil {
+		return err
+	}
+	return exitOf(weigh(outcome.Review(paths[0]).Findings))
+}
+
+// readReports reads every file, so that the error names all that are bad.
+func readReports(paths []string) ([]*report.Report, error) {
+	reports, errs := make([]*report.Report, len(paths)), make([]error, len(paths))
+	for i, path := range paths {
+		reports[i], errs[i] = report.Read(path)
+	}
+	return reports, errors.Join(errs...)
+}

@@ -1,0 +1,245 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+// Options say how two reports are compared.
+type Options struct {
+	Accept []Entry
+	// Selected says which of the old report's cells the new run was meant to have; nil is all of them.
+	Selected func(scenario, target string) bool
+	// Shard is set when other runs hold the rest of the cells, so no cell is missing and no entry stale.
+	Shard bool
+	// Expectations is set when an unexpected cell fails too, so that an entry must pin its unmet checks.
+	Expectations bool
+}
+
+// Outcome is what a comparison found.
+type Outcome struct {
+	Findings  []Finding
+	Unchanged int
+}
+
+// Finding is a cell, or an accept entry, that the reader must hear of.
+type Finding struct {
+	report.Finding
+	from    string   // the old cell's version, where that is another
+	details []string // Text, a line at a time
+	command string
+	entry   *Entry // would accept the change
+}
+
+type comparison struct {
+	Options
+	Outcome
+	old, fresh *report.Report
+	used       map[*Entry]bool
+}
+
+// Compare sets a report beside an older one. With no older one, it only applies the accept entries to
+// unexpected cells. The error is for a cell that could be paired in more than one way.
+func Compare(old, fresh *report.Report, options Options) (Outcome, error) {
+	c := comparison{Options: options, old: cmp.Or(old, &report.Report{}), fresh: fresh, used: map[*Entry]bool{}}
+	before := indexOf(c.old.Results)
+	oldHashes, newHashes := hashesOf(c.old), hashesOf(fresh)
+	paired := map[*report.Result]bool{}
+	for _, cell := range fresh.Results {
+		was, err := before.pair(cell)
+		if err != nil {
+			return Outcome{}, err
+		}
+		paired[was] = true
+		if old == nil {
+			c.excuse(cell)
+			continue
+		}
+		oldHash, newHash := oldHashes[cell.Scenario], newHashes[cell.Scenario]
+		c.compare(was, cell, oldHash != newHash && oldHash != "" && newHash != "")
+	}
+	if !c.Shard {
+		var unpaired []report.Result
+		for _, cell := range c.old.Results {
+			if self, _ := before.pair(cell); !paired[self] { // a cell always pairs with itself
+				unpaired = append(unpaired, cell)
+			}
+		}
+		c.findMissing(unpaired)
+		c.findStale()
+	}
+	return c.Outcome, nil
+}
+
+func hashesOf(r *report.Report) map[string]string {
+	hashes := map[string]string{}
+	for _, s := range r.Scenarios {
+		hashes[s.ID] = s.Hash
+	}
+	return hashes
+}
+
+func (c *comparison) compare(was *report.Result, cell report.Result, edited bool) {
+	skippedBefore := was != nil && was.Status == facts.Skipped
+	switch {
+	case cell.Unstable:
+		c.add(report.Changed, cell, Standing(cell))
+	case cell.Status == facts.Skipped && (was == nil || skippedBefore):
+		c.add(report.Noted, cell, Standing(cell))
+	case !Told(cell):
+		c.add(report.Untold, cell, Standing(cell))
+	case was == nil:
+		c.add(report.Added, cell, "there is no old cell to compare it with")
+	case skippedBefore:
+		c.add(report.Added, cell, "the old cell was skipped")
+	case !Told(*was):
+		c.add(report.Untold, cell, "the old cell is "+Standing(*was))
+	case edited:
+		c.add(report.Edited, cell, "the scenario's steps or expressions were edited, so its facts cannot be compared")
+	default:
+		if differences := Between(*was, cell); len(differences) > 0 {
+			c.change(*was, cell, differences)
+			return
+		}
+		c.Unchanged++
+	}
+	c.excuse(cell)
+}
+
+func (c *comparison) change(was, cell report.Result, differences []Difference) {
+	needed := entryFor(cell, differences, c.unmet(cell))
+	kind, details := report.Changed, Sentences(differences)
+	if was.Status != cell.Status && cell.Status != facts.Observed {
+		details[0] = fmt.Sprintf("the status was %s, is now %s", was.Status, Standing(cell))
+	}
+	if cell.Answer != "" && was.Answer != "" && cell.Answer != was.Answer {
+		details = append(details, fmt.Sprintf("the answer was %q, is now %q", was.Answer, cell.Answer))
+	}
+	if entry := c.accept(needed, BehaviourOf(was), cell); entry != nil {
+		kind, details = report.Accepted, append(details, "accepted: "+entry.Reason)
+	}
+	finding := c.add(kind, cell, details...)
+	if was.Version != cell.Version {
+		finding.from = was.Version
+	}
+	if kind == report.Changed {
+		finding.entry = &needed
+	}
+}
+
+// excuse applies the accept entries to a cell that shows no change, yet is unexpected: once a baseline is
+// renewed, that is what remains of a change that the scenario's author has not seen.
+func (c *comparison) excuse(cell report.Result) {
+	unmet := c.unmet(cell)
+	if len(unmet) == 0 || !Told(cell) {
+		return
+	}
+	if entry := c.accept(entryFor(cell, nil, unmet), nil, cell); entry != nil {
+		c.add(report.Accepted, cell, "not as the scenario expects", "accepted: "+entry.Reason)
+	}
+}
+
+// unmet lists the fields that miss an expectation.
+func (c *comparison) unmet(cell report.Result) []string {
+	var fields []string
+	for _, check := range cell.Checks {
+		switch {
+		case check.Met || !c.Expectations:
+		case check.Fact == statusField:
+			return []string{statusField} // the facts that are missing follow from it
+		default:
+			fields = append(fields, factPrefix+check.Fact)
+		}
+	}
+	return fields
+}
+
+func (c *comparison) accept(needed Entry, was Behaviour, cell report.Result) *Entry {
+	for i := range c.Accept {
+		if entry := &c.Accept[i]; entry.names(cell) && entry.covers(needed, was, BehaviourOf(cell)) {
+			c.used[entry] = true
+			return entry
+		}
+	}
+	return nil
+}
+
+// findMissing names the selected old cells that nothing was paired with. Where the new run has the
+// scenario on that target, and has left out a whole version, that was its choice.
+func (c *comparison) findMissing(unpaired []report.Result) {
+	type column struct{ target, version string }
+	after, ran, noted := indexOf(c.fresh.Results), map[column]bool{}, map[column]bool{}
+	for _, cell := range c.fresh.Results {
+		ran[column{cell.Target, cell.Version}] = true
+	}
+	for _, cell := range unpaired {
+		switch its := (column{cell.Target, cell.Version}); {
+		case !c.selects(cell):
+		case ran[its] || len(after[questionOf(cell)]) == 0:
+			c.add(report.Missing, cell, "it was not run")
+		case !noted[its]:
+			noted[its] = true
+			c.add(report.Noted, report.Result{Target: cell.Target, Version: cell.Version}, "this version was not run")
+		}
+	}
+}
+
+func (c *comparison) selects(cell report.Result) bool {
+	return c.Selected == nil || c.Selected(cell.Scenario, cell.Target)
+}
+
+// findStale names the entries that accepted nothing, but for those about a cell that this run left out
+// or that told nothing.
+func (c *comparison) findStale() {
+	for i := range c.Accept {
+		entry := &c.Accept[i]
+		about := report.Result{Scenario: entry.Scenario, Target: entry.Target, Version: entry.Version}
+		switch {
+		case c.used[entry]:
+		case slices.ContainsFunc(c.fresh.Results, func(cell report.Result) bool { return entry.names(cell) && Told(cell) }):
+			c.add(report.Stale, about, entry.Where+": no change has the values that this entry pins")
+		case c.selects(about) && !slices.ContainsFunc(c.fresh.Results, entry.names):
+			c.add(report.Stale, about, entry.Where+": there is no such cell in this run")
+		}
+	}
+}
+
+func (c *comparison) add(kind report.FindingKind, cell report.Result, details ...string) *Finding {
+	c.Findings = append(c.Findings, Finding{
+		Finding: report.Finding{
+			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Kind: kind, Text: strings.Join(details, "; "),
+		},
+		details: details,
+		command: c.commandFor(cell),
+	})
+	return &c.Findings[len(c.Findings)-1]
+}
+
+// commandFor returns the command that repeats a cell. A baseline keeps none, so it is made up from the id.
+func (c *comparison) commandFor(cell report.Result) string {
+	if cell.Command != "" {
+		return cell.Command
+	}
+	words := []string{"brokerlab", "compare", cell.Scenario, "--target", cell.Target}
+	targets := slices.Concat(c.fresh.Targets, c.old.Targets)
+	if i := slices.IndexFunc(targets, func(t report.Target) bool { return t.Name == cell.Target }); i >= 0 && cell.Version != "" {
+		words = append(words, "--"+targets[i].Broker, cell.Version)
+	}
+	return shellquote.Join(words...)
+}
+
+// Review returns the findings as a report keeps them.
+func (o Outcome) Review(baseline string) *report.Review {
+	review := &report.Review{Baseline: baseline, Findings: make([]report.Finding, len(o.Findings))}
+	for i, finding := range o.Findings {
+		review.Findings[i] = finding.Finding
+	}
+	return review
+}

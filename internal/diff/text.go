@@ -1,0 +1,81 @@
+package diff
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+// sections are the kinds of finding, gravest first.
+var sections = []struct {
+	kind           report.FindingKind
+	heading, count string
+	repeatable     bool
+}{
+	{report.Changed, "Changed", "changed", true},
+	{report.Untold, "Could not tell", "not told", true},
+	{report.Edited, "Edited", "edited", false},
+	{report.Missing, "Missing", "missing", false},
+	{report.Accepted, "Accepted", "accepted", false},
+	{report.Added, "New", "new", false},
+	{report.Stale, "Stale accept entries", "stale", false},
+	{report.Noted, "Not compared", "not compared", false},
+}
+
+// Write tells the outcome in words, and ends with a line of counts after the title.
+func (o Outcome) Write(w io.Writer, title string) error {
+	counts := []string{fmt.Sprintf("%d unchanged", o.Unchanged)}
+	var entries []*Entry
+	for _, section := range sections {
+		findings := slices.DeleteFunc(slices.Clone(o.Findings), func(f Finding) bool { return f.Kind != section.kind })
+		if len(findings) == 0 {
+			continue
+		}
+		counts = append(counts, fmt.Sprintf("%d %s", len(findings), section.count))
+		fmt.Fprintln(w, section.heading)
+		for _, f := range findings {
+			f.write(w, section.repeatable)
+			// Entries name no version, so one serves every version that changed in the same way.
+			if f.entry != nil && !slices.ContainsFunc(entries, func(e *Entry) bool { return reflect.DeepEqual(e, f.entry) }) {
+				entries = append(entries, f.entry)
+			}
+		}
+		fmt.Fprintln(w)
+	}
+	if len(entries) > 0 {
+		file, err := acceptFile(entries)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "To accept a change, give its reason and put it in the file that --accept names:\n\n%s\n", file)
+	}
+	fmt.Fprintf(w, "%s: %s.\n", render.Plain(title), strings.Join(counts, ", "))
+	return nil
+}
+
+func (f Finding) write(w io.Writer, repeatable bool) {
+	version := f.Version
+	if f.from != "" {
+		version = f.from + " -> " + version
+	}
+	name := nameOf(f.Scenario, f.Target, version)
+	if f.Scenario == "" {
+		name = f.Target + " " + version
+	}
+	if len(f.details) == 1 && !repeatable {
+		fmt.Fprintf(w, "  %s\n", render.Plain(name+": "+f.Text))
+		return
+	}
+	fmt.Fprintf(w, "  %s\n", render.Plain(name))
+	for _, line := range f.details {
+		fmt.Fprintf(w, "    %s\n", render.Plain(line))
+	}
+	if repeatable {
+		fmt.Fprintf(w, "    repeat: %s\n", render.Plain(f.command))
+	}
+}
