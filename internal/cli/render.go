@@ -1,5 +1,49 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"path/filepath"
 
-func (a *app) renderCommand() *cobra.Command { return &cobra.Command{Use: "render"} }
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+func (a *app) renderCommand() *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:   "render REPORT.json [--out DIR]",
+		Short: "Show a saved report again, and rebuild its files",
+		Long: `Print a saved report as compare did. With --out, also write it there as report.html,
+report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 whatever the report says.`,
+		Example: "  brokerlab render reports/out/report.json --out reports/out",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("render takes one report: %s", command.UseLine())
+			}
+			return nil
+		},
+		DisableFlagsInUseLine: true,
+		ValidArgsFunction:     cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt),
+		RunE: func(command *cobra.Command, args []string) error {
+			r, err := report.Read(args[0])
+			if err != nil {
+				return err
+			}
+			render.Terminal(command.OutOrStdout(), r)
+			if out == "" {
+				fmt.Fprintln(command.ErrOrStderr(), "No file was written; for the page and the other formats, add --out DIR.")
+				return nil
+			}
+			if err := render.Folder(out, r); err != nil {
+				return err
+			}
+			fmt.Fprintln(command.ErrOrStderr(), "Wrote", filepath.Join(out, render.HTMLFile))
+			return nil
+		},
+	}
+	command.Flags().StringVar(&out, "out", "", "write every format into the folder `DIR`")
+	cobra.CheckErr(command.MarkFlagDirname("out"))
+	return command
+}

@@ -37,8 +37,11 @@ type File struct {
 }
 
 func reportFiles(r *report.Report) []File {
+	m := newMatrix(r)
 	return []File{
 		{JSONFile, func(w io.Writer) error { return report.Encode(w, r) }},
+		{JUnitFile, func(w io.Writer) error { return writeJUnit(w, m) }},
+		{MarkdownFile, func(w io.Writer) error { return writeMarkdown(w, m) }},
 	}
 }
 
@@ -47,7 +50,7 @@ func Folder(dir string, r *report.Report) error { return WriteFiles(dir, reportF
 
 // CheckFolder makes the folder and tries to write there, so that a run does not learn at its end that it cannot.
 func CheckFolder(dir string) error {
-	probes := reportFiles(nil)
+	probes := reportFiles(&report.Report{})
 	for i := range probes {
 		probes[i].Write = func(w io.Writer) error {
 			_, err := w.Write(make([]byte, 4096)) // an empty file fits on a full disk

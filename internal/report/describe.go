@@ -13,7 +13,7 @@ import (
 func Describe(history facts.History, event facts.Event) string {
 	actor, queue, topic := history.Text(event.Actor), history.Text(event.Queue), history.Text(event.Topic)
 	detail := history.Detail(&event)
-	messages := numbers(&event)
+	messages := "#" + numbers(&event)
 	switch event.Kind {
 	case facts.StepBegan:
 		return fmt.Sprintf("step %d%s: %s", event.N, around(" (", actor, ")"), detail.Text)
@@ -82,9 +82,9 @@ func describeEnd(event *facts.Event, detail *facts.Detail) string {
 
 func numbers(event *facts.Event) string {
 	if event.Count > 1 {
-		return fmt.Sprintf("#%d–%d", event.N, event.N+event.Count-1)
+		return fmt.Sprintf("%d–%d", event.N, event.N+event.Count-1)
 	}
-	return fmt.Sprint("#", event.N)
+	return fmt.Sprint(event.N)
 }
 
 func answer(result drivers.Result) string {

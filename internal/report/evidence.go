@@ -1,19 +1,71 @@
 package report
 
 import (
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
-// Evidence is what a result rests on, bounded in size.
+// The bounds on the calls and notes of one cell.
+const (
+	maxCalls    = 80
+	maxNotes    = 40
+	maxCallText = 1000 // bytes
+)
+
+// Evidence is what a result rests on, bounded in size. All its times are milliseconds since the cell began.
 type Evidence struct {
-	Calls []facts.Call `json:"calls,omitempty"`
-	Notes []string     `json:"notes,omitempty"`
+	Calls        []facts.Call `json:"calls,omitempty"`
+	CallsLeftOut int          `json:"calls_left_out,omitempty"`
+	Notes        []string     `json:"notes,omitempty"`
+	History      []Line       `json:"history,omitempty"`
+	Timeline     *Timeline    `json:"timeline,omitempty"`
+	Consumers    []Bar        `json:"consumers,omitempty"`
+	Shards       []Bar        `json:"shards,omitempty"`
+	Fates        []Fate       `json:"fates,omitempty"`
 }
 
+// newEvidence goes over the history twice: to size it up, and to keep what fits.
 func newEvidence(seen facts.Observation) *Evidence {
-	return &Evidence{Calls: seen.Calls, Notes: distinct(seen.Notes)}
+	evidence := &Evidence{}
+	evidence.keepCalls(seen.Calls)
+	evidence.keepNotes(seen.Notes)
+
+	excerpt, drawing, tally := newExcerpt(seen.History), newDrawing(seen.History), newTally(seen.History)
+	for event := range seen.History.All() {
+		excerpt.survey(event)
+		drawing.survey(event)
+		tally.add(event)
+	}
+	drawing.layOut()
+	for event := range seen.History.All() {
+		excerpt.add(event)
+		drawing.add(event)
+	}
+	evidence.History, evidence.Timeline = excerpt.lines, drawing.timeline
+	evidence.Consumers, evidence.Shards = tally.bars()
+	return evidence
+}
+
+func (e *Evidence) keepCalls(calls []facts.Call) {
+	calls = slices.Compact(slices.Clone(calls)) // a step that polls repeats its call
+	e.CallsLeftOut = max(len(calls)-maxCalls, 0)
+	for _, call := range calls[:len(calls)-e.CallsLeftOut] {
+		e.Calls = append(e.Calls, facts.Call{Name: clip(call.Name, maxLineText), Arguments: clip(call.Arguments, maxCallText)})
+	}
+}
+
+func (e *Evidence) keepNotes(notes []string) {
+	notes = distinct(notes)
+	for _, note := range notes[:min(len(notes), maxNotes)] {
+		e.Notes = append(e.Notes, clip(note, maxCallText))
+	}
+	if len(notes) > maxNotes {
+		e.Notes = append(e.Notes, fmt.Sprintf("… and %d more", len(notes)-maxNotes))
+	}
 }
 
 // distinct drops repeats, and keeps the order.
@@ -23,8 +75,19 @@ func distinct(texts []string) []string {
 	for _, text := range texts {
 		if !seen[text] {
 			seen[text] = true
-			kept = append(kept, strings.ToValidUTF8(text, "\uFFFD"))
+			kept = append(kept, text)
 		}
 	}
 	return kept
 }
+
+// clip cuts text at a number of bytes, and marks the cut.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// millis keeps hundredths of a millisecond, as the scheduler blurs anything finer.
+func millis(d time.Duration) float64 { return float64(d/(10*time.Microsecond)) / 100 }

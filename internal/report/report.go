@@ -2,9 +2,6 @@
 package report
 
 import (
-	"maps"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -95,6 +92,7 @@ type Result struct {
 	Reason   string                 `json:"reason,omitempty"`
 	Emulated bool                   `json:"emulated"`
 	Recipes  []string               `json:"recipes,omitempty"` // what was emulated
+	Within   []string               `json:"within,omitempty"`  // time limits that the facts rest on
 	Facts    map[string]facts.Value `json:"facts"`
 	Figures  map[string]facts.Value `json:"figures"`
 	Rounds   map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
@@ -113,37 +111,4 @@ type Variant struct {
 	Times  int                    `json:"times"`
 	Status facts.Status           `json:"status"`
 	Facts  map[string]facts.Value `json:"facts"`
-}
-
-// NewScenario describes a scenario for a report.
-func NewScenario(s *scenario.Scenario) Scenario {
-	return Scenario{
-		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family,
-		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text,
-	}
-}
-
-// NewResult judges an observation, and keeps bounded evidence of it, so that the history can be freed.
-// The caller sets Launcher, Command and Settings.
-func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
-	recipes := distinct(seen.Emulated)
-	return Result{
-		Scenario: s.ID, Target: target, Version: version,
-		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
-		Emulated: len(recipes) > 0, Recipes: recipes,
-		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),
-		Judgement: s.Judge(target, version, seen),
-		Guarantee: s.Guarantees[target],
-		Seconds:   seen.Took.Round(time.Millisecond).Seconds(),
-		Evidence:  newEvidence(seen),
-	}
-}
-
-// finiteRounds leaves out a figure that could not be worked out in some round: JSON has no such number.
-func finiteRounds(rounds map[string][]float64) map[string][]float64 {
-	finite := maps.Clone(rounds)
-	maps.DeleteFunc(finite, func(_ string, values []float64) bool {
-		return slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-	})
-	return finite
 }

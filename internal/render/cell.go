@@ -1,0 +1,132 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// maxAnswer keeps a broker's long refusal, or its log, out of the matrix. The evidence has it whole.
+const maxAnswer = 200
+
+// cell is a result in its row.
+type cell struct {
+	*report.Result
+	Findings []report.Finding
+	Outcome  int // from 1, the same for the cells of a row that agree; 0 if the cell told nothing
+	letter   int // the same, but only where two outcomes differ and neither is unsupported
+}
+
+func (c *cell) told() bool {
+	return c.Status == facts.Observed || c.Status == facts.Refused || c.Status == facts.Unsupported
+}
+
+func (c *cell) agrees(other *cell) bool {
+	return c.Status == other.Status && c.Emulated == other.Emulated && maps.EqualFunc(c.Facts, other.Facts, facts.Equal)
+}
+
+func (c *cell) found(kind report.FindingKind) bool {
+	return slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Kind == kind })
+}
+
+func (c *cell) unexpected() bool {
+	return c.Verdict == scenario.Unexpected && !c.found(report.Accepted)
+}
+
+func (c *cell) name() string { return cellName(c.Scenario, c.Target, c.Version) }
+
+func cellName(scenario, target, version string) string {
+	if target == "" {
+		return scenario
+	}
+	return strings.TrimSpace(scenario + " on " + target + " " + version)
+}
+
+// Letter is shared by the cells of a row that have the same facts.
+func (c *cell) Letter() string {
+	switch {
+	case c.letter == 0:
+		return ""
+	case c.letter <= 26:
+		return string(rune('A' + c.letter - 1))
+	}
+	return fmt.Sprint(c.letter)
+}
+
+// Words is the cell's answer, or the start of why it has none. It does not name the status.
+func (c *cell) Words() string {
+	words := c.why()
+	if c.Status == facts.Observed {
+		words = cmp.Or(c.Answer, listValues(c.Facts), listValues(c.Figures), "no facts")
+	}
+	if first, _, more := strings.Cut(strings.TrimSpace(words), "\n"); more && c.Status != facts.Observed {
+		words = first + " …"
+	}
+	return shorten(words, maxAnswer)
+}
+
+// why gives the reason, with the broker's code.
+func (c *cell) why() string {
+	if strings.Contains(c.Reason, c.Code) {
+		return c.Reason
+	}
+	return strings.TrimSpace(c.Code + " " + c.Reason)
+}
+
+// badge is a word that a reader must see beside an answer.
+type badge struct {
+	Text string `json:"text"`
+	Tone string `json:"tone"` // bad, warn or plain
+}
+
+// Badges qualify the cell's words.
+func (c *cell) Badges() []badge {
+	var badges []badge
+	add := func(applies bool, text, tone string) {
+		if applies {
+			badges = append(badges, badge{text, tone})
+		}
+	}
+	add(c.unexpected(), "unexpected", "bad")
+	add(c.found(report.Changed), "changed", "bad")
+	add(c.Unstable, "unstable", "bad")
+	add(c.found(report.Accepted), "accepted change", "plain")
+	add(c.told() && c.Status != facts.Observed, string(c.Status), "plain")
+	add(!c.told(), string(c.Status), "warn")
+	add(c.Emulated, "emulated", "plain")
+	add(len(c.Within) > 0, "within "+strings.Join(c.Within, ", "), "plain")
+	return badges
+}
+
+// Brief is the badges and the words in one line.
+func (c *cell) Brief() string {
+	var brief strings.Builder
+	for _, badge := range c.Badges() {
+		if badge.Tone == "bad" {
+			badge.Text = strings.ToUpper(badge.Text)
+		}
+		brief.WriteString("[" + badge.Text + "] ")
+	}
+	return strings.TrimSpace(brief.String() + c.Words())
+}
+
+func listValues(values map[string]facts.Value) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, name+": "+facts.Format(values[name]))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func shorten(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,71 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// standing is the one heading under which the tally counts a cell.
+func (c *cell) standing() string {
+	switch {
+	case c.Unstable:
+		return "unstable"
+	case c.unexpected():
+		return "unexpected"
+	case !c.told():
+		return string(c.Status)
+	case c.Verdict == scenario.Unexpected:
+		return "accepted"
+	case c.Verdict == scenario.AsExpected:
+		return "as expected"
+	}
+	return "with no expectation"
+}
+
+var (
+	standings = []string{
+		"unexpected", "unstable", string(facts.Error), string(facts.Inconclusive), string(facts.Skipped),
+		"accepted", "as expected", "with no expectation",
+	}
+	talliedFindings = []string{
+		string(report.Changed), string(report.Missing), string(report.Edited), string(report.Untold),
+		string(report.Accepted), string(report.Added), string(report.Stale),
+	}
+)
+
+// Tally sums the report up in one line.
+func (m *matrix) Tally() string {
+	if len(m.Cells) == 0 && m.Review == nil {
+		return "No cells."
+	}
+	counts := map[string]int{}
+	for _, c := range m.Cells {
+		counts[c.standing()]++
+	}
+	tally := count(len(m.Cells), "cell") + ": " + listCounts(standings, counts, "none ran") + "."
+	if m.Review != nil && m.Review.Baseline != "" {
+		clear(counts)
+		for _, finding := range m.Review.Findings {
+			counts[string(finding.Kind)]++
+		}
+		tally += " Against the baseline: " + listCounts(talliedFindings, counts, "no change") + "."
+	}
+	return tally
+}
+
+func listCounts(order []string, counts map[string]int, none string) string {
+	var parts []string
+	for _, name := range order {
+		if counts[name] > 0 {
+			parts = append(parts, fmt.Sprint(counts[name], " ", name))
+		}
+	}
+	if len(parts) == 0 {
+		return none
+	}
+	return strings.Join(parts, ", ")
+}
