@@ -77,3 +77,6 @@ func orZero(d *time.Duration) time.Duration {
 	}
 	return *d
 }
+
+// PlanOf returns all that a cell will ask of its driver.
+func PlanOf(cell Cell) drivers.Plan { return prepare(0, cell).plan }

@@ -1,0 +1,129 @@
+package mutation
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// lag is how late the delay mutant is, with the first message of each publisher and consumer.
+const lag = 30 * time.Millisecond
+
+// delay is the one mutant that must go unnoticed.
+var delay = mutant{
+	name: "delay",
+	message: func(_ *drivers.Message, first bool) {
+		if first {
+			time.Sleep(lag)
+		}
+	},
+	handler: onFirst(func(next drivers.Handler, d drivers.Delivery) {
+		time.Sleep(lag)
+		next(d)
+	}),
+}
+
+// trafficMutants can touch any scenario.
+var trafficMutants = []mutant{
+	{name: "drop", handler: onFirst(func(_ drivers.Handler, d drivers.Delivery) {
+		_ = d.Receipt.Ack() // if it fails the message is dropped all the same
+	})},
+	{name: "duplicate", handler: onFirst(func(next drivers.Handler, d drivers.Delivery) {
+		twin := d
+		twin.Receipt = mute{}
+		next(twin)
+		next(d)
+	})},
+	{name: "reorder", handler: swapFirstTwo},
+	{name: "misroute", message: func(m *drivers.Message, first bool) {
+		if first {
+			m.Topic = "elsewhere.entirely"
+		}
+	}},
+}
+
+// optionMutants touch only the scenarios that use their option.
+var optionMutants = []mutant{
+	{name: "ignore durable", queue: func(q *drivers.Queue) { q.Durable = true }},
+	{name: "ignore exclusive, auto_delete", queue: func(q *drivers.Queue) { q.Exclusive, q.AutoDelete = false, false }},
+	{name: "ignore expires", queue: func(q *drivers.Queue) { q.Expires = 0 }},
+	{name: "ignore ttl", queue: func(q *drivers.Queue) { q.TTL = nil }, publishing: func(p *drivers.Publishing) { p.TTL = nil }},
+	{name: "ignore max_length, max_bytes", queue: func(q *drivers.Queue) { q.MaxLength, q.MaxBytes = nil, nil }},
+	{name: "ignore overflow", queue: func(q *drivers.Queue) { q.Overflow = "" }},
+	{name: "ignore delivery_limit", queue: func(q *drivers.Queue) { q.DeliveryLimit = nil }},
+	{name: "ignore dead_letter", queue: func(q *drivers.Queue) { q.DeadLetter = "" }},
+	{name: "ignore single_active", queue: func(q *drivers.Queue) { q.SingleActive = false }},
+	{name: "ignore shards", queue: func(q *drivers.Queue) { q.Shards = 0 }},
+	{name: "ignore replicas", queue: func(q *drivers.Queue) { q.Replicas = 0 }},
+	{name: "ignore prefetch", consumer: func(c *drivers.Consumer) { c.Prefetch = 0 }},
+	{name: "ignore ack", consumer: func(c *drivers.Consumer) { c.AutoAck = false }},
+	{name: "ignore from", consumer: func(c *drivers.Consumer) { c.From = nil }},
+	{
+		name:     "ignore priority",
+		consumer: func(c *drivers.Consumer) { c.Priority = nil }, publishing: func(p *drivers.Publishing) { p.Priority = nil },
+	},
+	{name: "ignore persistent", publishing: func(p *drivers.Publishing) { p.Persistent = true }},
+	{
+		name:       "ignore id",
+		publishing: func(p *drivers.Publishing) { p.HasID = false }, message: func(m *drivers.Message, _ bool) { m.ID = "" },
+	},
+	{
+		name:  "ignore native",
+		queue: func(q *drivers.Queue) { q.Native = nil }, consumer: func(c *drivers.Consumer) { c.Native = nil },
+		publishing: func(p *drivers.Publishing) { p.Native = nil },
+	},
+	{name: "ignore api", skipCalls: true},
+}
+
+func onFirst(instead func(next drivers.Handler, d drivers.Delivery)) func(drivers.Handler, *atomic.Int32) drivers.Handler {
+	return func(next drivers.Handler, _ *atomic.Int32) drivers.Handler {
+		begun := false
+		return func(d drivers.Delivery) {
+			if begun {
+				next(d)
+				return
+			}
+			begun = true
+			instead(next, d)
+		}
+	}
+}
+
+// swapFirstTwo withholds the first delivery until the second has been handled. Where no second comes, as
+// under a prefetch of 1, it lets the first go after a while.
+func swapFirstTwo(next drivers.Handler, withheld *atomic.Int32) drivers.Handler {
+	var mu sync.Mutex
+	var release func()
+	return func(d drivers.Delivery) {
+		mu.Lock()
+		defer mu.Unlock()
+		if release != nil {
+			next(d)
+			release()
+			return
+		}
+		withheld.Add(1)
+		release = sync.OnceFunc(func() {
+			next(d)
+			withheld.Add(-1)
+		})
+		time.AfterFunc(500*time.Millisecond, func() {
+			mu.Lock()
+			defer mu.Unlock()
+			release()
+		})
+	}
+}
+
+// mute is the receipt of a delivery that the broker never made.
+type mute struct{}
+
+func (mute) Ack() error                  { return nil }
+func (mute) Requeue(time.Duration) error { return nil }
+func (mute) Reject() error               { return nil }
+func (mute) Reply([]byte) error          { return nil }
+func (mute) Republish(string) (drivers.Outcome, error) {
+	return drivers.Outcome{Result: drivers.Unconfirmed}, nil
+}

@@ -1,0 +1,225 @@
+package mutation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+var everything = flag.Bool("catalogue", false, "mutate the whole catalogue, not just the core scenarios, and print the tally")
+
+var core = []string{
+	"queue-group-split", "typo-group-name", "worker-crash", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding",
+}
+
+// dependents lists scenarios whose answer rests on what a mutant breaks, so that it must turn them.
+var dependents = map[string][]string{
+	"drop":                  core,
+	"duplicate":             {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
+	"reorder":               {"dead-letter-ttl", "stream-offsets"},
+	"misroute":              core,
+	"ignore ttl":            {"dead-letter-ttl"},
+	"ignore dead_letter":    {"dead-letter-ttl", "delivery-limit"},
+	"ignore delivery_limit": {"delivery-limit"},
+	"ignore from":           {"stream-offsets"},
+	"ignore shards":         {"sharding"},
+}
+
+// patience replaces the timeout of a quick scenario, as many a mutant waits for what never comes.
+const patience = 12 * time.Second
+
+var brokers = []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
+
+// trial is one cell under one mutant.
+type trial struct {
+	mutant  string
+	cell    run.Cell
+	seen    facts.Observation
+	verdict scenario.Verdict
+}
+
+func TestCatalogueNoticesMutants(t *testing.T) {
+	quick := selectScenarios(t, scenario.Selection{Names: core})
+	if *everything {
+		quick = selectScenarios(t, scenario.Selection{})
+	}
+	// One call, so that they all share a launch of each broker.
+	trials := runMutants(t, cellsOf(quick), slices.Concat([]mutant{{name: "none"}, delay}, trafficMutants, optionMutants))
+	turned := tally(trials)
+
+	t.Run("a delay changes no fact", func(t *testing.T) { checkDelay(t, trials) })
+	t.Run("each mutant turns what depends on it", func(t *testing.T) {
+		for name, ids := range dependents {
+			for _, id := range ids {
+				if !turned[name][id] {
+					t.Errorf("%s did not turn %s", name, id)
+				}
+			}
+		}
+	})
+	all := quick
+	if *everything {
+		all = selectScenarios(t, scenario.Selection{All: true})
+		trials = append(trials, turnSlowOnes(t, all, quick)...)
+		turned = tally(trials)
+		printTally(trials, turned, len(all))
+	}
+	t.Run("every scenario is turned", func(t *testing.T) {
+		for _, s := range all {
+			if !isTurned(turned, s.ID) {
+				t.Errorf("no mutant turned %s", s.ID)
+			}
+		}
+	})
+}
+
+func checkDelay(t *testing.T, trials []trial) {
+	plain := map[string]facts.Observation{}
+	for _, tr := range trials {
+		name := tr.cell.Scenario.ID + " on " + tr.cell.Target
+		switch before := plain[name]; tr.mutant {
+		case "none":
+			plain[name] = tr.seen
+			if tr.verdict != scenario.AsExpected && tr.seen.Status != facts.Unsupported {
+				t.Errorf("with no mutant, %s is %s and %s: %s %v", name, tr.seen.Status, tr.verdict, tr.seen.Reason, tr.seen.Facts)
+			}
+		case delay.name:
+			if before.Status != tr.seen.Status || !maps.EqualFunc(before.Facts, tr.seen.Facts, facts.Equal) {
+				t.Errorf("%s: %s %v became %s %v %s", name, before.Status, before.Facts, tr.seen.Status, tr.seen.Facts, tr.seen.Reason)
+			}
+		}
+	}
+}
+
+// turnSlowOnes tries the scenarios that need brokers of their own. Each stops at the first cell that a
+// mutant turns, and the broker that boots faster goes first.
+func turnSlowOnes(t *testing.T, all, quick []*scenario.Scenario) (trials []trial) {
+	slow := slices.DeleteFunc(slices.Clone(all), func(s *scenario.Scenario) bool {
+		return slices.ContainsFunc(quick, func(q *scenario.Scenario) bool { return q.ID == s.ID })
+	})
+	for _, s := range slow {
+		s.Rounds = 0
+	}
+	for _, broker := range brokers {
+		for _, m := range slices.Concat(trafficMutants, optionMutants) {
+			turned := tally(trials)
+			cells := slices.DeleteFunc(cellsOf(slow), func(c run.Cell) bool {
+				return c.Broker.Name != broker.Name || isTurned(turned, c.Scenario.ID)
+			})
+			trials = append(trials, runMutants(t, cells, []mutant{m})...)
+		}
+	}
+	return trials
+}
+
+func selectScenarios(t *testing.T, selection scenario.Selection) []*scenario.Scenario {
+	t.Helper()
+	library, err := scenario.NewLibrary(brokers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	scenarios, err := library.Select(selection)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scenarios
+}
+
+func cellsOf(scenarios []*scenario.Scenario) []run.Cell {
+	versions := map[string][]string{}
+	for _, broker := range brokers {
+		versions[broker.Name] = []string{broker.DefaultVersion}
+	}
+	return run.Matrix(scenarios, brokers, nil, versions)
+}
+
+// runMutants runs each cell under each mutant that can touch it.
+func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
+	t.Helper()
+	var trials []trial
+	var mutated []run.Cell
+	for _, m := range mutants {
+		onOption := slices.ContainsFunc(optionMutants, func(o mutant) bool { return o.name == m.name })
+		for _, cell := range cells {
+			plan := run.PlanOf(cell)
+			if onOption && reflect.DeepEqual(plan, m.plan(plan)) {
+				continue
+			}
+			if m.name != "none" && m.name != delay.name && !plan.Faults && !plan.Timed {
+				hasty := *cell.Scenario
+				hasty.Timeout = patience
+				cell.Scenario = &hasty
+			}
+			cell.Broker.Driver = driver{cell.Broker.Driver, m}
+			trials, mutated = append(trials, trial{mutant: m.name, cell: cell}), append(mutated, cell)
+		}
+	}
+	launcher, err := launch.New(launch.Options{Launcher: launch.Local, Progress: func(line string) { t.Log(line) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var mu sync.Mutex
+	runner := run.Runner{Launcher: launcher, Done: func(o run.Outcome) {
+		mu.Lock()
+		defer mu.Unlock()
+		tr := &trials[o.Index]
+		tr.verdict = o.Cell.Scenario.Judge(o.Cell.Target, o.Cell.Version, o.Seen).Verdict
+		tr.seen = facts.Observation{Status: o.Seen.Status, Reason: o.Seen.Reason, Facts: o.Seen.Facts}
+	}}
+	if err := runner.Run(t.Context(), mutated); err != nil {
+		t.Fatal(err)
+	}
+	return trials
+}
+
+// tally says which scenarios each mutant made unexpected. One that it only made inconclusive is not turned.
+func tally(trials []trial) map[string]map[string]bool {
+	turned := map[string]map[string]bool{}
+	for _, tr := range trials {
+		if turned[tr.mutant] == nil {
+			turned[tr.mutant] = map[string]bool{}
+		}
+		if tr.verdict == scenario.Unexpected {
+			turned[tr.mutant][tr.cell.Scenario.ID] = true
+		}
+	}
+	return turned
+}
+
+func isTurned(turned map[string]map[string]bool, id string) bool {
+	for name, ids := range turned {
+		if ids[id] && name != "none" && name != delay.name {
+			return true
+		}
+	}
+	return false
+}
+
+func printTally(trials []trial, turned map[string]map[string]bool, scenarios int) {
+	fmt.Println("| the driver is made to | scenarios tried | turned unexpected |\n|---|--:|--:|")
+	anyTurned := map[string]bool{}
+	for _, m := range slices.Concat(trafficMutants, optionMutants, []mutant{delay}) {
+		tried := map[string]bool{}
+		for _, tr := range trials {
+			if tr.mutant == m.name {
+				tried[tr.cell.Scenario.ID] = true
+			}
+		}
+		maps.Copy(anyTurned, turned[m.name])
+		fmt.Printf("| %s | %d | %d |\n", m.name, len(tried), len(turned[m.name]))
+	}
+	fmt.Printf("| any of these | %d | %d |\n", scenarios, len(anyTurned))
+}

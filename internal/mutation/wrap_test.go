@@ -1,0 +1,142 @@
+package mutation
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// mutant is one way for a driver to misbehave. Its nil fields change nothing.
+type mutant struct {
+	name       string
+	queue      func(*drivers.Queue)
+	consumer   func(*drivers.Consumer)
+	publishing func(*drivers.Publishing)
+	message    func(m *drivers.Message, first bool) // first of its step
+	// handler wraps one consumer's handler. It counts in withheld what it has taken and not yet passed on.
+	handler   func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
+	skipCalls bool // api steps do nothing
+}
+
+func changed[T any](value T, change func(*T)) T {
+	if change != nil {
+		change(&value)
+	}
+	return value
+}
+
+func allChanged[T any](values []T, change func(*T)) []T {
+	values = slices.Clone(values)
+	for i := range values {
+		values[i] = changed(values[i], change)
+	}
+	return values
+}
+
+func (m mutant) plan(plan drivers.Plan) drivers.Plan {
+	plan.Queues = allChanged(plan.Queues, m.queue)
+	plan.Consumers, plan.Fetches = allChanged(plan.Consumers, m.consumer), allChanged(plan.Fetches, m.consumer)
+	plan.Publishings, plan.Requests = allChanged(plan.Publishings, m.publishing), allChanged(plan.Requests, m.publishing)
+	if m.skipCalls {
+		plan.Calls = nil
+	}
+	return plan
+}
+
+type driver struct {
+	drivers.Driver
+	mutant
+}
+
+// fullSession is what the sessions of NATS and RabbitMQ can do.
+type fullSession interface {
+	drivers.Session
+	drivers.Fetcher
+	drivers.Requester
+	drivers.Caller
+	drivers.Inspector
+	drivers.Locator
+}
+
+func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
+	cell.Plan = d.plan(cell.Plan)
+	inner, err := d.Driver.Open(ctx, server, cell, evidence)
+	if err != nil {
+		return nil, err
+	}
+	return session{inner.(fullSession), d.mutant}, nil
+}
+
+type session struct {
+	fullSession
+	mutant
+}
+
+func (s session) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
+	return s.fullSession.Declare(ctx, changed(queue, s.queue))
+}
+
+func (s session) Subscribe(ctx context.Context, consumer drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
+	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
+		return s.fullSession.Subscribe(ctx, changed(consumer, s.consumer), handle)
+	})
+}
+
+func (s session) Fetch(ctx context.Context, consumer drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
+	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
+		return s.fullSession.Fetch(ctx, changed(consumer, s.consumer), count, handle)
+	})
+}
+
+func (s session) attach(handle drivers.Handler, open func(drivers.Handler) (drivers.Subscription, error)) (drivers.Subscription, error) {
+	withheld := new(atomic.Int32)
+	if s.handler != nil {
+		handle = s.handler(handle, withheld)
+	}
+	inner, err := open(handle)
+	return subscription{inner, withheld}, err
+}
+
+type subscription struct {
+	drivers.Subscription
+	withheld *atomic.Int32
+}
+
+func (s subscription) Backlog() int { return s.Subscription.Backlog() + int(s.withheld.Load()) }
+
+func (s session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
+	inner, err := s.fullSession.Publisher(ctx, changed(publishing, s.publishing))
+	return &publisher{Publisher: inner, change: s.message}, err
+}
+
+type publisher struct {
+	drivers.Publisher
+	change func(*drivers.Message, bool)
+	begun  bool
+}
+
+func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
+	if p.change != nil {
+		batch = allChanged(batch, func(m *drivers.Message) {
+			p.change(m, !p.begun)
+			p.begun = true
+		})
+	}
+	return p.Publisher.Publish(ctx, batch, outcomes)
+}
+
+func (s session) Request(ctx context.Context, publishing drivers.Publishing, message drivers.Message) (drivers.Reply, drivers.Outcome, error) {
+	if s.message != nil {
+		s.message(&message, true)
+	}
+	return s.fullSession.Request(ctx, changed(publishing, s.publishing), message)
+}
+
+func (s session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
+	if s.skipCalls {
+		return nil, nil
+	}
+	return s.fullSession.Call(ctx, call)
+}
