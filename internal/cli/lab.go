@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
 )
+
+var errInterrupted = exitError{exitCannotSay, errors.New("interrupted; no report was written")}
 
 // lab turns cells into results, for the commands that start brokers.
 type lab struct {
@@ -46,12 +49,11 @@ func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error
 				cell.Scenario.ID, cell.Target, cell.Version, event.At.Seconds(), report.Describe(history, event)))
 		}
 	}
-	err := runner.Run(ctx, cells)
-	if ctx.Err() != nil {
-		return nil, exitError{exitCannotSay, fmt.Errorf("interrupted, and nothing was written: %w", err)}
-	}
-	if err != nil {
+	if err := runner.Run(ctx, cells); err != nil {
 		l.progress.say(err.Error() + "; brokerlab clean removes what is left")
+	}
+	if ctx.Err() != nil {
+		return nil, errInterrupted
 	}
 	// A cell that needed no broker, or that its launcher could not serve, goes with those that had one.
 	for i := range results {

@@ -44,7 +44,7 @@ func (p *progress) say(text string) {
 // begin expects a number of cells, and shows a bar if it may and can. The caller must call end.
 func (p *progress) begin(total int, bar bool) {
 	p.done, p.total = 0, total
-	if file, ok := p.w.(*os.File); !bar || !ok || !term.IsTerminal(int(file.Fd())) {
+	if file, ok := p.w.(*os.File); !bar || total == 0 || !ok || !term.IsTerminal(int(file.Fd())) {
 		return
 	}
 	p.tracker = &pretty.Tracker{Message: fmt.Sprintf("Running %d cells", total), Total: int64(total)}
@@ -67,7 +67,7 @@ func (p *progress) cellDone() {
 	case p.bar != nil:
 		// The bar stops drawing when it is full, and there may be more to say until end.
 		p.tracker.SetValue(int64(min(p.done, p.total-1)))
-	case p.done*progressLines/p.total > (p.done-1)*progressLines/p.total:
+	case p.total > 0 && p.done*progressLines/p.total > (p.done-1)*progressLines/p.total:
 		fmt.Fprintf(p.w, "%d of %d cells done\n", p.done, p.total)
 	}
 }

@@ -43,7 +43,7 @@ func Run(ctx context.Context, brokers []drivers.Broker, args []string, stdout, s
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(a.compareCommand())
+	root.AddCommand(a.compareCommand(), a.bisectCommand())
 	root.AddCommand(a.authoringCommands()...)
 	root.AddCommand(a.renderCommand())
 	root.AddCommand(a.reviewCommands()...)

@@ -139,11 +139,7 @@ func selectScenarios(t *testing.T, selection scenario.Selection) []*scenario.Sce
 }
 
 func cellsOf(scenarios []*scenario.Scenario) []run.Cell {
-	versions := map[string][]string{}
-	for _, broker := range brokers {
-		versions[broker.Name] = []string{broker.DefaultVersion}
-	}
-	return run.Matrix(scenarios, brokers, nil, versions)
+	return run.Matrix(scenarios, brokers, nil, run.DefaultVersions(brokers))
 }
 
 // runMutants runs each cell under each mutant that can touch it.

@@ -42,3 +42,12 @@ func Matrix(scenarios []*scenario.Scenario, brokers []drivers.Broker, targets []
 	}
 	return cells
 }
+
+// DefaultVersions lists each broker's default version, for Matrix.
+func DefaultVersions(brokers []drivers.Broker) map[string][]string {
+	versions := map[string][]string{}
+	for _, broker := range brokers {
+		versions[broker.Name] = []string{broker.DefaultVersion}
+	}
+	return versions
+}

@@ -40,7 +40,7 @@ type Outcome struct {
 }
 
 // Run runs the cells, and removes the brokers that it started. Unless ctx ends, every cell gets an
-// outcome. The error is that of ctx, or says what could not be removed.
+// outcome. The error says what could not be removed.
 func (r Runner) Run(ctx context.Context, cells []Cell) error {
 	var scripts []*script
 	for i, cell := range cells {
@@ -68,7 +68,7 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 		all.Go(func() error { return r.runGroups(ctx, groups, max(2, runtime.NumCPU()/2)) })
 	}
 	err := all.Wait()
-	return errors.Join(err, r.runGroups(ctx, timed, 1), ctx.Err())
+	return errors.Join(err, r.runGroups(ctx, timed, 1))
 }
 
 func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error {
@@ -89,8 +89,10 @@ func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error
 
 // runGroup returns the cells that turned out to need a broker of their own.
 func (r Runner) runGroup(run context.Context, g group) (again []*script, err error) {
-	if run.Err() != nil {
-		return nil, nil //nolint:nilerr // Run reports the interruption, once.
+	select {
+	case <-run.Done():
+		return nil, nil
+	default:
 	}
 	report := func(outcome Outcome) {
 		if run.Err() == nil {
