@@ -20,7 +20,7 @@ const (
 	Crashed                  // Actor
 	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
 	Reconnected              // Actor, Value (the node)
-	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Limits.TTL (its own)
+	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Size and .Limits.TTL (its own)
 	Routed                   // N, Count, Queue, Flag (by a republish)
 	Answered                 // Actor, N, Count, Result, Detail.Code and .Text
 	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Shard, Detail.Headers, .DiedIn and .Reason
@@ -30,7 +30,7 @@ const (
 	Republished              // Actor, Queue, N, Topic, Result; an Acked follows unless it was refused
 	Replied                  // Actor, Queue, N; an Acked follows
 	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
-	Counted                  // Actor (the Counter), Queue, Value
+	Counted                  // Actor (the Counter), Queue, Value, Flag (the broker would not say)
 	Found                    // Queue, N, Detail.DiedIn and .Reason: the last read found the message
 	Fault                    // Actor (the step's word), Value (the node); recorded as the fault begins
 )
@@ -72,6 +72,7 @@ type Detail struct {
 	DiedIn, Reason string
 	Headers        map[string]any
 	Reply          Value
+	Size           int // of each message: the bytes of its body, id and headers
 	Limits         drivers.Limits
 }
 

@@ -3,6 +3,10 @@ package facts
 import (
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/vm"
 )
 
 // Expr is a checked expression. It is safe for concurrent use.
@@ -11,6 +15,9 @@ type Expr struct {
 	Counters []Probe  // what must be recorded as Counted events before it is evaluated
 	Fates    []string // queues whose fate it reads; they, and their dead-letter queues, need the last read
 	Reads    []string // the facts that it names
+
+	scope   Scope
+	program *vm.Program
 }
 
 // Probe is one reading of a counter.
@@ -28,35 +35,46 @@ type Env struct {
 	Delivery        *Delivery        // in the if of an on_message
 }
 
-// Delivery is one delivery as expressions see it.
-type Delivery struct {
-	N           int            `expr:"n"`
-	Consumer    string         `expr:"consumer"`
-	Topic       string         `expr:"topic"`
-	Attempt     int            `expr:"attempt"` // counts deliveries of N from its queue, from 1
-	Redelivered bool           `expr:"redelivered"`
-	Offset      Value          `expr:"offset"` // an int, or nil
-	Shard       Value          `expr:"shard"`  // an int, or nil
-	Headers     map[string]any `expr:"headers"`
-	DiedIn      Value          `expr:"died_in"` // a string, or nil
-	Reason      Value          `expr:"reason"`  // a string, or nil
-	At          float64        `expr:"at"`      // milliseconds since the cell began
+// Eval returns the expression's value in normal form.
+func (e *Expr) Eval(ctx context.Context, env Env) (Value, error) {
+	run := &evaluation{Env: env, ctx: ctx, scope: &e.scope}
+	machine := vm.VM{MemoryBudget: maxItems}
+	value, err := machine.Run(e.program, run)
+	if err == nil {
+		return run.normal(value)
+	}
+	var located *file.Error
+	if !errors.As(err, &located) {
+		return nil, err
+	}
+	if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
+		return nil, cause
+	}
+	return nil, errors.New(plainWords.Replace(located.Message))
 }
 
-// DeliveryOf describes a Delivered event.
-func DeliveryOf(history History, event *Event, attempt int) Delivery { return Delivery{} }
-
-// Eval returns the expression's value in normal form.
-func (e *Expr) Eval(ctx context.Context, env Env) (Value, error) { return nil, errors.ErrUnsupported }
-
 // Holds evaluates a condition. A value that is not true or false is an error.
-func (e *Expr) Holds(ctx context.Context, env Env) (bool, error) { return false, errors.ErrUnsupported }
-
-// Compile checks an expression. The error is a *CompileError.
-func Compile(source string, scope Scope) (*Expr, error) { return &Expr{Source: source}, nil }
-
-// CheckName says why a fact or a figure cannot have a name, or returns nil.
-func CheckName(name string) error { return nil }
+func (e *Expr) Holds(ctx context.Context, env Env) (bool, error) {
+	value, err := e.Eval(ctx, env)
+	if err != nil {
+		return false, err
+	}
+	holds, ok := value.(bool)
+	if !ok {
+		return false, fmt.Errorf("the condition gave %s, not true or false", Format(value))
+	}
+	return holds, nil
+}
 
 // Judge says whether a belief or a need holds, or nil when it reads a null fact or cannot be worked out.
-func (e *Expr) Judge(facts map[string]Value, target, version string) *bool { return nil }
+func (e *Expr) Judge(facts map[string]Value, target, version string) *bool {
+	env := Env{Target: target, Version: version, Facts: map[string]Value{}}
+	for _, name := range e.Reads {
+		env.Facts[name] = Normalize(facts[name])
+	}
+	holds, err := e.Holds(context.Background(), env) // the budget bounds it
+	if err != nil {
+		return nil
+	}
+	return &holds
+}

@@ -1,7 +1,10 @@
 package facts
 
 import (
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
 )
 
@@ -20,4 +23,13 @@ func fieldsOf(record reflect.Type) map[string]int {
 	}
 	fieldCache.Store(record, fields)
 	return fields
+}
+
+func fieldOf(record reflect.Type, name string) (int, error) {
+	fields := fieldsOf(record)
+	index, ok := fields[name]
+	if !ok {
+		return 0, fmt.Errorf("no field %q%s", name, choices(name, slices.Collect(maps.Keys(fields))))
+	}
+	return index, nil
 }

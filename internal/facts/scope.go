@@ -1,5 +1,14 @@
 package facts
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/suggest"
+)
+
 // Place is where an expression stands, which decides what it can read.
 type Place uint8
 
@@ -19,13 +28,64 @@ type Scope struct {
 	Queues    []string // declared or not
 	Labels    []string // of steps
 	Facts     []string // taken before it; in measure, figures too
+	Condition bool     // it must be true or false, as it always must in OnReply, OnMessage and OverFacts
 	HasAPI    bool     // an api step may have made queues, so stored and exists take any name
 }
 
-// CompileError is a mistake in an expression.
-type CompileError struct {
-	Offset  int // in characters, from the start of the source
-	Message string
+func (p Place) hasHistory() bool { return p == AtEnd || p == MidRun }
+
+// noun is a set of the kinds of name that an argument can be.
+type noun uint8
+
+const (
+	aConsumer noun = 1 << iota
+	aQueue
+	aLabel
+	anOutcome
+	madeByAPI  // any name at all, in a scenario with an api step
+	queueFirst // a name that is both a consumer and a queue means the queue
+)
+
+var outcomeWords = []string{
+	drivers.Confirmed.String(), drivers.Refused.String(), drivers.Unconfirmed.String(), drivers.Unknown.String(),
 }
 
-func (e *CompileError) Error() string { return e.Message }
+// meaning says which of the wanted kinds a name is. A consumer comes before a queue, as a queue's
+// deliveries can also be had by naming its consumers.
+func (s *Scope) meaning(name string, wanted noun) (noun, error) {
+	if wanted&queueFirst != 0 && slices.Contains(s.Queues, name) {
+		return aQueue, nil
+	}
+	var known, words []string
+	for _, kind := range []struct {
+		noun  noun
+		word  string
+		names []string
+	}{
+		{aConsumer, "consumer", s.Consumers},
+		{aQueue, "queue", s.Queues},
+		{aLabel, "step label", s.Labels},
+		{anOutcome, "outcome", outcomeWords},
+	} {
+		if wanted&kind.noun == 0 {
+			continue
+		}
+		if slices.Contains(kind.names, name) {
+			return kind.noun, nil
+		}
+		known, words = append(known, kind.names...), append(words, kind.word)
+	}
+	if wanted&madeByAPI != 0 && s.HasAPI {
+		return aQueue, nil
+	}
+	return 0, fmt.Errorf("no %s %q%s", strings.Join(words, " or "), name, choices(name, known))
+}
+
+// choices ends an error with the nearest known word, or else with all of a few.
+func choices(word string, known []string) string {
+	const few = 12
+	if hint := suggest.Hint(word, known); hint != "" || len(known) == 0 || len(known) > few {
+		return hint
+	}
+	return "; choose from " + strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", ")
+}

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -134,7 +132,7 @@ func Format(value Value) string {
 	case []any:
 		return "[" + formatItems(value, Format) + "]"
 	case map[string]any:
-		return "{" + formatItems(slices.Sorted(maps.Keys(value)), func(key string) string {
+		return "{" + formatItems(sortedKeys(value), func(key string) string {
 			label := strconv.Quote(key)
 			if key != "" && label[1:len(label)-1] == key {
 				label = key

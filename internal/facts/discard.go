@@ -1,0 +1,131 @@
+package facts
+
+import (
+	"slices"
+	"time"
+)
+
+// framing is allowed for what a broker adds to each message when it counts bytes.
+const framing = 128
+
+// discards picks the missing messages that the scenario told the broker to drop. Leaving a queue that has
+// a dead-letter queue is not yet being dropped: that one must explain the message too, or it was lost on the way.
+func (l *ledger) discards(b *book, missing []int32) []int32 {
+	missing = l.explained(b, missing, nil)
+	for _, next := range b.chain() {
+		missing = l.explained(next, missing, missing)
+	}
+	return missing
+}
+
+// explained picks the messages that had cause to leave a queue. Those in unseen came to it as dead letters.
+func (l *ledger) explained(b *book, missing, unseen []int32) (explained []int32) {
+	var rest []int32
+	for _, n := range missing {
+		s, limit := b.stays.at(n), b.limits.DeliveryLimit
+		spent := limit != nil && *limit >= 0 && int64(s.deliveries) >= max(*limit, 1)
+		// A message's own TTL ends when it is dead-lettered.
+		if s.has(rejected) || spent || l.expired(n, b.limits.TTL, unseen == nil) {
+			explained = append(explained, n)
+		} else {
+			rest = append(rest, n)
+		}
+	}
+	if len(rest) > 0 && (isSet(b.limits.MaxLength) || isSet(b.limits.MaxBytes)) {
+		explained = append(explained, l.replay(b, unseen).pushedOut(rest)...)
+	}
+	slices.Sort(explained)
+	return explained
+}
+
+func isSet(limit *int64) bool { return limit != nil && *limit >= 0 }
+
+func (l *ledger) expired(n int32, ttl *time.Duration, ownToo bool) bool {
+	origin := *l.published.at(n)
+	if origin == nil {
+		return false
+	}
+	passed := func(ttl *time.Duration) bool { return ttl != nil && l.end-origin.At >= *ttl }
+	return passed(ttl) || ownToo && passed(l.Detail(origin).Limits.TTL)
+}
+
+// backlog is a model of a queue with a limit, which tells how many messages overflowed.
+type backlog struct {
+	*ledger
+	book          *book
+	order         []int32
+	entries       table[entry]
+	length, bytes int64
+	overflows     int
+}
+
+type entry struct {
+	before  int // how many overflowed before it came
+	entered bool
+	waiting bool
+}
+
+// replay errs towards a full queue: a message enters as soon as it is published, and leaves only when it
+// is finished or rejected, and not even then from a log, which keeps what was finished.
+func (l *ledger) replay(b *book, unseen []int32) *backlog {
+	q := &backlog{ledger: l, book: b}
+	var isLog bool
+	for _, s := range b.stays.all() {
+		isLog = isLog || s.has(found) && (s.finishes > 0 || s.has(read|rejected))
+	}
+	for event := range l.All() {
+		switch {
+		case event.Kind == Published:
+			for n := range event.messages() {
+				_, dead := slices.BinarySearch(unseen, n)
+				if s := b.stays.at(n); dead || s.has(routed|republished) && s.has(accepted|doubtful) || s.has(delivered|found) {
+					q.push(n)
+				}
+			}
+		case event.Queue != b.name || isLog:
+		case event.Kind == Acked && b.stays.at(event.N).finishes > 0, event.Kind == Rejected:
+			q.remove(event.N)
+		}
+	}
+	return q
+}
+
+func (q *backlog) push(n int32) {
+	*q.entries.at(n) = entry{before: q.overflows, entered: true, waiting: true}
+	q.order, q.length, q.bytes = append(q.order, n), q.length+1, q.bytes+q.size(n)
+	limits := &q.book.limits
+	for isSet(limits.MaxLength) && q.length > *limits.MaxLength || isSet(limits.MaxBytes) && q.bytes > *limits.MaxBytes {
+		if q.remove(q.order[0]) {
+			q.overflows++
+		}
+		q.order = q.order[1:]
+	}
+}
+
+func (q *backlog) remove(n int32) bool {
+	e := q.entries.at(n)
+	if !e.waiting {
+		return false
+	}
+	e.waiting, q.length, q.bytes = false, q.length-1, q.bytes-q.size(n)
+	return true
+}
+
+func (q *backlog) size(n int32) int64 {
+	origin := *q.published.at(n)
+	return int64(q.Detail(origin).Size + len(q.Text(origin.Topic)) + framing)
+}
+
+// pushedOut pairs missing messages, oldest first, with overflows that came no earlier than they did.
+// Either end of the queue may have been dropped, so it does not matter which message the model chose.
+func (q *backlog) pushedOut(missing []int32) (out []int32) {
+	slices.SortStableFunc(missing, func(a, b int32) int { return q.entries.at(a).before - q.entries.at(b).before })
+	used := 0
+	for _, n := range missing {
+		if e := q.entries.at(n); e.entered && max(used, e.before) < q.overflows {
+			used = max(used, e.before) + 1
+			out = append(out, n)
+		}
+	}
+	return out
+}

@@ -1,0 +1,124 @@
+package facts
+
+import (
+	"math"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// latency is in milliseconds, and nil where nothing was delivered.
+type latency struct {
+	P50   Value `expr:"p50"`
+	P99   Value `expr:"p99"`
+	P999  Value `expr:"p999"`
+	Max   Value `expr:"max"`
+	Count int   `expr:"count"`
+}
+
+// latencyOf counts from when each message was due, not from when it was sent, so that a stalled
+// publisher does not hide the stall.
+func latencyOf(h History, subjects []subject) any {
+	const digits = 3
+	histogram := hdrhistogram.New(1, max(h.end, time.Second).Microseconds(), digits)
+	published, seen := publishes(h), tables[bool]{}
+	var longest time.Duration
+	for event := range eventsOf(h, subjects) {
+		if event.Kind != Delivered {
+			continue
+		}
+		if origin, again := *published.at(event.N), seen.at(event.Actor, event.N); origin != nil && !*again {
+			*again = true
+			took := max(0, event.At-time.Duration(origin.Value))
+			longest = max(longest, took)
+			_ = histogram.RecordValue(took.Microseconds()) // nothing takes longer than the history
+		}
+	}
+	if histogram.TotalCount() == 0 {
+		return &latency{}
+	}
+	percentile := func(p float64) Value {
+		return milliseconds(min(longest, time.Duration(histogram.ValueAtPercentile(p))*time.Microsecond))
+	}
+	return &latency{percentile(50), percentile(99), percentile(99.9), milliseconds(longest), int(histogram.TotalCount())}
+}
+
+// span counts things from a start to the last of them.
+type span struct {
+	from, to time.Duration
+	count    int
+}
+
+func newSpan() span { return span{from: math.MaxInt64} }
+
+func (s *span) add(event *Event) { s.to, s.count = event.At, s.count+int(max(event.Count, 1)) }
+
+func (s *span) perSecond() Value {
+	if s.count == 0 || s.to <= s.from {
+		return nil
+	}
+	return math.Round(float64(s.count)/(s.to-s.from).Seconds()*100) / 100
+}
+
+func isConfirm(event *Event) bool { return event.Kind == Answered && event.Result == drivers.Confirmed }
+
+func throughput(h History, subjects []subject) any {
+	published, work := publishes(h), newSpan()
+	for event := range eventsOf(h, subjects) {
+		switch {
+		case event.Kind == Published || event.Kind == Delivered:
+			if origin := *published.at(event.N); origin != nil {
+				work.from = min(work.from, origin.At)
+			}
+		case event.Kind == Acked || isConfirm(event):
+			work.add(event)
+		}
+	}
+	return work.perSecond()
+}
+
+func drainRate(h History, subjects []subject) any {
+	work := newSpan()
+	for event := range eventsOf(h, subjects) {
+		switch event.Kind {
+		case Joined:
+			work.from = min(work.from, event.At)
+		case Acked:
+			work.add(event)
+		}
+	}
+	return work.perSecond()
+}
+
+// outage is nil unless service came back. A few messages can pass between the Fault event and its
+// effect, and the gaps between those are no time to recover.
+func outage(h History, subjects []subject) any {
+	var fault *Event
+	for event := range h.All() {
+		if event.Kind == Fault {
+			fault = event
+			break
+		}
+	}
+	if fault == nil {
+		return nil
+	}
+	last, longest, recovered := fault.At, time.Duration(0), false
+	for event := range eventsOf(h, subjects) {
+		switch {
+		case event.Kind == Delivered || isConfirm(event):
+			if recovered = event.At > fault.At; recovered {
+				longest = max(longest, event.At-last)
+			}
+			last = event.At
+		case event.Kind == Answered || event.Kind == Disconnected:
+			recovered = false
+		}
+	}
+	if !recovered {
+		return nil
+	}
+	return milliseconds(longest)
+}
