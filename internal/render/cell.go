@@ -59,13 +59,18 @@ func (c *cell) Letter() string {
 	return fmt.Sprint(c.letter)
 }
 
-// Words is the cell's answer, or the start of why it has none. It does not name the status.
-func (c *cell) Words() string {
-	words := c.why()
+// answer is the cell's answer, or why it has none. It does not name the status.
+func (c *cell) answer() string {
 	if c.Status == facts.Observed {
-		words = cmp.Or(c.Answer, listValues(c.Facts), listValues(c.Figures), "no facts")
+		return cmp.Or(c.Answer, listValues(c.Facts), listValues(c.Figures), "no facts")
 	}
-	if first, _, more := strings.Cut(strings.TrimSpace(words), "\n"); more && c.Status != facts.Observed {
+	return strings.TrimSpace(c.why())
+}
+
+// Words is as much of the answer as suits a table.
+func (c *cell) Words() string {
+	words := c.answer()
+	if first, _, more := strings.Cut(words, "\n"); more && c.Status != facts.Observed {
 		words = first + " …"
 	}
 	return shorten(words, maxAnswer)

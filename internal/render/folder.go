@@ -40,6 +40,7 @@ func reportFiles(r *report.Report) []File {
 	m := newMatrix(r)
 	return []File{
 		{JSONFile, func(w io.Writer) error { return report.Encode(w, r) }},
+		{HTMLFile, func(w io.Writer) error { return writeHTML(w, m) }},
 		{JUnitFile, func(w io.Writer) error { return writeJUnit(w, m) }},
 		{MarkdownFile, func(w io.Writer) error { return writeMarkdown(w, m) }},
 	}

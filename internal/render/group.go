@@ -89,3 +89,8 @@ func (g *group) labelled(words string) string {
 	}
 	return g.Label + ": " + words
 }
+
+// Unanimous says whether all the group's cells give the same answer.
+func (g *group) Unanimous() bool {
+	return !slices.ContainsFunc(g.Cells, func(c *cell) bool { return c.Brief() != g.Brief() })
+}

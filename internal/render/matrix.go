@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func newMatrix(r *report.Report) *matrix {
 	m.placeFindings()
 	for _, row := range m.Rows {
 		row.compare()
-		row.Slots = m.arrange(row.Cells, func(c *cell) string { return c.Brief() + c.Letter() })
+		row.Slots = m.arrange(row.Cells, func(c *cell) string { return fmt.Sprint(c.Outcome, c.Brief(), c.Guarantee) })
 		row.Beliefs = m.beliefsOf(row)
 	}
 	return m

@@ -45,7 +45,7 @@ func printReport(w io.Writer, r *report.Report, width int) {
 	}
 	out.beliefs(m)
 	out.problems(m)
-	out.paragraph("", m.Tally())
+	fmt.Fprintln(w, m.Tally())
 }
 
 // screen prints text that it has made plain.

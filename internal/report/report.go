@@ -70,15 +70,16 @@ type Server struct {
 
 // Scenario is a row of the matrix.
 type Scenario struct {
-	ID       string   `json:"id"`
-	Hash     string   `json:"hash"`
-	Title    string   `json:"title,omitempty"`
-	Question string   `json:"question,omitempty"`
-	Family   string   `json:"family,omitempty"`
-	Tags     []string `json:"tags,omitempty"`
-	Fixes    string   `json:"fixes,omitempty"`
-	Sources  []string `json:"sources,omitempty"`
-	Text     string   `json:"text,omitempty"`
+	ID          string   `json:"id"`
+	Hash        string   `json:"hash"`
+	Title       string   `json:"title,omitempty"`
+	Question    string   `json:"question,omitempty"`
+	Family      string   `json:"family,omitempty"`
+	FamilyTitle string   `json:"family_title,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Fixes       string   `json:"fixes,omitempty"`
+	Sources     []string `json:"sources,omitempty"`
+	Text        string   `json:"text,omitempty"`
 }
 
 // Result is one cell.

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/reports"
+)
+
+// writeHTML writes a page that needs no other file. The templates draw all that must read without
+// JavaScript; the script draws a cell's evidence when it is opened.
+func writeHTML(w io.Writer, m *matrix) error {
+	templates, err := template.New("page.html").Funcs(templateFuncs).ParseFS(reports.Page, "page/*.html")
+	if err != nil {
+		return err
+	}
+	style, err := joinParts("base.css", "grid.css", "evidence.css", "print.css")
+	if err != nil {
+		return err
+	}
+	script, err := joinParts("dom.js", "filters.js", "timeline.js", "charts.js", "evidence.js", "main.js")
+	if err != nil {
+		return err
+	}
+	p := newPage(m)
+	p.Style, p.Script = template.CSS(style), template.JS(script)
+	p.Policy = fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; "+
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hashSource(style), hashSource(script))
+	return templates.Execute(w, p)
+}
+
+func joinParts(names ...string) (string, error) {
+	var joined strings.Builder
+	for _, name := range names {
+		part, err := reports.Page.ReadFile("page/" + name)
+		if err != nil {
+			return "", err
+		}
+		joined.WriteString("\n" + string(part))
+	}
+	// A browser hashes the text with LF line ends, whatever a checkout on Windows made of them.
+	return strings.ReplaceAll(joined.String(), "\r\n", "\n"), nil
+}
+
+// hashSource lets a Content-Security-Policy allow exactly this text.
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+var templateFuncs = template.FuncMap{
+	"count":   count,
+	"join":    strings.Join,
+	"split":   strings.Split,
+	"machine": describeMachine,
+	"link":    func(c interface{ Anchor() string }) string { return "#" + c.Anchor() },
+	"first":   func(n int, list reflect.Value) reflect.Value { return list.Slice(0, min(n, list.Len())) },
+	"after":   func(n int, list reflect.Value) reflect.Value { return list.Slice(min(n, list.Len()), list.Len()) },
+	"json": func(texts []string) (string, error) {
+		data, err := json.Marshal(texts)
+		return string(data), err
+	},
+}

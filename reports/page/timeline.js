@@ -1,0 +1,121 @@
+const DOT = "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0";
+const UP = "M0-4.5L4.5 4H-4.5Z";
+const DIAMOND = "M0-5L5 0L0 5L-5 0Z";
+const SQUARE = "M-4-4H4V4H-4Z";
+
+// Each kind of mark has a shape of its own, so that colour only repeats it.
+const glyphs = new Map([
+  ["joined", ["M2-6H-2V6H2", "open"]],
+  ["published", [UP, "solid sent"]],
+  ["refused", [UP, "harm"]],
+  ["unanswered", ["M0 4.5L4.5-4H-4.5Z", "odd"]],
+  ["delivered", [DOT, "solid got"]],
+  ["redelivered", [DOT, "odd"]],
+  ["acked", ["M-4 0L-1 3.5L4-4", "open good"]],
+  ["requeued", ["M-4.5 0L4-4.5V4.5Z", "solid odd"]],
+  ["rejected", [SQUARE, "solid harm"]],
+  ["republished", ["M4.5 0L-4-4.5V4.5Z", "solid sent"]],
+  ["replied", [SQUARE, "good"]],
+  ["left", ["M-2-6H2V6H-2", "open"]],
+  ["crashed", ["M-6-6L6 6M6-6L-6 6", "open harm"]],
+  ["disconnected", [DIAMOND, "harm"]],
+  ["reconnected", [DIAMOND, "solid good"]],
+]);
+
+function glyph([d, look], x, y, title) {
+  return svg("path", { d, class: `glyph ${look}`, transform: `translate(${x} ${y})` }, title && svg("title", {}, title));
+}
+
+function key(entries) {
+  return el("div", { class: "key" }, entries.map(([name, shape]) =>
+    el("span", {}, svg("svg", { width: 14, height: 14, "aria-hidden": true }, glyph(shape, 7, 7)), name)));
+}
+
+const text = (x, y, anchor, words, kind) => svg("text", { x, y, "text-anchor": anchor, class: kind }, words);
+
+const line = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind });
+
+function drawTimeline(timeline, room) {
+  if (!timeline) return null;
+  const lanes = timeline.lanes ?? [];
+  const marks = timeline.marks ?? [];
+  const slotted = lanes.some((lane) => lane.messages || lane.troubled);
+  const names = lanes.map(({ name }) => (name.length > 20 ? `${name.slice(0, 19)}…` : name));
+  const left = 14 + 7 * Math.max(4, ...names.map((name) => name.length));
+  const width = Math.max(room, left + 30 + (slotted ? 240 : 13 * marks.length));
+  const top = marks.some((mark) => mark.kind === "fault") ? 44 : 16;
+  const frame = { left, right: width - 30, top, bottom: top + 38 * lanes.length, y: (lane) => top + 38 * lane + 24 };
+  const plot = slotted ? plotSlots(timeline, lanes, frame) : plotSequence(marks, frame);
+
+  let faults = 0;
+  const drawMark = (mark, i) => {
+    const x = plot.x(mark, i);
+    if (mark.kind === "fault") {
+      const y = 12 + 13 * (faults++ % 3);
+      const flip = x > frame.right - 90;
+      return [line(x, y - 9, x, frame.bottom, "fault"), text(x + (flip ? -4 : 4), y, flip ? "end" : "start", mark.label, "fault-label")];
+    }
+    const title = `${mark.kind} ${mark.label ?? ""} at ${duration(mark.at)}`;
+    return glyphs.has(mark.kind) &&
+      [glyph(glyphs.get(mark.kind), x, frame.y(mark.lane), title), mark.label && text(x, frame.y(mark.lane) - 9, "middle", mark.label)];
+  };
+  const height = frame.bottom + 24;
+  const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The history below, drawn with a lane for each client" },
+    plot.behind,
+    names.map((name, i) => [text(left - 10, frame.y(i) + 4, "end", name, "lane"), line(left, frame.y(i), frame.right, frame.y(i), "rule")]),
+    plot.ticks.map(([x, at]) => [line(x, frame.bottom, x, frame.bottom + 5, "rule"), text(x, frame.bottom + 17, "middle", duration(at))]),
+    marks.map(drawMark));
+  return el("figure", { class: "timeline" },
+    el("div", { class: "scroller", tabindex: width > room ? 0 : null }, picture),
+    key([...plot.key, ...[...glyphs].filter(([kind]) => marks.some((mark) => mark.kind === kind))]),
+    aside(plot.caption));
+}
+
+// A short history is spaced by order: on a scale of time, a burst would be one blot beside a time-out.
+function plotSequence(marks, frame) {
+  const step = Math.min(44, (frame.right - frame.left) / Math.max(marks.length, 1));
+  const x = (_, i) => frame.left + step * (i + 0.5);
+  const span = marks.length ? marks.at(-1).at - marks[0].at : 0;
+  const sent = new Map();
+  const behind = marks.map((mark, i) => {
+    const pause = i > 0 ? mark.at - marks[i - 1].at : 0;
+    const from = mark.kind.endsWith("delivered") && sent.get(mark.label);
+    if (mark.kind.endsWith("published")) sent.set(mark.label, [x(mark, i), frame.y(mark.lane)]);
+    return [
+      pause >= Math.max(100, span / 8) && [
+        svg("rect", { x: x(mark, i - 1) + step / 4, y: frame.top, width: step / 2, height: frame.bottom - frame.top, class: "pause" }),
+        text(x(mark, i - 0.5), frame.top - 4, "middle", `+${duration(pause)}`),
+      ],
+      from && line(...from, x(mark, i), frame.y(mark.lane), "flow"),
+    ];
+  });
+  const ticks = marks.map((mark, i) => [x(mark, i), mark.at]).filter((_, i) => i % Math.ceil(90 / step) === 0);
+  return { x, behind, ticks, key: [], caption: "Events in order, with their messages' numbers. Time is not to scale; long pauses are shaded." };
+}
+
+function plotSlots(timeline, lanes, frame) {
+  const span = timeline.to - timeline.from || 1;
+  const x = ({ at }) => frame.left + ((frame.right - frame.left) * (at - timeline.from)) / span;
+  const slots = Math.max(...lanes.map((lane) => (lane.messages ?? lane.troubled ?? []).length), 1);
+  const step = (frame.right - frame.left) / slots;
+  const most = Math.max(1, ...lanes.flatMap((lane) => [...(lane.messages ?? []), ...(lane.troubled ?? [])]));
+  const behind = lanes.map((lane, i) => [
+    each(lane.messages, (count, slot) => {
+      const height = Math.max(1.5, (22 * count) / most);
+      return count > 0 && svg("rect", { x: frame.left + step * slot, y: frame.y(i) - height, width: step * 0.85, height, class: "bar" },
+        svg("title", {}, counted(count, "message")));
+    }),
+    each(lane.troubled, (count, slot) =>
+      count > 0 && glyph(TROUBLE, frame.left + step * (slot + 0.42), frame.y(i) + 7, `${number(count)} ${TROUBLED}`)),
+  ]);
+  const parts = frame.right - frame.left < 400 ? 2 : 5;
+  const ticks = Array.from({ length: parts + 1 }, (_, i) => timeline.from + (span * i) / parts).map((at) => [x({ at }), at]);
+  return {
+    x, behind, ticks,
+    key: [["messages sent or delivered", [SQUARE, "solid got"]], ...(lanes.some((lane) => lane.troubled) ? [[TROUBLED, TROUBLE]] : [])],
+    caption: `Each bar counts ${duration(span / slots)}; the tallest is ${counted(most, "message")}.`,
+  };
+}
+
+const TROUBLE = ["M0-2.5L2.5 2H-2.5Z", "solid odd"];
+const TROUBLED = "redelivered, refused or unanswered";
