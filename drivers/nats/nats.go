@@ -22,6 +22,7 @@ func Broker() drivers.Broker {
 			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},
 		},
 		Clients: []string{"github.com/nats-io/nats.go"},
-		Recipe:  server.Recipe(nil),
+		Recipe:  server.Recipe(mappings),
+		Driver:  driver{},
 	}
 }

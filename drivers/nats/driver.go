@@ -1,0 +1,65 @@
+package nats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/core"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
+)
+
+// driver hands each call to its target's package.
+type driver struct{}
+
+func (driver) CheckNative(target, step string, native drivers.Native) error {
+	if target == coreTarget {
+		return core.CheckNative(step, native)
+	}
+	return jetstream.CheckNative(step, native)
+}
+
+func (driver) Supports(cell drivers.Cell) error {
+	if cell.Target == coreTarget {
+		return core.Supports(cell.Plan)
+	}
+	return jetstream.Supports(cell.Plan)
+}
+
+func (driver) Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
+	if cell.Target == coreTarget {
+		return core.Open(ctx, server, cell, evidence)
+	}
+	return jetstream.Open(ctx, server, cell, evidence)
+}
+
+func mappings(cell drivers.Cell) map[string]string {
+	if cell.Target == coreTarget {
+		return core.Mappings(cell.Plan)
+	}
+	return nil
+}
+
+var (
+	// beyondAccount matches the system's subjects, JetStream's for operators, and those of other domains.
+	beyondAccount = regexp.MustCompile(`^\$SYS\.|^\$JS\.API\.(SERVER|META|ACCOUNT)\.|^\$JS\.[^.]+\.API\.`)
+	// ownAccount matches those among them that the server answers for the asking account alone.
+	ownAccount = regexp.MustCompile(`^\$SYS\.REQ\.(ACCOUNT\.PING\.(CONNZ|STATZ)|SERVER\.PING\.CONNZ|USER\.INFO)$`)
+)
+
+func (driver) CheckCall(call drivers.Call) error {
+	switch {
+	case call.Method != "" || call.Path != "":
+		return errors.New("a NATS call takes subject and body, not method or path")
+	case call.Subject == "":
+		return errors.New("a NATS call needs a subject, such as $JS.API.STREAM.INFO.orders")
+	case strings.ContainsAny(call.Subject, " \t\r\n"):
+		return fmt.Errorf("subject %q has white space in it", call.Subject)
+	case beyondAccount.MatchString(call.Subject) && !ownAccount.MatchString(call.Subject):
+		return fmt.Errorf("subject %q reaches outside the cell's account", call.Subject)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package core drives Core NATS, where a queue is a queue group.
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+// CheckNative vets the native settings of a step.
+func CheckNative(step string, native drivers.Native) error {
+	if step == "consumer" {
+		return wire.Shape{"pending_msgs": wire.Number, "pending_bytes": wire.Number}.Check(native)
+	}
+	return wire.Shape{}.Check(native)
+}
+
+// Supports returns the reason why Core NATS cannot be asked for the plan, or nil.
+func Supports(plan drivers.Plan) error {
+	var lacks []wire.Lack
+	lack := func(asked bool, reason drivers.Unsupported) {
+		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
+	}
+	topics := map[string][]string{}
+	for _, q := range plan.Queues {
+		if err := checkShards(plan, q); err != nil {
+			return err
+		}
+		topics[q.Name] = q.Topics
+		lack(q.DeliveryLimit != nil, "Core NATS delivers a message at most once, so it has no delivery limit.")
+		lack(q.TTL != nil, "Core NATS stores no messages, so none can expire.")
+		lack(q.MaxLength != nil || q.MaxBytes != nil || q.Overflow != "", "Core NATS stores no messages, so a queue group has no length to limit.")
+		lack(q.DeadLetter != "", "Core NATS keeps no copy of a message, so it has no dead letters.")
+		lack(q.MaxPriority != nil, "Core NATS has no message priorities.")
+		lack(q.SingleActive, "A queue group has no single active member: the server picks among them all.")
+		lack(q.Exclusive, "A queue group has no owner: any connection may join it.")
+		lack(q.Expires > 0, "A queue group has no lease: it exists just while it has members.")
+		lack(q.Replicas > 1, "Core NATS stores no messages, so there is nothing to replicate.")
+	}
+	for _, c := range plan.Consumers {
+		several := len(c.Topics) > 1 || len(topics[c.Queue]) > 1
+		lack(c.Uses.Requeue || c.Uses.DelayedRequeue, "Core NATS has no acks, so a message cannot be requeued.")
+		lack(c.Uses.Reject, "Core NATS has no acks, so a message cannot be rejected.")
+		lack(c.From != nil, "Core NATS stores no messages, so there is no position to start from.")
+		lack(c.Priority != nil, "The members of a queue group have no priorities.")
+		lack(c.Undeclared && len(c.Topics) == 0, "A queue group is never declared: it is a name given with a subject, and this consumer has no subject.")
+		lack(c.StopAfter > 0 && several, "Core NATS counts deliveries for each subscription, so it cannot stop after a total over several topics.")
+		lack(c.Native["pending_bytes"] != nil && several, "A subscriber of several topics reads one Go channel, which has no limit in bytes.")
+	}
+	lack(len(plan.Fetches) > 0, "Core NATS stores no messages, so there is nothing to fetch.")
+	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
+		lack(p.TTL != nil, "Core NATS stores no messages, so none can expire.")
+		lack(p.Priority != nil, "Core NATS has no message priorities.")
+	}
+	return wire.FirstLack(lacks)
+}
+
+func checkShards(plan drivers.Plan, q drivers.Queue) error {
+	if q.Shards == 0 {
+		return nil
+	}
+	var others []string
+	for _, other := range plan.Queues {
+		if other.Name != q.Name {
+			others = append(others, other.Topics...)
+		}
+	}
+	for _, c := range plan.Consumers {
+		others = append(others, c.Topics...)
+	}
+	if wire.Overlap(q.Topics, others) {
+		return drivers.Unsupported(fmt.Sprintf(
+			"The subject mapping that shards %q holds for the whole account, so nothing else can take its topics.", q.Name))
+	}
+	return wire.CheckShards(q)
+}
+
+// Mappings returns the subject mappings that the plan needs in its account.
+func Mappings(plan drivers.Plan) map[string]string {
+	mappings := map[string]string{}
+	for _, q := range plan.Queues {
+		for _, topic := range q.Topics {
+			if q.Shards > 0 {
+				mappings[topic] = wire.Partition(topic, q.Shards)
+			}
+		}
+	}
+	return mappings
+}

@@ -1,0 +1,127 @@
+package jetstream
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+// What the driver reads of the API's answers.
+type (
+	streamInfo struct {
+		State struct {
+			Messages int64
+			LastSeq  uint64 `json:"last_seq"`
+		}
+		Cluster struct{ Leader string }
+	}
+
+	consumerInfo struct {
+		Config struct {
+			AckPolicy      string   `json:"ack_policy"`
+			FilterSubject  string   `json:"filter_subject"`
+			FilterSubjects []string `json:"filter_subjects"`
+			MaxDeliver     int      `json:"max_deliver"`
+			MaxAckPending  int      `json:"max_ack_pending"`
+			PriorityPolicy string   `json:"priority_policy"`
+			PriorityGroups []string `json:"priority_groups"`
+		}
+		Delivered      position
+		AckFloor       position `json:"ack_floor"`
+		NumAckPending  int      `json:"num_ack_pending"`
+		NumPending     uint64   `json:"num_pending"`
+		Paused         bool
+		PriorityGroups []struct {
+			Pin string `json:"pinned_client_id"`
+		} `json:"priority_groups"`
+	}
+
+	position struct {
+		Seq uint64 `json:"stream_seq"`
+	}
+)
+
+func (info *consumerInfo) filters() []string {
+	switch {
+	case len(info.Config.FilterSubjects) > 0:
+		return info.Config.FilterSubjects
+	case info.Config.FilterSubject != "":
+		return []string{info.Config.FilterSubject}
+	}
+	return []string{">"}
+}
+
+// configure makes a call that carries a configuration, records it, and notes each setting that the
+// server's echo lacks: servers before 2.12 pass over what they do not know. The answer may be nil.
+func (s *session) configure(ctx context.Context, subject string, request, config settings, answer any) error {
+	s.Evidence.Call(wire.APIPrefix+subject, string(wire.JSON(request)))
+	var body json.RawMessage
+	if err := s.API(ctx, subject, request, &body); err != nil {
+		return err
+	}
+	var echo struct{ Config settings }
+	if err := json.Unmarshal(body, &echo); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		value := config[key]
+		_, echoed := echo.Config[key]
+		switch {
+		case !echoed && !reflect.ValueOf(value).IsZero():
+			s.Evidence.Note(fmt.Sprintf("The server accepted %s but left it out of the configuration that it echoed.", key))
+		case value == int64(0) && (key == "max_age" || echo.Config[key] == -1.0):
+			s.Evidence.Note(fmt.Sprintf("To JetStream, a %s of 0 means no limit.", key))
+		}
+	}
+	if answer == nil {
+		return nil
+	}
+	return json.Unmarshal(body, answer)
+}
+
+func (s *session) streamInfo(ctx context.Context, stream string) (info streamInfo, err error) {
+	err = s.API(ctx, "STREAM.INFO."+stream, nil, &info)
+	return info, err
+}
+
+func (s *session) consumerInfo(ctx context.Context, stream, name string) (info consumerInfo, err error) {
+	err = s.API(ctx, "CONSUMER.INFO."+stream+"."+name, nil, &info)
+	return info, err
+}
+
+func missing(err error) bool { return wire.Refused(err, wire.StreamNotFound, wire.ConsumerNotFound) }
+
+// stored is a message as its stream keeps it.
+type stored struct {
+	nats.Msg
+	seq uint64
+}
+
+// next returns the first message from seq on that matches the filter, or nil. The stream's leader answers.
+func (s *session) next(ctx context.Context, stream string, seq uint64, filter string) (*stored, error) {
+	var answer struct {
+		Message struct {
+			Subject    string
+			Seq        uint64
+			Hdrs, Data []byte
+		}
+	}
+	err := s.API(ctx, "STREAM.MSG.GET."+stream, settings{"seq": seq, "next_by_subj": filter}, &answer)
+	if wire.Refused(err, wire.MessageNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	m := &stored{nats.Msg{Subject: answer.Message.Subject, Data: answer.Message.Data}, answer.Message.Seq}
+	if len(answer.Message.Hdrs) > 0 {
+		m.Header, err = nats.DecodeHeadersMsg(answer.Message.Hdrs)
+	}
+	return m, err
+}

@@ -1,0 +1,114 @@
+package jetstream
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+// cursorID names a JetStream consumer.
+type cursorID struct{ stream, name string }
+
+func (id cursorID) String() string { return id.stream + "." + id.name }
+
+// cursor is a JetStream consumer, with the ledger of what its clients hold. A scenario's consumers,
+// here called pullers, share it.
+type cursor struct {
+	cursorID
+	config      settings // as asked for
+	pullSubject string
+	filters     []string
+	acks        bool
+	maxDeliver  int
+	group       string // its priority group, if any
+	pinned      bool
+	queue       string
+	deadLetter  string
+	advised     bool // its advisories matter
+
+	mu      sync.Mutex // guards the pullers' state too
+	pullers map[*puller]struct{}
+	unacked map[uint64]*delivery // the latest delivery of each sequence
+	changes uint64               // counts arrivals, receipts and advisories
+}
+
+func newCursor(id cursorID, q drivers.Queue, config settings, info *consumerInfo) *cursor {
+	c := &cursor{
+		cursorID: id, config: config, pullSubject: wire.APIPrefix + "CONSUMER.MSG.NEXT." + id.String(),
+		filters: info.filters(), acks: info.Config.AckPolicy != "none", maxDeliver: info.Config.MaxDeliver,
+		pinned: info.Config.PriorityPolicy == "pinned_client", queue: q.Name, deadLetter: q.DeadLetter,
+		advised: q.DeadLetter != "" || info.Config.MaxDeliver > 0,
+		pullers: map[*puller]struct{}{}, unacked: map[uint64]*delivery{},
+	}
+	if len(info.Config.PriorityGroups) > 0 {
+		c.group = info.Config.PriorityGroups[0]
+	}
+	return c
+}
+
+func (c *cursor) state() (pullers []*puller, changes uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.pullers)), c.changes
+}
+
+// probe sends a malformed pull request, which changes nothing. The server reads pulls in order, and
+// its refusal leaves through the queue that deliveries and advisories take. So when probe returns, the
+// connection's earlier pulls are in force, and its callbacks have had all that was sent before.
+func (c *cursor) probe(ctx context.Context, conn *wire.Conn) error {
+	if _, err := conn.RequestWithContext(ctx, c.pullSubject, []byte("{")); err != nil {
+		return conn.Explain(err)
+	}
+	passed := make(chan struct{})
+	if err := conn.Barrier(func() { close(passed) }); err != nil {
+		return conn.Explain(err)
+	}
+	select {
+	case <-passed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// hasRoom says whether the server could deliver to some puller. The caller holds mu.
+func (c *cursor) hasRoom(info *consumerInfo) bool {
+	room := false
+	for p := range c.pullers {
+		if p.cancelled {
+			continue
+		}
+		if p.pin != "" && len(info.PriorityGroups) > 0 && p.pin == info.PriorityGroups[0].Pin {
+			return p.hasRoom() && !info.Paused
+		}
+		room = room || p.hasRoom()
+	}
+	return room && !info.Paused
+}
+
+// owes says whether the server awaits an ack that no live puller can give, and will act on that: by
+// delivering again where there is room, or by giving up on a message that has a dead-letter queue.
+// The caller holds mu.
+func (c *cursor) owes(info *consumerInfo, room bool) bool {
+	accounted, dying, now := 0, false, time.Now()
+	for seq, d := range c.unacked {
+		switch {
+		case seq <= info.AckFloor.Seq:
+			delete(c.unacked, seq)
+		case !d.due.IsZero(): // like a TTL, a delay is not waited for
+			if d.due.After(now) {
+				accounted++
+			}
+		case !d.dropped && !d.puller.gone:
+			accounted++
+		case c.deadLetter != "" && c.maxDeliver > 0 && d.attempt >= c.maxDeliver:
+			dying = true
+		}
+	}
+	return info.NumAckPending > accounted && (room || dying)
+}

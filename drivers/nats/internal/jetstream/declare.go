@@ -1,0 +1,130 @@
+package jetstream
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits, error) {
+	s.setup.Lock()
+	defer s.setup.Unlock()
+	st := s.streams[q.Name]
+	if st == nil {
+		return drivers.Limits{}, fmt.Errorf("queue %q is not in the plan", q.Name)
+	}
+	streamConfig, err := s.makeStream(ctx, st, q, s.queue(q.Name) != nil)
+	if err != nil {
+		return drivers.Limits{}, err
+	}
+	if q.SingleActive {
+		s.Evidence.Note(fmt.Sprintf("The pin moves to another client after %v without a pull; the server's default is 2m.", pinTimeout))
+	}
+	made := &queue{Queue: q, stream: st.first.Name}
+	var config settings
+	for shard := range max(q.Shards, 1) {
+		name := q.Name
+		if q.Shards > 0 {
+			name = fmt.Sprintf("%s-%d", q.Name, shard)
+		}
+		config = consumerConfig(name, q, s.filters(q, shard), sharers(s.Plan, q.Name))
+		c, err := s.makeCursor(ctx, cursorID{made.stream, name}, made, config, "create")
+		if err != nil {
+			return drivers.Limits{}, err
+		}
+		made.cursors = append(made.cursors, c)
+	}
+	if err := s.place(ctx, made); err != nil {
+		return drivers.Limits{}, err
+	}
+	s.add(made)
+	limits := limitsOf(streamConfig, config)
+	limits.DeadLetter = q.DeadLetter
+	return limits, s.Spread(ctx)
+}
+
+func (s *session) add(q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queues[q.Name] = q
+	topics := q.Topics
+	if q.Shards == 0 && len(topics) > 0 && !slices.Equal(q.cursors[0].filters, []string{">"}) {
+		topics = q.cursors[0].filters // native settings may have replaced them
+	}
+	s.Routes.Set(q.Name, topics)
+}
+
+func (s *session) filters(q drivers.Queue, shard int) []string {
+	topics := slices.Clone(topicsOf(s.Plan, q))
+	if q.Shards > 0 {
+		if len(topics) > 1 && shard > 0 { // dead letters go to the first shard
+			topics = topics[:1]
+		}
+		topics[0] = wire.ShardSubject(shard, topics[0])
+	}
+	return distinct(topics)
+}
+
+// makeStream creates a queue's stream, or adds its topics to the one that it shares. A queue that is
+// declared again asks for the stream again, for the server to compare.
+func (s *session) makeStream(ctx context.Context, st *stream, q drivers.Queue, again bool) (settings, error) {
+	topics := topicsOf(s.Plan, q)
+	subjects := cover(slices.Concat(st.subjects, topics))
+	config := st.config(q, subjects)
+	if first := st.first; first.Node > 0 && first.Replicas <= 1 && s.launchedCluster() {
+		config = drivers.Native(config).Over(settings{"placement": placement(first.Node)})
+	}
+	if st.first.Name != q.Name {
+		s.Evidence.Note(fmt.Sprintf("%s shares the stream %s, as their topics overlap.", q.Name, st.first.Name))
+	}
+	if wider := slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool {
+		return slices.Contains(topics, subject) || slices.Contains(st.subjects, subject)
+	}); len(wider) > 0 {
+		s.Evidence.Note(fmt.Sprintf("A stream's subjects cannot overlap, so it takes all of %s.", strings.Join(wider, " and ")))
+	}
+	verb := "CREATE"
+	if st.made && !again {
+		if slices.Equal(subjects, st.subjects) {
+			return config, nil
+		}
+		verb = "UPDATE"
+	}
+	if err := s.configure(ctx, "STREAM."+verb+"."+st.first.Name, config, config, nil); err != nil {
+		return nil, err
+	}
+	st.made, st.subjects = true, subjects
+	return config, nil
+}
+
+// makeCursor creates or updates a JetStream consumer, as action says.
+func (s *session) makeCursor(ctx context.Context, id cursorID, q *queue, config settings, action string) (*cursor, error) {
+	var info consumerInfo
+	request := settings{"stream_name": id.stream, "config": config, "action": action}
+	if err := s.configure(ctx, "CONSUMER.CREATE."+id.String(), request, config, &info); err != nil {
+		return nil, err
+	}
+	return s.adopt(ctx, id, q, config, &info)
+}
+
+// adopt starts to keep track of a JetStream consumer, unless the session does already.
+func (s *session) adopt(ctx context.Context, id cursorID, q *queue, config settings, info *consumerInfo) (*cursor, error) {
+	s.mu.Lock()
+	c := s.cursors[id]
+	if c == nil {
+		c = newCursor(id, q.Queue, config, info)
+		s.cursors[id] = c
+	}
+	s.mu.Unlock()
+	if q.DeadLetter != "" {
+		s.Evidence.Emulated(deadLetterRecipe)
+	}
+	if !c.advised {
+		return c, nil
+	}
+	_, err := s.listen(ctx)
+	return c, err
+}

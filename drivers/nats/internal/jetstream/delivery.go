@@ -1,0 +1,142 @@
+package jetstream
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+var (
+	ackBody  = []byte("+ACK")
+	termBody = []byte("+TERM")
+	// noAck is no kind of ack, so the server only answers it, in turn behind the real ones.
+	noAck = []byte("?")
+)
+
+// delivery is one delivery in a cursor's ledger, and its receipt.
+type delivery struct {
+	puller  *puller
+	msg     *nats.Msg
+	seq     uint64
+	attempt int
+
+	// Guarded by the cursor's mu.
+	released bool      // it no longer counts against the prefetch
+	dropped  bool      // the handler will never see it
+	due      time.Time // when it comes back, if it was requeued with a delay
+}
+
+// newDelivery reads the ack subject: $JS.ACK, in its longer form a domain and an account, then the
+// stream, the consumer, the count of deliveries, the stream sequence and more.
+func newDelivery(p *puller, m *nats.Msg) *delivery {
+	skip := 4
+	if strings.Count(m.Reply, ".") > 8 {
+		skip = 6
+	}
+	rest := m.Reply
+	for range skip {
+		_, rest, _ = strings.Cut(rest, ".")
+	}
+	attempt, rest, _ := strings.Cut(rest, ".")
+	seq, _, _ := strings.Cut(rest, ".")
+	d := &delivery{puller: p, msg: m}
+	d.attempt, _ = strconv.Atoi(attempt)
+	d.seq, _ = strconv.ParseUint(seq, 10, 64)
+	return d
+}
+
+func (d *delivery) decode() drivers.Delivery {
+	delivery := wire.Decode(d.msg.Subject, d.msg.Header)
+	delivery.Redelivered, delivery.Offset, delivery.Receipt = d.attempt > 1, int64(d.seq), d
+	return delivery
+}
+
+// release makes room for another message. The caller holds the cursor's mu.
+func (d *delivery) release() {
+	if !d.released {
+		d.released = true
+		d.puller.holding--
+		d.puller.topUp()
+	}
+}
+
+// send sends an ack without waiting. The caller holds the cursor's mu.
+func (d *delivery) send(body []byte) error {
+	d.puller.lastAck = d.msg.Reply
+	return d.puller.conn.Explain(d.puller.conn.Publish(d.msg.Reply, body))
+}
+
+// finish sends an ack of some kind, if the consumer has acks, and enters it in the ledger.
+func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error) {
+	p := d.puller
+	if p.consumer.AutoAck {
+		return nil
+	}
+	if p.cursor.acks && confirmed {
+		ctx, cancel := p.session.Patience(p.session.ctx)
+		defer cancel()
+		_, err = p.conn.RequestWithContext(ctx, d.msg.Reply, body)
+		err = p.conn.Explain(err)
+	}
+	p.cursor.mu.Lock()
+	defer p.cursor.mu.Unlock()
+	if p.cursor.acks && !confirmed {
+		err = d.send(body)
+	}
+	p.cursor.changes++
+	enter()
+	d.release()
+	return err
+}
+
+func (d *delivery) forget() { delete(d.puller.cursor.unacked, d.seq) }
+
+func (d *delivery) Ack() error { return d.finish(ackBody, d.puller.doubleAck, d.forget) }
+
+func (d *delivery) Reject() error {
+	d.puller.session.Evidence.Call("$JS.ACK", string(termBody))
+	return d.finish(termBody, d.puller.doubleAck, d.forget)
+}
+
+// Requeue waits for the server, which reads acks and pulls from separate queues: the next pull could
+// overtake the nak, and what it brought would be chance.
+func (d *delivery) Requeue(delay time.Duration) error {
+	body := "-NAK"
+	if delay > 0 {
+		body += " " + string(wire.JSON(settings{"delay": int64(delay)}))
+	}
+	d.puller.session.Evidence.Call("$JS.ACK", body)
+	due := time.Now().Add(delay)
+	return d.finish([]byte(body), true, func() { d.due = due })
+}
+
+func (d *delivery) Reply([]byte) error { return noReplies }
+
+func (d *delivery) Republish(topic string) (drivers.Outcome, error) {
+	return d.puller.session.store(d.puller.conn, wire.Copy(d.msg, topic))
+}
+
+// flushAcks returns when the server has acted on the acks sent so far.
+func (p *puller) flushAcks(ctx context.Context) error {
+	var subject string
+	p.locked(func() { subject = p.lastAck })
+	if subject == "" {
+		return nil
+	}
+	err := p.session.barrier(ctx, p.conn, func(ctx context.Context) error {
+		_, err := p.conn.RequestWithContext(ctx, subject, noAck)
+		return p.conn.Explain(err)
+	})
+	p.locked(func() {
+		if err == nil && p.lastAck == subject {
+			p.lastAck = ""
+		}
+	})
+	return err
+}

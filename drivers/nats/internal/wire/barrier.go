@@ -1,0 +1,190 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	natsd "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+const barrierPrefix = "_INBOX.brokerlab."
+
+func barrierSubject() string {
+	return barrierPrefix + strings.TrimPrefix(nats.NewInbox(), nats.InboxPrefix)
+}
+
+// IsBarrier says whether a message is the lab's own, as a subscriber to ">" gets those too.
+func IsBarrier(m *nats.Msg) bool {
+	return strings.HasPrefix(m.Subject, barrierPrefix) || strings.HasPrefix(m.Reply, barrierPrefix)
+}
+
+// Cross sends markers from each sender to a new subscription on to, until one from each has arrived.
+// Links between servers keep order. So by then to has all that the senders sent it before, and the
+// senders' servers know of every earlier change of interest on its server.
+func Cross(ctx context.Context, senders []*Conn, to *Conn) error {
+	markers, err := to.SubscribeSync(barrierSubject())
+	if err != nil {
+		return to.Explain(err)
+	}
+	defer markers.Unsubscribe() //nolint:errcheck // fails only when the connection is gone
+	if err := to.Flush(ctx); err != nil {
+		return err
+	}
+	missing := map[string]*Conn{}
+	for i, sender := range senders {
+		missing[strconv.Itoa(i)] = sender
+	}
+	for patience := 2 * time.Millisecond; len(missing) > 0; patience = min(2*patience, 100*time.Millisecond) {
+		for id, sender := range missing {
+			if err := sender.Publish(markers.Subject, []byte(id)); err != nil {
+				return sender.Explain(err)
+			}
+		}
+		for len(missing) > 0 && ctx.Err() == nil {
+			marker, err := markers.NextMsg(patience)
+			if errors.Is(err, nats.ErrTimeout) {
+				break
+			} else if err != nil {
+				return to.Explain(err)
+			}
+			delete(missing, string(marker.Data))
+		}
+		if err := ctx.Err(); err != nil {
+			return fmt.Errorf("wait for a marker to cross between servers: %w", err)
+		}
+	}
+	return nil
+}
+
+// everywhere returns a connection to each node that is up.
+func (a *Account) everywhere(ctx context.Context) ([]*Conn, error) {
+	var conns []*Conn
+	for _, node := range a.up() {
+		conn, err := a.Shared(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		conns = append(conns, conn)
+	}
+	return conns, nil
+}
+
+// Spread returns when every node knows of the subscriptions that any node has gained or lost.
+func (a *Account) Spread(ctx context.Context, also ...*Conn) error {
+	if !a.Clustered() {
+		return nil
+	}
+	nodes, err := a.everywhere(ctx)
+	if err != nil {
+		return err
+	}
+	for _, to := range append(also, nodes...) {
+		if !a.Reachable(to) {
+			continue
+		}
+		if err := Cross(ctx, nodes, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Leave ends a connection, by a reset or a goodbye, and returns when the servers have dropped its
+// subscriptions.
+func (a *Account) Leave(ctx context.Context, c *Conn, reset bool) error {
+	reachable := a.Reachable(c)
+	if reset || !reachable {
+		c.Reset()
+	} else {
+		c.Close()
+	}
+	if !reachable {
+		return nil
+	}
+	witness, err := a.Shared(ctx, c.node)
+	if err != nil {
+		return err
+	}
+	err = Poll(ctx, func() (bool, error) {
+		conns, err := connections(ctx, witness, c.serverID, natsd.ConnzOptions{CID: c.clientID})
+		return len(conns) == 0, err
+	})
+	if err != nil {
+		return fmt.Errorf("wait for the server to drop a connection: %w", err)
+	}
+	return a.Spread(ctx)
+}
+
+// HasGroup asks the servers whether a queue group has a member.
+func (a *Account) HasGroup(ctx context.Context, group string) (bool, error) {
+	nodes, err := a.everywhere(ctx)
+	if err != nil {
+		return false, err
+	}
+	servers := map[string]*Conn{}
+	a.mu.Lock()
+	for conn := range a.conns { // an attached cluster has servers that the lab has no address for
+		servers[conn.serverID] = nodes[0]
+	}
+	a.mu.Unlock()
+	if !a.Attached() {
+		clear(servers)
+	}
+	for _, node := range nodes {
+		servers[node.serverID] = node
+	}
+	for id, witness := range servers {
+		conns, err := connections(ctx, witness, id, natsd.ConnzOptions{SubscriptionsDetail: true, Limit: 1 << 20})
+		if err != nil {
+			return false, err
+		}
+		for _, conn := range conns {
+			for _, sub := range conn.SubsDetail {
+				if sub.Queue == group {
+					return true, nil
+				}
+			}
+		}
+	}
+	return false, nil
+}
+
+// connections lists the account's open connections on one server. Any account may ask this.
+func connections(ctx context.Context, witness *Conn, serverID string, filter natsd.ConnzOptions) ([]*natsd.ConnInfo, error) {
+	answers, err := witness.SubscribeSync(barrierSubject())
+	if err != nil {
+		return nil, witness.Explain(err)
+	}
+	defer answers.Unsubscribe() //nolint:errcheck // fails only when the connection is gone
+	// Only these fields, since the options of a newer server may be unknown to an older one.
+	question := JSON(map[string]any{"cid": filter.CID, "subscriptions_detail": filter.SubscriptionsDetail, "limit": filter.Limit})
+	if err := witness.PublishRequest("$SYS.REQ.ACCOUNT.PING.CONNZ", answers.Subject, question); err != nil {
+		return nil, witness.Explain(err)
+	}
+	for { // every server answers
+		m, err := answers.NextMsgWithContext(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("list connections: %w", err)
+		}
+		var answer struct {
+			Server struct{ ID string }
+			Data   struct{ Connections []*natsd.ConnInfo }
+			Error  *struct{ Description string }
+		}
+		switch err := json.Unmarshal(m.Data, &answer); {
+		case err != nil:
+			return nil, fmt.Errorf("list connections: %w", err)
+		case answer.Server.ID != serverID:
+		case answer.Error != nil:
+			return nil, fmt.Errorf("list connections: %s", answer.Error.Description)
+		default:
+			return answer.Data.Connections, nil
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+)
+
+// Conn is a connection that never reconnects, and whose socket can be reset.
+type Conn struct {
+	*nats.Conn
+	node     int
+	serverID string
+	clientID uint64
+	socket   *socket
+	done     chan struct{}
+}
+
+// socket dials for one connection, and keeps what it dialled.
+type socket struct {
+	ctx context.Context // of the dial
+	mu  sync.Mutex
+	tcp *net.TCPConn
+}
+
+func (s *socket) Dial(network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(s.ctx, network, address)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tcp, _ = conn.(*net.TCPConn)
+	return conn, err
+}
+
+func (s *socket) reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tcp != nil {
+		// Both fail only on a socket that is closed already.
+		_ = s.tcp.SetLinger(0)
+		_ = s.tcp.Close()
+	}
+}
+
+// Dial opens a connection to a node; 0 is any node that is up. The account closes it at the latest.
+func (a *Account) Dial(ctx context.Context, name string, node int) (*Conn, error) {
+	node, err := a.resolve(node)
+	if err != nil {
+		return nil, err
+	}
+	url, options, err := server.Endpoint(a.server, a.name, node)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{node: node, socket: &socket{ctx: ctx}, done: make(chan struct{})}
+	options = append(options,
+		nats.Name(name), nats.NoReconnect(), nats.SetCustomDialer(c.socket), nats.SkipHostLookup(),
+		nats.Timeout(30*time.Second),
+		nats.SyncQueueLen(1024), // only barriers subscribe that way
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			a.Evidence.Note(fmt.Sprintf("The client of %s reported: %v.", name, err))
+		}),
+		nats.ClosedHandler(func(*nats.Conn) {
+			a.mu.Lock()
+			delete(a.conns, c)
+			a.mu.Unlock()
+			close(c.done)
+		}),
+	)
+	if a.Plan.Faults {
+		// By default a client takes minutes to notice a paused node.
+		options = append(options, nats.PingInterval(2*time.Second))
+		a.Evidence.Note("Clients ping every 2 s, and give up on a node after two pings without an answer.")
+	}
+	stop := context.AfterFunc(ctx, c.socket.reset)
+	c.Conn, err = nats.Connect(url, options...)
+	stop()
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", errors.Join(ctx.Err(), err))
+	}
+	c.serverID = c.ConnectedServerId()
+	c.clientID, _ = c.GetClientID() // fails once closed, which the first use reports
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closed {
+		c.Reset()
+		return nil, nats.ErrConnectionClosed
+	}
+	a.conns[c] = struct{}{}
+	return c, nil
+}
+
+// Done is closed when the connection is.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Reset ends the connection as the death of its process would.
+func (c *Conn) Reset() {
+	c.socket.reset()
+	c.Close()
+}
+
+// Flush returns when the server has read all that was sent, and the client all that came before.
+func (c *Conn) Flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, math.MaxInt64) // the client insists on a deadline
+	defer cancel()
+	return c.Explain(c.FlushWithContext(ctx))
+}
+
+// Explain turns an error of the client into a [drivers.Refusal] where it stands for one.
+func (c *Conn) Explain(err error) error {
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
+		return NoResponders()
+	case errors.Is(err, nats.ErrMaxPayload):
+		return &drivers.Refusal{Code: "max_payload", Words: fmt.Sprintf("the server takes at most %d bytes", c.MaxPayload())}
+	case errors.Is(err, nats.ErrBadSubject), errors.Is(err, nats.ErrBadQueueName), errors.Is(err, nats.ErrBadHeaderMsg):
+		return &drivers.Refusal{Code: "nats.go", Words: strings.TrimPrefix(err.Error(), "nats: ")}
+	case errors.Is(err, nats.ErrConnectionClosed):
+		return c.Cause()
+	}
+	return err
+}
+
+// Cause says why the connection closed.
+func (c *Conn) Cause() error {
+	if refusal := c.Objection(); refusal != nil {
+		return refusal
+	}
+	if err := c.LastError(); err != nil {
+		return fmt.Errorf("%w: %w", nats.ErrConnectionClosed, err)
+	}
+	return nats.ErrConnectionClosed
+}
+
+// Objection returns the last -ERR that the server sent, or nil.
+func (c *Conn) Objection() *drivers.Refusal {
+	err := c.LastError()
+	if err == nil || errors.Is(err, nats.ErrStaleConnection) || errors.Is(err, nats.ErrSlowConsumer) {
+		return nil
+	}
+	// The client has no type for these, and errors of the network lack its prefix.
+	words, fromServer := strings.CutPrefix(err.Error(), "nats: ")
+	if !fromServer {
+		return nil
+	}
+	return &drivers.Refusal{Code: "-ERR", Words: words}
+}
+
+// NoResponders is the server's answer to a request that nothing subscribes to.
+func NoResponders() *drivers.Refusal {
+	return &drivers.Refusal{Code: "503", Words: "no responders available for request"}
+}
+
+// Status returns the status that the server sent in place of a message, or nil.
+func Status(m *nats.Msg) *drivers.Refusal {
+	if len(m.Data) > 0 || m.Reply != "" {
+		return nil
+	}
+	switch code := m.Header.Get("Status"); code {
+	case "":
+		return nil
+	case "503":
+		return NoResponders()
+	default:
+		return &drivers.Refusal{Code: code, Words: m.Header.Get("Description")}
+	}
+}
+
+// RefusalIn returns the refusal that err holds, or nil.
+func RefusalIn(err error) *drivers.Refusal {
+	refusal, _ := errors.AsType[*drivers.Refusal](err)
+	return refusal
+}

@@ -1,0 +1,117 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// The lab's own headers.
+const (
+	numberHeader  = "Lab-N"
+	ReplierHeader = "Lab-From"
+	DiedInHeader  = "Lab-Died-In"
+	ReasonHeader  = "Lab-Reason"
+)
+
+// PinHeader tells a pinned client its id, which is random.
+const PinHeader = "Nats-Pin-Id"
+
+// Encoder builds the messages of one publisher, reusing its memory.
+type Encoder struct {
+	Fixed nats.Header // goes on every message
+
+	msg    nats.Msg
+	number [1]string
+}
+
+// Encode returns a message that is good until the next call. NATS headers hold only text.
+func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
+	if e.msg.Header == nil {
+		e.msg.Header = nats.Header{}
+	}
+	header := e.msg.Header
+	if len(header) > 1 {
+		clear(header)
+	}
+	e.number[0] = strconv.Itoa(m.N)
+	header[numberHeader] = e.number[:]
+	maps.Copy(header, e.Fixed)
+	if m.ID != "" {
+		header.Set(nats.MsgIdHdr, m.ID)
+	}
+	for name, value := range m.Headers {
+		header.Set(name, fmt.Sprint(value))
+	}
+	e.msg.Subject, e.msg.Reply, e.msg.Data = m.Topic, reply, m.Body
+	return &e.msg
+}
+
+// Decode returns what a subject and headers say of a delivery.
+func Decode(subject string, header nats.Header) drivers.Delivery {
+	d := drivers.Delivery{Offset: drivers.None}
+	d.Topic, d.Shard = topicOf(subject)
+	for name, values := range header {
+		switch name {
+		case numberHeader:
+			d.N, _ = strconv.Atoi(values[0]) // 0 stands for a message of someone else's
+		case DiedInHeader:
+			d.DiedIn = values[0]
+		case ReasonHeader:
+			d.Reason = values[0]
+		case ReplierHeader, PinHeader:
+		default:
+			if d.Headers == nil {
+				d.Headers = map[string]any{}
+			}
+			d.Headers[name] = strings.Join(values, ", ")
+		}
+	}
+	return d
+}
+
+// Copy returns a message with the same number, headers and body for another subject.
+func Copy(m *nats.Msg, subject string) *nats.Msg {
+	header := nats.Header{}
+	maps.Copy(header, m.Header)
+	for _, name := range []string{DiedInHeader, ReasonHeader, PinHeader} {
+		header.Del(name)
+	}
+	return &nats.Msg{Subject: subject, Header: header, Data: m.Data}
+}
+
+// Send publishes a message and gives its outcome the result sent, unless the client refuses it.
+// An error says that the connection is gone.
+func (c *Conn) Send(m *nats.Msg, outcome *drivers.Outcome, sent drivers.Result) error {
+	err := c.PublishMsg(m)
+	if err == nil {
+		outcome.Result = sent
+		return nil
+	}
+	return c.refuse(err, outcome)
+}
+
+func (c *Conn) refuse(err error, outcome *drivers.Outcome) error {
+	err = c.Explain(err)
+	if refusal := RefusalIn(err); refusal != nil && !c.IsClosed() {
+		outcome.Result, outcome.Refusal = drivers.Refused, refusal
+		return nil
+	}
+	return err
+}
+
+// Unanswered gives an outcome the refusal, if any, behind a request's error. It returns what is left
+// of the error: nothing for a refusal or a time-out.
+func (c *Conn) Unanswered(ctx context.Context, err error, outcome *drivers.Outcome) error {
+	if errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return c.refuse(err, outcome)
+}
