@@ -1,6 +1,13 @@
 package scenario
 
-import "github.com/brokerlab/brokerlab/internal/facts"
+import (
+	"maps"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
 
 // Verdict is how a cell stands to the scenario's expectations.
 type Verdict string
@@ -23,7 +30,7 @@ type Judgement struct {
 
 // Check is one expected value beside the observed one.
 type Check struct {
-	Fact     string      `json:"fact"` // or "status"
+	Fact     string      `json:"fact"` // or "status", or "refusal code"
 	Expected facts.Value `json:"expected"`
 	Observed facts.Value `json:"observed"`
 	Met      bool        `json:"met"`
@@ -37,5 +44,84 @@ type Ruling struct {
 
 // Judge sets an observation beside the expectations and beliefs for a target and version.
 func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgement {
-	return Judgement{}
+	judgement := Judgement{Verdict: NoExpectation, Beliefs: s.rule(target, version, seen)}
+	answer := ""
+	for _, e := range s.expect {
+		if !told(seen.Status) || !e.include(target, version) {
+			continue
+		}
+		judgement.Verdict = AsExpected
+		judgement.Because = including(judgement.Because, e.because)
+		for _, check := range e.checks(seen) {
+			if !slices.ContainsFunc(judgement.Checks, check.repeats) {
+				judgement.Checks = append(judgement.Checks, check)
+			}
+		}
+		if e.answer != "" {
+			answer = e.answer
+		}
+	}
+	if slices.ContainsFunc(judgement.Checks, func(check Check) bool { return !check.Met }) {
+		// An entry's words describe what was expected, which did not happen.
+		judgement.Verdict, answer = Unexpected, ""
+	}
+	judgement.Answer = s.answerFor(answer, seen)
+	return judgement
+}
+
+// told reports whether a status says something about the broker, and not about the lab.
+func told(status facts.Status) bool {
+	return status == facts.Observed || status == facts.Refused || status == facts.Unsupported
+}
+
+func (c cells) include(target, version string) bool {
+	if !slices.Contains(c.targets, target) {
+		return false
+	}
+	if c.versions == nil {
+		return true
+	}
+	// A release candidate is held to what its release should do.
+	v, err := semver.NewVersion(version)
+	return err == nil && c.versions.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", ""))
+}
+
+func (e expectation) checks(seen facts.Observation) []Check {
+	status := Check{statusFact, string(e.status), string(seen.Status), e.status == seen.Status}
+	if !status.Met {
+		return []Check{status}
+	}
+	var checks []Check
+	if e.status != facts.Observed || len(e.facts) == 0 {
+		checks = append(checks, status)
+	}
+	if e.code != "" {
+		checks = append(checks, Check{"refusal code", e.code, seen.Code, e.code == seen.Code})
+	}
+	for _, fact := range e.facts {
+		value, taken := seen.Facts[fact.name]
+		checks = append(checks, Check{fact.name, fact.value, value, taken && facts.Equal(fact.value, value)})
+	}
+	return checks
+}
+
+func (c Check) repeats(other Check) bool {
+	return c.Fact == other.Fact && facts.Equal(c.Expected, other.Expected)
+}
+
+func (s *Scenario) rule(target, version string, seen facts.Observation) []Ruling {
+	known := map[string]facts.Value{statusFact: string(seen.Status)}
+	maps.Copy(known, seen.Facts)
+	rulings := []Ruling{}
+	for _, b := range s.beliefs {
+		if !b.include(target, version) {
+			continue
+		}
+		ruling := Ruling{Says: b.says}
+		if told(seen.Status) {
+			ruling.Holds = b.holdsIf.Judge(known, target, version)
+		}
+		rulings = append(rulings, ruling)
+	}
+	return rulings
 }

@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -16,10 +17,11 @@ type Scenario struct {
 	Fixes               string
 	Sources             []string
 
-	Family string // its folder in the catalogue; empty for a user's file
-	Path   string // as the user named it; empty in the catalogue
-	Text   string // the file, as UTF-8 with LF line ends
-	Hash   string // of all that decides its facts: not comments, layout, prose or expectations
+	Family      string // its folder in the catalogue; empty for a user's file
+	FamilyTitle string // that folder's heading in reports
+	Path        string // as the user named it; empty in the catalogue
+	Text        string // the file, as UTF-8 with LF line ends
+	Hash        string // of all that decides its facts: not comments, layout, prose or expectations
 
 	Timeout    time.Duration
 	Topology   drivers.Topology
@@ -31,6 +33,11 @@ type Scenario struct {
 	Steps   []Step
 	Observe []Named
 	Measure []Named
+
+	facts   []string
+	answer  string // a template
+	expect  []expectation
+	beliefs []belief
 }
 
 // Named is an expression that gives a fact or a figure. It can read those before it.
@@ -40,25 +47,27 @@ type Named struct {
 }
 
 // StepsFor returns the steps that run on a target, with that target's native settings in their options.
-func (s *Scenario) StepsFor(target string) []Step { return nil }
-
-// Library is the catalogue together with the brokers that scenarios are checked against.
-type Library struct{}
-
-// NewLibrary reads the embedded catalogue.
-func NewLibrary(brokers []drivers.Broker) (*Library, error) { return &Library{}, nil }
-
-// Selection is what the user asked for.
-type Selection struct {
-	Names   []string // ids, files and folders; none is the catalogue
-	Tags    []string
-	Targets []string
-	All     bool // with no names or tags, take the tags fault, cluster and cost too
+func (s *Scenario) StepsFor(target string) []Step {
+	var steps []Step
+	for _, step := range s.Steps {
+		if step.Only != nil && !slices.Contains(step.Only, target) {
+			continue
+		}
+		switch do := step.Do.(type) {
+		case Queue:
+			do.Native = step.Native[target]
+			step.Do = do
+		case Consumer:
+			do.Native = step.Native[target]
+			step.Do = do
+		case Fetch:
+			do.Native = step.Native[target]
+			step.Do = do
+		case Publish:
+			do.Native = step.Native[target]
+			step.Do = do
+		}
+		steps = append(steps, step)
+	}
+	return steps
 }
-
-// Select returns the scenarios in a stable order. The error lists every mistake in every file, and a
-// name or filter that matches nothing.
-func (l *Library) Select(selection Selection) ([]*Scenario, error) { return nil, nil }
-
-// Parse reads one scenario file against the brokers. The error lists every mistake.
-func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error) { return nil, nil }

@@ -1,0 +1,131 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+// statusFact is how a belief reads the cell's status.
+const statusFact = "status"
+
+// readsTarget spots an expression that can choose by target, and so may name what only some targets have.
+var readsTarget = regexp.MustCompile(`(^|[^\w."'-])target\b`)
+
+// expression reads an expression that can name the facts that a list picks.
+func (p *parser) expression(place facts.Place, list func(*names) []string) kind[*facts.Expr] {
+	return kind[*facts.Expr]{typed("string", "number", "boolean"), func(n *node) *facts.Expr {
+		return p.compile(n, func(on *names) facts.Scope {
+			return facts.Scope{
+				Place: place, Consumers: on.consumers, Queues: on.queues, Labels: on.labels, Facts: list(on), HasAPI: on.hasAPI,
+			}
+		})
+	}}
+}
+
+// compile checks an expression against the names of all targets together, and then against each target's.
+func (p *parser) compile(n *node, scopeOf func(*names) facts.Scope) *facts.Expr {
+	if n.IsList() || n.IsMap() {
+		n.Errorf(`an expression is text; put one that begins with "[" or "{" in quotes`)
+	}
+	source := n.Text()
+	if n.Failed() {
+		return nil
+	}
+	p.expressions[n] = true
+	widest := scopeOf(p.anywhere)
+	expr, mistake := compile(source, widest)
+	if mistake != nil {
+		n.ErrorAtf(mistake.Offset, "%s%s", mistake.Message, cutByComment(n, mistake))
+		return nil
+	}
+	for _, target := range p.current {
+		scope := scopeOf(p.names[target])
+		if reflect.DeepEqual(scope, widest) {
+			continue
+		}
+		if _, mistake := compile(source, scope); mistake != nil {
+			p.find(finding{node: n, offset: mistake.Offset, text: mistake.Message, excused: readsTarget.MatchString(source)}, target)
+		}
+	}
+	return expr
+}
+
+// cutByComment blames a comment where an expression breaks off, as "filter(x, # > 1)" does unquoted.
+func cutByComment(n *node, mistake *facts.CompileError) string {
+	if mistake.Offset < len([]rune(n.Text()))-1 {
+		return ""
+	}
+	return n.CommentHint()
+}
+
+func compile(source string, scope facts.Scope) (*facts.Expr, *facts.CompileError) {
+	expr, err := facts.Compile(source, scope)
+	if err == nil {
+		return expr, nil
+	}
+	mistake := &facts.CompileError{Message: err.Error()}
+	errors.As(err, &mistake)
+	return nil, mistake
+}
+
+// taking says what a map of expressions gives.
+type taking int
+
+const (
+	takesFacts taking = iota
+	takesFigures
+)
+
+// named reads a map of facts or figures, less the keys that the caller reads.
+func (p *parser) named(place facts.Place, takes taking, others ...string) kind[[]Named] {
+	expression := p.expression(place, allFacts)
+	if takes == takesFigures {
+		expression = p.expression(place, allValues)
+	}
+	return kind[[]Named]{schema{"type": "object", "minProperties": 1, "additionalProperties": expression.schema}, func(n *node) []Named {
+		var all []Named
+		for _, value := range n.Entries() {
+			if !slices.Contains(others, value.Name()) {
+				p.checkValueName(value)
+				all = append(all, Named{value.Name(), expression.read(value)})
+				p.addValue(value.Name(), place, takes)
+			}
+		}
+		if len(all) == 0 {
+			n.Errorf(`this names nothing; add a line such as got: received("worker")`)
+		}
+		return all
+	}}
+}
+
+func (p *parser) checkValueName(value *node) {
+	name := value.Name()
+	if value.IsNull() && !idPattern.MatchString(name) {
+		value.Errorf("inside {...} a comma ends a value, so put an expression that holds one in quotes")
+	} else if err := facts.CheckName(name); err != nil {
+		value.Key.Errorf("%v", err)
+	} else if name == statusFact {
+		value.Key.Errorf("%q is how beliefs read the cell's status; choose another name", name)
+	}
+	p.check(value.Key, func(on *names) string {
+		return cmp.Or(taken(name, "fact", on.facts), taken(name, "figure", on.figures))
+	})
+}
+
+func (p *parser) addValue(name string, place facts.Place, takes taking) {
+	p.each(func(on *names) {
+		if takes == takesFigures {
+			on.figures = including(on.figures, name)
+			return
+		}
+		on.facts = including(on.facts, name)
+		if place == facts.MidRun {
+			on.recorded = including(on.recorded, name)
+		}
+	})
+}

@@ -1,0 +1,27 @@
+package scenario
+
+import "time"
+
+// The newest format that this release reads.
+const format = 1
+
+const (
+	defaultTimeout = time.Minute
+	defaultSize    = 16
+)
+
+// The limits stand well above real use. They turn a slip of the finger into an error before any broker starts.
+const (
+	maxSteps     = 1000
+	maxConsumers = 1000
+	maxMessages  = 20_000_000
+	maxSize      = 256 << 20
+	maxVolume    = 64 << 30 // bytes of all bodies
+	maxNameBytes = 200      // leaves a driver room for a suffix where 255 is the most
+	maxNodes     = 9
+	maxShards    = 256
+	maxRounds    = 100
+	maxRate      = 10_000_000
+	maxTime      = 24 * time.Hour       // of anything that the lab waits for
+	maxLifetime  = 365 * 24 * time.Hour // of anything that only the broker times
+)

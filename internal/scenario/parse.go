@@ -1,0 +1,132 @@
+package scenario
+
+import (
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// parser reads one file. Mistakes go to the file's nodes.
+type parser struct {
+	file      *yamlfile.File
+	roster    roster
+	catalogue bool // names of targets that the program lacks are passed over
+	scenario  *Scenario
+
+	current   []string          // the targets of the step or entry being read
+	mentioned []string          // the targets that the file names, by their own names or their brokers'
+	names     map[string]*names // by target
+	anywhere  *names            // of all targets together
+	findings  []finding
+	afterward []func() // checks that need every step
+
+	expressions map[*node]bool
+	normalSteps []any // for the hash
+}
+
+// Parse reads one scenario file against the brokers. The error lists every mistake.
+func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error) {
+	p := parseFile(path, data, brokers)
+	if err := p.file.Err(); err != nil {
+		return nil, err
+	}
+	return p.scenario, nil
+}
+
+func parseFile(path string, data []byte, brokers roster) *parser {
+	p := newParser(brokers)
+	p.scenario.Path = path
+	p.read(yamlfile.Parse(path, data))
+	return p
+}
+
+func newParser(brokers roster) *parser {
+	p := &parser{
+		roster:      brokers,
+		scenario:    &Scenario{Targets: brokers.targets(), Timeout: defaultTimeout, Topology: drivers.Topology{Clusters: []int{1}}},
+		names:       map[string]*names{},
+		anywhere:    newNames(""),
+		expressions: map[*node]bool{},
+	}
+	p.current = p.scenario.Targets
+	for _, target := range p.current {
+		p.names[target] = newNames(target)
+	}
+	return p
+}
+
+func (p *parser) read(file *yamlfile.File) {
+	p.file = file
+	if !file.Root.Format(format) {
+		return
+	}
+	s := p.scenario
+	p.topOptions().read(file.Root)
+	if s.Fixes != "" && s.Fixes == s.ID {
+		file.Root.Get("fixes").Errorf("a scenario cannot fix itself; name the one whose trap this one avoids")
+	}
+	p.reportFindings()
+	if s.Title == "" {
+		s.Title = s.ID
+	}
+	s.Text, s.facts = file.Text, p.anywhere.facts
+	s.Hash = p.hash()
+}
+
+func (p *parser) topOptions() options {
+	s := p.scenario
+	return options{
+		{name: "format", doc: "The version of the scenario language.", schema: schema{"const": format}, read: func(*node) {}},
+		required(opt("id", identifier, &s.ID, "Names the scenario in commands, reports and baselines.")),
+		opt("title", prose, &s.Title, "A heading for reports. The default is the id."),
+		opt("question", prose, &s.Question, "What the scenario asks, in plain words."),
+		opt("tags", listOf(identifier), &s.Tags, "Words to select it by."),
+		opt("fixes", identifier, &s.Fixes, "The id of the scenario whose trap this one avoids."),
+		opt("sources", listOf(prose), &s.Sources, "Public reports or documents that it rests on."),
+		opt("targets", then(p.targetList(), p.narrow), &s.Targets, "Where it runs. The default is every target."),
+		opt("timeout", duration(time.Millisecond, maxTime), &s.Timeout, "When a cell becomes inconclusive. The default is 60s."),
+		opt("nodes", then(whole(1, maxNodes), oneCluster), &s.Topology, "How many nodes form one cluster. The default is 1."),
+		opt("topology", p.topology(), &s.Topology, "Several clusters, leaf nodes, or nodes that join later."),
+		opt("versions", byBroker(p, text.schema, func(_ drivers.Broker, n *node) string { return version.read(n) }),
+			&s.Versions, "By broker, the version that cells begin on, whatever the flags say."),
+		opt("settings", byBroker(p, typed("object"), serverSettings), &s.Settings, "By broker, server configuration in its own names."),
+		opt("rounds", whole(1, maxRounds), &s.Rounds, "How often figures are measured, after a warm-up."),
+		opt("guarantees", p.guarantees(), &s.Guarantees, "By target, the guarantee in force while figures are measured."),
+		required(opt("steps", p.steps(), &s.Steps, "What happens, in order.")),
+		required(opt("observe", p.named(facts.AtEnd, takesFacts), &s.Observe, "Facts, taken after the last step.")),
+		opt("measure", p.named(facts.AtEnd, takesFigures), &s.Measure, "Figures: shown, and never compared."),
+		opt("expect", listOf(p.expectation()), &s.expect, "What each target is known to do. Every entry that matches applies."),
+		opt("answer", p.generalAnswer(), &s.answer, "One line for each cell, with {name} for a fact or a figure."),
+		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),
+	}
+}
+
+// narrow makes what is read from here on apply to some targets only.
+func (p *parser) narrow(_ *node, targets []string) []string {
+	p.current = slices.Clone(targets)
+	return targets
+}
+
+// widen undoes narrow, at the end of a step or an entry.
+func (p *parser) widen() { p.current = p.scenario.Targets }
+
+func serverSettings(broker drivers.Broker, n *node) drivers.Native {
+	settings := settingsOf(n)
+	if broker.Recipe.Check == nil {
+		n.Key.Errorf("%s takes no settings; remove them", broker.Name)
+	} else if err := broker.Recipe.Check(settings); err != nil {
+		n.Errorf("%v", err)
+	}
+	return settings
+}
+
+func (p *parser) guarantees() kind[map[string]string] {
+	return kind[map[string]string]{mapOf(ref("target"), prose.schema), func(n *node) map[string]string {
+		all := map[string]string{}
+		p.byTarget(n, p.scenario.Targets, func(target string, words *node) { all[target] = words.Prose() })
+		return all
+	}}
+}

@@ -1,0 +1,89 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+const minRate = 0.001
+
+var rate = kind[float64]{
+	schema{"type": "number", "minimum": minRate, "maximum": maxRate},
+	func(n *node) float64 { return n.Number(minRate, maxRate) },
+}
+
+var headers = kind[map[string]any]{mapOf(typed("string"), typed("string", "number", "boolean")), func(n *node) map[string]any {
+	all := map[string]any{}
+	for _, value := range n.Entries() {
+		if value.IsMap() || value.IsList() || value.IsNull() {
+			value.Text() // says what is wrong
+		}
+		all[word.read(value.Key)] = value.Value()
+	}
+	return all
+}}
+
+// publish reads a request step too.
+func (p *parser) publish(step *Step) form {
+	m := Publish{
+		Publishing: drivers.Publishing{Persistent: true, Confirm: drivers.ConfirmEach},
+		Request:    step.Word == "request", Count: 1, Size: defaultSize,
+	}
+	all := options{
+		required(opt("topic", numbered(word), &m.Topic, "Where it goes. {n} is the message's number.")),
+		opt("count", whole(1, maxMessages), &m.Count, "How many. The default is 1."),
+		opt("size", whole(0, maxSize), &m.Size, "The body's bytes, exactly. The default is 16."),
+		opt("headers", headers, &m.Headers, "Headers. In text, {n} is the message's number."),
+		opt("id", numbered(prose), &m.ID, "For the broker's deduplication. {n} is the message's number."),
+		opt("ttl", lifetime, &m.TTL, "The message's own time to live."),
+		opt("priority", pointer(whole[int64](0, math.MaxUint8)), &m.Priority, "The message's priority."),
+		opt("persistent", boolean, &m.Persistent, "Whether it asks to be kept on disk. The default is true."),
+		opt("rate", rate, &m.Rate, "Messages a second. The default is as fast as it goes."),
+		opt("background", boolean, &m.Background, "With true, the next step begins at once."),
+		opt("timeout", duration(time.Millisecond, maxTime), &m.Timeout, "How long it waits for each reply or confirm."),
+		opt("node", p.nodeNumber(), &m.Node, "The node that it connects to."),
+	}
+	if !m.Request {
+		confirm := oneOf(drivers.ConfirmEach, drivers.ConfirmBatch, drivers.ConfirmNone)
+		all = append(all, opt("confirm", confirm, &m.Confirm, "How it waits for the broker. The default is each."))
+	}
+	return form{options: all, finish: func(n *node) Operation {
+		m.HasID = m.ID != ""
+		if sound(n) {
+			p.checkPublish(n, m)
+		}
+		p.each(func(on *names) {
+			on.messages += int64(m.Count)
+			on.volume = min(on.volume+int64(m.Count)*int64(m.Size), maxVolume+1)
+			if m.Background && step.Label != "" {
+				on.background = including(on.background, step.Label)
+				on.members[step.Label], on.gone[step.Label] = []string{step.Label}, false
+			}
+		})
+		return m
+	}}
+}
+
+func (p *parser) checkPublish(n *node, m Publish) {
+	if m.Confirm == drivers.ConfirmNone {
+		refuse(n, "timeout", "timeout has no effect with confirm: none; remove one of them")
+	}
+	if m.Count == 1 {
+		refuse(n, "rate", "rate has no effect on one message; add count")
+	}
+	if m.Rate > 0 && !m.Background && float64(m.Count-1)/m.Rate >= p.scenario.Timeout.Seconds() {
+		refuse(n, "rate", "%d messages at this rate outlast the scenario's timeout of %v; raise timeout", m.Count, p.scenario.Timeout)
+	}
+	p.check(n, func(on *names) string {
+		switch count := int64(m.Count); {
+		case on.messages <= maxMessages && on.messages+count > maxMessages:
+			return fmt.Sprintf("this takes the scenario past the limit of %d messages", maxMessages)
+		case on.volume <= maxVolume && on.volume+count*int64(m.Size) > maxVolume:
+			return fmt.Sprintf("this takes the scenario past the limit of %d GiB of messages", maxVolume>>30)
+		}
+		return ""
+	})
+}

@@ -1,0 +1,85 @@
+package scenario
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// schema is a piece of JSON Schema.
+type schema map[string]any
+
+// Schema returns the JSON Schema of a scenario file, for editors. It knows the shape of a file, and not
+// whether its names and expressions work out.
+func Schema(brokers []drivers.Broker) ([]byte, error) {
+	p := newParser(brokers)
+	top := p.topOptions()
+	top[0].required = true // format, which the parser checks before all else
+	root := top.schema()
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["title"] = "brokerlab scenario"
+	root["definitions"] = map[string]schema{
+		"target":   {"enum": p.roster.names()},
+		"broker":   {"enum": p.roster.brokerNames()},
+		"duration": {"anyOf": []schema{{"type": "string", "pattern": `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, {"const": 0}}},
+		"action":   anyOf(verbs.schema, single(verbOptions(new(Action)).schema()), p.choiceOptions(new(Action)).schema()),
+		"step":     p.stepSchema(),
+	}
+	data, err := json.MarshalIndent(root, "", "  ")
+	return append(data, '\n'), err
+}
+
+func (p *parser) stepSchema() schema {
+	var alone []string
+	var forms []schema
+	for _, entry := range stepWords {
+		step := &Step{Word: entry.word}
+		f, shared := entry.form(p, step), p.sharedOptions(step, entry)
+
+		long := append(f.options, shared...).schema()
+		maps.Copy(long, f.free)
+		bodies := []schema{long}
+		if f.options.shortName() != "" {
+			bodies = append(bodies, f.options[0].schema)
+		}
+		if f.optional() {
+			alone, bodies = append(alone, entry.word), append(bodies, typed("null"))
+		}
+		forms = append(forms, append(shared, option{name: entry.word, doc: entry.doc, schema: anyOf(bodies...), required: true}).schema())
+	}
+	return anyOf(append(forms, schema{"enum": alone})...)
+}
+
+func (all options) schema() schema {
+	properties, needed := map[string]schema{}, []string{}
+	for _, o := range all {
+		// Draft 7 ignores whatever stands beside a reference.
+		described := schema{"allOf": []schema{o.schema}}
+		if o.schema["$ref"] == nil {
+			described = maps.Clone(o.schema)
+		}
+		described["description"] = o.doc
+		properties[o.name] = described
+		if o.required {
+			needed = append(needed, o.name)
+		}
+	}
+	return schema{"type": "object", "properties": properties, "required": needed, "additionalProperties": false}
+}
+
+func typed(types ...string) schema { return schema{"type": types} }
+
+func ref(name string) schema { return schema{"$ref": "#/definitions/" + name} }
+
+func anyOf(choices ...schema) schema { return schema{"anyOf": choices} }
+
+func mapOf(keys, values schema) schema {
+	return schema{"type": "object", "propertyNames": keys, "additionalProperties": values}
+}
+
+// single allows exactly one of an object's properties.
+func single(object schema) schema {
+	object["minProperties"], object["maxProperties"] = 1, 1
+	return object
+}

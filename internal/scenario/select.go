@@ -1,0 +1,182 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/suggest"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// slowTags mark scenarios that need brokers to themselves, and so run only when asked for.
+var slowTags = []string{"fault", "cluster", "cost"}
+
+// Selection is what the user asked for.
+type Selection struct {
+	Names   []string // ids, files and folders; none is the catalogue
+	Tags    []string // a scenario needs any one of them
+	Targets []string // of targets or brokers
+	All     bool     // with no names or tags, take the tags fault, cluster and cost too
+}
+
+// Select returns the scenarios in a stable order, each with only the selected targets. The error lists
+// every mistake in every file, and a name or filter that matches nothing.
+func (l *Library) Select(selection Selection) ([]*Scenario, error) {
+	targets, targetErr := l.expand(selection.Targets)
+	all, err := l.load(selection.Names)
+	if err == nil {
+		all, err = withTags(all, selection)
+	}
+	if err := errors.Join(err, targetErr); err != nil {
+		return nil, err
+	}
+
+	var selected []*Scenario
+	var runsOn []string
+	for _, s := range all {
+		narrowed := *s
+		if narrowed.Targets = common(s.Targets, targets); len(narrowed.Targets) > 0 {
+			selected = append(selected, &narrowed)
+		}
+		runsOn = including(runsOn, s.Targets...)
+	}
+	switch {
+	case len(all) == 0:
+		return nil, errors.New("no scenario is selected; name a file, or add --all")
+	case len(selected) == 0:
+		return nil, mistakef("no selected scenario runs on %s; they run on %s", strings.Join(targets, ", "), strings.Join(runsOn, ", "))
+	}
+	return selected, nil
+}
+
+// mistakef makes an error that may quote the command line or a file's name.
+func mistakef(format string, args ...any) error {
+	return errors.New(yamlfile.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (l *Library) expand(names []string) ([]string, error) {
+	if len(names) == 0 {
+		return l.roster.targets(), nil
+	}
+	var targets []string
+	var mistakes []error
+	for _, name := range names {
+		meant := l.roster.expand(strings.TrimSpace(name))
+		if len(meant) == 0 {
+			mistakes = append(mistakes, mistakef("no target %q%s", name, yamlfile.Choices(name, l.roster.names())))
+		}
+		targets = including(targets, meant...)
+	}
+	return targets, errors.Join(mistakes...)
+}
+
+func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
+	if len(selection.Tags) == 0 {
+		leaveSlow := len(selection.Names) == 0 && !selection.All
+		return slices.DeleteFunc(all, func(s *Scenario) bool { return leaveSlow && len(common(s.Tags, slowTags)) > 0 }), nil
+	}
+	var mistakes []error
+	known := Tags(all)
+	for _, tag := range selection.Tags {
+		if !slices.Contains(known, tag) {
+			mistakes = append(mistakes, mistakef("no selected scenario has the tag %q%s", tag, yamlfile.Choices(tag, known)))
+		}
+	}
+	return slices.DeleteFunc(all, func(s *Scenario) bool { return len(common(s.Tags, selection.Tags)) == 0 }), errors.Join(mistakes...)
+}
+
+// load reads what the names stand for. An id of the catalogue wins over a folder of that name.
+func (l *Library) load(names []string) ([]*Scenario, error) {
+	if len(names) == 0 {
+		return l.Catalogue(), nil
+	}
+	var ids, paths []string
+	for _, s := range l.catalogue {
+		ids = append(ids, s.ID)
+	}
+	var mistakes []error
+	for _, name := range names {
+		if !slices.Contains(ids, name) {
+			found, err := scenarioFiles(name, ids)
+			paths, mistakes = append(paths, found...), append(mistakes, err)
+		}
+	}
+	chosen := slices.DeleteFunc(l.Catalogue(), func(s *Scenario) bool { return !slices.Contains(names, s.ID) })
+
+	var parsers []*parser
+	for _, path := range distinct(paths) {
+		data, err := yamlfile.ReadFile(path)
+		if err != nil {
+			mistakes = append(mistakes, mistakef("%v", err))
+			continue
+		}
+		p := parseFile(path, data, l.roster)
+		if id := p.scenario.ID; slices.Contains(ids, id) && slices.Contains(names, id) {
+			p.file.Root.Get("id").Errorf("the catalogue's %q is selected too; give this scenario an id of its own", id)
+		}
+		parsers = append(parsers, p)
+	}
+	own, err := gather(parsers)
+	return append(chosen, own...), errors.Join(append(mistakes, err)...)
+}
+
+// distinct drops a path that an earlier one spells another way.
+func distinct(paths []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		if absolute, err := filepath.Abs(path); err == nil {
+			path = absolute
+		}
+		repeated := seen[path]
+		seen[path] = true
+		return repeated
+	})
+}
+
+// scenarioFiles returns a file itself, or the YAML files anywhere in a folder, hidden ones aside.
+func scenarioFiles(name string, ids []string) ([]string, error) {
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && idPattern.MatchString(name):
+		hint := suggest.Hint(name, ids)
+		if hint == "" {
+			hint = `; "brokerlab list" shows the ids`
+		}
+		return nil, mistakef("no scenario, file or folder %q%s", name, hint)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, mistakef("no file or folder %q", name)
+	case err != nil:
+		return nil, mistakef("%v", err)
+	case !info.IsDir():
+		return []string{name}, nil
+	}
+
+	var paths []string
+	err = fs.WalkDir(os.DirFS(name), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch hidden := path != "." && strings.HasPrefix(filepath.Base(path), "."); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case err == nil && !hidden && !entry.IsDir() && IsFileName(path):
+			paths = append(paths, filepath.Join(name, path))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, mistakef("%s: %v", name, err)
+	}
+	if len(paths) == 0 {
+		return nil, mistakef("the folder %q holds no .yaml or .yml file", name)
+	}
+	return paths, nil
+}
+
+// IsFileName reports whether a path ends as a scenario file's does.
+func IsFileName(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".yaml" || extension == ".yml"
+}

@@ -1,0 +1,208 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/suggest"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// form is how one step is read. A new one is made for every step, bound to the variables that it fills.
+type form struct {
+	options  options
+	free     schema                // for a step whose keys are the user's own names; then finish reads them
+	needsOne bool                  // no one option is required, but the word alone will not do
+	finish   func(*node) Operation // checks how the options combine, and notes the names that the step brings
+}
+
+// stepWord is an entry of the table of steps.
+type stepWord struct {
+	word  string
+	form  func(*parser, *Step) form
+	takes []string // which of may_fail and native make sense
+	doc   string
+}
+
+var (
+	everyStep = []string{"as", "only", "may_fail", "native"}
+	refusable = []string{"may_fail"}
+	tunable   = []string{"may_fail", "native"}
+)
+
+var stepWords = []stepWord{
+	{"queue", (*parser).queue, tunable, "Declares a queue, or declares it again."},
+	{"consumer", (*parser).consumer, tunable, "Attaches consumers, each on a connection of its own."},
+	{"fetch", (*parser).fetch, tunable, "Asks once for what a queue has, without waiting."},
+	{"publish", (*parser).publish, tunable, "Sends messages."},
+	{"request", (*parser).publish, tunable, "Sends requests, and waits for the first reply to each."},
+	{"crash", (*parser).crash, nil, "Resets a consumer's socket, with no goodbye."},
+	{"stop", (*parser).stop, nil, "Ends a consumer in good order, or a background publisher."},
+	{"await", (*parser).await, nil, "Waits until an expression is true."},
+	{"wait", (*parser).wait, nil, "Lets time pass. Only for where passing time is the subject."},
+	{"settle", (*parser).settle, nil, "Waits until each consumer has all that the broker would give it."},
+	{"record", (*parser).record, nil, "Takes facts now."},
+	{"measure", (*parser).record, nil, "Takes figures now."},
+	{"api", (*parser).api, refusable, "Makes one call in the broker's own API."},
+	{"kill", (*parser).fault, nil, "Kills a node."},
+	{"restart", (*parser).fault, nil, "Starts a node again on its data; by default, every node that is down."},
+	{"pause", (*parser).fault, nil, "Freezes a node."},
+	{"resume", (*parser).fault, nil, "Lets a paused node go on; by default, every one."},
+	{"partition", (*parser).fault, nil, "Cuts a node off from the others."},
+	{"heal", (*parser).fault, nil, "Ends a partition; by default, every one."},
+	{"upgrade", (*parser).fault, nil, "Starts a node again on another version."},
+	{"join", (*parser).fault, nil, "Starts a late node; by default, every one."},
+}
+
+func allStepWords() []string {
+	words := make([]string, len(stepWords))
+	for i, entry := range stepWords {
+		words[i] = entry.word
+	}
+	return words
+}
+
+func (p *parser) steps() kind[[]Step] {
+	return kind[[]Step]{schema{"type": "array", "minItems": 1, "maxItems": maxSteps, "items": ref("step")}, func(n *node) []Step {
+		if count := len(n.List()); !n.IsList() || count == 0 {
+			n.Errorf(`steps must be a list, with "- " before each step`)
+		} else if count > maxSteps {
+			n.Errorf("%d steps are more than the limit of %d", count, maxSteps)
+			return nil
+		}
+		var steps []Step
+		for _, item := range n.List() {
+			if step := p.step(item); len(p.current) > 0 {
+				steps = append(steps, step)
+			}
+			p.widen()
+		}
+		for _, check := range p.afterward {
+			check()
+		}
+		p.widen()
+		return steps
+	}}
+}
+
+func (p *parser) step(item *node) Step {
+	entry, body := splitStep(item)
+	if body == nil {
+		return Step{}
+	}
+	step := Step{Word: entry.word, Line: item.Line()}
+	given := p.readShared(&step, entry, item, body)
+
+	f := entry.form(p, &step)
+	switch bare := body == item || body.IsNull(); {
+	case bare && !f.optional():
+		body.Errorf("%s needs a value, or options indented below it%s", entry.word, body.CommentHint())
+		return step
+	case !bare && f.free == nil:
+		f.options.read(body, everyStep...)
+	}
+	step.Do = f.finish(body)
+
+	p.check(given["as"], func(on *names) string {
+		return cmp.Or(taken(step.Label, "step", on.labels), taken(step.Label, "consumer", on.consumers))
+	})
+	p.each(func(on *names) { on.labels = including(on.labels, step.Label) })
+	p.normalSteps = append(p.normalSteps, p.normalStep(entry.word, f.options.shortName(), item, body))
+	return step
+}
+
+// optional reports whether the step's word alone is a whole step.
+func (f form) optional() bool {
+	return f.free == nil && !f.needsOne && !slices.ContainsFunc(f.options, func(o option) bool { return o.required })
+}
+
+// splitStep finds a step's word, and the value under it. For a word alone, the value is the item itself.
+func splitStep(item *node) (stepWord, *node) {
+	words := allStepWords()
+	name, body := item, item
+	if item.IsMap() {
+		keys := slices.DeleteFunc(slices.Clone(item.Entries()), func(value *node) bool { return slices.Contains(everyStep, value.Name()) })
+		if len(keys) == 0 {
+			item.Errorf("this step does not say what to do%s", yamlfile.Choices("", words))
+			return stepWord{}, nil
+		}
+		body = keys[max(0, slices.IndexFunc(keys, func(value *node) bool { return slices.Contains(words, value.Name()) }))]
+		name = body.Key
+		for _, stray := range keys {
+			switch {
+			case stray == body:
+			case slices.Contains(words, stray.Name()):
+				stray.Key.Errorf(`%s is a second step in one entry; put "- " before it`, stray.Name())
+			default:
+				stray.Key.Errorf("%.60q stands beside %s%s", stray.Name(), body.Name(),
+					cmp.Or(suggest.Hint(stray.Name(), everyStep), "; indent it further to make it an option"))
+			}
+		}
+	}
+	word := name.Text()
+	if !slices.Contains(words, word) {
+		hint := yamlfile.Choices(word, words)
+		if strings.ContainsAny(word, ": ") {
+			hint = "; put a colon and a space after the step's word"
+		}
+		name.Errorf("unknown step %.60q%s", word, hint)
+		// Read on as the step that was probably meant, so that its names are not missed further down.
+		if word = suggest.Closest(word, words); word == "" {
+			return stepWord{}, nil
+		}
+	}
+	return stepWords[slices.Index(words, word)], body
+}
+
+// sharedOptions may stand among a step's options, or beside its word.
+func (p *parser) sharedOptions(step *Step, entry stepWord) options {
+	all := options{
+		opt("as", word, &step.Label, "A label, by which expressions and later steps name this one."),
+		opt("only", then(p.targetList(), p.narrow), &step.Only, "The targets that run this step."),
+		opt("may_fail", boolean, &step.MayFail, "Goes on if the broker refuses."),
+		opt("native", p.native(entry.word), &step.Native, "By target or broker, its own settings, laid over the neutral ones."),
+	}
+	return slices.DeleteFunc(all, func(o option) bool {
+		return slices.Contains(tunable, o.name) && !slices.Contains(entry.takes, o.name)
+	})
+}
+
+// readShared returns the values that it read, by key.
+func (p *parser) readShared(step *Step, entry stepWord, item, body *node) map[string]*node {
+	given := map[string]*node{}
+	for _, key := range everyStep {
+		if given[key] = cmp.Or(body.Get(key), item.Get(key)); given[key] != item.Get(key) {
+			refuse(item, key, "%s is also among the step's options; keep one of them", key)
+		}
+		if given[key] != nil && slices.Contains(tunable, key) && !slices.Contains(entry.takes, key) {
+			given[key].Key.Errorf("%s has no effect on %s; remove it", key, entry.word)
+		}
+	}
+	for _, o := range p.sharedOptions(step, entry) {
+		if given[o.name] != nil {
+			o.read(given[o.name])
+		}
+	}
+	return given
+}
+
+func (p *parser) native(word string) kind[map[string]drivers.Native] {
+	return kind[map[string]drivers.Native]{mapOf(ref("target"), typed("object")), func(n *node) map[string]drivers.Native {
+		all, last := map[string]drivers.Native{}, map[string]*node{}
+		p.byTarget(n, p.current, func(target string, value *node) {
+			all[target], last[target] = overlay(all[target], settingsOf(value)), value
+		})
+		for _, target := range p.current {
+			driver := p.roster.brokerOf(target).Driver
+			if last[target] == nil || driver == nil {
+				continue
+			}
+			if err := driver.CheckNative(target, word, all[target]); err != nil {
+				last[target].Errorf("on %s: %v", target, err)
+			}
+		}
+		return all
+	}}
+}
