@@ -11,21 +11,33 @@ const framing = 128
 // discards picks the missing messages that the scenario told the broker to drop. Leaving a queue that has
 // a dead-letter queue is not yet being dropped: that one must explain the message too, or it was lost on the way.
 func (l *ledger) discards(b *book, missing []int32) []int32 {
-	missing = l.explained(b, missing, nil)
-	for _, next := range b.chain() {
-		missing = l.explained(next, missing, missing)
+	path := append([]*book{b}, b.chain()...)
+	for _, queue := range path {
+		missing = l.explained(queue, missing, queue != b)
 	}
-	return missing
+	switch last := path[len(path)-1]; {
+	case last.limits.DeadLetter == "":
+		return missing
+	case last.next == nil:
+		return nil // its dead-letter queue was never there
+	}
+	// A broker may end a loop of dead letters, but only one in which no consumer takes part.
+	return slices.DeleteFunc(missing, func(n int32) bool {
+		return slices.ContainsFunc(path, func(queue *book) bool { return queue.stays.at(n).has(delivered) })
+	})
 }
 
-// explained picks the messages that had cause to leave a queue. Those in unseen came to it as dead letters.
-func (l *ledger) explained(b *book, missing, unseen []int32) (explained []int32) {
-	var rest []int32
+// explained picks the messages that had cause to leave a queue. If dead, they came to it as dead letters.
+func (l *ledger) explained(b *book, missing []int32, dead bool) (explained []int32) {
+	var rest, unseen []int32
+	if dead {
+		unseen = missing
+	}
 	for _, n := range missing {
 		s, limit := b.stays.at(n), b.limits.DeliveryLimit
 		spent := limit != nil && *limit >= 0 && int64(s.deliveries) >= max(*limit, 1)
 		// A message's own TTL ends when it is dead-lettered.
-		if s.has(rejected) || spent || l.expired(n, b.limits.TTL, unseen == nil) {
+		if s.has(rejected) || spent || l.expired(n, b.limits.TTL, !dead) {
 			explained = append(explained, n)
 		} else {
 			rest = append(rest, n)
@@ -67,6 +79,7 @@ type entry struct {
 
 // replay errs towards a full queue: a message enters as soon as it is published, and leaves only when it
 // is finished or rejected, and not even then from a log, which keeps what was finished.
+// The messages in unseen, which is sorted, came as dead letters and left no trace.
 func (l *ledger) replay(b *book, unseen []int32) *backlog {
 	q := &backlog{ledger: l, book: b}
 	var isLog bool

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,6 +74,14 @@ func TestFate(t *testing.T) {
 			story: dead(limits{MaxLength: new(int64(1))}).publish(4, "q").handles(Rejected, "a", 1, 2, 3).found("dead", "q", 3),
 			want:  `{"discarded": [1, 2], "dead_lettered": [3], "lost": [4]}`,
 		},
+		"a dead-letter queue that was never there": {
+			story: with(limits{DeadLetter: "gone"}).publish(1, "q").handles(Rejected, "a", 1), want: `{"lost": [1]}`,
+		},
+		"a loop of dead letters": {
+			story: with(limits{DeadLetter: "delay", TTL: new(time.Second)}).queue("delay", limits{DeadLetter: "q", TTL: new(time.Second)}).
+				publish(2, "q").handles(Rejected, "a", 1).wait(time.Minute),
+			want: `{"lost": [1], "discarded": [2]}`,
+		},
 		"a delivery limit": {
 			story: with(limits{DeliveryLimit: new(int64(2))}).publish(2, "q").handles(Requeued, "a", 1, 1, 2),
 			want:  `{"discarded": [1], "lost": [2]}`,
@@ -120,6 +129,13 @@ func TestFateHasNineCounts(t *testing.T) {
 		`fate("packers")`: `{"duplicated": 0, "done": 2, "held": 1, "dead_lettered": 0, "stored": 0, "refused": 0, "discarded": 1, "unknown": 0, "lost": 0}`,
 		`[fates("packers").lost, len(fates("packers").lost), fates("packers").done[0]]`: `[[], 0, 1]`,
 	})
+}
+
+func TestMishaps(t *testing.T) {
+	s := newStory().queue("q", drivers.Limits{}).join("q", "a").publish(4, "q").handles(Acked, "a", 2, 2, 3)
+	if lost, duplicated := Mishaps(s.log.History(), "q"); !slices.Equal(lost, []int{1, 4}) || !slices.Equal(duplicated, []int{2}) {
+		t.Errorf("got lost %v and duplicated %v", lost, duplicated)
+	}
 }
 
 func mustEval(t testing.TB, s *story, source string) Value {

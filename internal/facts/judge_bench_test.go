@@ -1,0 +1,71 @@
+package facts
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// underLoad is a run through a fault, in which one message in a thousand is lost and one finished twice.
+func underLoad(events int) *story {
+	workers, dice := []string{"w-1", "w-2", "w-3"}, rand.New(rand.NewPCG(1, 2))
+	s := newStory().queue("q", drivers.Limits{MaxLength: new(int64(events))}).join("q", workers...)
+	for s.log.History().Len() < events {
+		s.publish(1, "q")
+		switch worker := workers[dice.IntN(len(workers))]; s.last % 1000 {
+		case 1:
+			s.add("kill", Event{Kind: Fault})
+		case 2:
+			s.handles(Acked, worker, s.last, s.last)
+		default:
+			s.handles(Acked, worker, s.last)
+		}
+	}
+	return s
+}
+
+// BenchmarkJudge judges a million events, and a tenth as many ten times. It reports the larger run's
+// time and memory as shares of the limits, and how many times the smaller run it costs.
+func BenchmarkJudge(b *testing.B) {
+	const (
+		events      = 1_000_000
+		timeLimit   = 2 * time.Second
+		memoryLimit = 500e6
+	)
+	judge := func(s *story) {
+		for _, source := range []string{
+			`fate("q")`, `fates("q").lost`, `spread("q")`, `len(without(sent("confirmed"), acked("w")))`,
+			`increasing(uniq(received("w-1")))`, `count(deliveries("w"), .attempt > 1)`,
+			`latency("w")`, `throughput("w")`, `outage("load")`,
+		} {
+			mustEval(b, s, source)
+		}
+	}
+	var before, after runtime.MemStats
+	small := underLoad(events / 10)
+	runtime.ReadMemStats(&before)
+	large := underLoad(events)
+	judge(large)
+	runtime.ReadMemStats(&after)
+
+	var times, growths []float64
+	for b.Loop() {
+		began := time.Now()
+		for range 10 {
+			judge(small)
+		}
+		between := time.Now()
+		judge(large)
+		took := time.Since(between).Seconds()
+		times, growths = append(times, took), append(growths, 10*took/between.Sub(began).Seconds())
+	}
+	median := func(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+	b.ReportMetric(median(times)/timeLimit.Seconds(), "of-2s")
+	// All that was allocated, the history included, is more than was ever in use at once.
+	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/memoryLimit, "of-500MB")
+	b.ReportMetric(median(growths), "x-for-10x-events")
+}
