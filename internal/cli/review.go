@@ -17,7 +17,7 @@ import (
 
 // reviewCommands work on finished reports, and start no broker.
 func (a *app) reviewCommands() []*cobra.Command {
-	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand()}
+	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand(), a.decideCommand()}
 }
 
 // baselineFlags are --baseline and --accept.
@@ -88,10 +88,12 @@ func exitOfRun(r *report.Report) error {
 			return f.Kind == report.Accepted && f.Scenario == cell.Scenario && f.Target == cell.Target && f.Version == cell.Version
 		}
 		differs = differs || cell.Unstable || cell.Verdict == scenario.Unexpected && !slices.ContainsFunc(findings, accepts)
-		untold = untold || cell.Status == facts.Error || cell.Status == facts.Inconclusive
+		untold = untold || gaveUp(cell.Status) || slices.ContainsFunc(cell.Variants, func(v report.Variant) bool { return gaveUp(v.Status) })
 	}
 	return exitOf(differs, untold)
 }
+
+func gaveUp(status facts.Status) bool { return status == facts.Error || status == facts.Inconclusive }
 
 // exitOfSearch is [exitOfRun] for bisect. Versions that the search chose not to try do not count as untold.
 func exitOfSearch(o bisect.Outcome) error { return exitOf(len(o.Changes) > 0, len(o.SteppedOver) > 0) }
