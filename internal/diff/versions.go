@@ -51,7 +51,7 @@ func writeTarget(w io.Writer, target string, scenarios [][]report.Result) {
 		}
 		for _, field := range fields {
 			head := []string{cells[0].Scenario, strings.TrimPrefix(label(field), "the ")}
-			lines = append(lines, "| "+strings.Join(append(escaped(head), values(field, cells, versions)...), " | ")+" |")
+			lines = append(lines, "| "+strings.Join(append(escaped(head), valuesOf(field, cells, versions)...), " | ")+" |")
 		}
 	}
 	fmt.Fprintf(w, "## %s\n\n", render.EscapeMarkdown(target))
@@ -86,8 +86,8 @@ func fieldsToShow(cells []report.Result, versions int) []string {
 	return fieldsOf(differing)
 }
 
-// values returns a field at each version, in bold where it differs from the last version that told.
-func values(field string, cells []report.Result, versions []string) []string {
+// valuesOf returns a field at each version, in bold where it differs from the last version that told.
+func valuesOf(field string, cells []report.Result, versions []string) []string {
 	texts := make([]string, len(versions))
 	var previous Behaviour
 	for column, version := range versions {
