@@ -84,11 +84,7 @@ func (b *bisection) run(cmd *cobra.Command, names []string) error {
 
 // cell returns the one cell to try at each version.
 func (b *bisection) cell(names []string) (run.Cell, error) {
-	library, err := scenario.NewLibrary(b.brokers)
-	if err != nil {
-		return run.Cell{}, err
-	}
-	scenarios, err := library.Select(scenario.Selection{Names: names, Targets: []string{b.target}})
+	scenarios, err := b.selectScenarios(scenario.Selection{Names: names, Targets: []string{b.target}})
 	if err != nil {
 		return run.Cell{}, err
 	}

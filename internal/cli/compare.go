@@ -59,6 +59,7 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print each cell's history as it happens")
 	c.launch = a.addLaunchFlags(c.cmd)
 	c.review = addBaselineFlags(c.cmd)
+	a.completeSelection(c.cmd)
 	return c.cmd
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,15 +23,16 @@ type consumer struct {
 
 	name, queue facts.Name
 
-	active   context.Context // ends when the handler must act no more
-	halt     context.CancelFunc
-	attached context.Context // ends when the consumer begins to leave
-	detach   context.CancelFunc
-	watched  chan struct{} // closed when no goroutine watches its connection
-	resting  chan struct{} // the watcher receives from it while it has no work to do
-	link     atomic.Pointer[link]
-	blocked  atomic.Bool
-	gone     bool // it has crashed or stopped
+	active    context.Context // ends when the handler must act no more
+	halt      context.CancelFunc
+	attached  context.Context // ends when the consumer begins to leave
+	detach    context.CancelFunc
+	watched   chan struct{} // closed when no goroutine watches its connection
+	resting   chan struct{} // the watcher receives from it while it has no work to do
+	link      atomic.Pointer[link]
+	blocked   atomic.Bool
+	returning bool // it has lost a connection; for the watcher
+	gone      bool // it has crashed or stopped
 
 	turn chan struct{} // a lock that can be waited for under a context; guards the rest
 	handlerState
@@ -40,6 +42,7 @@ type consumer struct {
 type link struct {
 	sub    drivers.Subscription
 	broken chan error // takes the first error of a receipt
+	up     func()     // records a reconnection, once: when the call returns, or before a delivery that comes sooner
 }
 
 func (t *trial) newConsumer(step scenario.Step, options drivers.Consumer, group string, actions []scenario.Action) *consumer {
@@ -105,8 +108,14 @@ func (c *consumer) subscribe(ctx context.Context) error {
 }
 
 func (c *consumer) connect(open func(drivers.Handler) (drivers.Subscription, error)) (err error) {
-	l := &link{broken: make(chan error, 1)}
+	l := &link{broken: make(chan error, 1), up: func() {}}
+	if c.returning {
+		l.up = sync.OnceFunc(func() {
+			c.t.log.Add(facts.Event{Kind: facts.Reconnected, Actor: c.name, Value: int64(c.options.Node)})
+		})
+	}
 	if l.sub, err = open(func(d drivers.Delivery) { c.handle(l, &d) }); err == nil {
+		l.up()
 		c.link.Store(l)
 	}
 	return err

@@ -35,6 +35,7 @@ func (c *consumer) handle(l *link, d *drivers.Delivery) {
 	if c.active.Err() != nil {
 		return
 	}
+	l.up()
 	if d.Topic != c.topic {
 		c.topic, c.topicName = d.Topic, c.t.log.Name(d.Topic)
 	}

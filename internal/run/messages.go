@@ -35,7 +35,7 @@ func (p *publisher) published(batch []drivers.Message, due time.Duration) {
 		}
 	}
 	p.events = append(p.events, facts.Event{
-		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: p.ttl,
+		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: p.traits,
 	})
 }
 

@@ -25,12 +25,12 @@ const (
 // publisher is the application behind a publish or request step, across all of its connections.
 type publisher struct {
 	scenario.Publish
-	t     *trial
-	label string
-	name  facts.Name
-	first int // its first message's number
-	body  []byte
-	ttl   facts.DetailID
+	t      *trial
+	label  string
+	name   facts.Name
+	first  int // its first message's number
+	body   []byte
+	traits facts.DetailID // what its messages share
 
 	wanted context.Context // ends when a stop step names it
 	stop   context.CancelFunc
@@ -48,9 +48,11 @@ func (t *trial) publish(index int, do scenario.Publish) (ending, error) {
 		name: t.log.Name(cmp.Or(label, fmt.Sprintf("publisher-%d", index+1))), ended: make(chan struct{}),
 	}
 	t.numbered += do.Count
-	if do.TTL != nil {
-		p.ttl = t.log.Detail(facts.Detail{Limits: drivers.Limits{TTL: do.TTL}})
+	size := do.Size + len(do.ID)
+	for key, value := range do.Headers {
+		size += len(key) + len(fmt.Sprint(value))
 	}
+	p.traits = t.log.Detail(facts.Detail{Size: size, Limits: drivers.Limits{TTL: do.TTL}})
 	p.wanted, p.stop = context.WithCancel(t.ctx)
 	if err := p.connect(); err != nil {
 		return ending{}, err

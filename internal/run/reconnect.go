@@ -90,11 +90,11 @@ func (c *consumer) reconnect() bool {
 	if c.blocked.Load() || c.inTurn(c.resume) != nil || c.options.StopAfter < 0 {
 		return false
 	}
+	c.returning = true
 	var refusedSince time.Time
 	for {
 		err := attempt(c.attached, c.subscribe)
 		if err == nil {
-			c.t.log.Add(facts.Event{Kind: facts.Reconnected, Actor: c.name, Value: int64(c.options.Node)})
 			return true
 		}
 		if !isRefusal(err) {

@@ -65,6 +65,7 @@ func (t *trial) observe() error {
 			}
 		}
 	}
+	t.log.Add() // moves the history's clock: a TTL may have run out during the last read
 	if err := t.takeFacts(t.Scenario.Observe); err != nil {
 		return err
 	}
