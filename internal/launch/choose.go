@@ -45,7 +45,13 @@ func New(options Options) (Launcher, error) {
 
 type launcher struct{ Options }
 
-func (l *launcher) Start(context.Context, Spec) (Cluster, error) { return nil, errors.ErrUnsupported }
+func (l *launcher) Start(ctx context.Context, spec Spec) (Cluster, error) {
+	spec, err := spec.vetted()
+	if err != nil {
+		return nil, err
+	}
+	return l.startLocal(ctx, spec)
+}
 
 // startError is a failed Start, with the launcher that was tried.
 type startError struct {

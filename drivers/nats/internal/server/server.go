@@ -1,10 +1,52 @@
 // Package server says how to get, start and reach NATS servers.
 package server
 
-import "github.com/brokerlab/brokerlab/drivers"
+import (
+	"context"
+	"os/exec"
+	"strings"
 
-const clientPort = "client"
+	natsserver "github.com/nats-io/nats-server/v2/server"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+const (
+	command = "nats-server"
+
+	clientPort  = "client"
+	routePort   = "route"
+	gatewayPort = "gateway"
+	leafPort    = "leaf"
+)
 
 // Recipe returns the launch recipe. Each cell gets an account, with the subject mappings that
 // mappings returns for it, from source to destination.
-func Recipe(mappings func(drivers.Cell) map[string]string) drivers.Recipe { return drivers.Recipe{} }
+func Recipe(mappings func(drivers.Cell) map[string]string) drivers.Recipe {
+	return drivers.Recipe{
+		Program: drivers.Program{
+			Command:   command,
+			Linked:    natsserver.VERSION,
+			Inspect:   inspect,
+			GoPackage: "github.com/nats-io/nats-server/v2",
+		},
+		Image:      drivers.Image{Name: "nats:{version}", ConfigDir: "/etc/nats", DataDir: "/data"},
+		Ports:      map[string]int{clientPort: 4222},
+		PeerPorts:  map[string]int{routePort: 6222, gatewayPort: 7222, leafPort: 7422},
+		Configure:  func(node drivers.Node) (drivers.Setup, error) { return configure(node, mappings) },
+		Ready:      ready,
+		Check:      checkSettings,
+		Alarms:     []string{"JetStream out of resources", "JetStream out of File resources", "JetStream out of Memory resources"},
+		Clustering: &drivers.Clustering{Supports: supports, Formed: formed, Reaches: reaches},
+		Attach: &drivers.Attach{
+			Example: "nats://user:password@host:4222",
+			Options: map[string]string{credsOption: "a NATS credentials `file`"},
+			Serial:  true,
+		},
+	}
+}
+
+func inspect(ctx context.Context, path string) (executable, version string, err error) {
+	out, err := exec.CommandContext(ctx, path, "--version").Output()
+	return path, strings.TrimPrefix(strings.TrimSpace(string(out)), command+": v"), err
+}

@@ -53,4 +53,5 @@ func NodeOf(nodeName string) int {
 	return node
 }
 
-func nameOf(node int, host string) string { return fmt.Sprintf("node%d@%s", node, host) }
+// nameOf uses the host name that a node has in a container. Local nodes resolve it to loopback.
+func nameOf(node int) string { return fmt.Sprintf("node%d@node%[1]d", node) }

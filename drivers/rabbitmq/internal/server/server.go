@@ -1,13 +1,72 @@
 // Package server says how to get, start and reach RabbitMQ servers.
 package server
 
-import "github.com/brokerlab/brokerlab/drivers"
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
 
 const (
+	command = "rabbitmq-server"
+
 	amqpPort       = "amqp"
 	streamPort     = "stream"
 	managementPort = "management"
+	erlangPort     = "erlang"
+	epmdPort       = "epmd"
 )
 
 // Recipe returns the launch recipe. Nodes run the management, stream and sharding plugins.
-func Recipe() drivers.Recipe { return drivers.Recipe{} }
+func Recipe() drivers.Recipe {
+	return drivers.Recipe{
+		Program:    drivers.Program{Command: command, Inspect: inspect, Conda: "rabbitmq-server"},
+		Image:      drivers.Image{Name: "rabbitmq:{version}-management", ConfigDir: "/etc/rabbitmq", DataDir: "/var/lib/rabbitmq"},
+		Ports:      map[string]int{amqpPort: 5672, streamPort: 5552, managementPort: 15672},
+		PeerPorts:  map[string]int{erlangPort: 25672, epmdPort: 4369},
+		Configure:  configure,
+		Ready:      ready,
+		Check:      checkSettings,
+		Alarms:     []string{"resource limit alarm set"},
+		Clustering: &drivers.Clustering{Supports: supports, Formed: formed, Reaches: reaches},
+		Attach: &drivers.Attach{
+			Example: "amqp://user:password@host:5672",
+			Options: map[string]string{
+				managementOption: "the HTTP API's `URL` (default: port 15672 of the same host, or 15671 with TLS)",
+				streamOption:     "the stream protocol's `port` (default 5552, or 5551 with TLS)",
+			},
+		},
+	}
+}
+
+// inspect finds the real start script and reads the version from the plugins' names, which saves
+// booting an Erlang machine to ask. Packages put a wrapper on PATH that changes user or folder.
+func inspect(_ context.Context, path string) (executable, version string, err error) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", "", err
+	}
+	dir := filepath.Dir(target)
+	candidates := []string{
+		filepath.Join(dir, command),                        // the generic build, conda-forge, Debian
+		filepath.Join(dir, "../lib/rabbitmq/bin", command), // RabbitMQ's own deb and rpm packages
+		filepath.Join(dir, "../libexec/sbin", command),     // Homebrew
+	}
+	for _, candidate := range candidates {
+		script, err := filepath.EvalSymlinks(candidate)
+		if err != nil {
+			continue
+		}
+		plugins, _ := os.ReadDir(filepath.Join(filepath.Dir(script), "../plugins")) // a wrapper has none
+		for _, plugin := range plugins {
+			if version, found := strings.CutPrefix(plugin.Name(), "rabbit_common-"); found {
+				return script, strings.TrimSuffix(version, ".ez"), nil
+			}
+		}
+	}
+	return "", "", fmt.Errorf("found no RabbitMQ installation around %s", path)
+}

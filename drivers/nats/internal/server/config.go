@@ -1,0 +1,119 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// block is a map in the server's configuration, which is written as JSON.
+type block = map[string]any
+
+const (
+	configFile = "lab.conf"
+	// A stream's max_bytes is reserved against this up front, whatever it then stores.
+	maxFileStore = int64(1) << 40
+)
+
+// labBlocks are the blocks that the lab begins and a scenario may add to.
+var labBlocks = []string{"jetstream", "cluster", "gateway", "leafnodes"}
+
+func configure(node drivers.Node, mappings func(drivers.Cell) map[string]string) (drivers.Setup, error) {
+	accounts := block{systemAccount: block{"users": usersOf(node, systemAccount)}}
+	for _, name := range accountNames(node) {
+		accounts[name] = block{"users": usersOf(node, name), "jetstream": "enabled"}
+	}
+	for _, cell := range node.Cells {
+		if mappings != nil && len(mappings(cell)) > 0 {
+			accounts[cell.Name].(block)["mappings"] = mappings(cell)
+		}
+	}
+	config := block{
+		"server_name":    nameOf(node.Number),
+		"listen":         listenAddr(node, clientPort),
+		"system_account": systemAccount,
+		"accounts":       accounts,
+		"jetstream":      block{"store_dir": node.DataDir, "max_file_store": maxFileStore},
+	}
+	changed := map[string]string{"jetstream.max_file_store": strconv.FormatInt(maxFileStore, 10)}
+	if node.Topology.Size() > 1 {
+		link(config, node)
+	}
+	// Settings for a block that this node lacks would turn it on, with default addresses and folders.
+	settings := maps.Clone(node.Settings)
+	for _, key := range labBlocks {
+		if config[key] == nil {
+			delete(settings, key)
+		}
+	}
+
+	// The server reads JSON, but for \u escapes.
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", " ")
+	if err := encoder.Encode(settings.Over(config)); err != nil {
+		return drivers.Setup{}, err
+	}
+	return drivers.Setup{
+		Args:    []string{"-c", path.Join(node.ConfigDir, configFile)},
+		Files:   map[string]string{configFile: text.String()},
+		Changed: changed,
+	}, nil
+}
+
+// accountNames lists the accounts that carry messages.
+func accountNames(node drivers.Node) []string {
+	names := []string{probeAccount}
+	for _, cell := range node.Cells {
+		names = append(names, cell.Name)
+	}
+	return names
+}
+
+func usersOf(node drivers.Node, account string) []block {
+	return []block{{"user": account, "password": node.Password}}
+}
+
+func listenAddr(node drivers.Node, port string) string {
+	return net.JoinHostPort(node.Listen, strconv.Itoa(node.Port(node.Number, port)))
+}
+
+// reserved matches the settings that are the lab's: addresses, other listeners, credentials and files.
+// A scenario that set them could open a port, dial another host or write outside the node's folder.
+var reserved = regexp.MustCompile(`^(` +
+	`(server_)?name|listen|host|net|port|(client_)?advertise|routes|remotes|gateways|proxies|` +
+	`https?(_port)?|monitor_port|prof_port|websocket|ws|mqtt|tls|tpm|ocsp.*|resolver.*|` +
+	`accounts?.*|system(_account)?|authorization|authentication|no_auth_user|operators?|roots?.*|trusted.*|` +
+	`include|store(_?dir)?|(log|pid)_?file|ports_file_dir|(remote_)?syslog)$`)
+
+// A quoted key has no escapes.
+var keyForm = regexp.MustCompile(`^[\w-]+$`)
+
+func checkSettings(settings drivers.Native) error {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		switch lower := strings.ToLower(key); {
+		case !keyForm.MatchString(key):
+			return fmt.Errorf("%q is not the name of a setting; nest the parts of a name as maps", key)
+		case reserved.MatchString(lower):
+			return fmt.Errorf("%s is the lab's to set", key)
+		case lower == "leaf" || slices.Contains(labBlocks, lower):
+			// Anything else would replace the lab's block, and with it the addresses and the data folder.
+			if key != lower || key == "leaf" || settings.Section(key) == nil {
+				return fmt.Errorf("%s must be a map, under one of %s", key, strings.Join(labBlocks, ", "))
+			}
+		}
+		if err := checkSettings(settings.Section(key)); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return nil
+}

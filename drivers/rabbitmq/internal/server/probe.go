@@ -1,0 +1,145 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+func supports(t drivers.Topology) error {
+	if len(t.Clusters) > 1 || len(t.Leaves) > 0 {
+		return drivers.Unsupported("RabbitMQ has no gateways or leaf nodes: it joins brokers by federation or shovels, which are other things.")
+	}
+	return nil
+}
+
+// dial opens a connection that is closed when the context ends, so that a hung node holds nobody up.
+func dial(ctx context.Context, e Endpoint) (*amqp.Connection, error) {
+	scheme := "amqp://"
+	if e.TLS != nil {
+		scheme = "amqps://"
+	}
+	return amqp.DialConfig(scheme+e.AMQP, amqp.Config{
+		SASL:            []amqp.Authentication{&amqp.PlainAuth{Username: e.User, Password: e.Password}},
+		Vhost:           e.Vhost,
+		TLSClientConfig: e.TLS,
+		Dial: func(network, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			if err == nil {
+				context.AfterFunc(ctx, func() { _ = conn.Close() }) // it may be closed already
+			}
+			return conn, err
+		},
+	})
+}
+
+// ready shakes hands over AMQP, whose listener opens after those of the plugins, and tries the HTTP API.
+func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
+	e, err := EndpointOf(s, node)
+	if err != nil {
+		return "", err
+	}
+	conn, err := dial(ctx, e)
+	if err != nil {
+		return "", err
+	}
+	version, _ := conn.Properties["version"].(string)
+	if err := conn.Close(); err != nil {
+		return "", err
+	}
+	var user struct{ Name string }
+	return version, get(ctx, e, "/api/whoami", &user)
+}
+
+// get reads from the HTTP API. The API's client library takes no context.
+func get(ctx context.Context, e Endpoint, path string, reply any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.Management+path, nil)
+	if err != nil {
+		return err
+	}
+	request.SetBasicAuth(e.User, e.Password)
+	transport := &http.Transport{TLSClientConfig: e.TLS, DisableKeepAlives: true}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("the HTTP API at %s: %w", e.Management, err)
+	}
+	defer response.Body.Close() //nolint:errcheck // only read
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the HTTP API at %s answers %s with %s", e.Management, path, response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(reply)
+}
+
+// reaches has one node ask another for its memory use, which is a call over the Erlang link and is never cached.
+func reaches(ctx context.Context, s drivers.Server, from, to int) error {
+	e, err := EndpointOf(s, from)
+	if err != nil {
+		return err
+	}
+	var reply struct{ Memory json.RawMessage }
+	err = get(ctx, e, "/api/nodes/"+nameOf(to)+"/memory", &reply)
+	if err == nil && (len(reply.Memory) == 0 || reply.Memory[0] != '{') {
+		err = fmt.Errorf("node %d got no answer from node %d", from, to)
+	}
+	return err
+}
+
+// formed declares a quorum queue on the first node, and has a message confirmed by it through every node.
+func formed(ctx context.Context, s drivers.Server, _ drivers.Topology) error {
+	queue, up := "probe-"+rand.Text(), s.Nodes.Up()
+	for i, node := range up {
+		if err := confirmThrough(ctx, s, node, queue, i == 0, i == len(up)-1); err != nil {
+			return fmt.Errorf("node %d: %w", node, err)
+		}
+	}
+	return nil
+}
+
+func confirmThrough(ctx context.Context, s drivers.Server, node int, queue string, declare, remove bool) (err error) {
+	e, err := EndpointOf(s, node)
+	if err != nil {
+		return err
+	}
+	conn, err := dial(ctx, e)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, conn.Close()) }()
+	ch, err := conn.Channel()
+	if err != nil {
+		return err
+	}
+	// On a node that formed a cluster of its own, the passive declare fails.
+	open := ch.QueueDeclarePassive
+	if declare {
+		open = ch.QueueDeclare
+	}
+	const durable, autoDelete, exclusive, noWait = true, false, false, false
+	if _, err := open(queue, durable, autoDelete, exclusive, noWait, amqp.Table{"x-queue-type": "quorum"}); err != nil {
+		return err
+	}
+	if err := ch.Confirm(noWait); err != nil {
+		return err
+	}
+	const mandatory, immediate = false, false
+	confirm, err := ch.PublishWithDeferredConfirm("", queue, mandatory, immediate, amqp.Publishing{})
+	if err != nil {
+		return err
+	}
+	if acked, err := confirm.WaitContext(ctx); !acked {
+		return errors.Join(errors.New("a quorum queue did not confirm a message"), err)
+	}
+	if remove {
+		const ifUnused, ifEmpty = false, false
+		_, err = ch.QueueDelete(queue, ifUnused, ifEmpty, noWait)
+	}
+	return err
+}

@@ -1,0 +1,170 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+const noLocalPartition = "Local processes share one network, which the lab leaves alone; use --launcher docker for a partition."
+
+// inherited is all that a local node gets of the lab's environment, so that the user's own broker
+// settings cannot change what is observed.
+var inherited = []string{"LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "SYSTEMROOT"}
+
+// localHost runs nodes as child processes.
+type localHost struct {
+	space    *workspace
+	programs map[string]program // by version
+	ports    []map[string]port  // by node, from 0, and name
+
+	mu        sync.Mutex
+	companion bool
+	processes []*process
+}
+
+func (l *launcher) startLocal(ctx context.Context, spec Spec) (Cluster, error) {
+	for _, fault := range spec.Faults {
+		if reason := localLimits[fault]; reason != "" {
+			return nil, drivers.Skipped(reason)
+		}
+	}
+	programs := map[string]program{}
+	for _, version := range spec.versions() {
+		found, err := findProgram(ctx, spec.Broker, version, l.Progress)
+		if err != nil {
+			return nil, err
+		}
+		programs[version] = found
+	}
+	parent, inMemory, err := dataParent(spec.quick())
+	if err != nil {
+		return nil, err
+	}
+	newHost := func() (host, error) { return newLocalHost(spec, parent, programs) }
+	return boot(ctx, spec, Info{Launcher: Local, Settings: storageSetting(inMemory)}, newHost, l.Progress)
+}
+
+func storageSetting(inMemory bool) map[string]string {
+	if !inMemory {
+		return nil
+	}
+	return map[string]string{"data folder": "in memory (tmpfs)"}
+}
+
+func newLocalHost(spec Spec, parent string, programs map[string]program) (host, error) {
+	space, err := newWorkspace(parent)
+	if err != nil {
+		return nil, err
+	}
+	h := &localHost{space: space, programs: programs}
+	for range spec.Topology.Size() {
+		ports := map[string]port{}
+		h.ports = append(h.ports, ports)
+		for name := range allPorts(spec.Broker.Recipe) {
+			reserved, err := reservePort()
+			if err != nil {
+				return nil, errors.Join(err, h.close())
+			}
+			ports[name] = reserved
+		}
+	}
+	return h, nil
+}
+
+func (h *localHost) place(node *drivers.Node) {
+	dir := filepath.Join(h.space.dir, nodeName(node.Number))
+	node.ConfigDir, node.DataDir = filepath.Join(dir, "config"), filepath.Join(dir, "data")
+	node.Listen = loopback
+	node.Host = func(int) string { return loopback }
+	node.Port = func(number int, name string) int { return h.ports[number-1][name].number }
+}
+
+func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setup, log io.Writer) (instance, error) {
+	if err := os.MkdirAll(node.DataDir, 0o700); err != nil {
+		return nil, err
+	}
+	for name, text := range setup.Files {
+		path := filepath.Join(node.ConfigDir, filepath.FromSlash(name))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	prog := h.programs[node.Version]
+	env := []string{
+		"PATH=" + strings.Join([]string{prog.bin, os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"HOME=" + node.DataDir,
+		"TMPDIR=" + h.space.dir,
+	}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	env = append(append(env, prog.env...), setup.Env...)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(setup.Companion) > 0 && !h.companion {
+		path, err := exec.LookPath(filepath.Join(prog.bin, setup.Companion[0]))
+		if err != nil {
+			path = setup.Companion[0]
+		}
+		if _, err := h.spawn(path, setup.Companion[1:], env, log); err != nil {
+			return nil, err
+		}
+		h.companion = true
+	}
+	p, err := h.spawn(prog.executable, setup.Args, env, log)
+	if err != nil {
+		return nil, err
+	}
+	return &localNode{process: p, ports: h.ports[node.Number-1]}, nil
+}
+
+func (h *localHost) spawn(path string, args, env []string, log io.Writer) (*process, error) {
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Env = h.space.dir, env
+	p, err := startProcess(cmd, log)
+	if err != nil {
+		return nil, err
+	}
+	h.processes = append(h.processes, p)
+	return p, h.space.note(cmd.Process.Pid)
+}
+
+func (h *localHost) link(context.Context, int, bool) error { return drivers.Skipped(noLocalPartition) }
+
+func (h *localHost) close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var group sync.WaitGroup
+	for _, p := range h.processes {
+		group.Go(p.end)
+	}
+	group.Wait()
+	errs := []error{h.space.remove()}
+	for _, ports := range h.ports {
+		for _, p := range ports {
+			errs = append(errs, p.hold.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+type localNode struct {
+	*process
+	ports map[string]port
+}
+
+func (n *localNode) addr(name string) string { return n.ports[name].addr() }
+
+func nodeName(number int) string { return fmt.Sprintf("node%d", number) }

@@ -1,0 +1,83 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	tailLines = 25
+	lineBytes = 400
+)
+
+// tail keeps the last lines that a program wrote, and the first that holds an alarm.
+type tail struct {
+	alarms []string
+	secret string
+
+	mu      sync.Mutex
+	lines   []string
+	partial []byte
+	alarm   string
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for line := range bytes.Lines(p) {
+		// Lines are cut after the secret is hidden, so keep more than is shown.
+		if len(t.partial) < 2*lineBytes {
+			t.partial = append(t.partial, line...)
+		}
+		if line[len(line)-1] == '\n' {
+			t.endLine()
+		}
+	}
+	return len(p), nil
+}
+
+func (t *tail) endLine() {
+	line := strings.TrimSpace(string(t.partial))
+	t.partial = t.partial[:0]
+	if line == "" {
+		return
+	}
+	if t.secret != "" {
+		line = strings.ReplaceAll(line, t.secret, "[password]")
+	}
+	line = strings.ToValidUTF8(line[:min(len(line), lineBytes)], "")
+	for _, words := range t.alarms {
+		if t.alarm == "" && strings.Contains(line, words) {
+			t.alarm = line
+		}
+	}
+	t.lines = append(t.lines[max(0, len(t.lines)-tailLines+1):], line)
+}
+
+func (t *tail) raised() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.alarm
+}
+
+// mentions reports whether the last lines hold any of these lower-case words.
+func (t *tail) mentions(words ...string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := strings.ToLower(strings.Join(t.lines, "\n"))
+	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) })
+}
+
+// after returns err, followed by the end of the log.
+func (t *tail) after(err error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endLine()
+	if len(t.lines) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; its log ends:\n    %s", err, strings.Join(t.lines, "\n    "))
+}

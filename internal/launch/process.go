@@ -1,0 +1,90 @@
+package launch
+
+import (
+	"context"
+	"io"
+	"os/exec"
+	"runtime"
+	"time"
+
+	ps "github.com/shirou/gopsutil/v4/process"
+)
+
+// process is a child in a process group of its own, so that a signal reaches its children too and
+// the terminal's Ctrl-C does not.
+type process struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+func startProcess(cmd *exec.Cmd, log io.Writer) (*process, error) {
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = ownGroup()
+	cmd.WaitDelay = time.Second // a grandchild may keep the log open
+	p := &process{cmd: cmd, done: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// Linux signals the child when the thread that started it ends, so that thread is kept.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			p.err = cmd.Wait()
+			close(p.done)
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *process) exited() <-chan struct{} { return p.done }
+
+func (p *process) status() string { return p.cmd.ProcessState.String() }
+
+func (p *process) signal(_ context.Context, s signal) error {
+	select {
+	case <-p.done:
+		return nil // its number may be another's by now
+	default:
+		return signalGroup(p.cmd.Process.Pid, s)
+	}
+}
+
+func (p *process) memory(ctx context.Context) (int64, error) {
+	usage, err := (&ps.Process{Pid: int32(p.cmd.Process.Pid)}).MemoryInfoWithContext(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return int64(usage.RSS), nil
+}
+
+// end kills the process, and waits for it.
+func (p *process) end() {
+	if p.signal(context.Background(), sigKill) != nil {
+		_ = p.cmd.Process.Kill() // fails only if it has ended
+	}
+	<-p.done
+}
+
+// runTool runs a command to its end, or to the context's.
+func runTool(ctx context.Context, cmd *exec.Cmd) error {
+	log := &tail{}
+	p, err := startProcess(cmd, log)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		p.end()
+		return ctx.Err()
+	case <-p.done:
+	}
+	if p.err != nil {
+		return log.after(p.err)
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+//go:build unix
+
+package launch
+
+import (
+	"errors"
+	"syscall"
+)
+
+// localLimits says why the local launcher cannot do a fault.
+var localLimits = map[Fault]string{Partition: noLocalPartition, Heal: noLocalPartition}
+
+func signalGroup(pid int, s signal) error {
+	var err error
+	switch s {
+	case sigKill:
+		err = syscall.Kill(-pid, syscall.SIGKILL)
+	case sigTerminate:
+		err = syscall.Kill(pid, syscall.SIGTERM) // the server needs its children to shut down
+	case sigPause:
+		err = syscall.Kill(-pid, syscall.SIGSTOP)
+	case sigResume:
+		err = syscall.Kill(-pid, syscall.SIGCONT)
+	}
+	if errors.Is(err, syscall.ESRCH) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,30 @@
+package launch
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+const noSignals = "Windows has no signal to pause a process or end it gracefully; use --launcher docker."
+
+// localLimits says why the local launcher cannot do a fault.
+var localLimits = map[Fault]string{
+	Partition: noLocalPartition, Heal: noLocalPartition,
+	Pause: noSignals, Resume: noSignals, Upgrade: noSignals,
+}
+
+func ownGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
+
+func signalGroup(pid int, s signal) error {
+	if s != sigKill {
+		return errors.ErrUnsupported
+	}
+	p, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	return p.Kill()
+}
