@@ -1,0 +1,60 @@
+package jetstream
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+var anyTopic = rapid.Custom(func(t *rapid.T) string {
+	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c", "*"}), 1, 3).Draw(t, "words")
+	if rapid.Bool().Draw(t, "open") {
+		words = append(words, ">")
+	}
+	return strings.Join(words, ".")
+})
+
+func TestStreamsTakeEveryTopicAndNeverOverlap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var plan drivers.Plan
+		for i, topics := range rapid.SliceOfN(rapid.SliceOfN(anyTopic, 1, 3), 1, 6).Draw(t, "topics") {
+			plan.Queues = append(plan.Queues, drivers.Queue{Name: string(rune('p' + i)), Topics: topics})
+		}
+		streams, err := layOut(plan)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var made []*stream
+		for _, q := range plan.Queues {
+			st := streams[q.Name]
+			if !slices.Contains(made, st) {
+				made = append(made, st)
+				if st.first.Name != q.Name {
+					t.Fatalf("the stream of %s is named after the later queue %s", q.Name, st.first.Name)
+				}
+			}
+			st.subjects = cover(slices.Concat(st.subjects, q.Topics))
+		}
+		for _, q := range plan.Queues {
+			for _, topic := range q.Topics {
+				if !slices.ContainsFunc(streams[q.Name].subjects, func(subject string) bool { return wire.Within(topic, subject) }) {
+					t.Fatalf("%s is outside %v", topic, streams[q.Name].subjects)
+				}
+			}
+		}
+		var all []string
+		for _, st := range made {
+			for _, subject := range st.subjects {
+				if wire.Overlap(all, []string{subject}) {
+					t.Fatalf("%s overlaps one of %v", subject, all)
+				}
+				all = append(all, subject)
+			}
+		}
+	})
+}
