@@ -26,5 +26,15 @@ func Broker() drivers.Broker {
 		},
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),
+		Driver:  driver{},
 	}
 }
+
+var (
+	_ drivers.CallChecker = driver{}
+	_ drivers.Fetcher     = (*session)(nil)
+	_ drivers.Requester   = (*session)(nil)
+	_ drivers.Caller      = (*session)(nil)
+	_ drivers.Inspector   = (*session)(nil)
+	_ drivers.Locator     = (*session)(nil)
+)

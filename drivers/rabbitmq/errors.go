@@ -1,0 +1,73 @@
+package rabbitmq
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
+)
+
+// streamCodes are the stream protocol's answers that mean no, rather than not now. The client keeps
+// the numbers to itself.
+var streamCodes = map[error]string{
+	stream.StreamDoesNotExist:               "2",
+	stream.FrameTooLarge:                    "14",
+	stream.CodeAccessRefused:                "16",
+	stream.PreconditionFailed:               "17",
+	stream.SingleActiveConsumerNotSupported: "",
+}
+
+// explain turns the broker's no into a Refusal, and leaves other errors alone. The vhost's name, which
+// differs from run to run, is kept out of the words.
+func (s *session) explain(err error) error {
+	refused, ok := errors.AsType[*drivers.Refusal](err)
+	if closed, isAMQP := errors.AsType[*amqp.Error](err); isAMQP && closed.Server && !s.passing(closed) {
+		refused, ok = &drivers.Refusal{Code: strconv.Itoa(closed.Code), Words: closed.Reason}, true
+	}
+	if ok {
+		words := strings.ReplaceAll(refused.Words, "'"+s.vhost+"'", "'"+manage.Placeholder+"'")
+		return &drivers.Refusal{Code: refused.Code, Words: strings.TrimSpace(words)}
+	}
+	for known, code := range streamCodes {
+		switch {
+		case !errors.Is(err, known):
+		case code == "":
+			return drivers.Unsupported("The stream protocol has no single active consumer before RabbitMQ 3.11.")
+		default:
+			return &drivers.Refusal{Code: code, Words: known.Error()}
+		}
+	}
+	return err
+}
+
+// passing reports whether the broker said "not now" rather than "no". It has no codes of their own for that.
+func (s *session) passing(e *amqp.Error) bool {
+	switch {
+	case e.Code == amqp.ConnectionForced:
+		return true
+	case e.Code == amqp.NotFound && strings.Contains(e.Reason, "home node"):
+		// It is an answer while a node is down, and lags a little when all are back.
+		return s.server.Nodes != nil && len(s.server.Nodes.Up()) >= s.cell.Plan.Topology.Size()
+	case e.Code == amqp.NotFound:
+		return !strings.HasPrefix(e.Reason, "NOT_FOUND - no ")
+	}
+	return s.cell.Plan.Faults && (e.Code == amqp.InternalError || strings.Contains(e.Reason, "running replica"))
+}
+
+func isRefusal(err error, code int) bool {
+	refused, ok := errors.AsType[*drivers.Refusal](err)
+	return ok && refused.Code == strconv.Itoa(code)
+}
+
+// ownTrouble keeps a refusal of the lab's own request from passing for the broker's answer to a step.
+func ownTrouble(what string, err error) error {
+	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
+		return errors.New(what + ": " + refused.Error())
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+// Package link is an AMQP 0-9-1 connection whose calls take a context, which counts the deliveries
+// that reach it, and which can die as a crashed client's does.
+package link
+
+import (
+	"context"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/socket"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+)
+
+// Conn is safe for concurrent use.
+type Conn struct {
+	client *amqp.Connection
+	socket *socket.Socket
+	tap    *tap
+
+	turn    chan struct{} // the client pairs answers with calls by order alone, so calls take turns
+	scratch *amqp.Channel // guarded by turn
+}
+
+// Dial connects to a vhost. The client's recovery stays off.
+func Dial(ctx context.Context, to server.Endpoint, vhost string) (*Conn, error) {
+	conn, err := socket.Dial(ctx, to.AMQP, to.TLS)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{socket: conn, tap: &tap{Conn: conn}, turn: make(chan struct{}, 1)}
+	c.client, err = wait.For(ctx, func() (*amqp.Connection, error) {
+		return amqp.Open(c.tap, amqp.Config{
+			SASL:      []amqp.Authentication{&amqp.PlainAuth{Username: to.User, Password: to.Password}},
+			Vhost:     vhost,
+			Heartbeat: heartbeat,
+			Locale:    "en_US",
+		})
+	})
+	if err != nil {
+		conn.Reset()
+		return nil, err
+	}
+	return c, nil
+}
+
+// heartbeat is what the client's own Dial asks for.
+const heartbeat = 10 * time.Second
+
+// Call makes one request, on any of the connection's channels. The connection outlives ctx.
+func Call[T any](ctx context.Context, c *Conn, request func() (T, error)) (T, error) {
+	select {
+	case c.turn <- struct{}{}:
+	case <-ctx.Done():
+		var zero T
+		return zero, context.Cause(ctx)
+	}
+	return wait.For(ctx, func() (T, error) {
+		defer func() { <-c.turn }()
+		return request()
+	})
+}
+
+// Run is [Call] for requests without a result.
+func (c *Conn) Run(ctx context.Context, request func() error) error {
+	_, err := Call(ctx, c, func() (struct{}, error) { return struct{}{}, request() })
+	return err
+}
+
+// Try is [Call] on a channel that nothing else depends on, since a refusal closes its channel.
+func Try[T any](ctx context.Context, c *Conn, request func(*amqp.Channel) (T, error)) (T, error) {
+	return Call(ctx, c, func() (result T, err error) {
+		if c.scratch == nil || c.scratch.IsClosed() {
+			if c.scratch, err = c.client.Channel(); err != nil {
+				return result, err
+			}
+		}
+		return request(c.scratch)
+	})
+}
+
+// Channel opens a channel.
+func (c *Conn) Channel(ctx context.Context) (*amqp.Channel, error) {
+	return Call(ctx, c, c.client.Channel)
+}
+
+// RoundTrip returns once the broker's channel has handled all that was sent on it, and all that it
+// sent before that has arrived. channel.flow(true) asks for what is already so.
+func (c *Conn) RoundTrip(ctx context.Context, channel *amqp.Channel) error {
+	return c.Run(ctx, func() error { return channel.Flow(true) })
+}
+
+// Arrived counts the deliveries read from the socket.
+func (c *Conn) Arrived() int64 { return c.tap.deliveries.Load() }
+
+// Closed reports whether the connection has ended.
+func (c *Conn) Closed() bool { return c.client.IsClosed() || c.socket.WasReset() }
+
+// Reset ends the connection with no goodbye.
+func (c *Conn) Reset() { c.socket.Reset() }
+
+// Close says goodbye, and resets the socket if ctx ends first.
+func (c *Conn) Close(ctx context.Context) {
+	// A failed goodbye ends the connection too.
+	_, _ = wait.For(ctx, func() (struct{}, error) { return struct{}{}, c.client.Close() })
+	c.Reset()
+}

@@ -1,0 +1,182 @@
+// Package manage uses RabbitMQ's HTTP API inside one vhost.
+package manage
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+)
+
+// Client asks whichever node is up. It is safe for concurrent use.
+type Client struct {
+	server    drivers.Server
+	vhost     string
+	transport *http.Transport
+}
+
+// New returns a client for a vhost, which need not exist yet.
+func New(s drivers.Server, vhost string) (*Client, error) {
+	to, err := server.EndpointOf(s, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{server: s, vhost: vhost, transport: &http.Transport{TLSClientConfig: to.TLS.Clone()}}, nil
+}
+
+// Close ends the idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// CreateVhost makes the vhost. The broker gives its maker every permission in it.
+func (c *Client) CreateVhost(ctx context.Context) error {
+	return c.change(ctx, func(api *rabbithole.Client) (*http.Response, error) {
+		return api.PutVhost(c.vhost, rabbithole.VhostSettings{Description: "made by brokerlab for one run"})
+	})
+}
+
+// DeleteVhost removes the vhost with all that is in it.
+func (c *Client) DeleteVhost(ctx context.Context) error {
+	return c.change(ctx, func(api *rabbithole.Client) (*http.Response, error) { return api.DeleteVhost(c.vhost) })
+}
+
+// PutPolicy sets a policy, which is in force when the call returns.
+func (c *Client) PutPolicy(ctx context.Context, name string, policy rabbithole.Policy) error {
+	return c.change(ctx, func(api *rabbithole.Client) (*http.Response, error) {
+		return api.PutPolicy(c.vhost, name, policy)
+	})
+}
+
+// BoundTo lists the queues that are bound to an exchange.
+func (c *Client) BoundTo(ctx context.Context, exchange string) ([]string, error) {
+	api, err := c.api(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bindings, err := api.ListExchangeBindingsWithSource(c.vhost, exchange)
+	var queues []string
+	for _, binding := range bindings {
+		if binding.DestinationType == "queue" {
+			queues = append(queues, binding.Destination)
+		}
+	}
+	return queues, refusal(err)
+}
+
+// Queue is what the broker says of a queue now. The counts are current for a classic queue only.
+type Queue struct {
+	Type    string `json:"type"`
+	State   string `json:"state"`
+	Node    string `json:"node"`
+	Leader  string `json:"leader"`
+	Ready   int64  `json:"messages_ready"`
+	Unacked int64  `json:"messages_unacknowledged"`
+
+	Arguments map[string]any `json:"arguments"`
+}
+
+// Queue asks the queue itself, not the statistics, which lag by seconds. It does not count as a use
+// of the queue, as a passive declare does.
+func (c *Client) Queue(ctx context.Context, name string) (queue Queue, exists bool, err error) {
+	body, err := c.Call(ctx, drivers.Call{
+		Method: http.MethodGet,
+		Path:   "/api/queues/{vhost}/" + url.PathEscape(name) + "?disable_stats=true&enable_queue_totals=true",
+	})
+	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
+		if refused.Code == strconv.Itoa(http.StatusNotFound) {
+			return queue, false, nil
+		}
+		return queue, false, fmt.Errorf("asking for queue %q: %s", name, refused.Error())
+	}
+	if err != nil {
+		return queue, false, err
+	}
+	// A queue whose node is down has "" for its counts.
+	if err := json.Unmarshal(body, &queue); err != nil && queue.State != "down" {
+		return queue, true, fmt.Errorf("reading the state of queue %q: %w", name, err)
+	}
+	return queue, true, nil
+}
+
+// maxReply bounds what an api step keeps in memory.
+const maxReply = 16 << 20
+
+// Call makes a request that [Check] allows, and returns the body of the answer.
+func (c *Client) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
+	to, err := server.EndpointOf(c.server, 0)
+	if err != nil {
+		return nil, err
+	}
+	method, path, body := resolve(call, c.vhost)
+	request, err := http.NewRequestWithContext(ctx, method, to.Management+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth(to.User, to.Password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.transport.RoundTrip(request) // follows no redirect
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReply))
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return reply, err
+	}
+	failure := rabbithole.ErrorResponse{StatusCode: response.StatusCode, Message: http.StatusText(response.StatusCode)}
+	_ = json.Unmarshal(reply, &failure) // not every failure has a body
+	return reply, refusal(failure)
+}
+
+func (c *Client) change(ctx context.Context, request func(*rabbithole.Client) (*http.Response, error)) error {
+	api, err := c.api(ctx)
+	if err != nil {
+		return err
+	}
+	response, err := request(api)
+	if err != nil {
+		return refusal(err)
+	}
+	return response.Body.Close()
+}
+
+func (c *Client) api(ctx context.Context) (*rabbithole.Client, error) {
+	to, err := server.EndpointOf(c.server, 0)
+	if err != nil {
+		return nil, err
+	}
+	return rabbithole.NewTLSClient(to.Management, to.User, to.Password, bound{ctx, c.transport})
+}
+
+// bound gives a context to the requests of rabbit-hole, which takes none.
+type bound struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (b bound) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.WithContext(b.ctx)
+	request.Close = false // rabbit-hole would have a connection for each request
+	return b.next.RoundTrip(request)
+}
+
+func refusal(err error) error {
+	failure, ok := errors.AsType[rabbithole.ErrorResponse](err)
+	if !ok {
+		return err
+	}
+	words := failure.Reason
+	if words == "" {
+		words = failure.Message
+	}
+	return &drivers.Refusal{Code: strconv.Itoa(failure.StatusCode), Words: words}
+}

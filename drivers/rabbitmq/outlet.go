@@ -1,0 +1,158 @@
+package rabbitmq
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/line"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
+)
+
+// outlet is a publisher's connections. It outlives the step, so that the next can use them and Sync can
+// wait for what was sent without confirms.
+type outlet struct {
+	session  *session
+	node     int
+	confirms bool // off only for a timed step that asks for none; otherwise they are the barrier
+	busy     bool // guarded by the session
+
+	mu        sync.Mutex // guards what follows against Sync; the outlet's one user may read without it
+	conn      *link.Conn
+	channel   *sendChannel
+	line      *line.Line
+	producers map[producerKey]*producer
+	unheard   []*amqp.DeferredConfirmation // the confirms that no step waits for
+	unflushed bool                         // messages were sent with no confirms at all
+}
+
+// sendChannel is a channel with the news that comes on it.
+type sendChannel struct {
+	*amqp.Channel
+	writing sync.Mutex // the client would let a round trip split a message's frames
+	closed  <-chan *amqp.Error
+	returns <-chan amqp.Return
+	replies map[bool]inbox // by whether it is a reply queue
+}
+
+func (s *session) takeOutlet(options drivers.Publishing) *outlet {
+	node := s.pick(options.Node)
+	confirms := options.Confirm != drivers.ConfirmNone || !s.cell.Plan.Timed || options.Native["mandatory"] == true
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.outlets {
+		if !o.busy && o.node == node && o.confirms == confirms {
+			o.busy = true
+			return o
+		}
+	}
+	o := &outlet{session: s, node: node, confirms: confirms, busy: true, producers: map[producerKey]*producer{}}
+	s.outlets = append(s.outlets, o)
+	return o
+}
+
+func (s *session) returnOutlet(o *outlet) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o.busy = false
+}
+
+// amqp returns an open channel. A refused publish closes the last one.
+func (o *outlet) amqp(ctx context.Context) (_ *sendChannel, err error) {
+	conn := o.conn
+	if conn == nil || conn.Closed() {
+		if conn, err = o.session.dial(ctx, o.node); err != nil {
+			return nil, err
+		}
+	} else if !o.channel.IsClosed() {
+		return o.channel, nil
+	}
+	channel, err := conn.Channel(ctx)
+	if err == nil && o.confirms {
+		err = conn.Run(ctx, func() error { return channel.Confirm(false) })
+	}
+	if err != nil {
+		conn.Reset()
+		return nil, err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.conn, o.channel = conn, &sendChannel{
+		Channel: channel, replies: map[bool]inbox{},
+		closed:  channel.NotifyClose(make(chan *amqp.Error, 1)),
+		returns: channel.NotifyReturn(make(chan amqp.Return, maxBatch)),
+	}
+	return o.channel, nil
+}
+
+// leaveToSync notes messages whose confirms the step does not wait for.
+func (o *outlet) leaveToSync(confirms []*amqp.DeferredConfirmation) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.confirms {
+		o.unflushed = true
+		return
+	}
+	for len(o.unheard) > 0 && answered(o.unheard[0]) {
+		o.unheard = o.unheard[1:]
+	}
+	o.unheard = append(o.unheard, confirms...)
+}
+
+func answered(confirm *amqp.DeferredConfirmation) bool {
+	select {
+	case <-confirm.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// flushOutlets returns once the broker has dealt with every message that no step waited for.
+func (s *session) flushOutlets(ctx context.Context) error {
+	for _, o := range snapshot(s, &s.outlets) {
+		if err := o.flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *outlet) flush(ctx context.Context) error {
+	o.mu.Lock()
+	conn, channel, unflushed, unheard := o.conn, o.channel, o.unflushed, slices.Clone(o.unheard)
+	producers := slices.Collect(maps.Values(o.producers))
+	o.unflushed = false
+	o.mu.Unlock()
+
+	for _, confirm := range unheard {
+		if _, err := confirm.WaitContext(ctx); err != nil {
+			return err
+		}
+	}
+	for _, p := range producers {
+		if err := p.flush(ctx); err != nil {
+			return err
+		}
+	}
+	if !unflushed {
+		return nil
+	}
+	o.session.stirred.Add(1) // the round trip gets them no further than the queues' mailboxes
+	err := conn.Run(ctx, func() error {
+		channel.writing.Lock()
+		defer channel.writing.Unlock()
+		return channel.Flow(true)
+	})
+	if channel.IsClosed() {
+		return nil
+	}
+	if err != nil {
+		o.leaveToSync(nil)
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package rabbitmq
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/message"
+	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+)
+
+// path is where a topic's messages go, and how.
+type path struct {
+	topic    string
+	bindings []route.Binding // that it was worked out from
+	routed   []string
+	hops     []hop
+}
+
+// hop is one publish: to a stream by the stream protocol, or else to an exchange.
+type hop struct {
+	stream        string
+	exchange, key string
+}
+
+func (p *publisher) pathOf(l *letter) (*path, error) {
+	p.mu.Lock()
+	bindings := p.bindings
+	p.mu.Unlock()
+	if last := p.last; last != nil && last.topic == l.Topic && len(l.Headers) == 0 && same(last.bindings, bindings) {
+		return last, nil
+	}
+
+	found := &path{topic: l.Topic, bindings: bindings}
+	var whole []*queue // not sharded
+	literal := true
+	for _, b := range bindings {
+		if !b.Takes(p.exchange, l.Topic, l.Headers) || slices.Contains(found.routed, b.Queue) {
+			continue
+		}
+		found.routed = append(found.routed, b.Queue)
+		if q := p.known(b.Queue); q.sharded {
+			found.hops = append(found.hops, p.shardHop(q, shardKey(l.Topic)))
+		} else {
+			whole, literal = append(whole, q), literal && b.Literal()
+		}
+	}
+	if p.exchange == "" && p.known(l.Topic) != nil {
+		found.routed = []string{l.Topic}
+	}
+
+	// A step that changes the topology through the API may have bound more than the lab knows.
+	direct := len(whole) == 1 && p.speaksStream(whole[0]) && literal && !p.rebinds()
+	switch {
+	case direct, needsStreamProtocol(p.options) && len(whole) == 1 && p.speaksStream(whole[0]):
+		found.hops = append(found.hops, hop{stream: whole[0].parts[0]})
+	case needsStreamProtocol(p.options) && (len(whole) > 0 || len(found.hops) == 0):
+		return nil, drivers.Unsupported("The stream protocol publishes to one stream, and this topic does not lead to exactly one.")
+	case len(whole) > 0 || len(found.hops) == 0:
+		found.hops = append(found.hops, hop{exchange: p.exchange, key: l.Topic})
+	}
+	if len(l.Headers) == 0 {
+		p.last = found
+	}
+	return found, nil
+}
+
+func same(a, b []route.Binding) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+func (p *publisher) speaksStream(q *queue) bool {
+	return p.cell.Target == streamTarget && q.kind == streamKind && !needsAMQP(p.options)
+}
+
+func (p *publisher) rebinds() bool {
+	return slices.ContainsFunc(p.cell.Plan.Calls, func(call drivers.Call) bool {
+		return strings.Contains(call.Path, "bindings/")
+	})
+}
+
+// shardHop leaves the choice of a shard to the hash exchange. For a super stream it is the client's.
+func (p *publisher) shardHop(q *queue, key string) hop {
+	if q.kind != streamKind {
+		return hop{exchange: q.name, key: key}
+	}
+	strategy := stream.NewHashRoutingStrategy(func(message.StreamMessage) string { return key })
+	picked, _ := strategy.Route(new(amqp.AMQP10), q.parts) // it fails only without a message
+	if p.speaksStream(q) {
+		return hop{stream: picked[0]}
+	}
+	return hop{exchange: q.name, key: strconv.Itoa(q.shardOf(picked[0]))}
+}

@@ -1,0 +1,146 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// letter is a message with the properties that a reply or a republish carries over.
+type letter struct {
+	drivers.Message
+	replyTo, correlation string
+	persistent           bool
+	priority             *int64
+}
+
+// letterOf rebuilds a delivered message. Its headers keep the client's types, so the broker gets them
+// back as it sent them.
+func letterOf(id string, headers map[string]any, body []byte) letter {
+	n, _ := plain(headers[numberHeader]).(int64)
+	headers = maps.Clone(headers)
+	delete(headers, topicHeader)
+	return letter{Message: drivers.Message{N: int(n), ID: id, Headers: headers, Body: body}}
+}
+
+// publisher sends one step's messages, each by the protocol that can take it where it is bound.
+type publisher struct {
+	*session
+	options   drivers.Publishing
+	exchange  string
+	mandatory bool
+	outlet    *outlet
+
+	nextID  int64 // the next publishing id, or 0 to leave it to the client
+	letters []letter
+	last    *path // of the latest message; most steps have one topic
+	told    map[string]bool
+}
+
+func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (drivers.Publisher, error) {
+	p := s.newPublisher(options)
+	if options.HasID && options.Native["producer"] == nil {
+		s.evidence.Note("The id is the message-id property, which RabbitMQ does not deduplicate by.")
+	}
+	if s.cell.Target == streamTarget && !needsAMQP(options) {
+		if !options.Persistent {
+			s.evidence.Note("persistent: false has no effect: a stream writes every message to disk.")
+		}
+		return p, nil // which connection it needs depends on the topics
+	}
+	if _, err := p.outlet.amqp(ctx); err != nil {
+		return nil, errors.Join(err, p.Close(ctx))
+	}
+	return p, nil
+}
+
+func (s *session) newPublisher(options drivers.Publishing) *publisher {
+	return &publisher{
+		session: s, options: options, outlet: s.takeOutlet(options), told: map[string]bool{},
+		exchange:  setting(options.Native, "exchange", topicExchange),
+		mandatory: setting(options.Native, "mandatory", false),
+		nextID:    setting(options.Native, "publishing_id", int64(0)),
+	}
+}
+
+func (p *publisher) Close(context.Context) error {
+	p.returnOutlet(p.outlet)
+	return nil
+}
+
+// maxBatch bounds the messages in flight, and so the returns that can be waiting.
+const maxBatch = 4096
+
+func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
+	clear(outcomes)
+	for messages := range slices.Chunk(batch, maxBatch) {
+		p.letters = p.letters[:0]
+		for _, m := range messages {
+			p.letters = append(p.letters, letter{Message: m})
+		}
+		if err := p.send(ctx, p.letters, outcomes); err != nil {
+			return err
+		}
+		outcomes = outcomes[len(messages):]
+	}
+	return nil
+}
+
+// sending is one copy of a message on its way.
+type sending struct {
+	letter *letter
+	to     hop
+	answer drivers.Outcome
+	repeat bool // the broker drops it as a duplicate
+	index  int  // of the message in its batch
+}
+
+func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drivers.Outcome) error {
+	var overAMQP, overStream []sending
+	for i := range letters {
+		path, err := p.pathOf(&letters[i])
+		if err != nil {
+			return err
+		}
+		outcomes[i] = drivers.Outcome{Result: drivers.Confirmed, Routed: path.routed}
+		for _, to := range path.hops {
+			list := &overAMQP
+			if to.stream != "" {
+				list = &overStream
+			}
+			if *list == nil {
+				*list = make([]sending, 0, len(letters))
+			}
+			*list = append(*list, sending{letter: &letters[i], to: to, index: i})
+		}
+	}
+	err := errors.Join(p.sendAMQP(ctx, overAMQP), p.sendStream(ctx, overStream))
+	// A message that is sent twice, to a sharded queue and to others, is confirmed only if both copies are.
+	for _, copies := range [][]sending{overAMQP, overStream} {
+		for _, sent := range copies {
+			outcome := &outcomes[sent.index]
+			if outcome.Result == drivers.Confirmed {
+				outcome.Result, outcome.Refusal = sent.answer.Result, sent.answer.Refusal
+			}
+			if sent.repeat {
+				outcome.Routed = nil
+			}
+		}
+	}
+	return err
+}
+
+// recordOnce records a request once for the step.
+func (p *publisher) recordOnce(name, subject string, fields func() map[string]any) {
+	if !p.told[subject] {
+		p.told[subject] = true
+		p.record(name, fields())
+	}
+}
+
+func refused(refusal *drivers.Refusal) drivers.Outcome {
+	return drivers.Outcome{Result: drivers.Refused, Refusal: refusal}
+}

@@ -1,0 +1,187 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+)
+
+func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
+	q, err := s.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := s.flushOutlets(ctx); err != nil {
+		return err
+	}
+	for _, part := range q.parts {
+		if q.kind == streamKind {
+			err = s.scan(ctx, q, part, nil, found)
+		} else {
+			err = s.empty(ctx, q, part, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const readBackTag = "brokerlab.read-back"
+
+// empty consumes all that a classic or quorum queue has. It attaches before the other consumers go,
+// and leaves their connections open, so that auto-delete and exclusive queues stay.
+func (s *session) empty(ctx context.Context, q *queue, part string, found func(drivers.Delivery)) (err error) {
+	conn := q.owner
+	if conn == nil || conn.Closed() {
+		if conn, err = s.admin(ctx, 0); err != nil {
+			return err
+		}
+	}
+	channel, err := conn.Channel(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			conn.Reset()
+		}
+	}()
+	source, err := link.Call(ctx, conn, func() (<-chan amqp.Delivery, error) {
+		if err := channel.Qos(math.MaxUint16, 0, false); err != nil {
+			return nil, err
+		}
+		// The highest priority keeps messages that come back from going to a consumer that is about to go.
+		return channel.Consume(part, readBackTag, false, false, false, false, amqp.Table{"x-priority": int64(math.MaxInt32)})
+	})
+	if err != nil {
+		return s.explain(err)
+	}
+	r := &lastRead{session: s, conn: conn, channel: channel, source: source, queue: q, part: part, found: found}
+	if err := r.dismissConsumers(ctx); err != nil {
+		return err
+	}
+	return ownTrouble("reading back", r.run(ctx))
+}
+
+// lastRead is ReadBack at work on one part.
+type lastRead struct {
+	*session
+	conn    *link.Conn
+	channel *amqp.Channel
+	source  <-chan amqp.Delivery
+	queue   *queue
+	part    string
+	found   func(drivers.Delivery)
+
+	dismissed   bool
+	read, acked uint64
+}
+
+// dismissConsumers closes the consumers' channels, which gives back what they hold.
+func (r *lastRead) dismissConsumers(ctx context.Context) error {
+	for _, c := range r.consumersOf(r.part) {
+		c.leaving.Store(true)
+		c.dropping.Store(true)
+		err := c.landAcks(ctx)
+		if err == nil {
+			err = c.conn.Run(ctx, c.channel.Close)
+		}
+		if err != nil && !c.channel.IsClosed() {
+			c.conn.Reset()
+		}
+		c.end(errEnded)
+		r.dismissed = true
+	}
+	return ctx.Err()
+}
+
+func (r *lastRead) run(ctx context.Context) error {
+	// The part is empty when it has nothing ready and no consumer but this one. That it counts this one
+	// shows that the answer is a leader's.
+	err := wait.Until(ctx, func() (bool, error) {
+		if err := r.takeWaiting(); err != nil {
+			return false, err
+		}
+		n, err := r.countOn(ctx, r.conn, r.queue, r.part)
+		return n.ready == 0 && n.consumers == 1, errors.Join(err, n.absent)
+	})
+	if err != nil {
+		return err
+	}
+	if err := r.collect(ctx); err != nil {
+		return err
+	}
+	if err := r.conn.Run(ctx, func() error { return r.channel.Cancel(readBackTag, false) }); err != nil {
+		return err
+	}
+	for m := range r.source {
+		r.take(&m)
+	}
+	if r.channel.IsClosed() {
+		return errCutShort
+	}
+	// Giving them back would count as a delivery, and could send them on to a queue that is read next.
+	return r.ack()
+}
+
+var errCutShort = errors.New("the connection ended during the last read")
+
+// collect returns once all that the part has sent has arrived.
+func (r *lastRead) collect(ctx context.Context) error {
+	if r.queue.kind == classicKind {
+		// It answers a cancel in turn, behind its deliveries and behind what came back to it.
+		return nil
+	}
+	// A quorum queue takes back what reaches the channel after a cancel, so that must be nothing. In a
+	// cluster a follower delivers, and may lag: a second reading would find what it had not yet sent.
+	for range 2 {
+		if r.dismissed || r.clustered() {
+			if err := r.flushLog(ctx, r.queue, r.part); err != nil {
+				return err
+			}
+		}
+		if err := r.conn.RoundTrip(ctx, r.channel); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *lastRead) takeWaiting() error {
+	for {
+		select {
+		case m, open := <-r.source:
+			if !open {
+				return errCutShort
+			}
+			// Acks wait until the window is half full, so that a read that fails can mostly be repeated.
+			if r.take(&m); r.read-r.acked > math.MaxUint16/2 {
+				if err := r.ack(); err != nil {
+					return err
+				}
+			}
+		default:
+			return nil
+		}
+	}
+}
+
+func (r *lastRead) take(m *amqp.Delivery) {
+	r.read = m.DeliveryTag
+	r.found(r.delivery(m, r.queue.shardOf(r.part)))
+}
+
+func (r *lastRead) ack() error {
+	if r.read == r.acked {
+		return nil
+	}
+	r.acked = r.read
+	return r.channel.Ack(r.read, true)
+}

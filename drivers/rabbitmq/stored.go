@@ -1,0 +1,91 @@
+package rabbitmq
+
+import (
+	"context"
+	"fmt"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// storedRounds bounds how long Stored waits for a queue to stand still. While messages flow there is no
+// one right count, and the last is as good as any.
+const storedRounds = 8
+
+func (s *session) Stored(ctx context.Context, name string) (stored int64, err error) {
+	q, err := s.find(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	for range storedRounds {
+		b := s.newBarrier()
+		moved := b.moved()
+		quiet, err := s.Sync(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if stored, err = s.storedNow(ctx, q); err != nil {
+			return 0, err
+		}
+		if q.kind == streamKind || quiet && b.moved() == moved {
+			break
+		}
+	}
+	return stored, nil
+}
+
+func (s *session) storedNow(ctx context.Context, q *queue) (stored int64, err error) {
+	for _, part := range q.parts {
+		if q.kind == streamKind {
+			// The broker's own figure lags, and counts offsets, some of which hold no message.
+			var n int64
+			if err := s.scan(ctx, q, part, fromFirst, func(drivers.Delivery) { n++ }); err != nil {
+				return 0, err
+			}
+			stored += n
+			continue
+		}
+		n, err := s.count(ctx, q, part)
+		if err != nil {
+			return 0, err
+		}
+		if n.absent != nil {
+			return 0, n.absent
+		}
+		if q.kind == quorumKind && s.cell.Plan.Faults && n == (tally{}) {
+			if err := s.proveEmpty(ctx, part); err != nil {
+				return 0, err
+			}
+		}
+		stored += n.ready
+		for _, c := range s.consumersOf(part) {
+			stored += c.unacked() - c.kept.Load()
+		}
+	}
+	return stored, nil
+}
+
+// proveEmpty checks a quorum queue's count of zero, which is also its answer while it has no leader or
+// is replaying its log. A basic.get goes through the log.
+func (s *session) proveEmpty(ctx context.Context, part string) error {
+	if _, err := s.leaderOf(ctx, part); err != nil {
+		return err
+	}
+	err := s.tell(ctx, nil, 0, func(ch *amqp.Channel) error {
+		m, found, err := ch.Get(part, false)
+		if !found {
+			return err
+		}
+		s.evidence.Note("A count of a recovering queue took a message and gave it back, so the broker counts it as redelivered.")
+		s.stirred.Add(1)
+		if err := m.Nack(false, true); err != nil {
+			return err
+		}
+		return fmt.Errorf("queue %q was still recovering", part)
+	})
+	if isRefusal(err, amqp.ResourceLocked) {
+		return nil // a queue with a single active consumer takes no basic.get
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package rabbitmq
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+const (
+	noDelayedRequeue = "AMQP 0-9-1 has no way to requeue with a delay."
+	noRequeue        = "The stream protocol has no requeue or reject: a reader only keeps its place."
+)
+
+func (driver) Supports(cell drivers.Cell) error {
+	plan := cell.Plan
+	if len(plan.Topology.Clusters) > 1 || len(plan.Topology.Leaves) > 0 {
+		return drivers.Unsupported("RabbitMQ has no gateways or leaf nodes: a queue lives in one cluster.")
+	}
+	var reasons []string
+	for _, q := range plan.Queues {
+		reasons = append(reasons, inMilliseconds(q.TTL), inMilliseconds(&q.Expires), againstShards(q))
+	}
+	for _, c := range plan.Consumers {
+		if usesStreamProtocol(cell.Target, plannedKind(cell, c.Queue), c) {
+			reasons = append(reasons, againstStreamProtocol(c))
+		} else {
+			reasons = append(reasons, againstAMQP(c))
+		}
+	}
+	for _, c := range plan.Fetches {
+		reasons = append(reasons, againstAMQP(c))
+	}
+	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
+		reasons = append(reasons, inMilliseconds(p.TTL), againstPublishing(p))
+	}
+	for _, reason := range reasons {
+		if reason != "" {
+			return drivers.Unsupported(reason)
+		}
+	}
+	return nil
+}
+
+func plannedKind(cell drivers.Cell, name string) kind {
+	for _, q := range cell.Plan.Queues {
+		if q.Name == name {
+			return kindOf(cell.Target, q)
+		}
+	}
+	return kinds[cell.Target]
+}
+
+func usesStreamProtocol(target string, of kind, c drivers.Consumer) bool {
+	return target == streamTarget && of == streamKind && c.Native["protocol"] != "amqp"
+}
+
+func inMilliseconds(d *time.Duration) string {
+	if d != nil && *d%time.Millisecond != 0 {
+		return "RabbitMQ takes times in whole milliseconds."
+	}
+	return ""
+}
+
+func againstShards(q drivers.Queue) string {
+	_, hasPolicy := q.Native["policy"]
+	switch {
+	case q.Shards == 0 && hasPolicy:
+		return "The native policy is the sharding plugin's, and this queue has no shards."
+	case q.Shards > 0 && (q.Exclusive || q.AutoDelete):
+		return "Shards cannot be exclusive or auto-delete."
+	case q.Shards > 0 && q.Native["exchange"] != nil:
+		return "A sharded queue has an exchange of its own, so it takes no native exchange."
+	}
+	return ""
+}
+
+func againstStreamProtocol(c drivers.Consumer) string {
+	switch {
+	case c.Uses.Requeue || c.Uses.DelayedRequeue || c.Uses.Reject:
+		return noRequeue
+	case c.Priority != nil:
+		return "The stream protocol has no consumer priorities."
+	}
+	for key := range c.Native {
+		if key != "protocol" {
+			return "The stream protocol has no channels or consumer arguments; they need protocol: amqp."
+		}
+	}
+	return ""
+}
+
+func againstAMQP(c drivers.Consumer) string {
+	switch {
+	case c.Uses.DelayedRequeue:
+		return noDelayedRequeue
+	case c.Prefetch > math.MaxUint16:
+		return "AMQP 0-9-1 has no prefetch above 65535."
+	case c.AutoAck && (c.Uses.Requeue || c.Uses.Reject):
+		return "With automatic acks the broker has forgotten a message before it could be requeued or rejected."
+	case c.AutoAck && c.StopAfter > 0:
+		return "With automatic acks the broker sends all that it has, so a consumer cannot stop after a number."
+	}
+	return ""
+}
+
+func againstPublishing(p drivers.Publishing) string {
+	switch {
+	case p.Priority != nil && (*p.Priority < 0 || *p.Priority > math.MaxUint8):
+		return "AMQP 0-9-1 has no message priority outside 0 to 255."
+	case needsStreamProtocol(p) && needsAMQP(p):
+		return "The stream protocol has no exchange, mandatory flag, TTL or priority, and AMQP 0-9-1 has no named producers or sub-entries."
+	}
+	return ""
+}
+
+func needsAMQP(p drivers.Publishing) bool {
+	return p.TTL != nil || p.Priority != nil ||
+		p.Native["protocol"] == "amqp" || p.Native["exchange"] != nil || p.Native["mandatory"] == true
+}
+
+func needsStreamProtocol(p drivers.Publishing) bool {
+	return p.Native["protocol"] == "stream" ||
+		p.Native["producer"] != nil || p.Native["publishing_id"] != nil || p.Native["sub_entry_size"] != nil
+}

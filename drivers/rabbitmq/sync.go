@@ -1,0 +1,206 @@
+package rabbitmq
+
+import (
+	"context"
+	"slices"
+)
+
+// Sync looks at the queues, and is quiet if none has a message that a consumer has room for and
+// nothing moved meanwhile. That is enough after confirmed publishes and acks, whose effects show in the
+// counts. A requeue, a departure or a dead letter can be in transit while every count stands still, so
+// then it pushes each hop through and looks again.
+func (s *session) Sync(ctx context.Context) (bool, error) {
+	quiet, err := s.sync(ctx)
+	return quiet, ownTrouble("the barrier", err)
+}
+
+func (s *session) sync(ctx context.Context) (bool, error) {
+	if err := s.flushOutlets(ctx); err != nil {
+		return false, err
+	}
+	b := s.newBarrier()
+	if s.cell.Plan.Faults || len(s.cell.Plan.Calls) > 0 {
+		// Only a fault or the broker's own counters could show that an ack was withheld.
+		for _, c := range b.consumers {
+			_ = c.release() // a broken connection is reported by Lost
+		}
+	}
+	stirred, moved := s.stirred.Load(), b.moved()
+	settlements := make([]int64, len(b.consumers))
+	for i, c := range b.consumers {
+		settlements[i] = c.settlements()
+	}
+
+	hops := b.hops(stirred != s.calmed.Load())
+	quiet, err := b.queuesAtRest(ctx, hops, stirred != s.calmed.Load())
+	if quiet && err == nil {
+		quiet, err = b.streamsAtRest(ctx)
+	}
+	if !quiet || err != nil || b.moved() != moved || s.stirred.Load() != stirred {
+		return false, err
+	}
+	s.calmed.Store(stirred)
+	if hops > 0 {
+		for i, c := range b.consumers {
+			c.proven.Store(settlements[i])
+		}
+	}
+	return true, nil
+}
+
+// barrier is one Sync's view of the cell.
+type barrier struct {
+	*session
+	queues    []*queue // classic and quorum
+	consumers []*consumer
+	readers   []*reader
+}
+
+func (s *session) newBarrier() barrier {
+	return barrier{
+		session:   s,
+		queues:    slices.DeleteFunc(s.allQueues(), func(q *queue) bool { return q.kind == streamKind }),
+		consumers: slices.DeleteFunc(snapshot(s, &s.consumers), (*consumer).ended),
+		readers:   slices.DeleteFunc(snapshot(s, &s.readers), (*reader).ended),
+	}
+}
+
+// moved grows with every delivery and every ack.
+func (b barrier) moved() (sum int64) {
+	for _, c := range b.consumers {
+		sum += c.arrived() + c.finished.Load()
+	}
+	for _, r := range b.readers {
+		sum += r.arrived() + r.handled.Load()
+	}
+	return sum
+}
+
+func (b barrier) hasQuorum() bool {
+	return slices.ContainsFunc(b.queues, func(q *queue) bool { return q.kind == quorumKind })
+}
+
+// hops returns how many steps a message may be from showing in a count or at a consumer.
+func (b barrier) hops(stirred bool) (hops int) {
+	for _, q := range b.queues {
+		// A policy, or a queue made through the API, may dead-letter too.
+		if q.arguments["x-dead-letter-exchange"] != nil || len(b.cell.Plan.Calls) > 0 {
+			hops++
+		}
+		if q.kind == quorumKind && (q.arguments["x-dead-letter-strategy"] != nil || len(b.cell.Plan.Calls) > 0) {
+			hops++ // at-least-once dead letters pass through a worker
+		}
+	}
+	if !stirred && hops == 0 && !b.clustered() && !b.cell.Plan.Faults {
+		return 0
+	}
+	hops++ // from a channel to its queue
+	if b.hasQuorum() {
+		hops++ // a busy channel keeps commands back until earlier ones are applied
+	}
+	if b.clustered() {
+		hops += 2 // to the followers and back
+	}
+	return hops
+}
+
+func (b barrier) queuesAtRest(ctx context.Context, hops int, stirred bool) (bool, error) {
+	if hops == 0 {
+		consumed := slices.DeleteFunc(b.queues, func(q *queue) bool {
+			return !slices.ContainsFunc(b.consumers, func(c *consumer) bool { return c.queue.name == q.name })
+		})
+		_, drained, err := b.look(ctx, consumed)
+		return drained, err
+	}
+	if err := b.flushConsumers(ctx); err != nil {
+		return false, err
+	}
+	if stirred || b.cell.Plan.Faults {
+		if agreed, err := b.classicQueuesAgree(ctx); !agreed || err != nil {
+			return false, err
+		}
+	}
+	first, drained, err := b.look(ctx, b.queues)
+	for i := 0; i < 2*hops && drained && err == nil; i++ {
+		// Two looks to a hop: one lets the queues take what was sent, one lets them act on what was written.
+		if i%2 == 0 && b.hasQuorum() {
+			if err := b.passFence(ctx); err != nil {
+				return false, err
+			}
+		}
+		var again []int64
+		again, drained, err = b.look(ctx, b.queues)
+		drained = drained && slices.Equal(again, first)
+	}
+	return drained, err
+}
+
+func (b barrier) classicQueuesAgree(ctx context.Context) (bool, error) {
+	for _, q := range b.queues {
+		if _, consumed := b.consumed.Load(q.name); q.kind != classicKind || !consumed {
+			continue
+		}
+		for _, part := range q.parts {
+			if agreed, err := b.agreesOnUnacked(ctx, part); !agreed || err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// look counts the queues' ready messages and then collects what they sent before they answered. It
+// reports whether they have none left that a consumer is due.
+func (b barrier) look(ctx context.Context, queues []*queue) (ready []int64, drained bool, err error) {
+	drained = true
+	for _, q := range queues {
+		for _, part := range q.parts {
+			n, err := b.count(ctx, q, part)
+			if err != nil {
+				return nil, false, err
+			}
+			ready = append(ready, n.ready)
+			drained = drained && (n.absent != nil || b.atRest(q, part, n))
+		}
+	}
+	return ready, drained, b.flushConsumers(ctx)
+}
+
+func (b barrier) atRest(q *queue, part string, n tally) bool {
+	consumers := b.consumersOf(part)
+	attached := slices.ContainsFunc(consumers, func(c *consumer) bool { return !c.cancelled.Load() })
+	switch {
+	case n.consumers > b.mostConsumers(part):
+		return false // it has yet to notice a departure
+	case attached && n.consumers == 0:
+		return false // it has no leader, or has yet to hear of the consumer
+	case n.ready == 0:
+		return true
+	case q.singleActive && slices.ContainsFunc(consumers, func(c *consumer) bool { return c.unacked() > 0 }):
+		return true // the others' room does not count; whether the active one gets more shows in the next looks
+	}
+	return !slices.ContainsFunc(consumers, (*consumer).hasRoom)
+}
+
+// flushConsumers makes a round trip on every consumer's channel.
+func (b barrier) flushConsumers(ctx context.Context) error {
+	for _, c := range b.consumers {
+		err := c.flush(ctx)
+		if err != nil && c.channel.IsClosed() {
+			b.stirred.Add(1) // it is about to be reported as lost
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *consumer) flush(ctx context.Context) error {
+	if s := c.session; s.clustered() && c.queue.kind != streamKind && !c.cancelled.Load() {
+		// Between nodes, only an answer that comes the same way is sure to be behind the deliveries.
+		if _, err := s.countOn(ctx, c.conn, c.queue, *c.part.Load()); err != nil {
+			return err
+		}
+	}
+	return c.conn.RoundTrip(ctx, c.channel)
+}
