@@ -47,6 +47,7 @@ type Limits struct {
 	MaxBytes      *int64
 	DeliveryLimit *int64
 	DeadLetter    string // the queue that its dead letters go to
+	DropsExpired  bool   // what the TTL or a size limit removes is deleted, and never reaches DeadLetter
 }
 
 // Fetcher is a Session that can ask once for what a queue has.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,7 +53,11 @@ func startStuck(t *testing.T, timeout string) midRun {
 			break
 		}
 	}
-	children, err := (&process.Process{Pid: int32(lab.Process.Pid)}).Children()
+	children, err := process.Processes()
+	children = slices.DeleteFunc(children, func(p *process.Process) bool {
+		parent, _ := p.Ppid() // it may have ended since
+		return int(parent) != lab.Process.Pid
+	})
 	if err != nil || len(children) != 1 {
 		t.Fatalf("the lab's children are %v: %v", children, err)
 	}
