@@ -70,7 +70,7 @@ func (e *Expr) compile() error {
 	if err != nil {
 		return err
 	}
-	walk(&tree.Node, guard)
+	rewrite(&tree.Node, guard)
 	e.program, err = compiler.Compile(tree, config)
 	return err
 }
@@ -80,12 +80,15 @@ func (e *Expr) parse(config *conf.Config) (*parser.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSize(&tree.Node); err != nil {
+		return nil, err
+	}
 	return tree, e.resolve(&tree.Node)
 }
 
 func newConfig() *conf.Config {
 	config := conf.New(map[string]any{})
-	config.MaxNodes, config.Optimize = maxNodes, false
+	config.Optimize = false
 	for name, f := range functions {
 		config.Functions[name] = bind(name, f.signature, f.call)
 	}
@@ -138,14 +141,3 @@ var plainWords = strings.NewReplacer(
 	"interface {}", "any", "<nil>", "null", " nil", " null", "*facts.", "", "facts.", "", "float64", "float",
 	"token EOF", "end of the expression", variablePrefix, "",
 )
-
-type visitor func(*ast.Node)
-
-func (v visitor) Visit(node *ast.Node) { v(node) }
-
-// walk visits each node after its children.
-func walk(root *ast.Node, visit visitor) { ast.Walk(root, visit) }
-
-func errorAt(node ast.Node, err error) error {
-	return &file.Error{Location: node.Location(), Message: err.Error()}
-}

@@ -43,6 +43,9 @@ func TestLanguage(t *testing.T) {
 		`counts(received("w"))`:                             `{"1": 1, "2": 2, "3": 1, "4": 1}`,
 		`[counts(received("w"))[2], 2 in counts([2])]`:      `[2, true]`,
 		`keys(counts([10, "b", 9, "a"]))`:                   `["9", "10", "a", "b"]`,
+		`counts(["a"]) == {a: 1}`:                           `true`,
+		`0 < len(groupBy(acked("w"), # + count)) < 3 < 4`:   `true`,
+		`1 < (let a = count; a) < 2`:                        `false`,
 		`values({b: 1, a: 2})`:                              `[2, 1]`,
 		`toPairs({b: 1, a: 2})`:                             `[["a", 2], ["b", 1]]`,
 		`fromPairs([[1, 2]])[1]`:                            `2`,
@@ -87,7 +90,7 @@ func TestMistakesArePlaced(t *testing.T) {
 		source, words string
 		at            string // the rest of the source, from the mistake
 	}{
-		{AtEnd, `"é" + recieved("doomed")`, `did you mean "received"?`, `recieved("doomed")`},
+		{AtEnd, `"é" + receive("doomed")`, `did you mean "received"?`, `receive("doomed")`},
 		{AtEnd, `acked("domed")`, `no consumer or queue "domed"; did you mean "doomed"?`, `"domed")`},
 		{AtEnd, `acked(doomed)`, `put it in quotes`, `doomed)`},
 		{AtEnd, `1 + lots`, `did you mean "lost"?`, `lots`},
@@ -179,12 +182,13 @@ func TestJudge(t *testing.T) {
 
 func TestCostIsBounded(t *testing.T) {
 	newStory().fails(t, map[string]string{
-		strings.Repeat("1+", maxCharacters) + "1":           "longer than",
-		strings.Repeat("1+", maxNodes) + "1":                "nodes",
-		`len(1..(1000 * 1000 * 1000))`:                      "builds more than",
-		`let a = 1..100000; reduce(1..60, [#acc, #acc], a)`: "steps",
-		`reduce(1..60, #acc + #acc, "x")`:                   "steps",
-		`reduce(1..200, [#acc], 0)`:                         "nested",
+		strings.Repeat("1+", maxCharacters) + "1":                       "longer than",
+		strings.Repeat("1+", maxNodes) + "1":                            "nodes",
+		strings.Repeat("1 < (", 60) + "1" + strings.Repeat(") < 2", 60): "nodes",
+		`len(1..(1000 * 1000 * 1000))`:                                  "builds more than",
+		`let a = 1..100000; reduce(1..60, [#acc, #acc], a)`:             "steps",
+		`reduce(1..60, #acc + #acc, "x")`:                               "steps",
+		`reduce(1..200, [#acc], 0)`:                                     "nested",
 	})
 }
 

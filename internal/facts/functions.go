@@ -74,7 +74,7 @@ var functions = map[string]function{
 	"outage":     {usage: `outage("NAME", ...)`, signature: figureOf, names: clients, read: outage},
 
 	"increasing": {usage: `increasing(LIST)`, signature: new(func(any) bool), do: increasing},
-	"counts":     {usage: `counts(LIST)`, signature: new(func(any) map[any]int), do: counts},
+	"counts":     {usage: `counts(LIST)`, signature: new(func(any) any), do: counts},
 	"without":    {usage: `without(LIST, OTHERS)`, signature: new(func(any, any) []any), do: without},
 	"versionIs":  {usage: `versionIs(">=4.0")`, signature: new(func(string) bool), do: versionIs},
 }

@@ -85,7 +85,7 @@ func guardBuiltin(node *ast.BuiltinNode) ast.Node {
 		return internal("$"+node.Name, node.Arguments...)
 	}
 	if node.Name == "groupBy" || node.Name == "fromPairs" {
-		return internal("$textKeys", node)
+		return internal("$textKeys", new(*node)) // a copy, as rewrite knows the node itself as replaced
 	}
 	return node
 }

@@ -38,7 +38,7 @@ func (e *Expr) resolve(root *ast.Node) (err error) {
 			r.variables = append(r.variables, node.Name)
 		}
 	})
-	walk(root, func(node *ast.Node) {
+	rewrite(root, func(node *ast.Node) {
 		if err == nil {
 			err = r.visit(node)
 		}
@@ -179,15 +179,4 @@ func appendNew[T comparable](list []T, item T) []T {
 		return list
 	}
 	return append(list, item)
-}
-
-func call(name string, arguments ...ast.Node) *ast.CallNode {
-	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: arguments}
-}
-
-func text(value string) ast.Node { return &ast.StringNode{Value: value} }
-
-func isCall(node ast.Node, name string) bool {
-	c, ok := node.(*ast.CallNode)
-	return ok && c.Callee.String() == name
 }
