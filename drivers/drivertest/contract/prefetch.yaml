@@ -7,7 +7,8 @@ steps:
   - publish: {topic: jobs.new, count: 10, confirm: batch}
 observe:
   received: received("worker")
-  discarded: fates("work").discarded
-  stored: fates("work").stored
+  # A log keeps the rejected message too.
+  waiting: without(fates("work").stored, [1])
+  lost: fate("work").lost
 expect:
-  - facts: {received: [1, 2, 3, 4, 5], discarded: [1], stored: [6, 7, 8, 9, 10]}
+  - facts: {received: [1, 2, 3, 4, 5], waiting: [6, 7, 8, 9, 10], lost: 0}
