@@ -24,7 +24,7 @@ func (p *parser) await(*Step) form {
 	var a Await
 	return form{
 		options: options{
-			short(opt("until", p.expression(facts.MidRun, allFacts), &a.Until, "The condition.")),
+			short(opt("until", p.condition(facts.MidRun, allFacts), &a.Until, "The condition.")),
 			opt("within", p.span(), &a.Within, "Goes on after this time, with the step not ok."),
 		},
 		finish: func(*node) Operation { return a },
@@ -75,9 +75,9 @@ func (p *parser) api(*Step) form {
 		options: options{
 			opt("subject", word, &a.Subject, "For an API that is made of requests: the subject."),
 			opt("method", word, &a.Method, "For an HTTP API: the method."),
-			opt("path", word, &a.Path, "For an HTTP API: the path, where {vhost} stands for the cell's."),
+			opt("path", prose, &a.Path, "For an HTTP API: the path, where {vhost} stands for the cell's."),
 			opt("body", callBody, &a.Body, "Text is sent as it is, and anything else as JSON."),
-			opt("until", p.expression(facts.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply."),
+			opt("until", p.condition(facts.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply."),
 			opt("within", p.span(), &a.Within, "Stops repeating after this time, with the step not ok."),
 		},
 		needsOne: true,

@@ -72,6 +72,10 @@ func (p *parser) expectation() kind[expectation] {
 
 func (p *parser) expectedFacts() kind[[]expected] {
 	return kind[[]expected]{typed("object"), func(n *node) []expected {
+		if len(n.Entries()) > maxValues {
+			n.Errorf("these are more than the limit of %d facts", maxValues)
+			return nil
+		}
 		var all []expected
 		for _, value := range n.Entries() {
 			name := value.Name()
@@ -131,7 +135,7 @@ func (p *parser) generalAnswer() kind[string] {
 }
 
 func (p *parser) belief() kind[belief] {
-	condition := p.expression(facts.OverFacts, func(on *names) []string { return slices.Concat(on.facts, []string{statusFact}) })
+	condition := p.condition(facts.OverFacts, func(on *names) []string { return slices.Concat(on.facts, []string{statusFact}) })
 	return entry(p, func(b *belief) options {
 		return append(p.cellOptions(&b.cells),
 			required(opt("says", prose, &b.says, "The claim, in plain words.")),

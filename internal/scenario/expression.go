@@ -16,13 +16,18 @@ const statusFact = "status"
 // readsTarget spots an expression that can choose by target, and so may name what only some targets have.
 var readsTarget = regexp.MustCompile(`(^|[^\w."'-])target\b`)
 
-// expression reads an expression that can name the facts that a list picks.
-func (p *parser) expression(place facts.Place, list func(*names) []string) kind[*facts.Expr] {
+// condition reads an expression that is true or false, and can name the facts that a list picks.
+func (p *parser) condition(place facts.Place, list func(*names) []string) kind[*facts.Expr] {
+	return p.expression(facts.Scope{Place: place, Condition: true}, list)
+}
+
+// expression fills a scope with the names that are known where the expression stands.
+func (p *parser) expression(scope facts.Scope, list func(*names) []string) kind[*facts.Expr] {
 	return kind[*facts.Expr]{typed("string", "number", "boolean"), func(n *node) *facts.Expr {
 		return p.compile(n, func(on *names) facts.Scope {
-			return facts.Scope{
-				Place: place, Consumers: on.consumers, Queues: on.queues, Labels: on.labels, Facts: list(on), HasAPI: on.hasAPI,
-			}
+			scope.Consumers, scope.Queues, scope.Labels = on.consumers, on.queues, on.labels
+			scope.Facts, scope.HasAPI = list(on), on.hasAPI
+			return scope
 		})
 	}}
 }
@@ -36,7 +41,10 @@ func (p *parser) compile(n *node, scopeOf func(*names) facts.Scope) *facts.Expr 
 	if n.Failed() {
 		return nil
 	}
-	p.expressions[n] = true
+	if p.expressions[n] = true; len(p.expressions) > maxExpressions {
+		p.file.Root.Errorf("the file has more than the limit of %d expressions", maxExpressions)
+		return nil
+	}
 	widest := scopeOf(p.anywhere)
 	expr, mistake := compile(source, widest)
 	if mistake != nil {
@@ -83,14 +91,16 @@ const (
 
 // named reads a map of facts or figures, less the keys that the caller reads.
 func (p *parser) named(place facts.Place, takes taking, others ...string) kind[[]Named] {
-	expression := p.expression(place, allFacts)
+	expression := p.expression(facts.Scope{Place: place}, allFacts)
 	if takes == takesFigures {
-		expression = p.expression(place, allValues)
+		expression = p.expression(facts.Scope{Place: place}, allValues)
 	}
 	return kind[[]Named]{schema{"type": "object", "minProperties": 1, "additionalProperties": expression.schema}, func(n *node) []Named {
 		var all []Named
 		for _, value := range n.Entries() {
-			if !slices.Contains(others, value.Name()) {
+			if len(p.anywhere.facts)+len(p.anywhere.figures) >= maxValues {
+				n.Errorf("this takes the scenario past the limit of %d facts and figures", maxValues)
+			} else if !slices.Contains(others, value.Name()) {
 				p.checkValueName(value)
 				all = append(all, Named{value.Name(), expression.read(value)})
 				p.addValue(value.Name(), place, takes)
@@ -109,8 +119,8 @@ func (p *parser) checkValueName(value *node) {
 		value.Errorf("inside {...} a comma ends a value, so put an expression that holds one in quotes")
 	} else if err := facts.CheckName(name); err != nil {
 		value.Key.Errorf("%v", err)
-	} else if name == statusFact {
-		value.Key.Errorf("%q is how beliefs read the cell's status; choose another name", name)
+	} else if name == statusFact || name == "target" || name == "version" {
+		value.Key.Errorf("%q already stands for the cell's %[1]s; choose another name", name)
 	}
 	p.check(value.Key, func(on *names) string {
 		return cmp.Or(taken(name, "fact", on.facts), taken(name, "figure", on.figures))

@@ -68,6 +68,9 @@ func (p *parser) read(file *yamlfile.File) {
 	if s.Fixes != "" && s.Fixes == s.ID {
 		file.Root.Get("fixes").Errorf("a scenario cannot fix itself; name the one whose trap this one avoids")
 	}
+	if file.Root.Get("measure") == nil && len(p.anywhere.figures) == 0 {
+		refuse(file.Root, "rounds", "rounds has no effect without figures; add measure")
+	}
 	p.reportFindings()
 	if s.Title == "" {
 		s.Title = s.ID

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/suggest"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -58,14 +59,18 @@ func (r roster) brokerOf(name string) drivers.Broker {
 
 // resolve returns those of some targets that a name in the file stands for.
 func (p *parser) resolve(n *node, among []string) []string {
-	name := n.Text()
+	name := n.Prose()
 	meant := p.roster.expand(name)
 	p.mentioned = including(p.mentioned, meant...)
 	found := common(among, meant)
 	switch {
 	case p.catalogue:
+	case len(meant) == 0 && strings.Contains(name, ","):
+		n.Errorf("no target %.60q; write several as a list, [a, b]", name)
 	case len(meant) == 0:
 		n.Errorf("no target %.60q%s", name, yamlfile.Choices(name, p.roster.names()))
+		// Read on with the one that was probably meant, so that the checks for it still run.
+		found = common(among, p.roster.expand(suggest.Closest(name, p.roster.names())))
 	case len(found) == 0 && len(among) > 0:
 		n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", name, strings.Join(among, ", "))
 	}

@@ -35,7 +35,7 @@ var word = then(text, func(n *node, name string) string {
 	case len(name) > maxNameBytes:
 		n.Errorf("this is longer than the limit of %d bytes", maxNameBytes)
 	case strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }):
-		n.Errorf("%q holds a space or an invisible character; write several as a list, [a, b], and one without spaces", name)
+		n.Errorf("%q holds a space or an invisible character; remove it, or write several as a list, [a, b]", name)
 	case strings.ContainsAny(name, "“”‘’"):
 		n.Errorf("%s has curly quotes, which YAML takes as part of the text; use straight ones", name)
 	default:
@@ -49,6 +49,8 @@ var pattern = then(word, func(n *node, topic string) string {
 	switch {
 	case slices.Contains(strings.Split(topic, "."), "#"):
 		n.Errorf(`"#" is a wildcard on some brokers only; write ">", which becomes each broker's own`)
+	case strings.Contains(topic, ","):
+		n.Errorf("%q would be one topic; write several as a list, [a, b]", topic)
 	case strings.Contains(topic, number):
 		n.Errorf(`{n} is a message's number, so it serves only where one is sent; match any word with "*"`)
 	}

@@ -27,7 +27,7 @@ var traps = []struct {
 	{regexp.MustCompile(`(: |- |[\[,]) *>`), angleHint},
 	{regexp.MustCompile(`(: |- |[\[,]) *[!@%&|` + "`]"), "; put a value that begins with a symbol in quotes"},
 	{regexp.MustCompile(`(: |[\[,] ?)[^"':]*\{\w+\}`), braceHint},
-	{regexp.MustCompile(`[\[{][^\]}]*[\s\[]#`), commentHint},
+	{regexp.MustCompile(`[\[{]([^\]}]*\s)?#`), commentHint},
 	{regexp.MustCompile(`^[^{]*: [^{]*: `), `; put a value that holds ": " in quotes`},
 	{regexp.MustCompile(`\{.*[\w)]\[`), `; inside {...}, put a value that holds "[" in quotes`},
 	{regexp.MustCompile(`: +("[^"]*"|'[^']*'|\[[^\]]*\]) *[^\s,}\]#]`), "; put the whole value in quotes"},

@@ -1,0 +1,130 @@
+package scenario
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+func withID(id, steps, rest string) []byte {
+	return []byte(strings.Replace(file(steps, rest), "id: test", "id: "+id, 1))
+}
+
+var testCatalogue = fstest.MapFS{
+	"cost/price.yaml":     {Data: withID("price", "", "tags: [cost]")},
+	"pubsub/fan.yaml":     {Data: withID("fan", "", "tags: [basic]\ntargets: [nats]\nfixes: typo")},
+	"sharing/typo.yaml":   {Data: withID("typo", "", "tags: [basic, trap]\nexpect: [{targets: [nats, rabbitmq], facts: {total: 1}}]")},
+	"sharing/burst.yaml":  {Data: withID("burst", "  - queue: {name: r, only: [nats, rabbitmq]}\n  - consumer: {name: d, queue: r}", "")},
+	"streams/tuned.yaml":  {Data: withID("tuned", "  - queue: {name: r, native: {nats: {a: 1}}}\n  - settle: {only: nats}", "versions: {nats: 2.10.0}")},
+	"streams/forked.yaml": {Data: withID("forked", "  - settle: {as: s, only: [nats, rabbitmq]}\n  - await: target == 'x' || step('s').ok", "")},
+}
+
+func testLibrary(t *testing.T, brokers ...drivers.Broker) *Library {
+	t.Helper()
+	library, err := newLibrary(testCatalogue, brokers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return library
+}
+
+// summary gives each scenario's id and number of targets, or the error.
+func summary(all []*Scenario, err error) string {
+	if err != nil {
+		return err.Error()
+	}
+	var parts []string
+	for _, s := range all {
+		parts = append(parts, fmt.Sprint(s.ID, ":", len(s.Targets)))
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestSelect(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for path, data := range map[string][]byte{
+		"my files/one.YML":         withID("one", "", ""),
+		"my files/deep/two.yaml":   withID("two", "", "tags: [cost]"),
+		"my files/.hidden.yaml":    []byte("{"),
+		"my files/.git/three.yaml": []byte("{"),
+		"my files/notes.txt":       []byte("{"),
+		"typo/copy.yaml":           withID("typo", "", "targets: nats"),
+		"bad/a.yaml":               withID("one", "  - wait: 1", ""),
+		"bad/b.yaml":               withID("one", "", ""),
+		"empty/notes.txt":          nil,
+	} {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	library := testLibrary(t, testBrokers...)
+	list := func(words ...string) []string { return words }
+	for _, c := range []struct {
+		selection Selection
+		want      string
+	}{
+		{Selection{Targets: list("rabbitmq")}, "burst:2 typo:2 forked:2 tuned:2"},
+		{Selection{}, "burst:4 typo:4 fan:2 forked:4 tuned:4"},
+		{Selection{All: true}, "burst:4 typo:4 fan:2 forked:4 tuned:4 price:4"},
+		{Selection{Tags: list("cost", "trap")}, "typo:4 price:4"},
+		{Selection{Names: list("my files", "price", "./my files/one.YML", "typo", "price")}, "typo:4 price:4 one:4 two:4"},
+		{Selection{Names: list("./typo")}, "typo:2"},
+		{Selection{Names: list("./typo", "typo")}, `typo/copy.yaml:2:5: the catalogue's "typo" is selected too; give this scenario an id of its own`},
+		{Selection{Tags: list("basci")}, `no selected scenario has the tag "basci"; did you mean "basic"?`},
+		{Selection{Names: list("fan"), Targets: list("rabbitmq-quorum")}, "no selected scenario runs on rabbitmq-quorum; they run on nats-core, nats-jetstream"},
+		{Selection{Names: list("tpyo", "gone\x1b.yaml", "empty", "bad"), Targets: list("nat")}, `no scenario, file or folder "tpyo"; did you mean "typo"?
+no file or folder "gone\x1b.yaml"
+the folder "empty" holds no .yaml or .yml file
+bad/a.yaml:6:11: wait needs a unit; write 1ms or 1s
+bad/b.yaml:2:5: the id "one" is also that of bad/a.yaml; give each scenario its own
+no target "nat"; did you mean "nats"?`},
+	} {
+		if diff := cmp.Diff(c.want, summary(library.Select(c.selection))); diff != "" {
+			t.Errorf("%+v (-want +got):\n%s", c.selection, diff)
+		}
+	}
+}
+
+func TestCatalogueServesAnotherProgramsBroker(t *testing.T) {
+	redis := drivers.Broker{Name: "redis", Driver: vetter{}, Targets: []drivers.Target{{Name: "redis-stream"}}}
+	for name, library := range map[string]*Library{
+		"alone":  testLibrary(t, redis),
+		"beside": testLibrary(t, testBrokers[0], testBrokers[1], redis),
+	} {
+		all, err := library.Select(Selection{Targets: []string{"redis"}})
+		if got, want := summary(all, err), "typo:1 tuned:1"; got != want {
+			t.Fatalf("%s: got %s, want %s", name, got, want)
+		}
+		if got := all[0].Judge("redis-stream", "7.0.0", observed()).Verdict; got != NoExpectation {
+			t.Errorf("%s: the verdict is %s", name, got)
+		}
+		if got := len(all[1].StepsFor("redis-stream")); got != 3 {
+			t.Errorf("%s: %d steps", name, got)
+		}
+	}
+}
+
+func TestCatalogueMistakesAreNotPassedOver(t *testing.T) {
+	_, err := newLibrary(fstest.MapFS{
+		"sharing/a.yaml": {Data: withID("first", "  - queue: {name: r, only: nats}\n  - fetch: {name: f, queue: r}", "expect: [{targets: rabbitmq}]")},
+		"sharing/b.yaml": {Data: withID("second", "", "fixes: frist")},
+	}, testBrokers)
+	for _, want := range []string{
+		`scenarios/sharing/a.yaml:7:29: on rabbitmq-classic, rabbitmq-quorum: queue "r"`,
+		`scenarios/sharing/b.yaml:8:8: no scenario "frist" in the catalogue; did you mean "first"?`,
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
