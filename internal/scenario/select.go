@@ -27,7 +27,7 @@ type Selection struct {
 // Select returns the scenarios in a stable order, each with only the selected targets. The error lists
 // every mistake in every file, and a name or filter that matches nothing.
 func (l *Library) Select(selection Selection) ([]*Scenario, error) {
-	targets, targetErr := l.expand(selection.Targets)
+	targets, targetErr := l.Targets(selection.Targets)
 	all, err := l.load(selection.Names)
 	if err == nil {
 		all, err = withTags(all, selection)
@@ -59,7 +59,8 @@ func mistakef(format string, args ...any) error {
 	return errors.New(yamlfile.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (l *Library) expand(names []string) ([]string, error) {
+// Targets returns the targets that names of targets or brokers stand for. No names stand for all.
+func (l *Library) Targets(names []string) ([]string, error) {
 	if len(names) == 0 {
 		return l.roster.targets(), nil
 	}
