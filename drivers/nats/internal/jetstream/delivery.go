@@ -2,6 +2,8 @@ package jetstream
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +13,9 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
+
+// confirmTimeout is the client's own default for a confirmed ack.
+const confirmTimeout = 5 * time.Second
 
 var (
 	ackBody  = []byte("+ACK")
@@ -72,6 +77,21 @@ func (d *delivery) send(body []byte) error {
 	return d.puller.conn.Explain(d.puller.conn.Publish(d.msg.Reply, body))
 }
 
+// request sends an ack and waits for the server to confirm it. Some versions pass over an ack without
+// a word; the next barrier then shows what became of it.
+func (d *delivery) request(body []byte) error {
+	p := d.puller
+	ctx, cancel := context.WithTimeout(p.session.ctx, confirmTimeout)
+	defer cancel()
+	_, err := p.conn.RequestWithContext(ctx, d.msg.Reply, body)
+	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, nats.ErrNoResponders) {
+		return p.conn.Explain(err)
+	}
+	p.session.Evidence.Note(fmt.Sprintf("An ack of %s had no confirmation within %v, and it went on.", p.consumer.Name, confirmTimeout))
+	p.locked(func() { p.lastAck = d.msg.Reply })
+	return nil
+}
+
 // finish sends an ack of some kind, if the consumer has acks, and enters it in the ledger.
 func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error) {
 	p := d.puller
@@ -79,10 +99,7 @@ func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error)
 		return nil
 	}
 	if p.cursor.acks && confirmed {
-		ctx, cancel := p.session.Patience(p.session.ctx)
-		defer cancel()
-		_, err = p.conn.RequestWithContext(ctx, d.msg.Reply, body)
-		err = p.conn.Explain(err)
+		err = d.request(body)
 	}
 	p.cursor.mu.Lock()
 	defer p.cursor.mu.Unlock()

@@ -1,0 +1,116 @@
+package nats_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"go.uber.org/goleak"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/drivertest"
+	"github.com/brokerlab/brokerlab/drivers/nats"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestContract(t *testing.T) { drivertest.Run(t, nats.Broker()) }
+
+// TestScenarios runs what is particular to NATS. A file that ends in .notes lists words that the
+// evidence of the scenario before it must hold.
+func TestScenarios(t *testing.T) {
+	paths, err := filepath.Glob("testdata/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var scenarios []*scenario.Scenario
+			notes := map[string][]string{}
+			for _, file := range archive.Files {
+				if id, ok := strings.CutSuffix(file.Name, ".notes"); ok {
+					notes[id] = strings.Split(strings.TrimSpace(string(file.Data)), "\n")
+				} else {
+					scenarios = append(scenarios, parse(t, file.Name, string(archive.Comment)+string(file.Data)))
+				}
+			}
+			for _, outcome := range runAll(t, local(t), testVersion(), scenarios...) {
+				id := outcome.Cell.Scenario.ID
+				t.Run(id+"/"+outcome.Cell.Target, func(t *testing.T) {
+					checkExpected(t, outcome)
+					for _, words := range notes[id] {
+						if !slices.ContainsFunc(outcome.Seen.Notes, func(note string) bool { return strings.Contains(note, words) }) {
+							t.Errorf("no note says %q: %q", words, outcome.Seen.Notes)
+						}
+					}
+				})
+			}
+		})
+	}
+}
+
+func testVersion() string {
+	return cmp.Or(os.Getenv("BROKERLAB_TEST_VERSION"), nats.Broker().DefaultVersion)
+}
+
+func parse(t testing.TB, id, text string) *scenario.Scenario {
+	t.Helper()
+	s, err := scenario.Parse(id, []byte(text+"format: 1\nid: "+id+"\n"), []drivers.Broker{nats.Broker()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func local(t testing.TB) launch.Launcher {
+	t.Helper()
+	launcher, err := launch.New(launch.Options{Launcher: cmp.Or(os.Getenv("BROKERLAB_TEST_LAUNCHER"), "local")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return launcher
+}
+
+func runAll(t testing.TB, launcher launch.Launcher, version string, scenarios ...*scenario.Scenario) []run.Outcome {
+	t.Helper()
+	cells := run.Matrix(scenarios, []drivers.Broker{nats.Broker()}, nil, map[string][]string{"nats": {version}})
+	outcomes := make([]run.Outcome, len(cells))
+	runner := run.Runner{Launcher: launcher, Done: func(outcome run.Outcome) { outcomes[outcome.Index] = outcome }}
+	if err := runner.Run(t.Context(), cells); err != nil {
+		t.Fatal(err)
+	}
+	return outcomes
+}
+
+func checkExpected(t testing.TB, outcome run.Outcome) {
+	t.Helper()
+	cell, seen := outcome.Cell, outcome.Seen
+	checks := cell.Scenario.Judge(cell.Target, cell.Version, seen).Checks
+	if len(checks) == 0 {
+		t.Errorf("nothing was checked; the cell is %s: %s", seen.Status, seen.Reason)
+	}
+	for _, check := range checks {
+		if !check.Met {
+			t.Errorf("%s is %s, want %s %s", check.Fact, facts.Format(check.Observed), facts.Format(check.Expected), seen.Reason)
+		}
+	}
+	if t.Failed() && seen.Status != facts.Unsupported && seen.History.Len() < 100 {
+		for event := range seen.History.All() {
+			t.Log(report.Describe(seen.History, *event))
+		}
+	}
+}
