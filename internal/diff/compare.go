@@ -134,43 +134,6 @@ func (c *comparison) change(was, cell report.Result, differences []Difference) {
 	}
 }
 
-// excuse applies the accept entries to a cell that shows no change, yet is unexpected: once a baseline is
-// renewed, that is what remains of a change that the scenario's author has not seen.
-func (c *comparison) excuse(cell report.Result) {
-	unmet := c.unmet(cell)
-	if len(unmet) == 0 || !Told(cell) {
-		return
-	}
-	if entry := c.accept(entryFor(cell, nil, unmet), nil, cell); entry != nil {
-		c.add(report.Accepted, cell, "not as the scenario expects", "accepted: "+entry.Reason)
-	}
-}
-
-// unmet lists the fields that miss an expectation.
-func (c *comparison) unmet(cell report.Result) []string {
-	var fields []string
-	for _, check := range cell.Checks {
-		switch {
-		case check.Met || !c.Expectations:
-		case check.Fact == statusField:
-			return []string{statusField} // the facts that are missing follow from it
-		default:
-			fields = append(fields, factPrefix+check.Fact)
-		}
-	}
-	return fields
-}
-
-func (c *comparison) accept(needed Entry, was Behaviour, cell report.Result) *Entry {
-	for i := range c.Accept {
-		if entry := &c.Accept[i]; entry.names(cell) && entry.covers(needed, was, BehaviourOf(cell)) {
-			c.used[entry] = true
-			return entry
-		}
-	}
-	return nil
-}
-
 // findMissing names the selected old cells that nothing was paired with. Where the new run has the
 // scenario on that target, and has left out a whole version, that was its choice.
 func (c *comparison) findMissing(unpaired []report.Result) {
@@ -193,22 +156,6 @@ func (c *comparison) findMissing(unpaired []report.Result) {
 
 func (c *comparison) selects(cell report.Result) bool {
 	return c.Selected == nil || c.Selected(cell.Scenario, cell.Target)
-}
-
-// findStale names the entries that accepted nothing, but for those about a cell that this run left out
-// or that told nothing.
-func (c *comparison) findStale() {
-	for i := range c.Accept {
-		entry := &c.Accept[i]
-		about := report.Result{Scenario: entry.Scenario, Target: entry.Target, Version: entry.Version}
-		switch {
-		case c.used[entry]:
-		case slices.ContainsFunc(c.fresh.Results, func(cell report.Result) bool { return entry.names(cell) && Told(cell) }):
-			c.add(report.Stale, about, entry.Where+": no change has the values that this entry pins")
-		case c.selects(about) && !slices.ContainsFunc(c.fresh.Results, entry.names):
-			c.add(report.Stale, about, entry.Where+": there is no such cell in this run")
-		}
-	}
 }
 
 func (c *comparison) add(kind report.FindingKind, cell report.Result, details ...string) *Finding {

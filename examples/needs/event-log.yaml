@@ -1,0 +1,25 @@
+format: 1
+title: A broker for an event log with replay
+context: >
+  Services publish what has happened, and others build their own views from it. A new view starts from the
+  first event, and a faulty one is rebuilt from the time that the fault began.
+needs:
+  - name: A new reader can replay the log from its start, in order
+    level: must
+    scenario: stream-offsets
+    that: from_first == 1..6
+
+  - name: A reader can start from a point in time
+    level: must
+    scenario: stream-offsets
+    that: from_time == 4..6
+
+  - name: A reader that dies misses no event
+    level: must
+    scenario: worker-crash
+    that: lost == 0
+
+  - name: The log can be split by key as it grows
+    level: should
+    scenario: sharding
+    that: each_once && even
