@@ -44,7 +44,7 @@ func sample() *report.Report {
 			{At: 500, Lane: -1, Kind: "fault", Label: "kill node 1"}, {At: 502, Lane: 1, Kind: "crashed"},
 		}},
 		Consumers: []report.Bar{{Name: "doomed", Count: 5}, {Name: "survivor"}},
-		Fates:     []report.Fate{{Queue: "packers", Lost: report.Numbers{Count: 3, Ranges: [][2]int{{3, 5}}}}},
+		Fates:     []report.Fate{{Queues: []string{"packers"}, Lost: report.Numbers{Count: 3, Ranges: [][2]int{{3, 5}}}}},
 	}
 	surprise := observed("limit", "mole", "3.10.0", "delivered 4 times", values{"times": 4})
 	surprise.Verdict, surprise.Checks = scenario.Unexpected, []scenario.Check{{Fact: "times", Expected: 3, Observed: 4}}
@@ -114,7 +114,7 @@ func hostileReport() *report.Report {
 	first.Evidence = &report.Evidence{
 		Calls: []facts.Call{{Name: h, Arguments: h}}, Notes: []string{h}, History: []report.Line{{Text: h, Kind: h}},
 		Timeline:  &report.Timeline{Lanes: []report.Lane{{Name: h}}, Marks: []report.Mark{{Kind: h}, {Kind: "fault", Label: h}}},
-		Consumers: []report.Bar{{Name: h, Queue: h, Count: 1}, {Name: h}}, Fates: []report.Fate{{Queue: h}},
+		Consumers: []report.Bar{{Name: h, Queue: h, Count: 1}, {Name: h}}, Fates: []report.Fate{{Queues: []string{h}}},
 	}
 	return &report.Report{
 		Format:  report.Format,

@@ -2,11 +2,11 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
 // The bounds on the calls and notes of one cell.
@@ -29,8 +29,8 @@ type Evidence struct {
 }
 
 // newEvidence goes over the history twice: to size it up, and to keep what fits.
-func newEvidence(seen facts.Observation) *Evidence {
-	evidence := &Evidence{}
+func newEvidence(s *scenario.Scenario, seen facts.Observation) *Evidence {
+	evidence := &Evidence{Fates: fatesOf(s, seen)}
 	evidence.keepCalls(seen.Calls)
 	evidence.keepNotes(seen.Notes)
 
@@ -51,7 +51,6 @@ func newEvidence(seen facts.Observation) *Evidence {
 }
 
 func (e *Evidence) keepCalls(calls []facts.Call) {
-	calls = slices.Compact(slices.Clone(calls)) // a step that polls repeats its call
 	e.CallsLeftOut = max(len(calls)-maxCalls, 0)
 	for _, call := range calls[:len(calls)-e.CallsLeftOut] {
 		e.Calls = append(e.Calls, facts.Call{Name: clip(call.Name, maxLineText), Arguments: clip(call.Arguments, maxCallText)})

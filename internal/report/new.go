@@ -13,7 +13,7 @@ import (
 // NewScenario describes a scenario for a report.
 func NewScenario(s *scenario.Scenario) Scenario {
 	return Scenario{
-		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family,
+		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family, FamilyTitle: s.FamilyTitle,
 		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text,
 	}
 }
@@ -30,7 +30,7 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Judgement: s.Judge(target, version, seen),
 		Guarantee: s.Guarantees[target],
 		Seconds:   seen.Took.Round(time.Millisecond).Seconds(),
-		Evidence:  newEvidence(seen),
+		Evidence:  newEvidence(s, seen),
 	}
 }
 

@@ -48,9 +48,12 @@ func Decode(in io.Reader) (*Report, error) {
 	var r Report
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber() // a float would round a large fact
-	err = decoder.Decode(&r)
+	if err = decoder.Decode(&r); err != nil {
+		// A newer format may give a field another type, and the decoder may have stopped there.
+		_ = json.Unmarshal(data, &struct{ Format *int }{&r.Format})
+	}
 	switch rest := bytes.TrimSpace(data[decoder.InputOffset():]); {
-	case r.Format > Format: // before err: a newer format may give a field another type
+	case r.Format > Format:
 		return nil, fmt.Errorf("has format %d, and this brokerlab reads format %d; use a newer brokerlab", r.Format, Format)
 	case err != nil:
 		return nil, explain(err, data)
@@ -92,8 +95,7 @@ func explain(err error, data []byte) error {
 	return fmt.Errorf("not a brokerlab report: %w", err)
 }
 
-// Statuses lists the ways that a cell can end.
-var Statuses = []facts.Status{facts.Observed, facts.Refused, facts.Unsupported, facts.Inconclusive, facts.Error, facts.Skipped}
+var statuses = []facts.Status{facts.Observed, facts.Refused, facts.Unsupported, facts.Inconclusive, facts.Error, facts.Skipped}
 
 // A baseline may leave the verdict out.
 var verdicts = []scenario.Verdict{"", scenario.AsExpected, scenario.Unexpected, scenario.NoExpectation}
@@ -105,8 +107,8 @@ func (r *Report) check() error {
 		switch earlier := places[result.Anchor()]; {
 		case result.Scenario == "" || result.Target == "":
 			return fmt.Errorf(`result %d lacks its "scenario" or its "target"`, place)
-		case !slices.Contains(Statuses, result.Status):
-			return fmt.Errorf("result %d has the status %q, which is none of %v", place, result.Status, Statuses)
+		case !slices.Contains(statuses, result.Status):
+			return fmt.Errorf("result %d has the status %q, which is none of %v", place, result.Status, statuses)
 		case !slices.Contains(verdicts, result.Verdict):
 			return fmt.Errorf("result %d has the verdict %q, which is none of %v", place, result.Verdict, verdicts[1:])
 		case earlier != 0:

@@ -38,7 +38,7 @@ function drawFates(fates) {
     return count === 0 ? "none" : `${number(count)}: ${numbers}${unnamed > 0 ? ` and ${number(unnamed)} more` : ""}`;
   };
   return section("Lost and duplicated messages",
-    table("fates", ["queue", "lost", "finished twice"], each(fates, (fate) => [fate.queue, name(fate.lost), name(fate.duplicated)])));
+    table("fates", ["queue", "lost", "finished twice"], each(fates, (fate) => [fate.queues?.join(", "), name(fate.lost), name(fate.duplicated)])));
 }
 
 function drawHistory(lines = []) {

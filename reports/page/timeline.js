@@ -2,6 +2,8 @@ const DOT = "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0";
 const UP = "M0-4.5L4.5 4H-4.5Z";
 const DIAMOND = "M0-5L5 0L0 5L-5 0Z";
 const SQUARE = "M-4-4H4V4H-4Z";
+const TROUBLE = ["M0-2.5L2.5 2H-2.5Z", "solid odd"];
+const TROUBLED = "redelivered, refused or unanswered";
 
 // Each kind of mark has a shape of its own, so that colour only repeats it.
 const glyphs = new Map([
@@ -73,7 +75,7 @@ function drawTimeline(timeline, room) {
 
 // A short history is spaced by order: on a scale of time, a burst would be one blot beside a time-out.
 function plotSequence(marks, frame) {
-  const step = Math.min(44, (frame.right - frame.left) / Math.max(marks.length, 1));
+  const step = Math.min(80, (frame.right - frame.left) / Math.max(marks.length, 1));
   const x = (_, i) => frame.left + step * (i + 0.5);
   const span = marks.length ? marks.at(-1).at - marks[0].at : 0;
   const sent = new Map();
@@ -116,6 +118,3 @@ function plotSlots(timeline, lanes, frame) {
     caption: `Each bar counts ${duration(span / slots)}; the tallest is ${counted(most, "message")}.`,
   };
 }
-
-const TROUBLE = ["M0-2.5L2.5 2H-2.5Z", "solid odd"];
-const TROUBLED = "redelivered, refused or unanswered";
