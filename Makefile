@@ -41,6 +41,14 @@ test:
 lint:
 	go vet -tags $(ALL_TAGS) ./...
 	$(LINT) run --build-tags $(ALL_TAGS) ./...
+	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 examples/ci/*.yml
+
+# Run it on an idle machine. Each figure is a ratio of two things that it measures side by side.
+bench: build
+	go test -run '^$$' -bench . -benchtime 3x -p 1 -timeout 30m ./...
+
+mutations:
+	go test -count 1 -v -timeout 60m ./internal/mutation -catalogue
 
 images:
 	docker/build.sh

@@ -11,7 +11,7 @@ import (
 func TestContainersGiveTheSameFacts(t *testing.T) {
 	d := newDesk(t, nil)
 	for _, launcher := range []string{"local", "docker"} {
-		d.run(append([]string{"compare", "--launcher", launcher, "--out", launcher}, coreScenarios...), 0, "35 cells")
+		d.run([]string{"compare", "--tag", "core", "--launcher", launcher, "--out", launcher}, 0, "35 cells")
 	}
 	if diff := cmp.Diff(d.cells("local"), d.cells("docker")); diff != "" {
 		t.Errorf("(-local +docker):\n%s", diff)

@@ -115,10 +115,6 @@ expect:
   - {targets: [nats-jetstream], facts: {lost: 0}}
 `
 
-var coreScenarios = []string{
-	"queue-group-split", "typo-group-name", "worker-crash", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding",
-}
-
 func TestAUsersOwnScenario(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, map[string]string{"my scenarios/invoices.yml": invoices})
@@ -178,9 +174,9 @@ func TestBaseline(t *testing.T) {
 func TestMergedShardsAreOneRun(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, nil)
-	d.run(append(onNATS("--out", "whole"), coreScenarios...), 0)
-	d.run(append(onNATS("--out", "one", "--shard", "1/2"), coreScenarios...), 0)
-	d.run(append(onNATS("--out", "two", "--shard", "2/2"), coreScenarios...), 0)
+	d.run(onNATS("--out", "whole", "--tag", "core"), 0)
+	d.run(onNATS("--out", "one", "--shard", "1/2", "--tag", "core"), 0)
+	d.run(onNATS("--out", "two", "--shard", "2/2", "--tag", "core"), 0)
 	d.run([]string{"merge", "one", "two", "--out", "merged"}, 0)
 	if diff := cmp.Diff(d.cells("whole"), d.cells("merged")); diff != "" {
 		t.Error(diff)

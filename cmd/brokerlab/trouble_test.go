@@ -24,7 +24,8 @@ timeout: TIMEOUT
 steps:
   - queue: {name: work, topics: [jobs]}
   - consumer: {name: worker, queue: work}
-  - publish: {topic: jobs, count: 100000, rate: 50}
+  - publish: {topic: jobs}
+  - await: stored("work") == 2
 observe:
   lost: fate("work").lost
 `
@@ -48,9 +49,9 @@ func startStuck(t *testing.T, timeout string) midRun {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if strings.Contains(lines.Text(), "acked") {
-			break
+	for lines := bufio.NewScanner(stderr); !strings.Contains(lines.Text(), "await"); {
+		if !lines.Scan() {
+			t.Fatalf("the lab ended before the cell was stuck: %v", lab.Wait())
 		}
 	}
 	children, err := process.Processes()

@@ -55,7 +55,7 @@ func (b *bisection) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	search := bisect.Search{
-		Scenario: cell.Scenario.ID, Target: b.target, Versions: versions, Scan: b.scan,
+		Scenario: cell.Scenario.ID, Target: cell.Target, Versions: versions, Scan: b.scan,
 		Try: func(ctx context.Context, version string) (report.Result, error) {
 			lab.progress.say(fmt.Sprintf("Trying %s %s", cell.Broker.Title, version))
 			cell.Version, cell.Upgrade = version, version
@@ -88,7 +88,7 @@ func (b *bisection) cell(names []string) (run.Cell, error) {
 	if err != nil {
 		return run.Cell{}, err
 	}
-	cells := run.Matrix(scenarios, b.brokers, []string{b.target}, run.DefaultVersions(b.brokers))
+	cells := run.Matrix(scenarios, b.brokers, nil, run.DefaultVersions(b.brokers))
 	if len(cells) != 1 {
 		return run.Cell{}, fmt.Errorf("bisect takes one scenario on one target, and %s on %s makes %d cells", names[0], b.target, len(cells))
 	}

@@ -29,14 +29,15 @@ func (c *comparison) plan() (plan runPlan, err error) {
 		return plan, err
 	}
 	scenarios, selectErr := library.Select(c.selection)
-	versions, versionsErr := c.versionsByBroker()
+	targets, _ := library.Targets(c.selection.Targets) // Select has named its mistakes
+	versions, versionsErr := c.versionsByBroker(targets)
 	if c.repeat < 1 {
 		err = fmt.Errorf("--repeat must be at least 1, not %d", c.repeat)
 	}
 	if err := errors.Join(selectErr, versionsErr, err); err != nil {
 		return plan, err
 	}
-	plan.whole = run.Matrix(scenarios, c.brokers, c.selection.Targets, versions)
+	plan.whole = run.Matrix(scenarios, c.brokers, targets, versions)
 	if len(plan.whole) == 0 {
 		return plan, errors.New("none of these scenarios runs on these targets")
 	}
@@ -49,7 +50,7 @@ func (c *comparison) plan() (plan runPlan, err error) {
 		plan.mine, shard = merge.Assign(shard, plan.whole, shardCell)
 		plan.shard = &shard
 	}
-	if plan.selects, err = c.selector(library, scenarios, versions); err != nil {
+	if plan.selects, err = c.selector(library, scenarios, targets, versions); err != nil {
 		return plan, err
 	}
 	planned := make([]report.Result, len(plan.mine))
@@ -71,7 +72,7 @@ func shardCell(cell run.Cell) merge.Cell {
 }
 
 // versionsByBroker has no entry for a broker that the run cannot reach.
-func (c *comparison) versionsByBroker() (map[string][]string, error) {
+func (c *comparison) versionsByBroker(targets []string) (map[string][]string, error) {
 	versions := map[string][]string{}
 	for _, broker := range c.brokers {
 		listed, err := parseVersions(broker.Name, *c.versions[broker.Name])
@@ -88,7 +89,7 @@ func (c *comparison) versionsByBroker() (map[string][]string, error) {
 			versions[broker.Name] = []string{""}
 		}
 		for _, target := range broker.Targets {
-			if versions[broker.Name] == nil && slices.Contains(c.selection.Targets, target.Name) {
+			if versions[broker.Name] == nil && len(c.selection.Targets) > 0 && slices.Contains(targets, target.Name) {
 				return nil, fmt.Errorf("--target %s needs --%s-url", target.Name, broker.Name)
 			}
 		}
@@ -98,14 +99,14 @@ func (c *comparison) versionsByBroker() (map[string][]string, error) {
 
 // selector tells a cell of a baseline that the call left out from one that has gone missing. A scenario
 // that no longer exists counts as selected when the call takes a whole catalogue or folder.
-func (c *comparison) selector(library *scenario.Library, chosen []*scenario.Scenario, versions map[string][]string) (func(string, string) bool, error) {
+func (c *comparison) selector(library *scenario.Library, chosen []*scenario.Scenario, targets []string, versions map[string][]string) (func(string, string) bool, error) {
 	catalogue, err := library.Select(scenario.Selection{All: true})
 	if err != nil {
 		return nil, err
 	}
 	wholesale := len(c.selection.Tags) == 0 && (len(c.selection.Names) == 0 || slices.ContainsFunc(c.selection.Names, isFolder))
 	return func(id, target string) bool {
-		if len(c.selection.Targets) > 0 && !slices.Contains(c.selection.Targets, target) {
+		if len(c.selection.Targets) > 0 && !slices.Contains(targets, target) {
 			return false
 		}
 		for _, broker := range c.brokers {

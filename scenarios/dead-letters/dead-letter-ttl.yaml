@@ -2,7 +2,7 @@ format: 1
 id: dead-letter-ttl
 title: A message expires unread
 question: Three orders expire in a queue that nobody reads. Do they reach its dead-letter queue?
-tags: [dead-letters, expiry]
+tags: [core, dead-letters, expiry]
 steps:
   - queue: {name: expired}
   - queue: {name: orders, topics: [orders.created], ttl: 300ms, dead_letter: expired}
@@ -28,6 +28,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
+    answer: A stream cannot expire or dead-letter a message
     because: A stream takes neither a message TTL nor a dead-letter exchange.
 beliefs:
   - says: An expired message goes to the dead-letter queue, marked "expired".

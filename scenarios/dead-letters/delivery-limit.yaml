@@ -2,7 +2,7 @@ format: 1
 id: delivery-limit
 title: A poison message meets a limit of 3
 question: A worker requeues one order again and again, under a delivery limit of 3. How often does it come, and where does it end?
-tags: [dead-letters, failure]
+tags: [core, dead-letters, failure]
 steps:
   - queue: {name: poison}
   - queue: {name: orders, topics: [orders.created], delivery_limit: 3, dead_letter: poison}
@@ -29,6 +29,7 @@ expect:
   - targets: [rabbitmq-classic]
     status: refused
     code: "406"
+    answer: A classic queue takes no delivery limit
     because: A classic queue has no delivery limit, and refuses the argument.
 beliefs:
   - says: A quorum queue counts a message's returns in the header x-delivery-count.

@@ -2,7 +2,7 @@ format: 1
 id: queue-group-split
 title: Three members share a queue
 question: Three workers take 3,000 orders from one queue. How are the orders split among them?
-tags: [sharing]
+tags: [core, sharing]
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: packer, queue: packers, count: 3}

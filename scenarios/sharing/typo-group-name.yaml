@@ -2,7 +2,7 @@ format: 1
 id: typo-group-name
 title: A member misspells its group
 question: One worker spells the group "packer", and another "Packers", where the rest have "packers". What happens?
-tags: [sharing, trap]
+tags: [core, sharing, trap]
 steps:
   # Each worker declares the queue that it reads, as applications usually do.
   - queue: {name: packers, topics: [orders.created]}

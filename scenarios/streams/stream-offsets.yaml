@@ -2,7 +2,7 @@ format: 1
 id: stream-offsets
 title: Where a reader can start
 question: Five events are stored, and a sixth follows. What do readers get who start at first, last, next, offset 3 or a time?
-tags: [streams]
+tags: [core, streams]
 steps:
   - queue: {name: events, topics: [events.stored]}
   - publish: {topic: events.stored, count: 3}
@@ -25,8 +25,13 @@ observe:
   from_time: received("time")
 answer: "last gives {from_last}, next {from_next}, offset 3 {from_offset_3}"
 expect:
-  - targets: [nats-core, rabbitmq-classic, rabbitmq-quorum]
+  - targets: [nats-core]
     status: unsupported
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    status: refused
+    code: "406"
+    answer: A queue has no place to start from
+    because: A queue gives each message away once, so it refuses x-stream-offset.
   - targets: [nats-jetstream, rabbitmq-stream]
     facts: {from_first: [1, 2, 3, 4, 5, 6], from_last: [5], next_at_first: [], from_next: [6], from_time: [4, 5, 6]}
     because: A reader has a cursor of its own. Each event was confirmed alone, so the last thing stored is one event.

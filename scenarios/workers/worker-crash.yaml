@@ -2,7 +2,7 @@ format: 1
 id: worker-crash
 title: A worker dies holding messages
 question: A worker takes five orders, finishes two and dies. Which does another worker get, and how soon?
-tags: [failure]
+tags: [core, failure]
 steps:
   - queue: {name: packers, topics: [orders.created], ack_timeout: 2s}
   - consumer: {name: doomed, queue: packers, prefetch: 5, on_message: [ack, ack, hold]}
