@@ -1,0 +1,43 @@
+format: 1
+id: dead-letter-overflow-causes
+title: Every cause of a dead letter
+question: One order expires, one overflows, one is rejected and one is requeued again and again. Which become dead letters?
+tags: [dead-letters]
+steps:
+  - queue: {name: dead}
+  - queue: {name: quotes, topics: [quotes.created], ttl: 100ms, dead_letter: dead}
+  - queue:
+      name: orders
+      topics: [orders.created]
+      max_length: 2
+      delivery_limit: 2
+      dead_letter: dead
+      native: {rabbitmq-classic: {arguments: {x-delivery-limit: null}}} # it would refuse the limit
+  - consumer: {name: auditor, queue: dead}
+  - publish: {topic: quotes.created}
+  - publish: {topic: orders.created, count: 3}
+  - consumer: {name: worker, queue: orders, on_message: [reject, requeue], stop_after: 6}
+  - await: stored("quotes") == 0
+observe:
+  dead_letters: sort(received("auditor"))
+  reasons: map(sortBy(deliveries("auditor"), .n), .reason)
+answer: "Causes: {reasons}"
+expect:
+  - targets: [nats-core, rabbitmq-stream]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {dead_letters: [3, 4], reasons: [terminated, max_deliver]}
+    answer: "Two: a terminate and the delivery limit"
+    because: Only a consumer's giving up sends an advisory. What the stream itself deletes is not announced.
+  - targets: [rabbitmq-classic]
+    facts: {dead_letters: [1, 2, 3], reasons: [expired, maxlen, rejected]}
+    answer: "Three: expiry, overflow and a reject"
+    because: A classic queue has no delivery limit, so a requeued message never dies.
+  - targets: [rabbitmq-quorum]
+    facts: {dead_letters: [1, 2, 3, 4], reasons: [expired, maxlen, rejected, delivery_limit]}
+    answer: "Four: expiry, overflow, a reject and the delivery limit"
+    because: A quorum queue also dead-letters a message that has come back more often than its limit allows.
+beliefs:
+  - says: "A message is dead-lettered for just three causes: it expired, it overflowed or it was rejected."
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+    holds_if: sort(uniq(reasons)) == ["expired", "maxlen", "rejected"]

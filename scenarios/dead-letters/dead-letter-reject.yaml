@@ -1,0 +1,32 @@
+format: 1
+id: dead-letter-reject
+title: A worker rejects a message
+question: A worker finishes two orders of four and rejects the others. Where do those go, and how are they marked?
+tags: [dead-letters]
+steps:
+  - queue: {name: dead}
+  - queue: {name: orders, topics: [orders.created], dead_letter: dead}
+  - consumer: {name: auditor, queue: dead}
+  - consumer: {name: worker, queue: orders, on_message: [ack, reject, ack, reject]}
+  - publish: {topic: orders.created, count: 4}
+observe:
+  delivered: received("worker")
+  dead_letters: received("auditor")
+  reasons: uniq(map(deliveries("auditor"), .reason))
+  left_behind: stored("orders")
+answer: "Dead letters: {dead_letters}, marked {reasons}"
+expect:
+  - targets: [nats-core, rabbitmq-stream]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [terminated], left_behind: 4}
+    answer: Application code copies them, marked terminated
+    because: A terminated message stays in its stream and is not sent again. The server only announces it in an advisory.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [rejected], left_behind: 0}
+    answer: Both are dead-lettered, marked rejected
+    because: A reject without requeue moves the message to the queue's dead-letter exchange.
+beliefs:
+  - says: A rejected message goes to the dead-letter queue, marked "rejected".
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+    holds_if: dead_letters == [2, 4] && reasons == ["rejected"]

@@ -1,0 +1,38 @@
+format: 1
+id: dead-letter-target-missing
+title: The dead-letter exchange is gone
+question: A worker rejects one order, the dead-letter exchange is deleted, and it rejects another. What becomes of the second?
+tags: [dead-letters, trap]
+steps:
+  - queue: {name: dead}
+  - queue: {name: orders, topics: [orders.created], dead_letter: dead}
+  - consumer: {name: auditor, queue: dead}
+  - consumer: {name: worker, queue: orders, on_message: reject}
+  - publish: {topic: orders.created}
+  - settle
+  - api: {method: DELETE, path: "/api/exchanges/{vhost}/dlx.dead", only: [rabbitmq]}
+  # The nearest thing on JetStream: the dead-letter stream no longer takes the recipe's subject.
+  - api: {subject: $JS.API.STREAM.UPDATE.dead, body: {name: dead, subjects: [elsewhere]}, only: [nats]}
+  - publish: {topic: orders.created}
+observe:
+  rejected: rejected("worker")
+  dead_letters: received("auditor")
+  still_stored: fates("orders").stored
+  lost: fates("orders").lost
+  clients_told: len(disconnects("worker")) + len(sent("refused"))
+answer: "Dead letters: {dead_letters}; lost: {lost}"
+expect:
+  - targets: [nats-core, rabbitmq-stream]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {rejected: [1, 2], dead_letters: [1], still_stored: [2], lost: [], clients_told: 0}
+    answer: No dead letter, but it stays in its own stream
+    because: The recipe's copy has nowhere to go. Under limits retention, a terminate does not delete the original.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {rejected: [1, 2], dead_letters: [1], still_stored: [], lost: [2], clients_told: 0}
+    answer: It is lost, and no client is told
+    because: By default dead-lettering is at most once. The queue forgets the message whether or not anything takes it.
+beliefs:
+  - says: Dead-lettering can lose messages.
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+    holds_if: lost != []

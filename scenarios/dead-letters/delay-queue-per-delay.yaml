@@ -1,0 +1,41 @@
+format: 1
+id: delay-queue-per-delay
+title: A waiting queue for each delay
+question: A reminder waits in a queue with a TTL of 3 s, and a later one in a queue with 100 ms. Does the short one come first?
+tags: [dead-letters, expiry, delay]
+fixes: delay-queue
+steps:
+  - queue: {name: due}
+  - queue: {name: wait-long, topics: [reminders.long], ttl: 3s, dead_letter: due}
+  - queue: {name: wait-short, topics: [reminders.short], ttl: 100ms, dead_letter: due}
+  - consumer: {name: worker, queue: due}
+  - publish: {topic: reminders.long, as: long}
+  - publish: {topic: reminders.short, as: short}
+  - await: stored("wait-long") + stored("wait-short") == 0
+observe:
+  delivered: received("worker")
+  # The margin allows for the broker's clock, which is not the lab's.
+  held_for_the_long_delay: map(filter(deliveries("worker"), .at - step("long").at > 2900), .n)
+measure:
+  short_delay_ms: find(deliveries("worker"), .n == 2).at - step("short").at
+answer: "Delivered: {delivered}"
+expect:
+  - targets: [nats-core]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {delivered: []}
+    answer: "Neither comes: both are deleted"
+    because: A stream deletes an expired message, and sends no advisory that a dead-letter recipe could act on.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {delivered: [2, 1], held_for_the_long_delay: [1]}
+    answer: The short one comes first; the long one waits its time
+    because: With one TTL for a whole queue, the message at its head is always the next one due.
+  - targets: [rabbitmq-stream]
+    status: refused
+    code: "406"
+    answer: "Refused: a stream has no TTL or dead letters"
+    because: A stream takes neither a message TTL nor a dead-letter exchange.
+beliefs:
+  - says: A queue's TTL and a dead-letter exchange make a delay queue.
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+    holds_if: delivered == [2, 1] && held_for_the_long_delay == [1]

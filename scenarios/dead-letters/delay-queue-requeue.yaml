@@ -1,0 +1,22 @@
+format: 1
+id: delay-queue-requeue
+title: A worker asks for a message again later
+question: A worker gives one order back for 2 s, and the next for 100 ms. Does the short delay overtake the long one?
+tags: [delay]
+steps:
+  - queue: {name: orders, topics: [orders.created]}
+  - publish: {topic: orders.created, count: 2}
+  - consumer: {name: worker, queue: orders, on_message: [{requeue: 2s}, {requeue: 100ms}, ack]}
+  - await: len(acked("worker")) >= 2
+observe:
+  delivered: received("worker")
+  # The margin allows for the broker's clock, which is not the lab's.
+  long_delay_kept: deliveries("worker")[-1].at - deliveries("worker")[0].at > 1900
+answer: "Delivered: {delivered}"
+expect:
+  - targets: [nats-core, rabbitmq]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {delivered: [1, 2, 2, 1], long_delay_kept: true}
+    answer: The short one comes first; the long one waits its time
+    because: A negative ack can carry a delay, and the consumer keeps a deadline for each pending message.

@@ -1,0 +1,46 @@
+format: 1
+id: delay-queue
+title: A short delay behind a long one
+question: Two reminders wait out their own TTLs, 2 s and then 1 s, in a queue that dead-letters to the worker. When does each come?
+tags: [dead-letters, expiry, delay, trap]
+steps:
+  - queue: {name: due}
+  - queue: {name: waiting, topics: [reminders.set], dead_letter: due}
+  - consumer: {name: worker, queue: due}
+  - publish: {topic: reminders.set, ttl: 2s, as: long}
+  - publish: {topic: reminders.set, ttl: 1s, as: short}
+  - await: {until: stored("waiting") == 0, within: 4s}
+observe:
+  delivered: received("worker")
+  still_waiting: stored("waiting")
+  # The margin allows for the broker's clock, which is not the lab's.
+  held_for_the_long_delay: map(filter(deliveries("worker"), .at - step("long").at > 1900), .n)
+measure:
+  short_delay_ms: find(deliveries("worker"), .n == 2).at - step("short").at
+answer: "Delivered: {delivered}; {still_waiting} still waiting"
+expect:
+  - targets: [nats-core]
+    status: unsupported
+  - targets: [nats-jetstream]
+    versions: "<2.11"
+    facts: {delivered: [], still_waiting: 2}
+    answer: "Neither comes: the TTLs are ignored"
+    because: Before 2.11, Nats-TTL is a header like any other.
+  - targets: [nats-jetstream]
+    versions: ">=2.11"
+    facts: {delivered: [], still_waiting: 0}
+    answer: "Neither comes: both are deleted"
+    because: A stream deletes an expired message, and sends no advisory that a dead-letter recipe could act on.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {delivered: [1, 2], still_waiting: 0, held_for_the_long_delay: [1, 2]}
+    answer: The short delay waits for the long one
+    because: A queue expires messages only at its head, so none can leave before the one in front of it.
+  - targets: [rabbitmq-stream]
+    status: refused
+    code: "406"
+    answer: "Refused: a stream has no dead letters"
+    because: A stream takes no dead-letter exchange.
+beliefs:
+  - says: A TTL on each message and a dead-letter exchange make a delay queue, where each comes after its own delay.
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+    holds_if: delivered == [2, 1]

@@ -1,0 +1,45 @@
+format: 1
+id: queue-expiry
+title: Declaring an idle queue again
+question: A queue expires after 4 s unused, and is declared again after 2.5 s. Does that give it another 4 s?
+tags: [queue-types, expiry]
+steps:
+  # A quorum queue looks at its lease every 5 s, so its first look must fall between the old end and the new.
+  - queue: {name: orders, topics: [orders.created], expires: 4s, as: first}
+  - wait: 2500ms
+  - record: {alive_before: exists("orders")}
+  - queue: {name: orders, topics: [orders.created], expires: 4s, as: again}
+  - await: {until: '!exists("orders")', as: expiry}
+observe:
+  # The margin allows for the broker's clock, which is not the lab's.
+  renewed: step("expiry").at + step("expiry").took - step("again").at > 3900
+measure:
+  lifetime_ms: step("expiry").at + step("expiry").took - step("first").at
+answer: "Renewed: {renewed}"
+expect:
+  - targets: [nats-core]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {alive_before: true, renewed: false}
+    answer: "No: it goes before another 4 s have passed"
+    because: Creating a consumer again with the same configuration changes nothing. Pulls and acks count as activity.
+  - targets: [rabbitmq-classic]
+    facts: {alive_before: true, renewed: true}
+    answer: "Yes: the 4 s start again"
+    because: A classic queue counts a declaration as a use, as it does a consumer or a basic.get.
+  - targets: [rabbitmq-quorum]
+    facts: {alive_before: true, renewed: false}
+    answer: "No: it goes before another 4 s have passed"
+    because: A declaration does not go through a quorum queue's log, where its last use is kept.
+  - targets: [rabbitmq-stream]
+    status: refused
+    code: "406"
+    answer: "Refused: a stream cannot expire"
+    because: A stream does not take x-expires.
+beliefs:
+  - says: Declaring a classic queue again renews its lease.
+    targets: [rabbitmq-classic]
+    holds_if: renewed
+  - says: Declaring a quorum queue again does not renew its lease.
+    targets: [rabbitmq-quorum]
+    holds_if: "!renewed"
