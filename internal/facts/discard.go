@@ -10,54 +10,59 @@ const framing = 128
 
 // discards picks the missing messages that the scenario told the broker to drop. Leaving a queue that has
 // a dead-letter queue is not yet being dropped: that one must explain the message too, or it was lost on the way.
-func (l *ledger) discards(b *book, missing []int32) []int32 {
+func (l *ledger) discards(b *book, missing []int32) (dropped []int32) {
 	path := append([]*book{b}, b.chain()...)
 	for _, queue := range path {
-		missing = l.explained(queue, missing, queue != b)
+		givenUp, aged := l.causes(queue, missing, queue != b)
+		if queue.limits.DropsExpired {
+			dropped, aged = append(dropped, aged...), nil
+		}
+		missing = slices.Concat(givenUp, aged)
+		slices.Sort(missing)
 	}
 	switch last := path[len(path)-1]; {
 	case last.limits.DeadLetter == "":
-		return missing
+		return append(dropped, missing...)
 	case last.next == nil:
-		return nil // its dead-letter queue was never there
+		return dropped // its dead-letter queue was never there
 	}
 	// A broker may end a loop of dead letters, but only one in which no consumer takes part.
-	return slices.DeleteFunc(missing, func(n int32) bool {
+	return append(dropped, slices.DeleteFunc(missing, func(n int32) bool {
 		return slices.ContainsFunc(path, func(queue *book) bool { return queue.stays.at(n).has(delivered) })
-	})
+	})...)
 }
 
-// explained picks the messages that had cause to leave a queue. If dead, they came to it as dead letters.
-func (l *ledger) explained(b *book, missing []int32, dead bool) (explained []int32) {
+// causes picks the messages that had cause to leave a queue: givenUp by a reject or the delivery limit,
+// aged by a TTL or an overflow. If dead, they came to it as dead letters.
+func (l *ledger) causes(b *book, missing []int32, dead bool) (givenUp, aged []int32) {
 	var rest, unseen []int32
 	if dead {
 		unseen = missing
 	}
 	for _, n := range missing {
-		s, limit := b.stays.at(n), b.limits.DeliveryLimit
-		spent := limit != nil && *limit >= 0 && int64(s.deliveries) >= max(*limit, 1)
-		// A message's own TTL ends when it is dead-lettered.
-		if s.has(rejected) || spent || l.expired(n, b.limits.TTL, !dead) {
-			explained = append(explained, n)
-		} else {
+		switch s, limit := b.stays.at(n), b.limits.DeliveryLimit; {
+		case s.has(rejected), isSet(limit) && int64(s.deliveries) >= max(*limit, 1):
+			givenUp = append(givenUp, n)
+		case l.expired(n, l.end, b.limits.TTL, !dead): // a message's own TTL ends when it is dead-lettered
+			aged = append(aged, n)
+		default:
 			rest = append(rest, n)
 		}
 	}
 	if len(rest) > 0 && (isSet(b.limits.MaxLength) || isSet(b.limits.MaxBytes)) {
-		explained = append(explained, l.replay(b, unseen).pushedOut(rest)...)
+		aged = append(aged, l.replay(b, unseen).pushedOut(rest)...)
 	}
-	slices.Sort(explained)
-	return explained
+	return givenUp, aged
 }
 
 func isSet(limit *int64) bool { return limit != nil && *limit >= 0 }
 
-func (l *ledger) expired(n int32, ttl *time.Duration, ownToo bool) bool {
+func (l *ledger) expired(n int32, now time.Duration, ttl *time.Duration, ownToo bool) bool {
 	origin := *l.published.at(n)
 	if origin == nil {
 		return false
 	}
-	passed := func(ttl *time.Duration) bool { return ttl != nil && l.end-origin.At >= *ttl }
+	passed := func(ttl *time.Duration) bool { return ttl != nil && now-origin.At >= *ttl }
 	return passed(ttl) || ownToo && passed(l.Detail(origin).Limits.TTL)
 }
 
@@ -78,7 +83,7 @@ type entry struct {
 }
 
 // replay errs towards a full queue: a message enters as soon as it is published, and leaves only when it
-// is finished or rejected, and not even then from a log, which keeps what was finished.
+// has expired, or is finished or rejected, and a log keeps even what was finished.
 // The messages in unseen, which is sorted, came as dead letters and left no trace.
 func (l *ledger) replay(b *book, unseen []int32) *backlog {
 	q := &backlog{ledger: l, book: b}
@@ -89,6 +94,7 @@ func (l *ledger) replay(b *book, unseen []int32) *backlog {
 	for event := range l.All() {
 		switch {
 		case event.Kind == Published:
+			q.expire(event.At)
 			for n := range event.messages() {
 				_, dead := slices.BinarySearch(unseen, n)
 				if s := b.stays.at(n); dead || s.has(routed|republished) && s.has(accepted|doubtful) || s.has(delivered|found) {
@@ -101,6 +107,20 @@ func (l *ledger) replay(b *book, unseen []int32) *backlog {
 		}
 	}
 	return q
+}
+
+// expire takes from the head what had run out by now, and so can have pushed nothing out since.
+func (q *backlog) expire(now time.Duration) {
+	for ; len(q.order) > 0; q.order = q.order[1:] {
+		n := q.order[0]
+		s := q.book.stays.at(n)
+		// Only for a message that came by its publish, and no other way, is it known when its time began.
+		timed := s.has(routed) && !s.has(republished|died|found)
+		if q.entries.at(n).waiting && (!timed || !q.expired(n, now, q.book.limits.TTL, true)) {
+			return
+		}
+		q.remove(n)
+	}
 }
 
 func (q *backlog) push(n int32) {

@@ -82,6 +82,11 @@ func TestFate(t *testing.T) {
 				publish(2, "q").handles(Rejected, "a", 1).wait(time.Minute),
 			want: `{"lost": [1], "discarded": [2]}`,
 		},
+		"a queue that drops what expires or overflows": {
+			story: with(limits{DeadLetter: "dead", DropsExpired: true, TTL: new(time.Second), MaxLength: new(int64(2))}).queue("dead", limits{}).
+				publish(2, "q").handles(Rejected, "a", 1).wait(time.Minute).publish(3, "q"),
+			want: `{"lost": [1, 4, 5], "discarded": [2, 3]}`,
+		},
 		"a delivery limit": {
 			story: with(limits{DeliveryLimit: new(int64(2))}).publish(2, "q").handles(Requeued, "a", 1, 1, 2),
 			want:  `{"discarded": [1], "lost": [2]}`,
