@@ -2,6 +2,9 @@ package rabbitmq
 
 import (
 	"bytes"
+	"net/url"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/amqp"
@@ -23,18 +26,11 @@ type bookmark struct {
 const timedStoreEvery = 10_000
 
 func (b *bookmark) Ack() error {
-	if b.reader.options.AutoAck {
-		return nil
-	}
-	return b.store()
-}
-
-func (b *bookmark) store() error {
 	r := b.reader
 	if r.options.From != nil {
 		return nil // its cursor is its own
 	}
-	r.acked.Store(max(r.acked.Load(), b.offset))
+	raise(&r.acked, b.offset)
 	if r.session.cell.Plan.Timed {
 		if acks := r.acks.Add(1); acks == 1 {
 			r.session.evidence.Note("A timed reader stores its offset every 10,000 acks, and at each barrier.")
@@ -61,8 +57,24 @@ func (b *bookmark) letter() letter {
 	l.persistent = true
 	if p := b.message.Properties; p != nil {
 		l.replyTo = p.ReplyTo
+		if queue, isAddress := strings.CutPrefix(p.ReplyTo, "/queues/"); isAddress { // AMQP 1.0's form, from RabbitMQ 4.0
+			l.replyTo, _ = url.PathUnescape(queue) // the broker escaped it
+		}
 		l.ID, _ = plain(p.MessageID).(string)
 		l.correlation, _ = plain(p.CorrelationID).(string)
 	}
 	return l
+}
+
+// commit stands for the timer of the client's automatic commits: it acks all that the handler has seen.
+func (r *reader) commit() {
+	if r.options.AutoAck && r.options.From == nil {
+		raise(&r.acked, r.seen.Load())
+	}
+}
+
+func raise(mark *atomic.Int64, to int64) {
+	for old := mark.Load(); old < to && !mark.CompareAndSwap(old, to); {
+		old = mark.Load()
+	}
 }

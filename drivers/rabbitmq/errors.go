@@ -12,10 +12,12 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 )
 
+const noSuchStream = 2
+
 // streamCodes are the stream protocol's answers that mean no, rather than not now. The client keeps
 // the numbers to itself.
 var streamCodes = map[error]string{
-	stream.StreamDoesNotExist:               "2",
+	stream.StreamDoesNotExist:               strconv.Itoa(noSuchStream),
 	stream.FrameTooLarge:                    "14",
 	stream.CodeAccessRefused:                "16",
 	stream.PreconditionFailed:               "17",

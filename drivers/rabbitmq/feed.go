@@ -67,7 +67,7 @@ func (f *feed) ended() bool { return f.life.Err() != nil }
 
 // pass hands a delivery to the handler, and then calls after, if any. It reports false for a delivery
 // that is dropped or past the quota.
-func (f *feed) pass(d drivers.Delivery, after func() error) bool {
+func (f *feed) pass(d drivers.Delivery, after func()) bool {
 	f.turn.Lock()
 	defer f.turn.Unlock()
 	if f.dropping.Load() || f.ended() || f.begun.Load() >= f.quota() {
@@ -77,7 +77,7 @@ func (f *feed) pass(d drivers.Delivery, after func() error) bool {
 	defer f.handled.Add(1)
 	f.handle(d)
 	if after != nil {
-		_ = after() // a broken connection is reported by Lost
+		after()
 	}
 	return true
 }

@@ -61,6 +61,15 @@ func (s *session) returnOutlet(o *outlet) {
 	o.busy = false
 }
 
+func (o *outlet) hangUp() {
+	if o.conn != nil {
+		o.conn.Reset()
+	}
+	if o.line != nil {
+		o.line.Cut()
+	}
+}
+
 // amqp returns an open channel. A refused publish closes the last one.
 func (o *outlet) amqp(ctx context.Context) (_ *sendChannel, err error) {
 	conn := o.conn

@@ -38,6 +38,8 @@ type publisher struct {
 	letters []letter
 	last    *path // of the latest message; most steps have one topic
 	told    map[string]bool
+
+	unanswered bool
 }
 
 func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (drivers.Publisher, error) {
@@ -45,16 +47,32 @@ func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (dr
 	if options.HasID && options.Native["producer"] == nil {
 		s.evidence.Note("The id is the message-id property, which RabbitMQ does not deduplicate by.")
 	}
-	if s.cell.Target == streamTarget && !needsAMQP(options) {
-		if !options.Persistent {
-			s.evidence.Note("persistent: false has no effect: a stream writes every message to disk.")
-		}
-		return p, nil // which connection it needs depends on the topics
+	if s.cell.Target == streamTarget && !options.Persistent {
+		s.evidence.Note("persistent: false has no effect: a stream writes every message to disk.")
 	}
-	if _, err := p.outlet.amqp(ctx); err != nil {
+	if err := p.connect(ctx); err != nil {
 		return nil, errors.Join(err, p.Close(ctx))
 	}
 	return p, nil
+}
+
+// connect opens what the step's first message is likely to need, so that no message waits for it.
+func (p *publisher) connect(ctx context.Context) error {
+	path, err := p.pathOf(&letter{Message: drivers.Message{Topic: p.options.Topic}})
+	if err != nil {
+		return nil //nolint:nilerr // the topic is only a pattern; a real one will be judged when it is sent
+	}
+	for _, to := range path.hops {
+		if to.stream == "" {
+			_, err = p.outlet.amqp(ctx)
+		} else if _, err = p.producer(ctx, to.stream); isRefusal(err, noSuchStream) {
+			err = nil // it is each publish that is refused
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) newPublisher(options drivers.Publishing) *publisher {
@@ -67,6 +85,9 @@ func (s *session) newPublisher(options drivers.Publishing) *publisher {
 }
 
 func (p *publisher) Close(context.Context) error {
+	if p.unanswered {
+		p.outlet.hangUp() // or the next step would queue behind what the broker is stuck on
+	}
 	p.returnOutlet(p.outlet)
 	return nil
 }
@@ -125,6 +146,7 @@ func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drive
 			if outcome.Result == drivers.Confirmed {
 				outcome.Result, outcome.Refusal = sent.answer.Result, sent.answer.Refusal
 			}
+			p.unanswered = p.unanswered || outcome.Result == drivers.Unknown
 			if sent.repeat {
 				outcome.Routed = nil
 			}

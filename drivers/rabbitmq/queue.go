@@ -88,21 +88,20 @@ func (s *session) nameOf(part string) string {
 	return part
 }
 
-// firstPart is the part that stands for a queue as a whole.
-func (s *session) firstPart(name string) string {
-	if q := s.known(name); q != nil && len(q.parts) > 0 {
-		return q.parts[0]
-	}
-	return name
-}
-
 func (s *session) Exists(ctx context.Context, name string) (bool, error) {
-	_, exists, err := s.api.Queue(ctx, s.firstPart(name))
+	// The broker has no queue by the name of a sharded one.
+	if q := s.known(name); q != nil && q.private {
+		name = q.parts[0]
+	}
+	_, exists, err := s.api.Queue(ctx, name)
 	return exists, err
 }
 
 func (s *session) Leader(ctx context.Context, name string) (int, error) {
-	return s.leaderOf(ctx, s.firstPart(name))
+	if q := s.known(name); q != nil && len(q.parts) > 0 {
+		name = q.parts[0]
+	}
+	return s.leaderOf(ctx, name)
 }
 
 func (s *session) leaderOf(ctx context.Context, part string) (int, error) {

@@ -29,12 +29,16 @@ type reader struct {
 	cancelled atomic.Bool
 	active    atomic.Bool  // false while it waits to be the single active consumer
 	acked     atomic.Int64 // the highest offset acked, or None
+	seen      atomic.Int64 // the last offset whose handler has returned, or None
 	acks      atomic.Int64
 }
 
 func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, handle drivers.Handler) (drivers.Subscription, error) {
 	if options.Prefetch > 0 {
 		s.evidence.Note("Prefetch has no effect: the stream protocol sends whole chunks, ten ahead by the client's default, whatever is acked.")
+	}
+	if options.AutoAck {
+		s.evidence.Note("The stream protocol has no automatic ack. Like the client's automatic commit, the lab stores the offset of the last message whose handler returned, at each settle.")
 	}
 	if options.NoFlush {
 		s.evidence.Note("flush: false has no effect: the stream client always waits for the broker's answer.")
@@ -83,6 +87,7 @@ func (s *session) newReader(options drivers.Consumer, q *queue, part string, l *
 	r := &reader{line: l, part: part, shard: q.shardOf(part)}
 	r.feed = s.newFeed(options, q, handle, r.received.Load)
 	r.acked.Store(drivers.None)
+	r.seen.Store(drivers.None)
 	l.Watch(r.admit)
 	return r
 }
@@ -174,12 +179,8 @@ func (r *reader) receive(from stream.ConsumerContext, m *amqp.Message) {
 	key, _ := m.Annotations["x-routing-key"].(string)
 	d := describe(key, streamHeaders(m))
 	d.Offset, d.Shard = from.Consumer.GetOffset(), r.shard
-	receipt := &bookmark{reader: r, client: from.Consumer, message: m, offset: d.Offset}
-	if d.Receipt = receipt; r.options.AutoAck {
-		r.pass(d, receipt.store)
-	} else {
-		r.pass(d, nil)
-	}
+	d.Receipt = &bookmark{reader: r, client: from.Consumer, message: m, offset: d.Offset}
+	r.pass(d, func() { r.seen.Store(d.Offset) })
 }
 
 // streamHeaders returns a message's headers. Of one that came over AMQP 0-9-1 the broker keeps those

@@ -18,6 +18,9 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 	if err != nil {
 		return 0, err
 	}
+	if q.kind == streamKind {
+		return s.streamLength(ctx, q)
+	}
 	for range storedRounds {
 		b := s.newBarrier()
 		moved := b.moved()
@@ -25,27 +28,32 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 		if err != nil {
 			return 0, err
 		}
-		if stored, err = s.storedNow(ctx, q); err != nil {
+		if stored, err = s.queueLength(ctx, q); err != nil {
 			return 0, err
 		}
-		if q.kind == streamKind || quiet && b.moved() == moved {
+		if quiet && b.moved() == moved {
 			break
 		}
 	}
 	return stored, nil
 }
 
-func (s *session) storedNow(ctx context.Context, q *queue) (stored int64, err error) {
+// streamLength reads the stream. The broker's own figure lags, and counts offsets, some of which hold
+// no message.
+func (s *session) streamLength(ctx context.Context, q *queue) (length int64, err error) {
+	if err := s.flushOutlets(ctx); err != nil {
+		return 0, err
+	}
 	for _, part := range q.parts {
-		if q.kind == streamKind {
-			// The broker's own figure lags, and counts offsets, some of which hold no message.
-			var n int64
-			if err := s.scan(ctx, q, part, fromFirst, func(drivers.Delivery) { n++ }); err != nil {
-				return 0, err
-			}
-			stored += n
-			continue
+		if err := s.scan(ctx, q, part, fromFirst, func(drivers.Delivery) { length++ }); err != nil {
+			return 0, err
 		}
+	}
+	return length, nil
+}
+
+func (s *session) queueLength(ctx context.Context, q *queue) (length int64, err error) {
+	for _, part := range q.parts {
 		n, err := s.count(ctx, q, part)
 		if err != nil {
 			return 0, err
@@ -58,12 +66,12 @@ func (s *session) storedNow(ctx context.Context, q *queue) (stored int64, err er
 				return 0, err
 			}
 		}
-		stored += n.ready
+		length += n.ready
 		for _, c := range s.consumersOf(part) {
-			stored += c.unacked() - c.kept.Load()
+			length += c.unacked() - c.kept.Load()
 		}
 	}
-	return stored, nil
+	return length, nil
 }
 
 // proveEmpty checks a quorum queue's count of zero, which is also its answer while it has no leader or

@@ -51,6 +51,7 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 		if !led {
 			return false, nil // the broker has yet to pick the next single active consumer
 		}
+		r.commit()
 		caughtUp, err := b.caughtUp(ctx, r.part, r.node)
 		if caughtUp && err == nil {
 			err = r.collect(ctx)
