@@ -1,11 +1,15 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -43,14 +47,67 @@ func New(options Options) (Launcher, error) {
 	return &launcher{Options: options}, nil
 }
 
-type launcher struct{ Options }
+type launcher struct {
+	Options
+	said        sync.Map // lines of progress that are not to be repeated
+	pulls       singleflight.Group
+	failedPulls sync.Map // errors, by image
+}
 
 func (l *launcher) Start(ctx context.Context, spec Spec) (Cluster, error) {
+	name, started, err := l.start(ctx, spec)
+	if err != nil {
+		return nil, startError{launcher: name, error: cmp.Or(ctx.Err(), err)}
+	}
+	return started, nil
+}
+
+// start also returns the name of the launcher that it took.
+func (l *launcher) start(ctx context.Context, spec Spec) (string, Cluster, error) {
+	if l.Launcher == Attach {
+		started, err := l.attach(ctx, spec)
+		return Attach, started, err
+	}
 	spec, err := spec.vetted()
 	if err != nil {
-		return nil, err
+		return strings.TrimPrefix(l.Launcher, Auto), nil, err
 	}
-	return l.startLocal(ctx, spec)
+	if l.Launcher == Local {
+		started, err := l.startLocal(ctx, spec)
+		return Local, started, err
+	}
+
+	name := spec.Broker.Title + " " + spec.Version
+	images, noDocker := l.findImages(ctx, spec)
+	switch {
+	case noDocker == nil:
+		l.sayOnce(fmt.Sprintf("%s runs in docker: an engine answers, and has the image %s", name, images[spec.Version].name))
+		started, err := l.startDocker(ctx, spec, images)
+		return Docker, started, err
+	case ctx.Err() != nil:
+		return "", nil, ctx.Err()
+	case l.Launcher == Docker || l.Images[spec.Broker.Name] != "":
+		return Docker, nil, fmt.Errorf("%s cannot run in docker: %w; %s", name, noDocker, dockerRemedy(noDocker))
+	}
+	l.sayOnce(fmt.Sprintf("%s runs as a local process: %v", name, noDocker))
+	started, err := l.startLocal(ctx, spec)
+	if errors.Is(err, errCannotGet) {
+		err = fmt.Errorf("%w\nIt cannot run in docker either: %v; %s", err, noDocker, dockerRemedy(noDocker)) //nolint:errorlint // the cause is the first
+	}
+	return Local, started, err
+}
+
+func dockerRemedy(cause error) string {
+	if errors.Is(cause, errNoEngine) {
+		return "install or start Docker (https://docs.docker.com/get-docker)"
+	}
+	return "without a registry, docker/build.sh in brokerlab's source builds a stand-in"
+}
+
+func (l *launcher) sayOnce(line string) {
+	if _, said := l.said.LoadOrStore(line, true); !said {
+		l.Progress(line)
+	}
 }
 
 // startError is a failed Start, with the launcher that was tried.

@@ -22,6 +22,8 @@ type program struct {
 	source     string   // where it is from, in words
 }
 
+var errCannotGet = errors.New("cannot get")
+
 // findProgram returns a version of a broker's server, which it fetches if it is not at hand.
 func findProgram(ctx context.Context, broker drivers.Broker, version string, progress func(string)) (program, error) {
 	if found, ok := programAtHand(ctx, broker, version); ok {
@@ -32,7 +34,7 @@ func findProgram(ctx context.Context, broker drivers.Broker, version string, pro
 		err = fetch(ctx, broker, version, dir, progress)
 	}
 	if err != nil {
-		return program{}, fmt.Errorf("cannot get %s %s: %w", broker.Title, version, err)
+		return program{}, fmt.Errorf("%w %s %s: %w", errCannotGet, broker.Title, version, err)
 	}
 	found, _, err := inspect(ctx, broker.Recipe.Program, filepath.Join(dir, "bin", broker.Recipe.Program.Command))
 	return found, err

@@ -38,6 +38,7 @@ func configure(node drivers.Node, mappings func(drivers.Cell) map[string]string)
 	}
 	config := block{
 		"server_name":    nameOf(node.Number),
+		"server_tags":    []string{nameOf(node.Number)}, // lets a stream be placed on a node
 		"listen":         listenAddr(node, clientPort),
 		"system_account": systemAccount,
 		"accounts":       accounts,
@@ -90,7 +91,7 @@ func listenAddr(node drivers.Node, port string) string {
 // reserved matches the settings that are the lab's: addresses, other listeners, credentials and files.
 // A scenario that set them could open a port, dial another host or write outside the node's folder.
 var reserved = regexp.MustCompile(`^(` +
-	`(server_)?name|listen|host|net|port|(client_)?advertise|routes|remotes|gateways|proxies|` +
+	`(server_)?name|server_tags|listen|host|net|port|(client_)?advertise|routes|remotes|gateways|proxies|` +
 	`https?(_port)?|monitor_port|prof_port|websocket|ws|mqtt|tls|tpm|ocsp.*|resolver.*|` +
 	`accounts?.*|system(_account)?|authorization|authentication|no_auth_user|operators?|roots?.*|trusted.*|` +
 	`include|store(_?dir)?|(log|pid)_?file|ports_file_dir|(remote_)?syslog)$`)

@@ -48,6 +48,7 @@ func configure(node drivers.Node) (drivers.Setup, error) {
 			"RABBITMQ_NODENAME=" + nameOf(node.Number),
 			"RABBITMQ_ERLANG_COOKIE=" + node.Password,
 			"ERL_INETRC=" + path.Join(node.ConfigDir, "inetrc"),
+			"RUNNING_UNDER_SYSTEMD=true", // the script then becomes the server, so signals reach it
 		},
 		Files:   map[string]string{"enabled_plugins": "[" + plugins + "].\n"},
 		Changed: maps.Clone(tuning),
@@ -99,7 +100,6 @@ func confine(setup *drivers.Setup, node drivers.Node) error {
 	epmd := fmt.Sprint(node.Port(1, epmdPort))
 	setup.Companion = []string{"epmd", "-address", node.Listen, "-port", epmd}
 	setup.Env = append(setup.Env,
-		"RUNNING_UNDER_SYSTEMD=true", // the script then becomes the server, so signals reach it
 		"ERL_EPMD_PORT="+epmd,
 		"ERL_EPMD_ADDRESS="+node.Listen,
 		"ERL_CRASH_DUMP_SECONDS=0",

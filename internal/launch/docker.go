@@ -1,0 +1,208 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// dockerHost runs nodes as containers, a new one for each start. Clients come in by published ports on
+// the engine's default network. Nodes find each other by name on an internal network of their own, so
+// taking a node off that network cuts it off from its peers and leaves its clients connected.
+type dockerHost struct {
+	engine *engine
+	recipe drivers.Recipe
+	images map[string]image // by version
+	space  *workspace       // holds only the lock, which shows that the run is alive
+	peers  string           // the network's name; empty for a single node
+
+	mu         sync.Mutex
+	containers map[int]*dockerNode // the latest of each node
+	cut        map[int]bool
+}
+
+// findImages returns the image of each version that a spec needs.
+func (l *launcher) findImages(ctx context.Context, spec Spec) (images map[string]image, err error) {
+	e, err := connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	images = map[string]image{}
+	for _, version := range spec.versions() {
+		if images[version], err = l.findImage(ctx, e, spec.Broker, version); err != nil {
+			return nil, err
+		}
+	}
+	return images, nil
+}
+
+func (l *launcher) startDocker(ctx context.Context, spec Spec, images map[string]image) (Cluster, error) {
+	first := images[spec.Version]
+	info := Info{Launcher: Docker, Image: first.name, Digest: first.digest, Settings: storageSetting(spec.quick())}
+	return boot(ctx, spec, info, func() (host, error) { return newDockerHost(ctx, spec, images) }, l.Progress)
+}
+
+// toTheEnd returns a context for engine calls that make or remove something.
+func toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
+}
+
+func newDockerHost(ctx context.Context, spec Spec, images map[string]image) (host, error) {
+	e, err := connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	space, err := newWorkspace(tempDir())
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	h := &dockerHost{
+		engine: e, recipe: spec.Broker.Recipe, images: images, space: space,
+		containers: map[int]*dockerNode{}, cut: map[int]bool{},
+	}
+	if spec.Topology.Size() > 1 {
+		ctx, cancel := toTheEnd(ctx)
+		defer cancel()
+		h.peers = h.name("peers")
+		if _, err := e.NetworkCreate(ctx, h.peers, client.NetworkCreateOptions{Internal: true, Labels: h.labels()}); err != nil {
+			return nil, errors.Join(err, h.close())
+		}
+	}
+	return h, nil
+}
+
+func (h *dockerHost) name(part string) string { return filepath.Base(h.space.dir) + "-" + part }
+
+func (h *dockerHost) labels() map[string]string {
+	return map[string]string{workspaceLabel: h.space.dir, ownerLabel: owner()}
+}
+
+func (h *dockerHost) place(node *drivers.Node) {
+	ports := allPorts(h.recipe)
+	node.Container = true
+	node.ConfigDir, node.DataDir = h.recipe.Image.ConfigDir, h.recipe.Image.DataDir
+	node.Listen = "0.0.0.0"
+	node.Host = nodeName
+	node.Port = func(_ int, name string) int { return ports[name] }
+}
+
+func (h *dockerHost) run(caller context.Context, node drivers.Node, setup drivers.Setup, log io.Writer) (instance, error) {
+	ctx, cancel := toTheEnd(caller)
+	defer cancel()
+	h.mu.Lock()
+	previous, cut := h.containers[node.Number], h.cut[node.Number]
+	h.mu.Unlock()
+	if previous != nil {
+		if err := h.engine.removeContainer(ctx, previous.id); err != nil {
+			return nil, err
+		}
+	}
+	created, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{ContainerRequest: h.request(node, setup)})
+	if err != nil {
+		return nil, err
+	}
+	n, err := watch(ctx, h.engine, created.GetContainerID(), log)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	h.containers[node.Number] = n
+	h.mu.Unlock()
+	if h.peers != "" && !cut {
+		if err := h.link(ctx, node.Number, true); err != nil {
+			return nil, err
+		}
+	}
+	if err := caller.Err(); err != nil {
+		return nil, err
+	}
+	if err := created.Start(ctx); err != nil {
+		return nil, err
+	}
+	return n, n.findPorts(ctx, h.recipe.Ports)
+}
+
+func (h *dockerHost) request(node drivers.Node, setup drivers.Setup) testcontainers.ContainerRequest {
+	img := h.images[node.Version]
+	request := testcontainers.ContainerRequest{
+		Name:   h.name(nodeName(node.Number)),
+		Image:  img.name,
+		Cmd:    setup.Args,
+		Labels: h.labels(),
+		ConfigModifier: func(c *container.Config) {
+			c.Image = img.id // what the report names, even if the tag has moved since
+			c.Hostname, c.Env = nodeName(node.Number), setup.Env
+		},
+	}
+	bindings := network.PortMap{}
+	for _, number := range h.recipe.Ports {
+		request.ExposedPorts = append(request.ExposedPorts, tcpPort(number).String())
+		bindings[tcpPort(number)] = []network.PortBinding{{HostIP: h.engine.publishOn()}}
+	}
+	for name, text := range setup.Files {
+		request.Files = append(request.Files, testcontainers.ContainerFile{
+			Reader:            strings.NewReader(text),
+			ContainerFilePath: path.Join(node.ConfigDir, name),
+			FileMode:          0o644, // the file is root's, and the server may not be
+		})
+	}
+	request.HostConfigModifier = func(c *container.HostConfig) {
+		c.PortBindings = bindings
+		// The name of a peer that is cut off must fail at once, and not be asked of the outside world.
+		c.DNS, c.DNSSearch = []netip.Addr{netip.MustParseAddr(loopback)}, []string{"."}
+		switch {
+		case node.DataDir == "":
+		case node.Quick:
+			c.Tmpfs = map[string]string{node.DataDir: "mode=1777"}
+		default:
+			c.Mounts = []mount.Mount{{
+				Type: mount.TypeVolume, Source: request.Name, Target: node.DataDir,
+				VolumeOptions: &mount.VolumeOptions{Labels: h.labels()},
+			}}
+		}
+	}
+	return request
+}
+
+func tcpPort(number int) network.Port { return network.MustParsePort(fmt.Sprint(number, "/tcp")) }
+
+func (h *dockerHost) link(ctx context.Context, node int, linked bool) (err error) {
+	h.mu.Lock()
+	h.cut[node] = !linked
+	id := h.containers[node].id
+	h.mu.Unlock()
+	if linked {
+		endpoint := &network.EndpointSettings{Aliases: []string{nodeName(node)}}
+		_, err = h.engine.NetworkConnect(ctx, h.peers, client.NetworkConnectOptions{Container: id, EndpointConfig: endpoint})
+	} else {
+		_, err = h.engine.NetworkDisconnect(ctx, h.peers, client.NetworkDisconnectOptions{Container: id})
+	}
+	return err
+}
+
+func (h *dockerHost) close() error {
+	ctx, cancel := toTheEnd(context.Background())
+	defer cancel()
+	_, err := h.engine.removeAll(ctx, func(workspace string) bool { return workspace == h.space.dir })
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, n := range h.containers {
+		n.unwatch()
+	}
+	return errors.Join(err, h.engine.Close(), h.space.remove())
+}

@@ -1,0 +1,160 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// answerLimit keeps an engine that is asleep or hung from holding up a run that could be local.
+	answerLimit = 10 * time.Second
+	// engineLimit bounds a call that makes or removes something, which is never cut short by its caller:
+	// the engine would finish it anyway, and what it made would be missed.
+	engineLimit = time.Minute
+
+	hostOverride = "TESTCONTAINERS_HOST_OVERRIDE"
+
+	// Everything that is made carries these: the workspace that owns it, and whose that workspace is.
+	workspaceLabel = "brokerlab.workspace"
+	ownerLabel     = "brokerlab.owner"
+)
+
+// engine is a Docker engine that has answered.
+type engine struct {
+	*client.Client
+	version string
+	host    string // where published ports are reached
+}
+
+// prepare runs before testcontainers reads its settings, which it does once.
+var prepare = sync.OnceValue(func() error {
+	tclog.SetDefault(tclog.NewNoopLogger())
+	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+})
+
+// connect finds the engine as testcontainers does. The caller closes it.
+func connect(ctx context.Context) (*engine, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	if err := prepare(); err != nil {
+		return nil, err
+	}
+	found, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err != nil {
+		return nil, noEngine(err)
+	}
+	e := &engine{Client: found.Client}
+	// Where DOCKER_HOST does not answer, testcontainers goes on to other engines.
+	if named := os.Getenv("DOCKER_HOST"); named != "" && named != e.DaemonHost() {
+		return nil, errors.Join(fmt.Errorf("%w at DOCKER_HOST", errNoEngine), e.Close())
+	}
+	about, err := e.ServerVersion(ctx, client.ServerVersionOptions{})
+	if err != nil {
+		return nil, errors.Join(noEngine(err), e.Close())
+	}
+	e.version, e.host = about.Version, publishedHost(e.DaemonHost(), os.Getenv(hostOverride))
+	if e.host == loopback {
+		// Inside a container, testcontainers would take the default gateway for the engine's host.
+		err = os.Setenv(hostOverride, loopback)
+	}
+	return e, err
+}
+
+var errNoEngine = errors.New("no Docker engine answers")
+
+func noEngine(cause error) error {
+	if errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	if errors.Is(cause, os.ErrPermission) {
+		return fmt.Errorf("%w: this user may not open its socket", errNoEngine)
+	}
+	return errNoEngine // the rest is a list of the places that were tried
+}
+
+// publishedHost is loopback, unless the user has named another host.
+func publishedHost(daemon, override string) string {
+	host := override
+	if u, err := url.Parse(daemon); host == "" && err == nil && u.Scheme != "unix" && u.Scheme != "npipe" {
+		host = u.Hostname()
+	}
+	if host == "" || host == "localhost" {
+		return loopback
+	}
+	return host
+}
+
+// publishOn is the address to which the engine binds published ports. The zero address is all of them.
+func (e *engine) publishOn() netip.Addr {
+	if addr, err := netip.ParseAddr(e.host); err == nil && addr.IsLoopback() {
+		return addr
+	}
+	return netip.Addr{}
+}
+
+// owner tells this user's workspaces from those of other users and machines that share the engine.
+func owner() string {
+	hostname, _ := os.Hostname() // the user's number alone still serves
+	return fmt.Sprintf("%d@%s", os.Getuid(), hostname)
+}
+
+// removeAll removes this owner's containers, networks and volumes whose workspace is picked, and names them.
+func (e *engine) removeAll(ctx context.Context, pick func(workspace string) bool) (removed []string, err error) {
+	filters := make(client.Filters).Add("label", ownerLabel+"="+owner())
+	var group errgroup.Group
+	remove := func(what string, labels map[string]string, do func() error) {
+		if pick(labels[workspaceLabel]) {
+			removed = append(removed, what)
+			group.Go(func() error {
+				if err := do(); err != nil && !errdefs.IsNotFound(err) {
+					return fmt.Errorf("removing %s: %w", what, err)
+				}
+				return nil
+			})
+		}
+	}
+
+	containers, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: filters})
+	for _, c := range containers.Items {
+		remove("container "+c.ID[:12], c.Labels, func() error { return e.removeContainer(ctx, c.ID) })
+	}
+	if err := errors.Join(err, group.Wait()); err != nil {
+		return nil, err
+	}
+	networks, networksErr := e.NetworkList(ctx, client.NetworkListOptions{Filters: filters})
+	for _, n := range networks.Items {
+		remove("network "+n.Name, n.Labels, func() error {
+			_, err := e.NetworkRemove(ctx, n.ID, client.NetworkRemoveOptions{})
+			return err
+		})
+	}
+	volumes, volumesErr := e.VolumeList(ctx, client.VolumeListOptions{Filters: filters})
+	for _, v := range volumes.Items {
+		remove("volume "+v.Name, v.Labels, func() error {
+			_, err := e.VolumeRemove(ctx, v.Name, client.VolumeRemoveOptions{})
+			return err
+		})
+	}
+	if err := errors.Join(networksErr, volumesErr, group.Wait()); err != nil {
+		return nil, err
+	}
+	return removed, nil
+}
+
+// removeContainer kills a container, and removes it with its anonymous volumes.
+func (e *engine) removeContainer(ctx context.Context, id string) error {
+	_, err := e.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	return err
+}
