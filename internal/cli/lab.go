@@ -33,7 +33,7 @@ type lab struct {
 
 func openLab(flags *launchFlags, progress *progress) (*lab, error) {
 	launcher, err := flags.open(progress.say)
-	return &lab{launcher: launcher, flags: flags, progress: progress}, err
+	return &lab{launcher: announced{launcher, progress}, flags: flags, progress: progress}, err
 }
 
 // run returns a result for each cell, in the cells' order.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	pretty "github.com/jedib0t/go-pretty/v6/progress"
 	"golang.org/x/term"
 
+	"github.com/brokerlab/brokerlab/internal/launch"
 	"github.com/brokerlab/brokerlab/internal/render"
 )
 
@@ -83,4 +85,23 @@ func (p *progress) end() {
 	}
 	p.drawn.Wait()
 	p.bar = nil
+}
+
+// announced is a launcher that says when each broker is ready.
+type announced struct {
+	launch.Launcher
+	progress *progress
+}
+
+func (a announced) Start(ctx context.Context, spec launch.Spec) (launch.Cluster, error) {
+	began := time.Now()
+	cluster, err := a.Launcher.Start(ctx, spec)
+	if err == nil {
+		how := cluster.Info().Launcher
+		if nodes := spec.Topology.Size(); nodes > 1 {
+			how += fmt.Sprintf(", %d nodes", nodes)
+		}
+		a.progress.say(fmt.Sprintf("%s %s is ready after %.1f s (%s)", spec.Broker.Title, cluster.Server().Version, time.Since(began).Seconds(), how))
+	}
+	return cluster, err
 }
