@@ -87,10 +87,15 @@ type Queue struct {
 // Queue asks the queue itself, not the statistics, which lag by seconds. It does not count as a use
 // of the queue, as a passive declare does.
 func (c *Client) Queue(ctx context.Context, name string) (queue Queue, exists bool, err error) {
-	body, err := c.Call(ctx, drivers.Call{
+	call := drivers.Call{
 		Method: http.MethodGet,
 		Path:   "/api/queues/{vhost}/" + url.PathEscape(name) + "?disable_stats=true&enable_queue_totals=true",
-	})
+	}
+	body, err := c.Call(ctx, call)
+	if refused, ok := errors.AsType[*drivers.Refusal](err); ok && refused.Code == strconv.Itoa(http.StatusInternalServerError) {
+		// The API fails on a queue that is deleted while it is being asked. The next answer is a 404.
+		body, err = c.Call(ctx, call)
+	}
 	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
 		if refused.Code == strconv.Itoa(http.StatusNotFound) {
 			return queue, false, nil
