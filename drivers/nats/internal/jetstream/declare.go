@@ -43,7 +43,7 @@ func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits,
 	}
 	s.add(made)
 	limits := limitsOf(streamConfig, config)
-	limits.DeadLetter = q.DeadLetter
+	limits.DeadLetter, limits.DropsExpired = q.DeadLetter, true
 	return limits, s.Spread(ctx)
 }
 
