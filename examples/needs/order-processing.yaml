@@ -28,4 +28,4 @@ needs:
   - name: Orders that expire unread are kept for review
     level: should
     scenario: dead-letter-ttl
-    that: discarded == 0
+    that: dead_letters == [1, 2, 3]
