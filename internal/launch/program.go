@@ -87,7 +87,9 @@ func installed(dir string) bool {
 	return err == nil && string(madeFor) == dir
 }
 
-func installLock(dir string) *flock.Flock { return flock.New(dir + ".lock") }
+func installLock(dir string, options ...flock.Option) *flock.Flock {
+	return flock.New(dir+".lock", options...)
+}
 
 // fetch installs a version into dir, unless another run does so first.
 func fetch(ctx context.Context, broker drivers.Broker, version, dir string, progress func(string)) (err error) {

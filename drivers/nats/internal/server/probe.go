@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"slices"
@@ -53,18 +54,14 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 	return conn.ConnectedServerVersion(), nil
 }
 
+// reaches sends markers, in an account that no cell sees, until one has arrived.
 func reaches(ctx context.Context, s drivers.Server, from, to int) error {
-	return crosses(ctx, s, probeAccount, from, to)
-}
-
-// crosses sends markers in an account until one has arrived.
-func crosses(ctx context.Context, s drivers.Server, account string, from, to int) error {
-	receiver, err := dial(ctx, s, account, to)
+	receiver, err := dial(ctx, s, probeAccount, to)
 	if err != nil {
 		return err
 	}
 	defer receiver.Close()
-	sender, err := dial(ctx, s, account, from)
+	sender, err := dial(ctx, s, probeAccount, from)
 	if err != nil {
 		return err
 	}
@@ -91,6 +88,11 @@ func crosses(ctx context.Context, s drivers.Server, account string, from, to int
 func formed(ctx context.Context, s drivers.Server, t drivers.Topology) error {
 	up := s.Nodes.Up()
 	for _, from := range up {
+		if from > hubs(t) {
+			if err := leafConnected(ctx, s, from); err != nil {
+				return err
+			}
+		}
 		for _, to := range up {
 			if from != to {
 				if err := reaches(ctx, s, from, to); err != nil {
@@ -104,6 +106,32 @@ func formed(ctx context.Context, s drivers.Server, t drivers.Topology) error {
 		if err := replicates(ctx, s, members); err != nil {
 			return fmt.Errorf("JetStream: %w", err)
 		}
+	}
+	return nil
+}
+
+// leafConnected checks that every account has its connection to the hub, and not only the probe's.
+func leafConnected(ctx context.Context, s drivers.Server, node int) error {
+	conn, err := dial(ctx, s, systemAccount, node)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	reply, err := conn.RequestWithContext(ctx, "$SYS.REQ.SERVER."+conn.ConnectedServerId()+".VARZ", nil)
+	if err != nil {
+		return err
+	}
+	var varz struct {
+		Data struct {
+			Leafnodes int
+			Leaf      struct{ Remotes []struct{} }
+		}
+	}
+	if err := json.Unmarshal(reply.Data, &varz); err != nil {
+		return err
+	}
+	if got, want := varz.Data.Leafnodes, len(varz.Data.Leaf.Remotes); got == 0 || got < want {
+		return fmt.Errorf("leaf node %d has connected %d of %d accounts", node, got, want)
 	}
 	return nil
 }

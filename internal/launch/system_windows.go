@@ -28,3 +28,6 @@ func signalGroup(pid int, s signal) error {
 	}
 	return p.Kill()
 }
+
+// ownedByUser is always true, as each user has a temporary folder of their own.
+func ownedByUser(string) bool { return true }

@@ -27,3 +27,9 @@ func signalGroup(pid int, s signal) error {
 	}
 	return err
 }
+
+// ownedByUser keeps Clean from trusting a ledger that someone else has put in a shared folder.
+func ownedByUser(path string) bool {
+	var about syscall.Stat_t
+	return syscall.Lstat(path, &about) == nil && int(about.Uid) == syscall.Getuid()
+}

@@ -1,0 +1,114 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// Clean removes what this user's dead runs have left, and names each thing to removed. What belongs to
+// a live run stays, and so do finished downloads. It goes on past an error.
+func Clean(ctx context.Context, brokers []drivers.Broker, removed func(string)) error {
+	return clean(ctx, brokers, workspaceParents(), func(string) bool { return true }, removed)
+}
+
+// clean looks for folders under parents, and for the engine's objects whose workspace is in scope.
+func clean(ctx context.Context, brokers []drivers.Broker, parents []string, inScope func(string) bool, removed func(string)) error {
+	errs := []error{cleanEngine(ctx, inScope, removed)}
+	for _, parent := range parents {
+		for _, dir := range subfolders(parent) {
+			if strings.HasPrefix(filepath.Base(dir), workspacePrefix) && ownedByUser(dir) && abandoned(dir) {
+				errs = append(errs, cleanWorkspace(ctx, dir, removed))
+			}
+		}
+	}
+	if cache, err := CacheDir(); err == nil {
+		for _, broker := range brokers {
+			for _, dir := range subfolders(filepath.Join(cache, broker.Name)) {
+				errs = append(errs, cleanInstall(dir, removed))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// subfolders follows no link. A folder that cannot be read has none.
+func subfolders(parent string) []string {
+	entries, _ := os.ReadDir(parent)
+	var dirs []string
+	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
+		dirs = append(dirs, filepath.Join(parent, entry.Name()))
+	}
+	return dirs
+}
+
+// abandoned reports whether dir is a workspace whose lab has died.
+func abandoned(dir string) bool {
+	if _, err := os.Stat(filepath.Join(dir, ledgerName)); err != nil {
+		return false
+	}
+	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDWR))
+	free, _ := lock.TryLock() // in doubt, it is alive
+	return free && lock.Close() == nil
+}
+
+func cleanWorkspace(ctx context.Context, dir string, removed func(string)) error {
+	ledger, err := os.ReadFile(filepath.Join(dir, ledgerName))
+	if err != nil {
+		return err
+	}
+	for _, pid := range survivors(ctx, string(ledger)) {
+		if err := signalGroup(pid, sigKill); err != nil {
+			return fmt.Errorf("ending process %d: %w", pid, err)
+		}
+		removed(fmt.Sprint("process ", pid))
+	}
+	// A process that is dying may still be writing.
+	if err := repeat(ctx, answerLimit, func(context.Context) error { return os.RemoveAll(dir) }); err != nil {
+		return err
+	}
+	removed("folder " + dir)
+	return nil
+}
+
+func cleanEngine(ctx context.Context, inScope func(string) bool, removed func(string)) error {
+	e, err := connect(ctx)
+	if errors.Is(err, errNoEngine) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	things, err := e.removeAll(ctx, func(workspace string) bool {
+		// A restart of the machine empties the temporary folder, and keeps containers.
+		_, err := os.Stat(workspace)
+		return inScope(workspace) && (errors.Is(err, fs.ErrNotExist) || abandoned(workspace))
+	})
+	for _, thing := range things {
+		removed(thing)
+	}
+	return errors.Join(err, e.Close())
+}
+
+// cleanInstall removes a download that was cut off. Its lock file shows that the lab began it.
+func cleanInstall(dir string, removed func(string)) error {
+	lock := installLock(dir, flock.SetFlag(os.O_RDWR))
+	if free, _ := lock.TryLock(); !free { // in doubt, it is in use
+		return nil
+	}
+	var err error
+	if !installed(dir) {
+		if err = os.RemoveAll(dir); err == nil {
+			removed("unfinished download " + dir)
+		}
+	}
+	return errors.Join(err, lock.Close())
+}

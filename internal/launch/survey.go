@@ -1,0 +1,73 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// Finding says whether a launcher can start the default version of a broker here.
+type Finding struct {
+	Launcher string
+	Can      bool
+	Words    string // how it would, or what to do about it
+}
+
+// Survey looks at what each launcher would do for a broker. It starts nothing, and asks no registry.
+func Survey(ctx context.Context, broker drivers.Broker) []Finding {
+	return []Finding{surveyDocker(ctx, broker), surveyLocal(ctx, broker)}
+}
+
+func surveyDocker(ctx context.Context, broker drivers.Broker) Finding {
+	if broker.Recipe.Image.Name == "" {
+		return Finding{Docker, false, broker.Title + " has no image"}
+	}
+	e, err := connect(ctx)
+	if err != nil {
+		return Finding{Docker, false, fmt.Sprintf("%v; %s", err, dockerRemedy(err))}
+	}
+	defer e.Close() //nolint:errcheck // only read
+	names := imageNames(broker, "", broker.DefaultVersion)
+	found, err := e.present(ctx, names)
+	switch {
+	case err == nil:
+		return Finding{Docker, true, fmt.Sprintf("engine %s has the image %s", e.version, found.name)}
+	case os.Getenv(NoPullEnv) != "":
+		return Finding{Docker, false, fmt.Sprintf("engine %s lacks %s, and %s is set; %s", e.version, names[0], NoPullEnv, dockerRemedy(err))}
+	}
+	return Finding{Docker, true, fmt.Sprintf("engine %s will try to pull %s; %s", e.version, names[0], dockerRemedy(err))}
+}
+
+func surveyLocal(ctx context.Context, broker drivers.Broker) Finding {
+	finding := Finding{Launcher: Local, Can: true}
+	if found, ok := programAtHand(ctx, broker, broker.DefaultVersion); ok {
+		finding.Words = found.source
+	}
+	dir, noCache := installDir(broker, broker.DefaultVersion)
+	_, how, noTool := installer(broker.Recipe.Program, broker.DefaultVersion, dir)
+	switch err := errors.Join(noCache, noTool); {
+	case finding.Words == "" && err != nil:
+		return Finding{Local, false, "not at hand; " + err.Error()}
+	case finding.Words == "":
+		finding.Words = "will be fetched " + how
+	case err != nil:
+		finding.Words += "; for other versions, " + err.Error()
+	default:
+		finding.Words += "; other versions are fetched " + how
+	}
+	var cached []string
+	for _, dir := range subfolders(filepath.Dir(dir)) {
+		if installed(dir) {
+			cached = append(cached, filepath.Base(dir))
+		}
+	}
+	if len(cached) > 0 {
+		finding.Words += "; cached: " + strings.Join(cached, ", ")
+	}
+	return finding
+}
