@@ -66,21 +66,6 @@ expect: [{facts: {acked: %[4]d}}]
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func onFreshServer(b *testing.B, launcher launch.Launcher, loop func(*testing.B, *client.Conn, *client.Conn) time.Duration) time.Duration {
 	one := drivers.Topology{Clusters: []int{1}}
 	cell := drivers.Cell{Name: "bare", Target: "nats-jetstream", Plan: drivers.Plan{Topology: one}}
@@ -101,7 +86,7 @@ func onFreshServer(b *testing.B, launcher launch.Launcher, loop func(*testing.B,
 func timeBatches(b *testing.B, send func(*client.Msg) error, confirm func() error, done <-chan struct{}) time.Duration {
 	body, began := make([]byte, benchSize), time.Now()
 	for n := 1; n <= benchMessages; n++ {
-		err := send(&client.Msg{Subject: benchTopic, Header: client.Header{"Lab-N": {strconv.Itoa(n)}}, Data: body})
+		err := send(&client.Msg{Subject: benchTopic, Header: client.Header{"Brokerlab-N": {strconv.Itoa(n)}}, Data: body})
 		if err == nil && n%benchBatch == 0 {
 			err = confirm()
 		}

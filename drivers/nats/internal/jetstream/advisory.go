@@ -13,10 +13,9 @@ import (
 
 const (
 	deadLetterRecipe = "a subscriber to the max-deliveries and terminated advisories copies each message that they name into the dead-letter stream"
-	advisoryPrefix   = "$JS.EVENT.ADVISORY.CONSUMER."
+	// advisories takes every kind, as one subscription keeps them in order.
+	advisories = "$JS.EVENT.ADVISORY.CONSUMER.>"
 )
-
-var advisoryKinds = []string{"MAX_DELIVERIES", "MSG_TERMINATED"}
 
 // listen returns the connection that takes advisories, and dials it if need be.
 func (s *session) listen(ctx context.Context) (*wire.Conn, error) {
@@ -30,12 +29,7 @@ func (s *session) listen(ctx context.Context) (*wire.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range advisoryKinds {
-		if _, err = fresh.Subscribe(advisoryPrefix+kind+".>", s.onAdvisory); err != nil {
-			break
-		}
-	}
-	if err == nil {
+	if _, err = fresh.Subscribe(advisories, s.onAdvisory); err == nil {
 		err = fresh.Flush(ctx)
 	}
 	s.mu.Lock()
@@ -58,12 +52,12 @@ func (s *session) onAdvisory(m *nats.Msg) {
 		return
 	}
 	c := s.cursor(cursorID{advisory.Stream, advisory.Consumer})
-	if c == nil {
+	reason := strings.TrimPrefix(advisory.Type, "io.nats.jetstream.advisory.v1.")
+	if c == nil || reason != "max_deliver" && reason != "terminated" {
 		return
 	}
 	if c.deadLetter != "" {
 		s.Evidence.Call("SUB", m.Subject)
-		reason := advisory.Type[strings.LastIndex(advisory.Type, ".")+1:]
 		if err := s.deadLetter(c, advisory.Seq, reason); err != nil && s.Plan.Faults {
 			s.Evidence.Note("The dead-letter recipe failed to copy a message while a node was down.")
 		} else if err != nil {

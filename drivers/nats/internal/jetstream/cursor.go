@@ -80,7 +80,7 @@ func (c *cursor) probe(ctx context.Context, conn *wire.Conn) error {
 func (c *cursor) hasRoom(info *consumerInfo) bool {
 	room := false
 	for p := range c.pullers {
-		if p.cancelled {
+		if p.cancelled || !p.session.Reachable(p.conn) {
 			continue
 		}
 		if p.pin != "" && len(info.PriorityGroups) > 0 && p.pin == info.PriorityGroups[0].Pin {

@@ -155,10 +155,6 @@ func sharers(plan drivers.Plan, queue string) []drivers.Consumer {
 	return slices.DeleteFunc(readers(plan), func(c drivers.Consumer) bool { return c.Queue != queue || ownCursor(c) })
 }
 
-func prioritized(plan drivers.Plan, queue string) bool {
-	return ranked(sharers(plan, queue))
-}
-
 func ranked(consumers []drivers.Consumer) bool {
 	return slices.ContainsFunc(consumers, func(c drivers.Consumer) bool { return c.Priority != nil })
 }

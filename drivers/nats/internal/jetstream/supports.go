@@ -58,7 +58,7 @@ func Supports(plan drivers.Plan) error {
 		lack(q.Exclusive, "A JetStream consumer has no owner: any connection may pull from it.")
 		lack(q.AutoDelete, "JetStream removes a consumer after an idle time (see expires), not when its last client leaves.")
 		lack(q.Shards > 0 && len(q.Topics) != 1, "A stream has one subject transform, so a sharded queue has exactly one topic.")
-		lack(q.SingleActive && prioritized(plan, q.Name), "A JetStream consumer has one priority policy, so it cannot both pin a client and rank them.")
+		lack(q.SingleActive && ranked(sharers(plan, q.Name)), "A JetStream consumer has one priority policy, so it cannot both pin a client and rank them.")
 	}
 	for _, c := range readers(plan) {
 		named(c.Queue)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -112,7 +113,7 @@ func (a *Account) Leave(ctx context.Context, c *Conn, reset bool) error {
 		return err
 	}
 	err = Poll(ctx, func() (bool, error) {
-		conns, err := connections(ctx, witness, c.serverID, natsd.ConnzOptions{CID: c.clientID})
+		conns, err := connections(ctx, witness, c.serverID, connzFilter{CID: c.clientID})
 		return len(conns) == 0, err
 	})
 	if err != nil {
@@ -128,19 +129,18 @@ func (a *Account) HasGroup(ctx context.Context, group string) (bool, error) {
 		return false, err
 	}
 	servers := map[string]*Conn{}
-	a.mu.Lock()
-	for conn := range a.conns { // an attached cluster has servers that the lab has no address for
-		servers[conn.serverID] = nodes[0]
-	}
-	a.mu.Unlock()
-	if !a.Attached() {
-		clear(servers)
+	if a.Attached() { // its cluster has servers that the lab knows only by being connected to them
+		a.mu.Lock()
+		for conn := range a.conns {
+			servers[conn.serverID] = nodes[0]
+		}
+		a.mu.Unlock()
 	}
 	for _, node := range nodes {
 		servers[node.serverID] = node
 	}
 	for id, witness := range servers {
-		conns, err := connections(ctx, witness, id, natsd.ConnzOptions{SubscriptionsDetail: true, Limit: 1 << 20})
+		conns, err := connections(ctx, witness, id, connzFilter{Subscriptions: true, Limit: math.MaxInt32})
 		if err != nil {
 			return false, err
 		}
@@ -155,16 +155,20 @@ func (a *Account) HasGroup(ctx context.Context, group string) (bool, error) {
 	return false, nil
 }
 
+type connzFilter struct {
+	CID           uint64 `json:"cid,omitempty"`
+	Subscriptions bool   `json:"subscriptions_detail,omitempty"`
+	Limit         int    `json:"limit,omitempty"`
+}
+
 // connections lists the account's open connections on one server. Any account may ask this.
-func connections(ctx context.Context, witness *Conn, serverID string, filter natsd.ConnzOptions) ([]*natsd.ConnInfo, error) {
+func connections(ctx context.Context, witness *Conn, serverID string, filter connzFilter) ([]*natsd.ConnInfo, error) {
 	answers, err := witness.SubscribeSync(barrierSubject())
 	if err != nil {
 		return nil, witness.Explain(err)
 	}
 	defer answers.Unsubscribe() //nolint:errcheck // fails only when the connection is gone
-	// Only these fields, since the options of a newer server may be unknown to an older one.
-	question := JSON(map[string]any{"cid": filter.CID, "subscriptions_detail": filter.SubscriptionsDetail, "limit": filter.Limit})
-	if err := witness.PublishRequest("$SYS.REQ.ACCOUNT.PING.CONNZ", answers.Subject, question); err != nil {
+	if err := witness.PublishRequest("$SYS.REQ.ACCOUNT.PING.CONNZ", answers.Subject, JSON(filter)); err != nil {
 		return nil, witness.Explain(err)
 	}
 	for { // every server answers

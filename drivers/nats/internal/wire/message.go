@@ -15,10 +15,10 @@ import (
 
 // The lab's own headers.
 const (
-	numberHeader  = "Lab-N"
-	ReplierHeader = "Lab-From"
-	DiedInHeader  = "Lab-Died-In"
-	ReasonHeader  = "Lab-Reason"
+	numberHeader  = "Brokerlab-N"
+	ReplierHeader = "Brokerlab-From"
+	DiedInHeader  = "Brokerlab-Died-In"
+	ReasonHeader  = "Brokerlab-Reason"
 )
 
 // PinHeader tells a pinned client its id, which is random.

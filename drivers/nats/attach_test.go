@@ -1,0 +1,185 @@
+package nats_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	natsd "github.com/nats-io/nats-server/v2/server"
+	client "github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/run"
+)
+
+// staging is a team's own server: TLS only, with accounts and users signed by an operator.
+type staging struct {
+	url      string
+	trust    *tls.Config
+	operator nkeys.KeyPair
+	resolver natsd.MemAccResolver
+}
+
+func startStaging(t *testing.T) *staging {
+	issuer := httptest.NewTLSServer(nil) // only for its certificate, which is for 127.0.0.1
+	issuer.Close()
+	s := &staging{trust: &tls.Config{RootCAs: x509.NewCertPool()}, operator: must(nkeys.CreateOperator())(t)}
+	s.trust.RootCAs.AddCert(issuer.Certificate())
+	claims := jwt.NewOperatorClaims(must(s.operator.PublicKey())(t))
+	claims = must(jwt.DecodeOperatorClaims(must(claims.Encode(s.operator))(t)))(t)
+	server := must(natsd.NewServer(&natsd.Options{
+		Host: "127.0.0.1", Port: natsd.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: t.TempDir(),
+		TLSConfig: &tls.Config{Certificates: issuer.TLS.Certificates}, TLSTimeout: 60, AuthTimeout: 60,
+		TrustedOperators: []*jwt.OperatorClaims{claims}, AccountResolver: &s.resolver,
+		SystemAccount: must(s.addAccount(t, 0).PublicKey())(t),
+	}))(t)
+	server.Start()
+	t.Cleanup(func() {
+		server.Shutdown()
+		server.WaitForShutdown()
+	})
+	if !server.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	s.url = server.ClientURL()
+	return s
+}
+
+func (s *staging) addAccount(t *testing.T, storage int64) nkeys.KeyPair {
+	key := must(nkeys.CreateAccount())(t)
+	claims := jwt.NewAccountClaims(must(key.PublicKey())(t))
+	claims.Limits.DiskStorage, claims.Limits.MemoryStorage = storage, storage
+	check(t, s.resolver.Store(claims.Subject, must(claims.Encode(s.operator))(t)))
+	return key
+}
+
+// tenant is an account on a staging server, with its owner's connection.
+type tenant struct {
+	conn     *client.Conn
+	js       jetstream.JetStream
+	launcher launch.Launcher
+	secrets  []string
+}
+
+func (s *staging) addTenant(t *testing.T, storage int64) tenant {
+	user := must(nkeys.CreateUser())(t)
+	token := must(jwt.NewUserClaims(must(user.PublicKey())(t)).Encode(s.addAccount(t, storage)))(t)
+	seed := must(user.Seed())(t)
+	creds := filepath.Join(t.TempDir(), "lab user.creds")
+	check(t, os.WriteFile(creds, must(jwt.FormatUserConfig(token, seed))(t), 0o600))
+	conn := must(client.Connect(s.url, client.UserCredentials(creds), client.Secure(s.trust), client.Timeout(time.Minute)))(t)
+	t.Cleanup(conn.Close)
+	return tenant{
+		conn: conn, js: must(jetstream.New(conn, jetstream.WithDefaultTimeout(time.Minute)))(t), secrets: []string{token, string(seed)},
+		launcher: must(launch.New(launch.Options{Launcher: launch.Attach, Attachments: map[string]drivers.Attachment{
+			"nats": {URL: s.url, Options: map[string]string{"creds": creds}, TLSConfig: s.trust},
+		}}))(t),
+	}
+}
+
+// run runs one scenario in the account, and checks that no credential is in what came of it.
+func (a tenant) run(t *testing.T, text string) []run.Outcome {
+	outcomes := runAll(t, a.launcher, "", parse(t, "attached", text))
+	for _, outcome := range outcomes {
+		shown := fmt.Sprint(outcome.Info, outcome.Seen.Reason, outcome.Seen.Calls, outcome.Seen.Notes)
+		if slices.ContainsFunc(a.secrets, func(secret string) bool { return strings.Contains(shown, secret) }) {
+			t.Errorf("a credential shows in %s", shown)
+		}
+	}
+	return outcomes
+}
+
+// checkStreams compares the account's streams, and their counts of messages.
+func (a tenant) checkStreams(t *testing.T, want ...string) {
+	t.Helper()
+	var got []string
+	streams := a.js.ListStreams(t.Context())
+	for info := range streams.Info() {
+		got = append(got, fmt.Sprint(info.Config.Name, " ", info.State.Msgs))
+	}
+	check(t, streams.Err())
+	if !slices.Equal(got, want) {
+		t.Errorf("the account has the streams %q, want %q", got, want)
+	}
+}
+
+const crashScenario = `
+steps:
+  - queue: {name: orders, topics: [orders.created]}
+  - consumer: {name: doomed, queue: orders}
+  - publish: {topic: orders.created, count: 2}
+  - settle
+  - crash: doomed
+  - consumer: {name: survivor, queue: orders}
+  - publish: {topic: orders.created}
+observe: {got: received("survivor"), there: exists("orders")}
+expect: [{facts: {got: [3], there: true}}]
+`
+
+func TestAttach(t *testing.T) {
+	server := startStaging(t)
+	shop := server.addTenant(t, jwt.NoLimit)
+	must(shop.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "orders", Subjects: []string{"orders.>"}}))(t)
+	must(shop.js.Publish(t.Context(), "orders.created", []byte("real")))(t)
+	defer shop.checkStreams(t, "orders 1")
+
+	t.Run("leaves a vacant account as it was", func(t *testing.T) {
+		lab := server.addTenant(t, jwt.NoLimit)
+		for _, outcome := range lab.run(t, crashScenario) {
+			checkExpected(t, outcome)
+		}
+		lab.checkStreams(t)
+	})
+	t.Run("refuses an account that holds streams", func(t *testing.T) {
+		for _, outcome := range shop.run(t, crashScenario) {
+			if seen := outcome.Seen; seen.Status != facts.Error || !strings.Contains(seen.Reason, `holds streams, such as "orders"`) {
+				t.Errorf("%s is %s: %s", outcome.Cell.Target, seen.Status, seen.Reason)
+			}
+		}
+	})
+	t.Run("removes its own streams and no others", func(t *testing.T) {
+		lab := server.addTenant(t, jwt.NoLimit)
+		must(lab.conn.Subscribe("meanwhile", func(m *client.Msg) {
+			_, err := lab.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "theirs"})
+			if err != nil || m.Respond(nil) != nil {
+				t.Error("the owner could not make a stream:", err)
+			}
+		}))(t)
+		check(t, lab.conn.Flush())
+		checkExpected(t, lab.run(t, `
+targets: [nats-jetstream]
+steps:
+  - api: {subject: $JS.API.STREAM.CREATE.ours, body: {name: ours}}
+  - api: {subject: meanwhile}
+  - queue: {name: theirs, topics: [a.b]}
+observe: {there: exists("theirs")}
+expect: [{status: refused, code: "10058"}]
+`)[0])
+		lab.checkStreams(t, "theirs 0")
+	})
+	t.Run("runs Core NATS in an account without JetStream", func(t *testing.T) {
+		checkExpected(t, server.addTenant(t, 0).run(t, "targets: [nats-core]"+crashScenario)[0])
+	})
+	t.Run("skips shards that need a mapping", func(t *testing.T) {
+		outcome := server.addTenant(t, 0).run(t, `
+targets: [nats-core]
+steps: [{queue: {name: orders, topics: ["orders.*"], shards: 2}}]
+observe: {there: exists("orders")}
+`)[0]
+		if outcome.Seen.Status != facts.Skipped {
+			t.Errorf("the cell is %s: %s", outcome.Seen.Status, outcome.Seen.Reason)
+		}
+	})
+}
