@@ -1,0 +1,156 @@
+package launch
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+const toyModule = "example.test/toy"
+
+var toy = drivers.Broker{Name: "toy", Title: "Toy", Recipe: drivers.Recipe{Program: drivers.Program{Command: "toy", GoPackage: toyModule}}}
+
+// serveToy points the real go command at a proxy that has version 1.0.0 of a tiny program, and the lab
+// at an empty cache. It returns that version's folder. The download is left to send.
+func serveToy(t *testing.T, send func(w http.ResponseWriter, r *http.Request, archive []byte)) string {
+	t.Helper()
+	var archive bytes.Buffer
+	files := zip.NewWriter(&archive)
+	for name, text := range map[string]string{"go.mod": "module " + toyModule, "main.go": "package main; func main() {}"} {
+		file, err := files.Create(toyModule + "@v1.0.0/" + name)
+		must(t, err)
+		fmt.Fprintln(file, text)
+	}
+	must(t, files.Close())
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch strings.TrimPrefix(r.URL.Path, "/"+toyModule+"/@v/") {
+		case "list":
+			fmt.Fprintln(w, "v1.0.0")
+		case "v1.0.0.info":
+			fmt.Fprint(w, `{"Version": "v1.0.0"}`)
+		case "v1.0.0.mod":
+			fmt.Fprintln(w, "module", toyModule)
+		case "v1.0.0.zip":
+			send(w, r, archive.Bytes())
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+
+	modules, cache := t.TempDir(), filepath.Join(t.TempDir(), "a cache")
+	t.Cleanup(func() { // Go leaves its modules read-only
+		must(t, filepath.WalkDir(modules, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
+	})
+	for name, value := range map[string]string{
+		"GOPROXY": proxy.URL, "GONOPROXY": "none", "GOSUMDB": "off", "GOMODCACHE": modules, CacheEnv: cache,
+	} {
+		t.Setenv(name, value)
+	}
+	return filepath.Join(cache, "toy", "1.0.0")
+}
+
+func quiet(string) {}
+
+func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
+	const cutOff, hang, whole = 0, 1, 2
+	var mode atomic.Int32
+	interrupted, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	dir := serveToy(t, func(w http.ResponseWriter, r *http.Request, archive []byte) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(archive)))
+		switch mode.Load() {
+		case cutOff:
+			archive = archive[:len(archive)/2]
+		case hang:
+			interrupt()
+			<-r.Context().Done()
+		}
+		_, _ = w.Write(archive)
+	})
+
+	_, err := findProgram(t.Context(), toy, "2.0.0", quiet)
+	wantError(t, err, "cannot get Toy 2.0.0", "404")
+	_, err = findProgram(t.Context(), toy, "1.0.0", quiet)
+	wantError(t, err, "cannot get Toy 1.0.0", "unexpected EOF")
+	mode.Store(hang)
+	if _, err := findProgram(interrupted, toy, "1.0.0", quiet); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the context's error", err)
+	}
+	if left := subfolders(filepath.Dir(dir)); len(left) > 0 {
+		t.Fatalf("the cache holds %v", left)
+	}
+
+	// A lab that was killed while it fetched leaves a part of the files.
+	must(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o755))
+	must(t, os.WriteFile(filepath.Join(dir, "bin", "toy"), []byte("half"), 0o755))
+	mode.Store(whole)
+	found, err := findProgram(t.Context(), toy, "1.0.0", quiet)
+	must(t, err)
+	must(t, exec.Command(found.executable).Run())
+}
+
+func TestRunsShareTheCache(t *testing.T) {
+	dir := serveToy(t, func(w http.ResponseWriter, _ *http.Request, archive []byte) { _, _ = w.Write(archive) })
+	var fetches atomic.Int32
+	var runs errgroup.Group
+	for range 4 {
+		runs.Go(func() error {
+			found, err := findProgram(t.Context(), toy, "1.0.0", func(line string) {
+				if strings.HasPrefix(line, "Fetching Toy 1.0.0") {
+					fetches.Add(1)
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return exec.Command(found.executable).Run()
+		})
+	}
+	must(t, runs.Wait())
+	if fetches.Load() != 1 {
+		t.Errorf("fetched %d times", fetches.Load())
+	}
+
+	// Of four folders, clean may take only the one whose fetch has died.
+	dead, fetching, foreign := dir+"-dead", dir+"-fetching", dir+"-foreign"
+	for _, folder := range []string{dead, fetching, foreign} {
+		must(t, os.Mkdir(folder, 0o755))
+	}
+	must(t, os.WriteFile(dead+".lock", nil, 0o644))
+	lock := installLock(fetching)
+	must(t, lock.Lock())
+	must(t, clean(t.Context(), []drivers.Broker{toy}, nil, func(string) bool { return false }, quiet))
+	must(t, lock.Close())
+	if exists(dead) || !exists(fetching) || !exists(foreign) || !installed(dir) {
+		t.Errorf("clean left %v", subfolders(filepath.Dir(dir)))
+	}
+}
+
+func TestSaysWhatToInstall(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv(CacheEnv, t.TempDir())
+	spec := natsSpec()
+	spec.Version, spec.Broker.Recipe.Program.Conda = "0.0.1", "nats-server"
+	var said []string
+	_, err := tryStart(t, Options{Progress: func(line string) { said = append(said, line) }}, spec)
+	wantError(t, err, "install micromamba", "install Go", "on PATH", "cannot run in docker either")
+	if len(said) != 1 || !strings.HasPrefix(said[0], "NATS 0.0.1 runs as a local process: ") {
+		t.Errorf("auto said %q", said)
+	}
+}
