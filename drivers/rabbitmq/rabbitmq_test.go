@@ -1,10 +1,107 @@
 package rabbitmq_test
 
 import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+	"go.uber.org/goleak"
+
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/drivertest"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// TestOnOneBroker shares a boot. The hang comes first, so that the requests that it leaves inside the
+// stream client have timed out by the end.
+func TestOnOneBroker(t *testing.T) {
+	cluster := start(t, launch.Spec{Faults: []launch.Fault{launch.Pause, launch.Resume}})
+	t.Run("hung", func(t *testing.T) { testHungBroker(t, cluster) })
+	t.Run("routes", func(t *testing.T) { testRoutes(t, cluster.Server()) })
+	t.Run("barrier", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "barrier") })
+	t.Run("attached", func(t *testing.T) { testAttached(t, cluster) })
+}
+
 func TestContract(t *testing.T) { drivertest.Run(t, rabbitmq.Broker()) }
+
+func testScenarios(t *testing.T, on borrowed, archive string) []run.Outcome {
+	var scenarios []*scenario.Scenario
+	for _, file := range must(txtar.ParseFile(filepath.Join("testdata", archive+".txtar")))(t).Files {
+		scenarios = append(scenarios, parse(t, file.Name, string(file.Data)))
+	}
+	outcomes := runAll(t, on, scenarios...)
+	for _, outcome := range outcomes {
+		t.Run(outcome.Cell.Target+"/"+outcome.Cell.Scenario.ID, func(t *testing.T) { checkExpected(t, outcome) })
+	}
+	return outcomes
+}
+
+func start(t testing.TB, spec launch.Spec) launch.Cluster {
+	launcher := must(launch.New(launch.Options{Launcher: cmp.Or(os.Getenv("BROKERLAB_TEST_LAUNCHER"), launch.Local)}))(t)
+	spec.Broker, spec.Version = rabbitmq.Broker(), os.Getenv("BROKERLAB_TEST_VERSION")
+	spec.Topology = drivers.Topology{Clusters: []int{1}}
+	cluster := must(launcher.Start(t.Context(), spec))(t)
+	t.Cleanup(func() { check(t, cluster.Stop()) })
+	return cluster
+}
+
+// borrowed is a launcher that hands out a broker that the test has started, and leaves it running.
+type borrowed struct {
+	launch.Cluster
+	server drivers.Server
+}
+
+func (b borrowed) Start(context.Context, launch.Spec) (launch.Cluster, error) { return b, nil }
+func (b borrowed) Server() drivers.Server                                     { return b.server }
+func (borrowed) Stop() error                                                  { return nil }
+
+func parse(t testing.TB, id, text string) *scenario.Scenario {
+	t.Helper()
+	return must(scenario.Parse(id+".yaml", []byte("format: 1\nid: "+id+"\n"+text), []drivers.Broker{rabbitmq.Broker()}))(t)
+}
+
+func runAll(t testing.TB, on borrowed, scenarios ...*scenario.Scenario) []run.Outcome {
+	cells := run.Matrix(scenarios, []drivers.Broker{rabbitmq.Broker()}, nil, map[string][]string{"rabbitmq": {on.server.Version}})
+	outcomes := make([]run.Outcome, len(cells))
+	runner := run.Runner{Launcher: on, Done: func(outcome run.Outcome) { outcomes[outcome.Index] = outcome }}
+	check(t, runner.Run(t.Context(), cells))
+	return outcomes
+}
+
+func checkExpected(t testing.TB, outcome run.Outcome) {
+	t.Helper()
+	cell := outcome.Cell
+	checks := cell.Scenario.Judge(cell.Target, cell.Version, outcome.Seen).Checks
+	if len(checks) == 0 {
+		t.Errorf("nothing was checked: %s %s", outcome.Seen.Status, outcome.Seen.Reason)
+	}
+	for _, c := range checks {
+		if !c.Met {
+			t.Errorf("%s is %s, want %s %s", c.Fact, facts.Format(c.Observed), facts.Format(c.Expected), outcome.Seen.Reason)
+		}
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
