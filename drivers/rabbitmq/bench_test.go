@@ -111,7 +111,8 @@ func bareStream(b *testing.B, to server.Endpoint, _ string, messages int) time.D
 	host, portText, _ := net.SplitHostPort(to.Stream)
 	port := must(strconv.Atoi(portText))(b)
 	env := must(stream.NewEnvironment(stream.NewEnvironmentOptions().SetHost(host).SetPort(port).
-		SetAddressResolver(stream.AddressResolver{Host: host, Port: port}).SetUser(to.User).SetPassword(to.Password)))(b)
+		SetAddressResolver(stream.AddressResolver{Host: host, Port: port}).SetUser(to.User).SetPassword(to.Password).
+		SetReadBuffer(0).SetWriteBuffer(0)))(b)
 	defer func() { check(b, env.Close()) }()
 	check(b, env.DeclareStream("work", nil))
 	defer func() { check(b, env.DeleteStream("work")) }()

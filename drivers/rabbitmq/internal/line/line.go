@@ -38,7 +38,8 @@ func Dial(ctx context.Context, to server.Endpoint, vhost string) (*Line, error) 
 		SetHost(host).SetPort(port).
 		SetAddressResolver(stream.AddressResolver{Host: host, Port: port}).
 		SetUser(escape(to.User)).SetPassword(escape(to.Password)).SetVHost(vhost).
-		SetMaxProducersPerClient(maxProducers)
+		SetMaxProducersPerClient(maxProducers).
+		SetReadBuffer(0).SetWriteBuffer(0) // the system's own; the client's 8 KiB stall TCP on loopback
 	l.env, err = Call(ctx, l, func(*stream.Environment) (*stream.Environment, error) {
 		return stream.NewEnvironment(options)
 	})

@@ -11,11 +11,13 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 // Client asks whichever node is up. It is safe for concurrent use.
@@ -84,6 +86,10 @@ type Queue struct {
 	Arguments map[string]any `json:"arguments"`
 }
 
+// deletionPatience is how long to ask again after a 500, which is what the API answers between the end
+// of a queue's process and the removal of its record.
+const deletionPatience = 5 * time.Second
+
 // Queue asks the queue itself, not the statistics, which lag by seconds. It does not count as a use
 // of the queue, as a passive declare does.
 func (c *Client) Queue(ctx context.Context, name string) (queue Queue, exists bool, err error) {
@@ -91,11 +97,16 @@ func (c *Client) Queue(ctx context.Context, name string) (queue Queue, exists bo
 		Method: http.MethodGet,
 		Path:   "/api/queues/{vhost}/" + url.PathEscape(name) + "?disable_stats=true&enable_queue_totals=true",
 	}
-	body, err := c.Call(ctx, call)
-	if refused, ok := errors.AsType[*drivers.Refusal](err); ok && refused.Code == strconv.Itoa(http.StatusInternalServerError) {
-		// The API fails on a queue that is deleted while it is being asked. The next answer is a 404.
+	var body []byte
+	began := time.Now()
+	err = wait.Until(ctx, func() (_ bool, err error) {
 		body, err = c.Call(ctx, call)
-	}
+		refused, ok := errors.AsType[*drivers.Refusal](err)
+		if ok && refused.Code == strconv.Itoa(http.StatusInternalServerError) && time.Since(began) < deletionPatience {
+			return false, nil
+		}
+		return true, err
+	})
 	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
 		if refused.Code == strconv.Itoa(http.StatusNotFound) {
 			return queue, false, nil
