@@ -50,8 +50,10 @@ bench: build
 mutations:
 	go test -count 1 -v -timeout 60m ./internal/mutation -catalogue
 
+# The default versions, and those that the scenario rolling-upgrade starts on.
 images:
 	docker/build.sh
+	docker/build.sh nats:2.14.10 rabbitmq:4.1.3
 
 dist:
 	rm -rf dist
