@@ -3,17 +3,17 @@ id: sharding
 title: 3,000 keys over three shards
 question: Orders for 3,000 customers go to three shards, each with a worker. Is each done once, and are the shards even?
 tags: [core, sharding]
+fixes: shard-assignment-too-few
 steps:
   - queue: {name: orders, topics: [orders.*], shards: 3}
   - consumer: {name: worker, queue: orders, count: 3}
   - publish: {topic: "orders.customer-{n}", count: 3000, confirm: batch}
-  - api: {path: "/api/queues/{vhost}/orders", only: [rabbitmq-classic], may_fail: true, as: lookup}
 observe:
   each_once: sort(received("worker")) == 1..3000
   busy_workers: len(uniq(map(deliveries("worker"), .consumer)))
   # A fair hash leaves a shard outside 850 to 1,150 less than once in ten million sets of keys.
   even: all(values(counts(map(deliveries("worker"), .consumer))), abs(# - 1000) <= 150)
-  queue_exists: 'target == "rabbitmq-classic" ? step("lookup").ok : null'
+  queue_exists: exists("orders")
 measure:
   shares: counts(map(deliveries("worker"), .consumer))
 answer: "{busy_workers} workers got {shares}"

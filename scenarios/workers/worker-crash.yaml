@@ -3,8 +3,9 @@ id: worker-crash
 title: A worker dies holding messages
 question: A worker takes five orders, finishes two and dies. Which does another worker get, and how soon?
 tags: [core, failure]
+fixes: worker-crash-auto-ack
 steps:
-  - queue: {name: packers, topics: [orders.created], ack_timeout: 2s}
+  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
   - consumer: {name: doomed, queue: packers, prefetch: 5, on_message: [ack, ack, hold]}
   - publish: {topic: orders.created, count: 5, confirm: batch}
   - settle

@@ -1,0 +1,17 @@
+format: 1
+id: late-subscriber
+title: Subscribing after the publish
+question: Two prices are published before anyone subscribes, and one after. What does the subscriber get?
+tags: [pubsub, trap]
+steps:
+  - publish: {topic: prices.changed, count: 2}
+  - settle
+  - consumer: {name: reader, topics: [prices.changed]}
+  - publish: {topic: prices.changed}
+observe:
+  got: received("reader")
+answer: "It got {got}"
+expect:
+  - facts: {got: [3]}
+    answer: Only what is sent after it subscribes
+    because: A message is kept only where a queue or a stream already takes its topic.

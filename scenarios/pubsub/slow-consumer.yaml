@@ -1,0 +1,31 @@
+format: 1
+id: slow-consumer
+title: A subscriber stops reading
+question: A worker with room for ten stops reading while 100 orders arrive, and later catches up. Are any lost?
+tags: [pubsub, failure]
+steps:
+  - queue: {name: packers, topics: [orders.created]}
+  - consumer:
+      name: sleeper
+      queue: packers
+      prefetch: 10
+      on_message: [block, ack]
+      native: {nats-core: {pending_msgs: 10}}
+  - publish: {topic: orders.created, count: 100, confirm: batch, as: send}
+  - settle
+  - stop: sleeper
+  - consumer: {name: awake, queue: packers}
+observe:
+  done: fate("packers").done
+  lost: fate("packers").lost
+  publisher_noticed: "!step('send').ok"
+answer: "{lost} of 100 are lost"
+expect:
+  - targets: [nats-core]
+    facts: {done: 10, lost: 90, publisher_noticed: false}
+    answer: All that overflow its buffer are lost
+    because: The server sends regardless, and the client drops what its pending buffer cannot hold.
+  - targets: [nats-jetstream, rabbitmq]
+    facts: {done: 100, lost: 0, publisher_noticed: false}
+    answer: None; they wait at the broker
+    because: The broker keeps each message until it is finished, and sends only what the client has asked for.

@@ -1,0 +1,35 @@
+format: 1
+id: members-join-and-leave
+title: Members come and go
+question: Between batches of 40, a second worker joins, and then the first leaves. Who does each batch?
+tags: [sharing]
+steps:
+  - queue: {name: packers, topics: [orders.created]}
+  - consumer: {name: early, queue: packers}
+  - publish: &batch {topic: orders.created, count: 40, confirm: batch}
+  - settle
+  - consumer: {name: late, queue: packers}
+  - publish: *batch
+  - settle
+  - stop: early
+  - publish: *batch
+observe:
+  workers_by_batch: |-
+    let batches = values(groupBy(deliveries("packers"), int((.n - 1) / 40)));
+    map(batches, sort(uniq(map(#, .consumer))))
+  done_twice: fate("packers").duplicated
+  done_once: fate("packers").done
+answer: "The batches went to {workers_by_batch}; {done_twice} were done twice"
+expect:
+  - targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+    facts: {workers_by_batch: [[early], [early, late], [late]], done_twice: 0, done_once: 120}
+    answer: Whoever is there shares the next batch
+    because: The broker picks among the members attached at that moment, so nothing has to be rebalanced.
+  - targets: [rabbitmq-stream]
+    facts: {workers_by_batch: [[early], [early, late], [late]], done_twice: 40, done_once: 80}
+    answer: While both are there, both do everything
+    because: The newcomer starts at the stored offset, and from there each reader gets the whole log.
+beliefs:
+  - says: When members join or leave a queue group, the rest take over at once, with no coordination.
+    targets: [nats-core]
+    holds_if: done_once == 120 && workers_by_batch == [["early"], ["early", "late"], ["late"]]

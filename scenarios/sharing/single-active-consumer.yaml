@@ -1,0 +1,34 @@
+format: 1
+id: single-active-consumer
+title: One active member, and a standby
+question: Two workers attach, and only one may be active. Who gets the orders before it dies, and after?
+tags: [sharing, order, failure]
+fixes: order-across-members
+steps:
+  - queue: {name: packers, topics: [orders.created], single_active: true, ack_timeout: 1s}
+  - consumer: {name: first, queue: packers}
+  - publish: {topic: orders.created}
+  - settle
+  - consumer: {name: standby, queue: packers}
+  - publish: {topic: orders.created, count: 4}
+  - settle
+  - crash: {name: first, as: death}
+  - publish: {topic: orders.created, count: 3}
+observe:
+  first_did: acked("first")
+  standby_did: acked("standby")
+measure:
+  takeover_ms: deliveries("standby")[0].at - step("death").at
+answer: "The first did {first_did}, the standby {standby_did}"
+expect:
+  - targets: [nats-core]
+    status: unsupported
+  - targets: [nats-jetstream]
+    versions: ">=2.11"
+    facts: &handover {first_did: [1, 2, 3, 4, 5], standby_did: [6, 7, 8]}
+    answer: One works; the standby takes over after a time-out
+    because: The server pins one client, and moves the pin when that client has not pulled for the priority timeout.
+  - targets: [rabbitmq]
+    facts: *handover
+    answer: One works; the standby takes over when it dies
+    because: The broker feeds one consumer, and activates the next when its connection ends.

@@ -1,0 +1,27 @@
+format: 1
+id: slow-member
+title: One member is stuck
+question: One of two workers hangs on its first order, and no prefetch is set. How many of 100 orders wait behind it?
+tags: [sharing, trap]
+steps:
+  - queue: {name: packers, topics: [orders.created]}
+  - consumer: {name: stuck, queue: packers, on_message: block}
+  - consumer: {name: quick, queue: packers}
+  - publish: {topic: orders.created, count: 100, confirm: batch}
+observe:
+  # A fair random pick falls outside 20 to 80 less than once in a billion runs.
+  waiting: |-
+    let left = 100 - len(acked("quick"));
+    left >= 20 && left <= 80 ? "about half" : left
+measure:
+  done_by_quick: len(acked("quick"))
+answer: "Of 100 orders, {waiting} wait"
+expect:
+  - targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+    facts: {waiting: about half}
+    answer: About half wait behind it
+    because: With no limit on what a member may hold, the broker keeps sending it its share.
+  - targets: [rabbitmq-stream]
+    facts: {waiting: 0}
+    answer: None; the other reads them all
+    because: Each reader has the whole log, at its own pace.

@@ -1,0 +1,33 @@
+format: 1
+id: stream-retention
+title: A size cap of 10 kB
+question: 30 events of 1 kB go to a queue that is capped at 10 kB. How many are left to read?
+tags: [streams, limits, trap]
+steps:
+  - queue: {name: events, topics: [events.stored], max_bytes: 10000}
+  - publish: {topic: events.stored, count: 30, size: 1000}
+  - settle
+  - consumer: {name: reader, queue: events}
+observe:
+  left: len(received("reader"))
+  newest_kept: 30 in received("reader")
+answer: "{left} of 30 are left"
+expect:
+  - targets: [nats-core]
+    status: unsupported
+  - targets: [nats-jetstream]
+    facts: {left: 9, newest_kept: true}
+    answer: The newest 9
+    because: The stream drops single messages to stay under the cap, and counts subjects and headers too.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {left: 10, newest_kept: true}
+    answer: The newest 10
+    because: The queue drops its oldest message while the bodies exceed the cap.
+  - targets: [rabbitmq-stream]
+    facts: {left: 30, newest_kept: true}
+    answer: All 30, three times the cap
+    because: A stream drops only whole segments, 500 MB by default, and never the one that it is writing.
+beliefs:
+  - says: A stream's size cap bounds the log.
+    targets: [nats-jetstream, rabbitmq-stream]
+    holds_if: left <= 10

@@ -1,0 +1,39 @@
+format: 1
+id: worker-crash-auto-ack
+title: A worker with automatic acks dies
+question: A worker with automatic acks gets five orders, finishes two and dies. Which does another worker get?
+tags: [failure, trap]
+steps:
+  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
+  - consumer: {name: doomed, queue: packers, ack: auto, on_message: [ack, ack, block]}
+  - publish: {topic: orders.created, count: 5, confirm: batch}
+  - settle
+  - crash: doomed
+  - consumer: {name: survivor, queue: packers, ack: auto}
+observe:
+  finished: acked("doomed")
+  rescued: sort(uniq(acked("survivor")))
+  lost: fate("packers").lost
+answer: "Of 3 unfinished orders, {rescued} were sent again"
+expect:
+  - facts: {finished: [1, 2]}
+  - targets: [nats-core]
+    facts: {rescued: [], lost: 3}
+    answer: All 3 unfinished orders are lost
+    because: Core NATS has no acks, and keeps no copy.
+  - targets: [nats-jetstream]
+    facts: {rescued: [], lost: 0}
+    answer: None is sent again, though the stream keeps them
+    because: With no ack policy the consumer moves past a message as it sends it.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    facts: {rescued: [], lost: 3}
+    answer: All 3 unfinished orders are lost
+    because: With no-ack the queue deletes a message as it sends it, even one that waits in the client's buffer.
+  - targets: [rabbitmq-stream]
+    facts: {rescued: [3, 4, 5], lost: 0}
+    answer: All 3 are read again, from the stored offset
+    because: The client stores an offset only after the handler has returned.
+beliefs:
+  - says: Messages that the handler never acked are sent again, with automatic acks too.
+    targets: [nats-jetstream, rabbitmq]
+    holds_if: rescued == [3, 4, 5]
