@@ -24,7 +24,7 @@ func (s *session) count(ctx context.Context, q *queue, part string) (tally, erro
 	if !orphaned && (!mayExpire || s.mostConsumers(part) > 0) {
 		return s.countByDeclare(ctx, q, part)
 	}
-	state, exists, err := s.api.Queue(ctx, part)
+	state, exists, err := s.api.Counts(ctx, part)
 	if err == nil && (!exists || state.State == "down") {
 		return s.countByDeclare(ctx, q, part) // for the broker's words
 	}
@@ -73,7 +73,7 @@ func (s *session) countOn(ctx context.Context, on *link.Conn, q *queue, part str
 // agreesOnUnacked reports whether a classic queue has as many messages out as its consumers hold. Then
 // no delivery, ack or reject is on its way, and what a departed consumer held is back.
 func (s *session) agreesOnUnacked(ctx context.Context, part string) (bool, error) {
-	state, exists, err := s.api.Queue(ctx, part)
+	state, exists, err := s.api.Counts(ctx, part)
 	var held int64
 	for _, c := range s.consumersOf(part) {
 		held += c.unacked()

@@ -80,6 +80,7 @@ type Queue struct {
 	State   string `json:"state"`
 	Node    string `json:"node"`
 	Leader  string `json:"leader"`
+	Total   *int64 `json:"messages"` // nil where the answer has no counts
 	Ready   int64  `json:"messages_ready"`
 	Unacked int64  `json:"messages_unacknowledged"`
 
