@@ -40,6 +40,8 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		{"a: ! done", "1:4:", `YAML drops this "!"`},
 		{"a: !done", "1:4:", "as a tag"},
 		{"a:\n\tb: 1", "2:1:", "spaces, not tabs"},
+		{"```yaml\na: 1\n```", "1:1:", "Markdown fence"},
+		{"a:\u00a01\nb: 2", "2:2:", "line 1 has a no-break space"},
 		{"a: {b: 1\nc: 2\n", "1:4:", "brackets"},
 		{"a: 1\nb: caf\xe9 x\n", "2:", "save the file as plain UTF-8"},
 		{"a: 1\nb: \x1b[1m", "2:4:", "control characters"},

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -21,7 +22,7 @@ var traps = []struct {
 	hint string
 }{
 	{regexp.MustCompile(`^ *\t`), "; indent with spaces, not tabs"},
-	{regexp.MustCompile(`^\s*\x{a0}`), "; the line is indented with no-break spaces, so type its indent again"},
+	{regexp.MustCompile("^ *```"), "; remove the Markdown fence"},
 	{regexp.MustCompile(`^(<{7}|={7}|>{7})`), "; the file holds an unfinished merge"},
 	{regexp.MustCompile(`(: |- |[\[,]) *\*`), `; YAML reads "*" as an alias, so put the whole value in quotes, or define the anchor first`},
 	{regexp.MustCompile(`(: |- |[\[,]) *>`), angleHint},
@@ -32,6 +33,9 @@ var traps = []struct {
 	{regexp.MustCompile(`\{.*[\w)]\[`), `; inside {...}, put a value that holds "[" in quotes`},
 	{regexp.MustCompile(`: +("[^"]*"|'[^']*'|\[[^\]]*\]) *[^\s,}\]#]`), "; put the whole value in quotes"},
 }
+
+// noBreakSpace matches one where YAML needs a plain space, as in text copied from a web page.
+var noBreakSpace = regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`)
 
 // syntaxError records why the text is not YAML.
 func (f *File) syntaxError(err error) {
@@ -57,6 +61,10 @@ func (f *File) syntaxError(err error) {
 		if hint == "" {
 			hint = f.trapOn(opened)
 		}
+	}
+	if found := noBreakSpace.FindStringIndex(f.Text); found != nil {
+		// YAML takes it for a letter, so the parser can stumble well after it.
+		hint += fmt.Sprintf("; line %d has a no-break space, so type its spaces again", strings.Count(f.Text[:found[1]], "\n")+1)
 	}
 	if hint == "" {
 		hint = "; check the indentation, brackets and quotes"
