@@ -51,12 +51,14 @@ func (p *parser) compile(n *node, scopeOf func(*names) facts.Scope) *facts.Expr 
 		n.ErrorAtf(mistake.Offset, "%s%s", mistake.Message, cutByComment(n, mistake))
 		return nil
 	}
+	last := widest
 	for _, target := range p.current {
-		scope := scopeOf(p.names[target])
-		if reflect.DeepEqual(scope, widest) {
-			continue
+		// Neighbouring targets mostly have the same names, and compiling is the costly part of parsing.
+		if scope := scopeOf(p.names[target]); !reflect.DeepEqual(scope, last) {
+			last = scope
+			_, mistake = compile(source, scope)
 		}
-		if _, mistake := compile(source, scope); mistake != nil {
+		if mistake != nil {
 			p.find(finding{node: n, offset: mistake.Offset, text: mistake.Message, excused: readsTarget.MatchString(source)}, target)
 		}
 	}

@@ -3,8 +3,10 @@ package scenario
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -44,54 +46,69 @@ func inOrder(a, b *Scenario) int {
 	return cmp.Or(rank(a.Family)-rank(b.Family), strings.Compare(a.ID, b.ID))
 }
 
-// Library is the catalogue together with the brokers that scenarios are checked against.
+// Library is the catalogue together with the brokers that scenarios are checked against. A file of the
+// catalogue is named after its id, so that only those that are asked for need be read.
 type Library struct {
-	roster    roster
-	catalogue []*Scenario
+	roster roster
+	files  fs.FS
+	paths  map[string]string // by id
+	ids    []string
 }
 
-// NewLibrary reads the embedded catalogue. It leaves out scenarios that none of the brokers can run.
+// NewLibrary opens the embedded catalogue.
 func NewLibrary(brokers []drivers.Broker) (*Library, error) {
 	return newLibrary(scenarios.Files, brokers)
 }
 
 func newLibrary(files fs.FS, brokers roster) (*Library, error) {
-	paths, err := fs.Glob(files, "*/*.yaml")
-	if err != nil {
-		return nil, err
+	l := &Library{roster: brokers, files: files, paths: map[string]string{}}
+	names, err := fs.Glob(files, "*/*.yaml")
+	for _, name := range names {
+		id := strings.TrimSuffix(path.Base(name), ".yaml")
+		if other := l.paths[id]; other != "" {
+			return nil, fmt.Errorf("the catalogue has both %s and %s; give each scenario its own id", other, name)
+		}
+		l.paths[id], l.ids = name, append(l.ids, id)
 	}
-	parsers := make([]*parser, len(paths))
+	return l, err
+}
+
+// read parses some of the catalogue.
+func (l *Library) read(ids []string) ([]*Scenario, error) {
+	parsers := make([]*parser, len(ids))
 	var group errgroup.Group
-	for i, name := range paths {
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, id := range ids {
 		group.Go(func() error {
-			data, err := fs.ReadFile(files, name)
-			p := newParser(brokers)
-			p.catalogue, parsers[i] = true, p
-			p.read(yamlfile.Parse(path.Join("scenarios", name), data))
-			p.scenario.Family = path.Dir(name)
-			p.scenario.FamilyTitle = append(families, family{title: path.Dir(name)})[rank(path.Dir(name))].title
+			data, err := fs.ReadFile(l.files, l.paths[id])
+			parsers[i] = l.parse(id, data)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	checkFixes(parsers)
-	all, err := gather(parsers)
-	all = slices.DeleteFunc(all, func(s *Scenario) bool { return len(s.Targets) == 0 })
-	return &Library{brokers, all}, err
+	return gather(parsers)
 }
 
-func checkFixes(parsers []*parser) {
-	var ids []string
-	for _, p := range parsers {
-		ids = append(ids, p.scenario.ID)
+func (l *Library) parse(id string, data []byte) *parser {
+	p := newParser(l.roster)
+	p.catalogue = true
+	p.read(yamlfile.Parse(path.Join("scenarios", l.paths[id]), data))
+
+	s := p.scenario
+	s.Family = path.Dir(l.paths[id])
+	s.FamilyTitle = s.Family
+	if i := rank(s.Family); i < len(families) {
+		s.FamilyTitle = families[i].title
 	}
-	for _, p := range parsers {
-		if fixes := p.scenario.Fixes; fixes != "" && !slices.Contains(ids, fixes) {
-			p.file.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", fixes, suggest.Hint(fixes, ids))
-		}
+	if s.ID != id {
+		p.file.Root.Get("id").Errorf("in the catalogue, the id must be the file's name, %q", id)
 	}
+	if s.Fixes != "" && l.paths[s.Fixes] == "" {
+		p.file.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", s.Fixes, suggest.Hint(s.Fixes, l.ids))
+	}
+	return p
 }
 
 // gather returns the scenarios of several files in order, or the mistakes in all of them.
@@ -113,9 +130,6 @@ func gather(parsers []*parser) ([]*Scenario, error) {
 	slices.SortFunc(all, inOrder)
 	return all, nil
 }
-
-// Catalogue returns every embedded scenario, in order.
-func (l *Library) Catalogue() []*Scenario { return slices.Clone(l.catalogue) }
 
 // Tags lists the tags of some scenarios, in alphabetical order.
 func Tags(all []*Scenario) []string {

@@ -115,13 +115,19 @@ func TestCatalogueServesAnotherProgramsBroker(t *testing.T) {
 }
 
 func TestCatalogueMistakesAreNotPassedOver(t *testing.T) {
-	_, err := newLibrary(fstest.MapFS{
-		"sharing/a.yaml": {Data: withID("first", "  - queue: {name: r, only: nats}\n  - fetch: {name: f, queue: r}", "expect: [{targets: rabbitmq}]")},
-		"sharing/b.yaml": {Data: withID("second", "", "fixes: frist")},
+	library, err := newLibrary(fstest.MapFS{
+		"sharing/first.yaml":  {Data: withID("first", "  - queue: {name: r, only: nats}\n  - fetch: {name: f, queue: r}", "expect: [{targets: rabbitmq}]")},
+		"sharing/second.yaml": {Data: withID("second", "", "fixes: frist")},
+		"sharing/third.yaml":  {Data: withID("other", "", "")},
 	}, testBrokers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = library.Select(Selection{})
 	for _, want := range []string{
-		`scenarios/sharing/a.yaml:7:29: on rabbitmq-classic, rabbitmq-quorum: queue "r"`,
-		`scenarios/sharing/b.yaml:8:8: no scenario "frist" in the catalogue; did you mean "first"?`,
+		`scenarios/sharing/first.yaml:7:29: on rabbitmq-classic, rabbitmq-quorum: queue "r"`,
+		`scenarios/sharing/second.yaml:8:8: no scenario "frist" in the catalogue; did you mean "first"?`,
+		`scenarios/sharing/third.yaml:2:5: in the catalogue, the id must be the file's name, "third"`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

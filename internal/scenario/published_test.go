@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"bytes"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
-	"github.com/brokerlab/brokerlab/scenarios"
 )
 
 // These tests hold what users are given to the real drivers' checks: the catalogue, the docs and the schema.
@@ -54,26 +52,32 @@ func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) 
 	}
 }
 
-// The library passes over a misspelt target, and Parse does not.
-func TestCatalogueIsStrictlyValid(t *testing.T) {
+func wholeCatalogue(t testing.TB) []*Scenario {
+	t.Helper()
 	library, err := NewLibrary(realBrokers)
 	if err != nil {
 		t.Fatal(err)
 	}
-	schema := compiledSchema(t, realBrokers)
-	for _, s := range library.Catalogue() {
+	all, err := library.Select(Selection{All: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+// The library passes over a misspelt target, and Parse does not.
+func TestCatalogueIsStrictlyValid(t *testing.T) {
+	catalogue, schema := wholeCatalogue(t), compiledSchema(t, realBrokers)
+	for _, s := range catalogue {
 		name := path.Join(s.Family, s.ID+".yaml")
 		acceptedByBoth(t, schema, name, s.Text)
-		if _, err := fs.Stat(scenarios.Files, name); err != nil {
-			t.Errorf("%s is in a file of another name", s.ID)
-		}
 		if rank(s.Family) == len(families) {
 			t.Errorf("%s is in a folder that is no family", name)
 		}
 	}
 	onDisk, err := scenarioFiles("../../scenarios", nil)
-	if err != nil || len(onDisk) != len(library.Catalogue()) {
-		t.Errorf("%d files, but %d scenarios in the catalogue: %v", len(onDisk), len(library.Catalogue()), err)
+	if err != nil || len(onDisk) != len(catalogue) {
+		t.Errorf("%d files, but %d scenarios in the catalogue: %v", len(onDisk), len(catalogue), err)
 	}
 }
 
@@ -178,12 +182,8 @@ func TestTheReferenceNamesEveryKey(t *testing.T) {
 	}
 }
 
-func BenchmarkNewLibrary(b *testing.B) {
+func BenchmarkReadCatalogue(b *testing.B) {
 	for b.Loop() {
-		library, err := NewLibrary(realBrokers)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.ReportMetric(float64(len(library.catalogue)), "scenarios")
+		b.ReportMetric(float64(len(wholeCatalogue(b))), "scenarios")
 	}
 }

@@ -39,15 +39,16 @@ func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	var selected []*Scenario
 	var runsOn []string
 	for _, s := range all {
-		narrowed := *s
-		if narrowed.Targets = common(s.Targets, targets); len(narrowed.Targets) > 0 {
-			selected = append(selected, &narrowed)
-		}
 		runsOn = including(runsOn, s.Targets...)
+		if s.Targets = common(s.Targets, targets); len(s.Targets) > 0 {
+			selected = append(selected, s)
+		}
 	}
 	switch {
 	case len(all) == 0:
 		return nil, errors.New("no scenario is selected; name a file, or add --all")
+	case len(runsOn) == 0:
+		return nil, errors.New("the selected scenarios are written for brokers that this program lacks")
 	case len(selected) == 0:
 		return nil, mistakef("no selected scenario runs on %s; they run on %s", strings.Join(targets, ", "), strings.Join(runsOn, ", "))
 	}
@@ -94,20 +95,19 @@ func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
 // load reads what the names stand for. An id of the catalogue wins over a folder of that name.
 func (l *Library) load(names []string) ([]*Scenario, error) {
 	if len(names) == 0 {
-		return l.Catalogue(), nil
+		return l.read(l.ids)
 	}
-	var ids, paths []string
-	for _, s := range l.catalogue {
-		ids = append(ids, s.ID)
-	}
-	var mistakes []error
+	ids := common(l.ids, names)
+	chosen, err := l.read(ids)
+	mistakes := []error{err}
+
+	var paths []string
 	for _, name := range names {
 		if !slices.Contains(ids, name) {
-			found, err := scenarioFiles(name, ids)
+			found, err := scenarioFiles(name, l.ids)
 			paths, mistakes = append(paths, found...), append(mistakes, err)
 		}
 	}
-	chosen := slices.DeleteFunc(l.Catalogue(), func(s *Scenario) bool { return !slices.Contains(names, s.ID) })
 
 	var parsers []*parser
 	for _, path := range distinct(paths) {
@@ -117,7 +117,7 @@ func (l *Library) load(names []string) ([]*Scenario, error) {
 			continue
 		}
 		p := parseFile(path, data, l.roster)
-		if id := p.scenario.ID; slices.Contains(ids, id) && slices.Contains(names, id) {
+		if id := p.scenario.ID; slices.Contains(ids, id) {
 			p.file.Root.Get("id").Errorf("the catalogue's %q is selected too; give this scenario an id of its own", id)
 		}
 		parsers = append(parsers, p)
