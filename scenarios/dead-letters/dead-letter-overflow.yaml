@@ -28,7 +28,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: no length limit or dead letters"
+    answer: A stream has no length limit or dead letters
     because: A stream is bounded by bytes or age alone, and takes no dead-letter exchange.
 beliefs:
   - says: A message that a full queue pushes out is dead-lettered, marked "maxlen".

@@ -33,7 +33,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream has no dead letters"
+    answer: A stream has no dead letters
     because: A stream takes neither a message TTL nor a dead-letter exchange.
 beliefs:
   - says: A dead letter keeps the routing key that it was published with.

@@ -30,7 +30,7 @@ expect:
   - targets: [rabbitmq-classic]
     status: refused
     code: "406"
-    answer: "Refused: a classic queue has no such strategy"
+    answer: A classic queue has no such strategy
     because: Only a quorum queue takes x-dead-letter-strategy.
   - targets: [rabbitmq-quorum]
     facts: {rejected: [1, 2], dead_letters: [1], kept_for_retry: 1}

@@ -33,7 +33,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream has no TTL or dead letters"
+    answer: A stream has no TTL or dead letters
     because: A stream takes neither a message TTL nor a dead-letter exchange.
 beliefs:
   - says: A queue's TTL and a dead-letter exchange make a delay queue.

@@ -38,7 +38,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream has no dead letters"
+    answer: A stream has no dead letters
     because: A stream takes no dead-letter exchange.
 beliefs:
   - says: A TTL on each message and a dead-letter exchange make a delay queue, where each comes after its own delay.

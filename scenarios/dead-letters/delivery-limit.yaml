@@ -3,6 +3,7 @@ id: delivery-limit
 title: A poison message meets a limit of 3
 question: A worker requeues one order again and again, under a delivery limit of 3. How often does it come, and where does it end?
 tags: [core, dead-letters, failure]
+fixes: default-delivery-limit
 steps:
   - queue: {name: poison}
   - queue: {name: orders, topics: [orders.created], delivery_limit: 3, dead_letter: poison}

@@ -23,7 +23,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream has no message TTL"
+    answer: A stream has no message TTL
     because: A stream ages out whole segments by x-max-age, and refuses x-message-ttl.
 beliefs:
   - says: An expired message is never delivered.

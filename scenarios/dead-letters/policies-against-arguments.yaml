@@ -30,7 +30,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream takes neither argument"
+    answer: A stream takes neither argument
     because: A stream takes neither a message TTL nor a dead-letter exchange.
 beliefs:
   - says: A queue's arguments always win over a policy.

@@ -35,12 +35,12 @@ expect:
   - targets: [rabbitmq-quorum]
     status: refused
     code: "540"
-    answer: "Refused: a quorum queue has no global prefetch"
+    answer: A quorum queue has no global prefetch
     because: A quorum queue gives credit to each consumer alone, and the broker refuses to attach one on such a channel.
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: each consumer needs a prefetch of its own"
+    answer: Each consumer needs a prefetch of its own
     because: A stream requires a prefetch for the consumer, and the channel's does not count as one.
 beliefs:
   - says: On a classic queue, a global prefetch is shared by the channel's consumers.

@@ -25,7 +25,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream has no length limit"
+    answer: A stream has no length limit
     because: A stream is bounded by bytes or age alone, and never refuses a message for being full.
 beliefs:
   - says: A full queue that is set to reject refuses new messages, and keeps the old.

@@ -22,7 +22,7 @@ expect:
   - targets: [rabbitmq-quorum, rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: this type does not take x-max-priority"
+    answer: This type does not take x-max-priority
     because: Only a classic queue lets its declarer choose the number of priorities.
 beliefs:
   - says: Only a classic queue takes x-max-priority.

@@ -34,7 +34,7 @@ expect:
   - targets: [rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: a stream cannot expire"
+    answer: A stream cannot expire
     because: A stream does not take x-expires.
 beliefs:
   - says: Declaring a classic queue again renews its lease.

@@ -28,7 +28,7 @@ expect:
   - targets: [rabbitmq-quorum, rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: this type cannot be exclusive"
+    answer: This type cannot be exclusive
     because: Only a classic queue can be exclusive.
 beliefs:
   - says: An exclusive queue is deleted when its connection ends.

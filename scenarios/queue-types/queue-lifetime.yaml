@@ -34,7 +34,7 @@ expect:
   - targets: [rabbitmq-quorum, rabbitmq-stream]
     status: refused
     code: "406"
-    answer: "Refused: this type cannot be auto-delete"
+    answer: This type cannot be auto-delete
     because: Only a classic queue can be auto-delete.
 beliefs:
   - says: An auto-delete queue goes when its last consumer leaves.
