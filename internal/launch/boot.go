@@ -17,7 +17,7 @@ import (
 
 // These bound waits for what normally takes seconds, on a machine that may be slow and loaded.
 const (
-	bootLimit    = 3 * time.Minute
+	bootLimit    = 5 * time.Minute
 	formLimit    = 30 * time.Second // for the first boot; each further boot gets as much more
 	attemptLimit = 10 * time.Second // for one handshake or probe
 	boots        = 3

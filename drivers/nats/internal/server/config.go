@@ -112,8 +112,22 @@ func checkSettings(settings drivers.Native) error {
 				return fmt.Errorf("%s must be a map, under one of %s", key, strings.Join(labBlocks, ", "))
 			}
 		}
-		if err := checkSettings(settings.Section(key)); err != nil {
+		if err := checkValue(settings[key]); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+func checkValue(value any) error {
+	switch value := value.(type) {
+	case map[string]any:
+		return checkSettings(value)
+	case []any:
+		for _, item := range value {
+			if err := checkValue(item); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -54,6 +54,7 @@ func TestSettingsThatAreTheLabs(t *testing.T) {
 		{"jetstream": map[string]any{"store_dir": "elsewhere"}},
 		{"cluster": map[string]any{"routes": []any{}}},
 		{`a": 1, "port`: int64(1)},
+		{"list": []any{map[string]any{`a": 1}], "port`: int64(1)}}},
 	} {
 		if checkSettings(settings) == nil {
 			t.Errorf("%v was accepted", settings)
