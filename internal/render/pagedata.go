@@ -74,8 +74,10 @@ type figureData struct {
 }
 
 type beliefData struct {
-	Says   string `json:"says"`
-	Ruling string `json:"ruling"`
+	Says    string       `json:"says"`
+	Ruling  string       `json:"ruling"`
+	Figures []figureData `json:"figures,omitempty"`
+	Split   bool         `json:"split,omitempty"`
 }
 
 func newPageData(m *matrix) pageData {
@@ -124,7 +126,7 @@ func newCellData(c *cell, scenario int) cellData {
 		}
 	}
 	for _, ruling := range c.Beliefs {
-		data.Beliefs = append(data.Beliefs, beliefData{ruling.Says, rulingWord(ruling.Holds)})
+		data.Beliefs = append(data.Beliefs, beliefData{ruling.Says, rulingWord(ruling.Holds), figuresData("", ruling.Figures, c.Rounds), ruling.Split})
 	}
 	return data
 }

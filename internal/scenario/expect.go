@@ -135,11 +135,11 @@ func (p *parser) generalAnswer() kind[string] {
 }
 
 func (p *parser) belief() kind[belief] {
-	condition := p.condition(facts.OverFacts, func(on *names) []string { return slices.Concat(on.facts, []string{statusFact}) })
+	condition := p.condition(facts.OverFacts, func(on *names) []string { return append(allValues(on), statusFact) })
 	return entry(p, func(b *belief) options {
 		return append(p.cellOptions(&b.cells),
 			required(opt("says", prose, &b.says, "The claim, in plain words.")),
-			required(opt("holds_if", condition, &b.holdsIf, "A condition over the facts and status.")),
+			required(opt("holds_if", condition, &b.holdsIf, "A condition over the facts, the figures and status.")),
 		)
 	}, nil)
 }

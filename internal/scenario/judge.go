@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
@@ -34,12 +33,6 @@ type Check struct {
 	Expected facts.Value `json:"expected"`
 	Observed facts.Value `json:"observed"`
 	Met      bool        `json:"met"`
-}
-
-// Ruling says whether a belief held in a cell. Holds is nil when it could not be judged.
-type Ruling struct {
-	Says  string `json:"says"`
-	Holds *bool  `json:"holds"`
 }
 
 // Judge sets an observation beside the expectations and beliefs for a target and version.
@@ -107,21 +100,4 @@ func (e expectation) checks(seen facts.Observation) []Check {
 
 func (c Check) repeats(other Check) bool {
 	return c.Fact == other.Fact && facts.Equal(c.Expected, other.Expected)
-}
-
-func (s *Scenario) rule(target, version string, seen facts.Observation) []Ruling {
-	known := map[string]facts.Value{statusFact: string(seen.Status)}
-	maps.Copy(known, seen.Facts)
-	rulings := []Ruling{}
-	for _, b := range s.beliefs {
-		if !b.include(target, version) {
-			continue
-		}
-		ruling := Ruling{Says: b.says}
-		if told(seen.Status) {
-			ruling.Holds = b.holdsIf.Judge(known, target, version)
-		}
-		rulings = append(rulings, ruling)
-	}
-	return rulings
 }

@@ -98,7 +98,7 @@ func TestBeliefs(t *testing.T) {
 		"refused": {refused("406"), nil, new(true)},
 		"error":   {facts.Observation{Status: facts.Error}, nil, nil},
 	} {
-		want := []Ruling{{"two", c.two}, {"cannot", c.cannot}}
+		want := []Ruling{{Says: "two", Holds: c.two}, {Says: "cannot", Holds: c.cannot}}
 		if diff := cmp.Diff(want, s.Judge("nats-core", "2.11.0", c.seen).Beliefs); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

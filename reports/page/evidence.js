@@ -31,6 +31,12 @@ function drawFacts(cell) {
   return section("Facts", table("facts", ["fact", "observed", "expected"], rows));
 }
 
+function drawBelief({ says, ruling, figures, split }) {
+  const quote = ({ name, text: words, number: value, rounds }) => `${name} ${words ?? number(value)}${rounds ? ` (${spreadOf(rounds)})` : ""}`;
+  return [el("span", { class: "ruling", "data-ruling": ruling }, ruling), " ", says,
+    figures && aside(split && "The rounds disagreed. ", `It rests on this run's figures: ${figures.map(quote).join(", ")}.`)];
+}
+
 function drawFates(fates) {
   const name = ({ count, ranges = [] }) => {
     const unnamed = count - sum(ranges.map(([first, last]) => last - first + 1));
@@ -75,7 +81,7 @@ function drawEvidence(cell, data, room) {
     section("Look at this first", each(cell.problems, (problem) => el("pre", {}, problem))),
     section("Bear in mind", list([...(cell.caveats ?? []), ...(evidence.notes ?? [])])),
     drawFacts(cell),
-    section("Beliefs", list(each(cell.beliefs, ({ says, ruling }) => [el("span", { class: "ruling", "data-ruling": ruling }, ruling), " ", says]), "bare")),
+    section("Beliefs", list(each(cell.beliefs, drawBelief), "bare")),
     section("How to avoid this", drawRelated(cell, scenario.fixedBy, data)),
     section("The trap that this avoids", drawRelated(cell, scenario.fixes && [scenario.fixes], data)),
     drawFigures(cell, siblings, data.machine),
