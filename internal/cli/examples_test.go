@@ -20,12 +20,8 @@ var wholeScenario = regexp.MustCompile("(?s)```yaml\n(format: 1\n.*?)```")
 func TestDocsExamplesOnRealBrokers(t *testing.T) {
 	dir, out := t.TempDir(), t.TempDir()
 	for _, name := range []string{"language.md", "tutorial.md"} {
-		doc, err := os.ReadFile(filepath.Join("../../docs", name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, example := range wholeScenario.FindAllSubmatch(doc, -1) {
-			if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(name, i, ".yaml")), example[1], 0o600); err != nil {
+		for i, example := range wholeScenario.FindAllStringSubmatch(readRepoFile(t, "docs/"+name), -1) {
+			if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(name, i, ".yaml")), []byte(example[1]), 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -1,4 +1,4 @@
-package scenario
+package cli_test
 
 import (
 	"bytes"
@@ -12,19 +12,15 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/nats"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // These tests hold what users are given to the real drivers' checks: the catalogue, the docs and the schema.
 
-var realBrokers = []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
-
-func compiledSchema(t testing.TB, brokers []drivers.Broker) *jsonschema.Schema {
+func compiledSchema(t testing.TB) *jsonschema.Schema {
 	t.Helper()
-	data, err := Schema(brokers)
+	data, err := scenario.Schema(brokers())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,26 +35,26 @@ func compiledSchema(t testing.TB, brokers []drivers.Broker) *jsonschema.Schema {
 	return compiler.MustCompile("scenario.json")
 }
 
-func validate(schema *jsonschema.Schema, text string) error {
+func fitsSchema(schema *jsonschema.Schema, text string) error {
 	return schema.Validate(yamlfile.Parse("", []byte(text)).Root.Value())
 }
 
 func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) {
 	t.Helper()
-	if _, err := Parse(name, []byte(text), realBrokers); err != nil {
+	if _, err := scenario.Parse(name, []byte(text), brokers()); err != nil {
 		t.Error(err)
-	} else if err := validate(schema, text); err != nil {
+	} else if err := fitsSchema(schema, text); err != nil {
 		t.Errorf("%s: %v", name, err)
 	}
 }
 
-func wholeCatalogue(t testing.TB) []*Scenario {
+func wholeCatalogue(t testing.TB) []*scenario.Scenario {
 	t.Helper()
-	library, err := NewLibrary(realBrokers)
+	library, err := scenario.NewLibrary(brokers())
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, err := library.Select(Selection{All: true})
+	all, err := library.Select(scenario.Selection{All: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,24 +63,24 @@ func wholeCatalogue(t testing.TB) []*Scenario {
 
 // The library passes over a misspelt target, and Parse does not.
 func TestCatalogueIsStrictlyValid(t *testing.T) {
-	catalogue, schema := wholeCatalogue(t), compiledSchema(t, realBrokers)
+	catalogue, schema := wholeCatalogue(t), compiledSchema(t)
 	for _, s := range catalogue {
 		name := path.Join(s.Family, s.ID+".yaml")
 		acceptedByBoth(t, schema, name, s.Text)
-		if rank(s.Family) == len(families) {
+		if s.FamilyTitle == s.Family {
 			t.Errorf("%s is in a folder that is no family", name)
 		}
 	}
-	onDisk, err := scenarioFiles("../../scenarios", nil)
+	onDisk, err := filepath.Glob("../../scenarios/*/*")
 	if err != nil || len(onDisk) != len(catalogue) {
 		t.Errorf("%d files, but %d scenarios in the catalogue: %v", len(onDisk), len(catalogue), err)
 	}
 }
 
 func TestFixtureAndStarterAreValid(t *testing.T) {
-	schema := compiledSchema(t, realBrokers)
-	acceptedByBoth(t, schema, "fixture", fixture(t))
-	text, err := Starter("123")
+	schema := compiledSchema(t)
+	acceptedByBoth(t, schema, "fixture", readRepoFile(t, "internal/scenario/testdata/format-1/every-option.yaml"))
+	text, err := scenario.Starter("123")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,32 +88,36 @@ func TestFixtureAndStarterAreValid(t *testing.T) {
 }
 
 func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
-	schema := compiledSchema(t, testBrokers)
+	scenarioWith := func(step, key string) string {
+		return "format: 1\nid: x\nobserve: {a: 1}\nsteps:\n  - queue: {name: q}\n" + step + key
+	}
+	schema := compiledSchema(t)
+	acceptedByBoth(t, schema, "base", scenarioWith("", ""))
 	for _, text := range []string{
-		strings.Replace(file("", ""), "format: 1\n", "", 1),
-		file("", "titel: x"),
-		file("", "targets: [nats-cor]"),
-		file("", "expect: [{status: error}]"),
-		file("", "beliefs: [{says: x}]"),
-		file("  - publish", ""),
-		file("  - publish: {count: 1}", ""),
-		file("  - publish: {topic: a, count: 0}", ""),
-		file("  - publish: {topic: a, cuont: 1}", ""),
-		file("  - request: {topic: a, confirm: none}", ""),
-		file("  - wait: 300", ""),
-		file("  - wait: {for: 1s, may_fail: true}", ""),
-		file("  - {wait: 1s, crash: c}", ""),
-		file("  - consumer: {name: d, queue: q, on_message: {if: true, do: rejet}}", ""),
+		strings.Replace(scenarioWith("", ""), "format: 1\n", "", 1),
+		scenarioWith("", "titel: x"),
+		scenarioWith("", "targets: [nats-cor]"),
+		scenarioWith("", "expect: [{status: error}]"),
+		scenarioWith("", "beliefs: [{says: x}]"),
+		scenarioWith("  - publish", ""),
+		scenarioWith("  - publish: {count: 1}", ""),
+		scenarioWith("  - publish: {topic: a, count: 0}", ""),
+		scenarioWith("  - publish: {topic: a, cuont: 1}", ""),
+		scenarioWith("  - request: {topic: a, confirm: none}", ""),
+		scenarioWith("  - wait: 300", ""),
+		scenarioWith("  - wait: {for: 1s, may_fail: true}", ""),
+		scenarioWith("  - {wait: 1s, settle: {}}", ""),
+		scenarioWith("  - consumer: {name: d, queue: q, on_message: {if: true, do: rejet}}", ""),
 	} {
-		if _, err := Parse("f", []byte(text), testBrokers); err == nil || validate(schema, text) == nil {
+		if _, err := scenario.Parse("f", []byte(text), brokers()); err == nil || fitsSchema(schema, text) == nil {
 			t.Errorf("the parser or the schema accepts:\n%s", text)
 		}
 	}
 }
 
-func readDoc(t *testing.T, name string) string {
+func readRepoFile(t *testing.T, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../docs", name))
+	data, err := os.ReadFile(filepath.Join("../..", name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,9 +128,9 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 // An example of the reference may leave out the keys that every file needs.
 func TestExamplesInTheDocsAreValid(t *testing.T) {
-	schema := compiledSchema(t, realBrokers)
+	schema := compiledSchema(t)
 	for _, name := range []string{"language.md", "tutorial.md"} {
-		examples := yamlBlock.FindAllStringSubmatch(readDoc(t, name), -1)
+		examples := yamlBlock.FindAllStringSubmatch(readRepoFile(t, "docs/"+name), -1)
 		if len(examples) == 0 {
 			t.Errorf("%s has no examples", name)
 		}
@@ -152,30 +152,30 @@ func keysOf(value any) []string {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			keys = including(keys, keysOf(item)...)
+			keys = append(keys, keysOf(item)...)
 		}
 	case map[string]any:
 		properties, _ := value["properties"].(map[string]any)
 		for name := range properties {
-			keys = including(keys, name)
+			keys = append(keys, name)
 		}
 		for _, item := range value {
-			keys = including(keys, keysOf(item)...)
+			keys = append(keys, keysOf(item)...)
 		}
 	}
 	return keys
 }
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
-	data, err := Schema(realBrokers)
+	data, err := scenario.Schema(brokers())
 	if err != nil {
 		t.Fatal(err)
 	}
-	keys, reference := keysOf(yamlfile.Parse("", data).Root.Value()), readDoc(t, "language.md")
+	keys, reference := keysOf(yamlfile.Parse("", data).Root.Value()), readRepoFile(t, "docs/language.md")
 	if !slices.Contains(keys, "holds_if") {
 		t.Fatalf("the schema has only %v", keys)
 	}
-	for _, key := range keys {
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if !regexp.MustCompile("`\\{?" + key + "[`:]").MatchString(reference) {
 			t.Errorf("docs/language.md does not name %s", key)
 		}
