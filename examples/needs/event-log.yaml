@@ -6,8 +6,8 @@ context: >
 needs:
   - name: A new reader can replay the log from its start, in order
     level: must
-    scenario: stream-offsets
-    that: from_first == 1..6
+    scenario: stream-replay
+    that: first_replay == 1..5
 
   - name: A reader can start from a point in time
     level: must
@@ -18,6 +18,11 @@ needs:
     level: must
     scenario: worker-crash
     that: lost == 0
+
+  - name: A reader may finish events out of order
+    level: should
+    scenario: stream-resume
+    that: missed == []
 
   - name: The log can be split by key as it grows
     level: should

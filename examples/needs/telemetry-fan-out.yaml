@@ -4,10 +4,20 @@ context: >
   Devices send readings all day to dashboards, alerting and an archive. A lost reading is soon replaced by
   the next, but each of these readers needs the whole feed.
 needs:
-  - name: Each service gets every reading under a name of its own
+  - name: Each service gets every reading
     level: must
-    scenario: typo-group-name
-    that: right == 10 && misspelt == 10
+    scenario: fan-out
+    that: first == 1..5 && second == 1..5
+
+  - name: A service can pick its devices by pattern
+    level: must
+    scenario: wildcards
+    that: star_in_middle == ["time.eu.east", "time.us.east"]
+
+  - name: A service that falls behind loses nothing
+    level: should
+    scenario: slow-consumer
+    that: lost == 0
 
   - name: The replicas of one service share its readings
     level: should

@@ -16,6 +16,17 @@ expect:
   - targets: [nats-core, rabbitmq-stream]
     status: unsupported
   - targets: [nats-jetstream]
+    versions: "<2.11"
+    facts: {priority_1_got: 10, priority_5_got: 10}
+    answer: The priorities are accepted and ignored
+    because: Before 2.11 the server passes over fields that it does not know.
+  - targets: [nats-jetstream]
+    versions: ">=2.11, <2.12"
+    status: refused
+    code: "10025"
+    answer: No such priority policy yet
+    because: The prioritized policy came in 2.12.
+  - targets: [nats-jetstream]
     versions: ">=2.12"
     facts: {priority_1_got: 20, priority_5_got: 0}
     answer: The lower number gets all 20

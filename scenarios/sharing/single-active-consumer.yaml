@@ -24,11 +24,21 @@ expect:
   - targets: [nats-core]
     status: unsupported
   - targets: [nats-jetstream]
+    versions: "<2.11"
+    facts: {first_did: [1, 2, 4], standby_did: [3, 5, 6, 7, 8]}
+    answer: The setting is accepted and ignored; both work
+    because: Before 2.11 the server passes over fields that it does not know.
+  - targets: [nats-jetstream]
     versions: ">=2.11"
     facts: &handover {first_did: [1, 2, 3, 4, 5], standby_did: [6, 7, 8]}
     answer: One works; the standby takes over after a time-out
     because: The server pins one client, and moves the pin when that client has not pulled for the priority timeout.
-  - targets: [rabbitmq]
-    facts: *handover
-    answer: One works; the standby takes over when it dies
-    because: The broker feeds one consumer, and activates the next when its connection ends.
+  - targets: [rabbitmq-stream]
+    versions: "<3.11"
+    status: unsupported
+  - <<: &at-once
+      facts: *handover
+      answer: One works; the standby takes over when it dies
+      because: The broker feeds one consumer, and activates the next when its connection ends.
+    targets: [rabbitmq-classic, rabbitmq-quorum]
+  - {<<: *at-once, targets: [rabbitmq-stream], versions: ">=3.11"}
