@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -20,7 +21,16 @@ type (
 			Messages int64
 			LastSeq  uint64 `json:"last_seq"`
 		}
-		Cluster struct{ Leader string }
+		Cluster group
+	}
+
+	group struct {
+		Leader   string
+		Replicas []struct {
+			Name    string
+			Current bool
+			Active  time.Duration // since the leader heard from it
+		}
 	}
 
 	consumerInfo struct {
@@ -87,7 +97,9 @@ func (s *session) configure(ctx context.Context, subject string, request, config
 }
 
 func (s *session) streamInfo(ctx context.Context, stream string) (info streamInfo, err error) {
-	err = s.API(ctx, "STREAM.INFO."+stream, nil, &info)
+	if err = s.API(ctx, "STREAM.INFO."+stream, nil, &info); err == nil && s.Plan.Faults {
+		err = s.checkSteady(info.Cluster)
+	}
 	return info, err
 }
 

@@ -41,23 +41,23 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		}
 	}
 
-	type group struct {
+	type share struct {
 		members  []member
 		subjects []string
 	}
-	var groups []group
+	var shares []share
 	for _, m := range members {
-		groups = append(groups, group{[]member{m}, cover(topicsOf(plan, m.Queue))})
+		shares = append(shares, share{[]member{m}, cover(topicsOf(plan, m.Queue))})
 	}
-	groups = fuse(groups, func(a, b group) (group, bool) {
+	shares = fuse(shares, func(a, b share) (share, bool) {
 		if !wire.Overlap(a.subjects, b.subjects) {
 			return a, false
 		}
-		return group{slices.Concat(a.members, b.members), cover(slices.Concat(a.subjects, b.subjects))}, true
+		return share{slices.Concat(a.members, b.members), cover(slices.Concat(a.subjects, b.subjects))}, true
 	})
 
 	streams := map[string]*stream{}
-	for _, g := range groups {
+	for _, g := range shares {
 		st := &stream{first: g.members[0].Queue, ttls: hasTTLs(plan, g.subjects)}
 		for _, m := range g.members {
 			streams[m.Name] = st

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
@@ -40,7 +41,7 @@ func (s *session) elect(ctx context.Context, kind, name string, node int) error 
 	err := wire.Poll(ctx, func() (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Second) // a group between leaders does not answer
 		defer cancel()
-		var info struct{ Cluster struct{ Leader string } }
+		var info struct{ Cluster group }
 		if last = s.API(ctx, kind+".INFO."+name, nil, &info); last != nil || info.Cluster.Leader == "" {
 			return false, nil //nolint:nilerr // asked again
 		}
@@ -52,6 +53,18 @@ func (s *session) elect(ctx context.Context, kind, name string, node int) error 
 	})
 	if err != nil {
 		return fmt.Errorf("move the leader of %s to node %d: %w (last answer: %v)", name, node, err, last) //nolint:errorlint // not the step's refusal
+	}
+	return nil
+}
+
+// checkSteady returns an error unless every replica that is up follows the leader. A leader that was
+// paused or cut off goes on answering, with what it had then, until it learns of its successor.
+func (s *session) checkSteady(g group) error {
+	const lease = 3 * time.Second // followers wait at least 4 s before they elect another
+	for _, replica := range g.Replicas {
+		if slices.Contains(s.Up(), server.NodeOf(replica.Name)) && (g.Leader == "" || !replica.Current || replica.Active > lease) {
+			return fmt.Errorf("%s has not caught up with the stream's leader", replica.Name)
+		}
 	}
 	return nil
 }

@@ -81,6 +81,11 @@ func (s *session) quiet(ctx context.Context, c *cursor) (bool, error) {
 	if owes || !room {
 		return !owes, nil
 	}
+	if s.Plan.Faults {
+		if _, err := s.streamInfo(ctx, c.stream); err != nil {
+			return false, err
+		}
+	}
 	fresh, err := s.hasFresh(ctx, c, &info)
 	return !fresh, err
 }

@@ -52,8 +52,8 @@ func (a *Account) Attached() bool { return a.server.Attached != nil }
 // Clustered says whether two connections may be on different servers.
 func (a *Account) Clustered() bool { return a.Attached() || a.Plan.Topology.Size() > 1 }
 
-// up lists the nodes that can be reached. An attached server has the one address, 0.
-func (a *Account) up() []int {
+// Up lists the nodes that can be reached. An attached server has the one address, 0.
+func (a *Account) Up() []int {
 	if a.Attached() {
 		return []int{0}
 	}
@@ -62,14 +62,14 @@ func (a *Account) up() []int {
 
 // Reachable says whether the connection is open, to a node that is neither paused nor cut off.
 func (a *Account) Reachable(c *Conn) bool {
-	return !c.IsClosed() && slices.Contains(a.up(), c.node)
+	return !c.IsClosed() && slices.Contains(a.Up(), c.node)
 }
 
 func (a *Account) resolve(node int) (int, error) {
 	if node != 0 && !a.Attached() {
 		return node, nil
 	}
-	up := a.up()
+	up := a.Up()
 	if len(up) == 0 {
 		return 0, errors.New("no node is up")
 	}

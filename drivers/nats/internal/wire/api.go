@@ -57,7 +57,10 @@ func APIError(body []byte) *drivers.Refusal {
 			Description string
 		}
 	}
-	if !bytes.Contains(body, []byte(`"error"`)) || json.Unmarshal(body, &answer) != nil || answer.Error == nil {
+	if bytes.Contains(body, []byte(`"error"`)) {
+		_ = json.Unmarshal(body, &answer) // an api step's answer need not be JSON
+	}
+	if answer.Error == nil {
 		return nil
 	}
 	code := answer.Error.ErrCode

@@ -66,7 +66,7 @@ func Cross(ctx context.Context, senders []*Conn, to *Conn) error {
 // everywhere returns a connection to each node that is up.
 func (a *Account) everywhere(ctx context.Context) ([]*Conn, error) {
 	var conns []*Conn
-	for _, node := range a.up() {
+	for _, node := range a.Up() {
 		conn, err := a.Shared(ctx, node)
 		if err != nil {
 			return nil, err
