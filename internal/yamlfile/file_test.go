@@ -82,7 +82,7 @@ func TestGettersRefuse(t *testing.T) {
 		{"2 days", span, "1:4:", "a time such as"},
 		{"-1s", span, "1:4:", "a must be from 0s to 1h, not -1s"},
 		{"rad", func(n *Node) { n.OneOf("red", "blue") }, "1:4:", `did you mean "red"?`},
-		{"{nmae: x}", keys, "1:5:", `unknown key "nmae" in a; did you mean "name"?`},
+		{"{naem: x}", keys, "1:5:", `unknown key "naem" in a; did you mean "name"?`},
 		{"{until: x}", keys, "1:1:", `a needs "name"`},
 		{"{name: x, until:y}", keys, "1:14:", "a space after the colon"},
 		{"{name: f(x, y)}", keys, "1:16:", "a comma ends a value"},
