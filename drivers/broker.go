@@ -16,6 +16,15 @@ type Broker struct {
 	Clients        []string // module paths of the client libraries; reports give their versions
 	Recipe         Recipe
 	Driver         Driver
+
+	// CheckNative vets the native settings of one step ("queue", "consumer", "fetch", "publish" or
+	// "request") without a server. It checks the shape only: values are for the broker to refuse.
+	// If it is nil, the broker takes none.
+	CheckNative func(target, step string, native Native) error
+
+	// CheckCall vets an api step without a server. It refuses a call that is written for another
+	// broker, or that would reach outside the cell's namespace. It is nil unless sessions are [Caller]s.
+	CheckCall func(call Call) error
 }
 
 // Target is one way to use a broker, such as one of its queue types.
@@ -26,23 +35,13 @@ type Target struct {
 
 // Driver opens sessions on a broker's servers. Its methods may be called concurrently.
 type Driver interface {
-	// CheckNative vets the native settings of one step ("queue", "consumer", "fetch", "publish" or
-	// "request") without a server. It checks the shape only: values are for the broker to refuse.
-	CheckNative(target, step string, native Native) error
-
 	// Supports returns an [Unsupported] error when the protocol has no way to ask for part of the
-	// cell's plan. It needs no server, so such a cell never costs a boot.
+	// cell's plan. It needs no server, so such a cell never costs a boot. For what the protocol
+	// has and the driver lacks, it returns [Skipped].
 	Supports(cell Cell) error
 
 	// Open starts the cell in a namespace of its own. The context bounds the call, not the session.
 	Open(ctx context.Context, server Server, cell Cell, evidence Recorder) (Session, error)
-}
-
-// CallChecker is a Driver whose sessions are [Caller]s.
-type CallChecker interface {
-	// CheckCall vets an api step without a server. It refuses a call that is written for another
-	// broker, or that would reach outside the cell's namespace.
-	CheckCall(call Call) error
 }
 
 // Cell is one scenario on one target.

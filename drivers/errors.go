@@ -13,7 +13,8 @@ type Unsupported string
 
 func (u Unsupported) Error() string { return string(u) }
 
-// Skipped says, in a sentence, why these servers cannot run a cell that others could.
+// Skipped says, in a sentence, why this driver or these servers cannot run a cell that others could.
+// Unlike [Unsupported], it claims nothing about the broker.
 type Skipped string
 
 func (s Skipped) Error() string { return string(s) }

@@ -15,7 +15,7 @@ import (
 // driver hands each call to its target's package.
 type driver struct{}
 
-func (driver) CheckNative(target, step string, native drivers.Native) error {
+func checkNative(target, step string, native drivers.Native) error {
 	if target == coreTarget {
 		return core.CheckNative(step, native)
 	}
@@ -50,7 +50,7 @@ var (
 	ownAccount = regexp.MustCompile(`^\$SYS\.REQ\.(ACCOUNT\.PING\.(CONNZ|STATZ)|SERVER\.PING\.CONNZ|USER\.INFO)$`)
 )
 
-func (driver) CheckCall(call drivers.Call) error {
+func checkCall(call drivers.Call) error {
 	switch {
 	case call.Method != "" || call.Path != "":
 		return errors.New("a NATS call takes subject and body, not method or path")

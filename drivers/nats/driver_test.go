@@ -19,7 +19,7 @@ func checkError(t *testing.T, input any, err error, words string) {
 }
 
 func TestCheckCall(t *testing.T) {
-	checker := nats.Broker().Driver.(drivers.CallChecker)
+	checker := nats.Broker()
 	for subject, words := range map[string]string{
 		"$JS.API.STREAM.INFO.orders":   "",
 		"$JS.API.INFO":                 "",
@@ -56,7 +56,7 @@ func TestCheckNative(t *testing.T) {
 		{"nats-core", "consumer", drivers.Native{"pending_msgs": 1.5}, "whole number"},
 		{"nats-core", "queue", drivers.Native{"stream": section{}}, "no native settings"},
 	} {
-		checkError(t, c, nats.Broker().Driver.CheckNative(c.target, c.step, c.native), c.words)
+		checkError(t, c, nats.Broker().CheckNative(c.target, c.step, c.native), c.words)
 	}
 }
 

@@ -24,5 +24,8 @@ func Broker() drivers.Broker {
 		Clients: []string{"github.com/nats-io/nats.go"},
 		Recipe:  server.Recipe(mappings),
 		Driver:  driver{},
+
+		CheckNative: checkNative,
+		CheckCall:   checkCall,
 	}
 }

@@ -21,7 +21,7 @@ func says(t *testing.T, input any, err error, words string) {
 }
 
 func TestCheckCall(t *testing.T) {
-	checker := rabbitmq.Broker().Driver.(drivers.CallChecker)
+	checker := rabbitmq.Broker()
 	for path, words := range map[string]string{
 		"/api/queues/{vhost}":                       "",
 		"/policies/{vhost}/ttl":                     "",
@@ -77,7 +77,7 @@ func TestCheckNative(t *testing.T) {
 		{streams, "consumer", m{"protocol": m{}}, "amqp or stream"},
 		{streams, "publish", m{"producer": "app", "publishing_id": int64(1)}, ""},
 	} {
-		says(t, c, rabbitmq.Broker().Driver.CheckNative(c.target, c.step, c.native), c.words)
+		says(t, c, rabbitmq.Broker().CheckNative(c.target, c.step, c.native), c.words)
 	}
 }
 

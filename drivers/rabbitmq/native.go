@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 )
 
 // shape says what a native setting may hold.
@@ -77,7 +76,7 @@ var natives = map[string]map[string]shape{
 	"request": {"exchange": aText, "mandatory": aSwitch, "reply_queue": aSwitch},
 }
 
-func (driver) CheckNative(target, step string, native drivers.Native) error {
+func checkNative(target, step string, native drivers.Native) error {
 	return checkFields(target, "a "+step+" step", "", natives[step], native)
 }
 
@@ -103,8 +102,6 @@ func checkFields(target, owner, prefix string, fields map[string]shape, values m
 	}
 	return nil
 }
-
-func (driver) CheckCall(call drivers.Call) error { return manage.Check(call) }
 
 // setting returns a checked native setting, or fallback where it is not set.
 func setting[T any](native map[string]any, key string, fallback T) T {

@@ -4,6 +4,7 @@ package rabbitmq
 
 import (
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
 )
 
@@ -27,14 +28,16 @@ func Broker() drivers.Broker {
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),
 		Driver:  driver{},
+
+		CheckNative: checkNative,
+		CheckCall:   manage.Check,
 	}
 }
 
 var (
-	_ drivers.CallChecker = driver{}
-	_ drivers.Fetcher     = (*session)(nil)
-	_ drivers.Requester   = (*session)(nil)
-	_ drivers.Caller      = (*session)(nil)
-	_ drivers.Inspector   = (*session)(nil)
-	_ drivers.Locator     = (*session)(nil)
+	_ drivers.Fetcher   = (*session)(nil)
+	_ drivers.Requester = (*session)(nil)
+	_ drivers.Caller    = (*session)(nil)
+	_ drivers.Inspector = (*session)(nil)
+	_ drivers.Locator   = (*session)(nil)
 )

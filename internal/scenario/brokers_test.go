@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -37,12 +38,12 @@ func (v vetter) CheckCall(call drivers.Call) error {
 
 var testBrokers = []drivers.Broker{
 	{
-		Name: "nats", Driver: vetter{},
+		Name: "nats", Driver: vetter{}, CheckNative: vetter{}.CheckNative, CheckCall: vetter{}.CheckCall,
 		Targets: []drivers.Target{{Name: "nats-core"}, {Name: "nats-jetstream"}},
 		Recipe:  drivers.Recipe{Check: func(settings drivers.Native) error { return vetter{}.CheckNative("", "", settings) }},
 	},
 	{
-		Name: "rabbitmq", Driver: vetter{overHTTP: true},
+		Name: "rabbitmq", Driver: vetter{}, CheckNative: vetter{}.CheckNative, CheckCall: vetter{overHTTP: true}.CheckCall,
 		Targets: []drivers.Target{{Name: "rabbitmq-classic"}, {Name: "rabbitmq-quorum"}},
 	},
 }
@@ -67,4 +68,16 @@ func mustParse(t testing.TB, text string) *Scenario {
 		t.Fatal(err)
 	}
 	return s
+}
+
+func TestABrokerWithNoChecksTakesNoNativeSettingsOrCalls(t *testing.T) {
+	plain := []drivers.Broker{{Name: "plain", Driver: vetter{}, Targets: []drivers.Target{{Name: "plain-log"}}}}
+	for step, want := range map[string]string{
+		"  - publish: {topic: a, native: {plain: {x: 1}}}": "plain-log takes no native settings",
+		"  - api: {subject: a}":                            "plain has no API",
+	} {
+		if _, err := Parse("f", []byte(file(step, "")), plain); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", step, err, want)
+		}
+	}
 }

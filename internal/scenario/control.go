@@ -100,15 +100,15 @@ func (p *parser) checkCall(target string, call drivers.Call) string {
 		return ""
 	}
 	complaint := broker.Name + " has no API for scenarios to call"
-	if checker, ok := broker.Driver.(drivers.CallChecker); ok {
-		err := checker.CheckCall(call)
+	if broker.CheckCall != nil {
+		err := broker.CheckCall(call)
 		if err == nil {
 			return ""
 		}
 		complaint = err.Error()
 	}
 	for _, other := range p.roster {
-		if checker, ok := other.Driver.(drivers.CallChecker); ok && checker.CheckCall(call) == nil {
+		if other.CheckCall != nil && other.CheckCall(call) == nil {
 			return fmt.Sprintf("%s; this call is for %s, so add only: [%[2]s]", complaint, other.Name)
 		}
 	}

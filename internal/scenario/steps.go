@@ -195,11 +195,13 @@ func (p *parser) native(word string) kind[map[string]drivers.Native] {
 			all[target], last[target] = overlay(all[target], settingsOf(value)), value
 		})
 		for _, target := range p.current {
-			driver := p.roster.brokerOf(target).Driver
-			if last[target] == nil || driver == nil {
+			broker := p.roster.brokerOf(target)
+			if last[target] == nil || broker.Driver == nil {
 				continue
 			}
-			if err := driver.CheckNative(target, word, all[target]); err != nil {
+			if broker.CheckNative == nil {
+				last[target].Errorf("%s takes no native settings; remove them", target)
+			} else if err := broker.CheckNative(target, word, all[target]); err != nil {
 				last[target].Errorf("on %s: %v", target, err)
 			}
 		}
