@@ -24,11 +24,14 @@ func (s *session) count(ctx context.Context, q *queue, part string) (tally, erro
 	if !orphaned && (!mayExpire || s.mostConsumers(part) > 0) {
 		return s.countByDeclare(ctx, q, part)
 	}
-	state, exists, err := s.api.Counts(ctx, part)
-	if err == nil && (!exists || state.State == "down") {
+	counts, err := s.api.Counts(ctx, part)
+	switch {
+	case err != nil:
+		return tally{}, err
+	case counts == nil:
 		return s.countByDeclare(ctx, q, part) // for the broker's words
 	}
-	return tally{ready: state.Ready}, err
+	return tally{ready: counts.Ready}, nil
 }
 
 func (s *session) countParts(ctx context.Context, q *queue) ([]tally, error) {
@@ -73,12 +76,12 @@ func (s *session) countOn(ctx context.Context, on *link.Conn, q *queue, part str
 // agreesOnUnacked reports whether a classic queue has as many messages out as its consumers hold. Then
 // no delivery, ack or reject is on its way, and what a departed consumer held is back.
 func (s *session) agreesOnUnacked(ctx context.Context, part string) (bool, error) {
-	state, exists, err := s.api.Counts(ctx, part)
+	counts, err := s.api.Counts(ctx, part)
 	var held int64
 	for _, c := range s.consumersOf(part) {
 		held += c.unacked()
 	}
-	return !exists || state.State == "down" || state.Unacked == held, err
+	return counts == nil || counts.Unacked == held, err
 }
 
 // flushLog returns once a quorum queue has applied the commands that had reached it.

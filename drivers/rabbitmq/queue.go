@@ -112,11 +112,8 @@ func (s *session) leaderOf(ctx context.Context, part string) (int, error) {
 	if !exists {
 		return 0, &drivers.Refusal{Code: "404", Words: fmt.Sprintf("no queue '%s'", part)}
 	}
-	if kind(state.Type) == classicKind {
-		return server.NodeOf(state.Node), nil
-	}
-	node := server.NodeOf(cmp.Or(state.Leader, state.Node))
-	if !s.isUp(node) {
+	node := server.NodeOf(state.Node)
+	if kind(state.Type) != classicKind && !s.isUp(node) {
 		return 0, fmt.Errorf("queue %q has no leader yet", part)
 	}
 	return node, nil

@@ -6,18 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
-	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 // Client asks whichever node is up. It is safe for concurrent use.
@@ -72,56 +68,6 @@ func (c *Client) BoundTo(ctx context.Context, exchange string) ([]string, error)
 		}
 	}
 	return queues, refusal(err)
-}
-
-// Queue is what the broker says of a queue now. The counts are current for a classic queue only.
-type Queue struct {
-	Type    string `json:"type"`
-	State   string `json:"state"`
-	Node    string `json:"node"`
-	Leader  string `json:"leader"`
-	Total   *int64 `json:"messages"` // nil where the answer has no counts
-	Ready   int64  `json:"messages_ready"`
-	Unacked int64  `json:"messages_unacknowledged"`
-
-	Arguments map[string]any `json:"arguments"`
-}
-
-// deletionPatience is how long to ask again after a 500, which is what the API answers between the end
-// of a queue's process and the removal of its record.
-const deletionPatience = 5 * time.Second
-
-// Queue asks the queue itself, not the statistics, which lag by seconds. It does not count as a use
-// of the queue, as a passive declare does.
-func (c *Client) Queue(ctx context.Context, name string) (queue Queue, exists bool, err error) {
-	call := drivers.Call{
-		Method: http.MethodGet,
-		Path:   "/api/queues/{vhost}/" + url.PathEscape(name) + "?disable_stats=true&enable_queue_totals=true",
-	}
-	var body []byte
-	began := time.Now()
-	err = wait.Until(ctx, func() (_ bool, err error) {
-		body, err = c.Call(ctx, call)
-		refused, ok := errors.AsType[*drivers.Refusal](err)
-		if ok && refused.Code == strconv.Itoa(http.StatusInternalServerError) && time.Since(began) < deletionPatience {
-			return false, nil
-		}
-		return true, err
-	})
-	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
-		if refused.Code == strconv.Itoa(http.StatusNotFound) {
-			return queue, false, nil
-		}
-		return queue, false, fmt.Errorf("asking for queue %q: %s", name, refused.Error())
-	}
-	if err != nil {
-		return queue, false, err
-	}
-	// A queue whose node is down has "" for its counts.
-	if err := json.Unmarshal(body, &queue); err != nil && queue.State != "down" {
-		return queue, true, fmt.Errorf("reading the state of queue %q: %w", name, err)
-	}
-	return queue, true, nil
 }
 
 // maxReply bounds what an api step keeps in memory.
