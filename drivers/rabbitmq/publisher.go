@@ -124,6 +124,7 @@ func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drive
 	for i := range letters {
 		path, err := p.pathOf(&letters[i])
 		if err != nil {
+			clear(outcomes) // nothing has been sent
 			return err
 		}
 		outcomes[i] = drivers.Outcome{Result: drivers.Confirmed, Routed: path.routed}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -22,7 +23,9 @@ func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.
 	}
 	for _, part := range q.parts {
 		if q.kind == streamKind {
-			err = s.scan(ctx, q, part, nil, found)
+			if err = s.awaitCommit(ctx, part); err == nil {
+				err = s.scan(ctx, q, part, nil, found)
+			}
 		} else {
 			err = s.empty(ctx, q, part, found)
 		}
@@ -40,7 +43,14 @@ const readBackTag = "brokerlab.read-back"
 func (s *session) empty(ctx context.Context, q *queue, part string, found func(drivers.Delivery)) (err error) {
 	conn := q.owner
 	if conn == nil || conn.Closed() {
-		if conn, err = s.admin(ctx, 0); err != nil {
+		node := 0
+		if q.kind == quorumKind {
+			// On another node it is the follower that delivers, and it may lag behind the leader's counts.
+			if node, err = s.memberOf(ctx, part, 0); err != nil {
+				return err
+			}
+		}
+		if conn, err = s.admin(ctx, node); err != nil {
 			return err
 		}
 	}
@@ -53,7 +63,13 @@ func (s *session) empty(ctx context.Context, q *queue, part string, found func(d
 			conn.Reset()
 		}
 	}()
-	source, err := link.Call(ctx, conn, func() (<-chan amqp.Delivery, error) {
+	r := &lastRead{session: s, conn: conn, channel: channel, queue: q, part: part, found: found}
+	if slices.ContainsFunc(s.consumersOf(part), func(c *consumer) bool { return c.options.Native["exclusive"] == true }) {
+		if err := r.dismissConsumers(ctx); err != nil { // it lets no other in
+			return err
+		}
+	}
+	r.source, err = link.Call(ctx, conn, func() (<-chan amqp.Delivery, error) {
 		if err := channel.Qos(math.MaxUint16, 0, false); err != nil {
 			return nil, err
 		}
@@ -63,7 +79,6 @@ func (s *session) empty(ctx context.Context, q *queue, part string, found func(d
 	if err != nil {
 		return s.explain(err)
 	}
-	r := &lastRead{session: s, conn: conn, channel: channel, source: source, queue: q, part: part, found: found}
 	if err := r.dismissConsumers(ctx); err != nil {
 		return err
 	}
@@ -139,10 +154,9 @@ func (r *lastRead) collect(ctx context.Context) error {
 		// It answers a cancel in turn, behind its deliveries and behind what came back to it.
 		return nil
 	}
-	// A quorum queue takes back what reaches the channel after a cancel, so that must be nothing. In a
-	// cluster a follower delivers, and may lag: a second reading would find what it had not yet sent.
+	// A quorum queue takes back what reaches the channel after a cancel, so that must be nothing.
 	for range 2 {
-		if r.dismissed || r.clustered() {
+		if r.dismissed || r.server.Attached != nil {
 			if err := r.flushLog(ctx, r.queue, r.part); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,14 +72,14 @@ func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, 
 	return r, nil
 }
 
-// memberOf picks a node that has the stream: the one asked for, else its leader.
+// memberOf picks a node that has the queue: the one asked for, else its leader.
 func (s *session) memberOf(ctx context.Context, part string, asked int) (int, error) {
 	if asked > 0 || s.cell.Plan.Topology.Size() <= 1 || s.server.Attached != nil {
 		return s.pick(asked), nil
 	}
 	node, err := s.leaderOf(ctx, part)
-	if isRefusal(err, 404) {
-		return s.pick(0), nil // so that the stream protocol gets to say so
+	if isRefusal(err, http.StatusNotFound) {
+		return s.pick(0), nil // so that the request itself gets the broker's answer
 	}
 	return node, err
 }

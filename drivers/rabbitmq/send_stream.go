@@ -45,7 +45,7 @@ func (p *publisher) producer(ctx context.Context, name string) (_ *producer, err
 	o := p.outlet
 	key := producerKey{name, setting(p.options.Native, "producer", ""), setting(p.options.Native, "sub_entry_size", int64(1))}
 	p.recordOnce("stream publish", "stream "+name, func() map[string]any {
-		return drivers.Native(p.options.Native).Over(map[string]any{"stream": name, "confirm": p.options.Confirm})
+		return p.options.Native.Over(map[string]any{"stream": name, "confirm": p.options.Confirm})
 	})
 	if known := o.producers[key]; known != nil && known.life.Err() == nil {
 		return known, nil

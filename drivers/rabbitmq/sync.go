@@ -160,7 +160,7 @@ func (b barrier) look(ctx context.Context, queues []*queue) (ready []int64, drai
 				return nil, false, err
 			}
 			ready = append(ready, n.ready)
-			drained = drained && (n.absent != nil || b.atRest(q, part, n))
+			drained = drained && b.atRest(q, part, n)
 		}
 	}
 	return ready, drained, b.flushConsumers(ctx)
@@ -173,7 +173,7 @@ func (b barrier) atRest(q *queue, part string, n tally) bool {
 	case n.consumers > b.mostConsumers(part):
 		return false // it has yet to notice a departure
 	case attached && n.consumers == 0:
-		return false // it has no leader, or has yet to hear of the consumer
+		return false // it has no leader, or is gone and the consumer has yet to be told
 	case n.ready == 0:
 		return true
 	case q.singleActive && slices.ContainsFunc(consumers, func(c *consumer) bool { return c.unacked() > 0 }):
