@@ -11,8 +11,11 @@ steps:
   - queue: {name: orders, topics: [orders.created], expires: 4s, as: again}
   - await: {until: '!exists("orders")', as: expiry}
 observe:
-  # The margin allows for the broker's clock, which is not the lab's.
-  renewed: step("expiry").at + step("expiry").took - step("again").at > 3900
+  # Renewed, a quorum queue would pass its first look and last until its second, at 10 s; deleting one is slow,
+  # so that is the line for it. The 100 ms allow for the broker's clock, which is not the lab's.
+  renewed: >-
+    step("expiry").at + step("expiry").took >
+    (target == "rabbitmq-quorum" ? step("first").at + 9900 : step("again").at + 3900)
 measure:
   lifetime_ms: step("expiry").at + step("expiry").took - step("first").at
 answer: "Renewed: {renewed}"
@@ -29,7 +32,7 @@ expect:
     because: A classic queue counts a declaration as a use, as it does a consumer or a basic.get.
   - targets: [rabbitmq-quorum]
     facts: {alive_before: true, renewed: false}
-    answer: "No: it goes before another 4 s have passed"
+    answer: "No: it goes at its next check, on the old lease"
     because: A declaration does not go through a quorum queue's log, where its last use is kept.
   - targets: [rabbitmq-stream]
     status: refused
