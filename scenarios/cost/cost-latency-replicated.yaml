@@ -1,0 +1,35 @@
+format: 1
+id: cost-latency-replicated
+title: Latency with three copies
+question: On three nodes, at 1,000 messages a second, how much longer does a message take when a majority must have it first?
+tags: [cost]
+targets: [nats-jetstream, rabbitmq-quorum]
+nodes: 3
+rounds: 3
+timeout: 2m
+guarantees:
+  nats-jetstream: Confirmed once two of three nodes have written it, not synced
+  rabbitmq-quorum: Confirmed once two of three nodes have synced it to disk
+steps:
+  # Leaders and clients are all on node 1, so that only the copies cross between nodes.
+  - queue: {name: single, topics: [single], replicas: 1, node: 1}
+  - queue: {name: replicated, topics: [replicated], replicas: 3, node: 1}
+  - consumer: {name: single-reader, queue: single, prefetch: 500, node: 1}
+  - consumer: {name: reader, queue: replicated, prefetch: 500, node: 1}
+  - publish: {topic: single, count: 2000, size: 256, rate: 1000, confirm: batch, node: 1}
+  - settle
+  - publish: {topic: replicated, count: 2000, size: 256, rate: 1000, confirm: batch, node: 1}
+observe:
+  each_once_in_order: acked("single-reader", "reader") == 1..4000
+measure:
+  latency: latency("reader")
+  one_copy_latency: latency("single-reader")
+  median_ms: round(100 * latency.p50) / 100
+  median_over_one_copy: round(100 * latency.p50 / one_copy_latency.p50) / 100
+answer: "Median {median_ms} ms, {median_over_one_copy} times that of one copy"
+expect:
+  - facts: {each_once_in_order: true}
+    because: The leader puts messages in order and stays the leader, so copies change only how soon each arrives.
+beliefs:
+  - says: Consensus adds latency.
+    holds_if: median_over_one_copy >= 1.2

@@ -1,0 +1,47 @@
+format: 1
+id: cost-latency
+title: Latency at a fixed rate
+question: At 1,000 messages a second, how long is it from publish to delivery, and how much of that is for keeping them on disk?
+tags: [cost]
+rounds: 3
+timeout: 2m
+guarantees:
+  nats-core: At most once; nothing is stored, confirmed or acked
+  nats-jetstream: Confirmed once written to a file, not synced; one copy
+  rabbitmq-classic: Persistent messages, confirmed once written; one copy
+  rabbitmq-quorum: Confirmed once synced to disk; one copy
+  rabbitmq-stream: Confirmed once written to a file, not synced; one copy
+steps:
+  - queue: {name: durable, topics: [durable]}
+  - consumer: {name: reader, queue: durable, prefetch: 500}
+  - publish: {topic: durable, count: 2000, size: 256, rate: 1000, confirm: batch}
+  - settle
+  - record: {each_once_in_order: acked("reader") == sent()}
+  # The same broker when it need not keep anything: a memory stream, or transient messages in a classic queue.
+  - queue: {name: transient, topics: [transient], durable: false, only: nats-jetstream}
+  - queue: {name: transient, topics: [transient], only: &queues [rabbitmq-classic, rabbitmq-quorum], native: {rabbitmq-quorum: {arguments: {x-queue-type: classic}}}}
+  - consumer: {name: transient-reader, queue: transient, prefetch: 500, only: &storing [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]}
+  - publish: {topic: transient, count: 2000, size: 256, rate: 1000, confirm: batch, only: nats-jetstream}
+  - publish: {topic: transient, count: 2000, size: 256, rate: 1000, confirm: batch, persistent: false, only: *queues}
+  - settle
+  - record: {transient_once_in_order: acked("transient-reader") == 2001..4000, only: *storing}
+  - measure:
+      only: *storing
+      transient_latency: latency("transient-reader")
+      median_over_transient: round(100 * latency("reader").p50 / transient_latency.p50) / 100
+observe:
+  finished: len(acked("reader"))
+measure:
+  latency: latency("reader")
+  median_ms: round(100 * latency.p50) / 100
+  p99_ms: round(100 * latency.p99) / 100
+answer: "Median {median_ms} ms, 99th percentile {p99_ms} ms"
+expect:
+  - facts: {finished: 2000, each_once_in_order: true}
+    because: With one publisher, one consumer and no fault, every target delivers each message once and in order.
+  - targets: *storing
+    facts: {transient_once_in_order: true}
+beliefs:
+  - says: Persistence adds latency.
+    targets: *storing
+    holds_if: median_over_transient >= 1.2
