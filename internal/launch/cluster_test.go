@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -192,12 +193,12 @@ func testClean(t *testing.T, launcher string) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	live := start(t, launcher, natsSpec(Kill))
-	bystander, err := os.MkdirTemp(dir, workspacePrefix)
-	must(t, err)
+	bystander := filepath.Join(dir, workspacePrefix+"of-the-user")
+	must(t, os.Mkdir(bystander, 0o755))
 
 	lab := exec.CommandContext(t.Context(), os.Args[0])
 	lab.Env, lab.Stderr = append(os.Environ(), labEnv+"="+launcher), os.Stderr
-	_, err = lab.StdinPipe()
+	_, err := lab.StdinPipe()
 	must(t, err)
 	out, err := lab.StdoutPipe()
 	must(t, err)

@@ -39,15 +39,6 @@ func Endpoint(s drivers.Server, cell string, node int) (url string, options []na
 	return "nats://" + addr, []nats.Option{nats.UserInfo(cell, s.Password)}, nil
 }
 
-// SystemEndpoint is like Endpoint, for the system account. An attached server has none for the lab,
-// and gives [errors.ErrUnsupported]. A leaf node's system account is its own.
-func SystemEndpoint(s drivers.Server, node int) (url string, options []nats.Option, err error) {
-	if s.Attached != nil {
-		return "", nil, errors.ErrUnsupported
-	}
-	return Endpoint(s, systemAccount, node)
-}
-
 // NodeOf returns the number of the node with a server name, or 0.
 func NodeOf(serverName string) int {
 	number, found := strings.CutPrefix(serverName, namePrefix)

@@ -50,6 +50,9 @@ func inspect(_ context.Context, path string) (executable, version string, err er
 	if err != nil {
 		return "", "", err
 	}
+	if strings.Contains(target, " ") {
+		return "", "", fmt.Errorf("RabbitMQ's scripts cannot run from a path with a space, as %s is; set BROKERLAB_CACHE to a folder without one", target)
+	}
 	dir := filepath.Dir(target)
 	candidates := []string{
 		filepath.Join(dir, command),                        // the generic build, conda-forge, Debian

@@ -75,6 +75,17 @@ func TestInspectLooksPastADebianWrapper(t *testing.T) {
 	}
 }
 
+func TestInspectNamesASpaceAsTheCause(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "my "+command)
+	err := os.WriteFile(script, nil, 0o755)
+	if err == nil {
+		_, _, err = inspect(t.Context(), script)
+	}
+	if err == nil || !strings.Contains(err.Error(), "a path with a space") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestNodeOf(t *testing.T) {
 	if NodeOf(nameOf(12)) != 12 || NodeOf("rabbit@node1") != 0 {
 		t.Errorf("got %d and %d", NodeOf(nameOf(12)), NodeOf("rabbit@node1"))
