@@ -26,12 +26,6 @@ type page struct {
 	Tags                  []string
 }
 
-// difference is a row that differs, with the targets that give the same answer joined into sides.
-type difference struct {
-	*row
-	Sides []*group
-}
-
 type family struct {
 	Title string
 	Rows  []*row
@@ -46,6 +40,7 @@ type broker struct {
 func newPage(m *matrix) *page {
 	p := &page{matrix: m, Problems: m.problems(), Differences: m.differences(), Brokers: m.brokers(), Data: newPageData(m)}
 	p.Beliefs, p.FalseBeliefs = m.beliefs()
+	p.FalseBeliefs = inTurns(p.FalseBeliefs, func(b *belief) string { return b.Row.Family })
 
 	families := groupBy(m.Rows, func(r *row) string { return r.Family })
 	for _, rows := range families {
@@ -61,26 +56,6 @@ func newPage(m *matrix) *page {
 	slices.Sort(p.Tags)
 	p.Tags = slices.Compact(p.Tags)
 	return p
-}
-
-// differences puts the plainest contrasts first: the targets ran, and fall into a few sides that the answers tell apart.
-func (m *matrix) differences() []difference {
-	var differences []difference
-	for _, row := range m.differing() {
-		told := slices.DeleteFunc(slices.Clone(row.Cells), func(c *cell) bool { return !c.told() })
-		differences = append(differences, difference{row, m.across(told, (*cell).Brief)})
-	}
-	rank := func(d difference) int {
-		switch {
-		case len(d.DiffersIn) == 0 || len(d.Sides) == 1:
-			return 2
-		case len(d.Sides) > 3:
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(differences, func(a, b difference) int { return rank(a) - rank(b) })
-	return differences
 }
 
 func (m *matrix) brokers() []broker {

@@ -135,7 +135,8 @@ func testNoScript(browser context.Context, t *testing.T) {
 	page.expect(shown("#filters"), "")
 	page.expect(shown(lossyCell), "A 3 orders are lost")
 	page.expect(shown("#differences h3"), "A worker dies|A poison message|Acks guard the work")
-	page.expect(shown(".claim, .rebuttal"), "Work survives a crash.|false on hare: 3 orders are lost")
+	page.expect(shown(".claim, .rebuttal"), "Work survives a crash.|false on hare; holds on mole (3.10.0); not judged on mole (3.9.0)")
+	page.expect(shown(".found"), "3 orders are lost")
 	page.expect(shown("#beliefs .ruling"), "false|not judged 3.9.0|holds 3.10.0")
 }
 

@@ -19,6 +19,7 @@ import (
 const (
 	pipedWidth  = 160 // fits the log pages of CI systems
 	leastWidth  = 40
+	brokenID    = 20 // ids stay whole, for copying, unless breaking them here makes the table fit
 	leastColumn = 14 // answers in narrower columns are harder to read than a list
 )
 
@@ -72,15 +73,16 @@ func (s screen) answers(m *matrix) {
 		least = max(least, text.StringWidthWithoutEscSequences(Plain(column.Name)))
 	}
 	const frame = len("| ") + len(" |")
-	each := (s.width-first-frame)/len(m.Columns) - len(" | ")
-	if each >= least {
-		s.table(m, each)
-	} else {
-		s.list(m)
+	for _, first := range []int{first, min(first, brokenID)} {
+		if each := (s.width-first-frame)/len(m.Columns) - len(" | "); each >= least {
+			s.table(m, first, each)
+			return
+		}
 	}
+	s.list(m)
 }
 
-func (s screen) table(m *matrix, each int) {
+func (s screen) table(m *matrix, first, each int) {
 	grid := table.NewWriter()
 	grid.SetStyle(table.StyleLight)
 	grid.Style().Format.Header = text.FormatDefault
@@ -91,7 +93,7 @@ func (s screen) table(m *matrix, each int) {
 	}
 	grid.AppendHeader(header)
 	for _, row := range m.Rows {
-		line := table.Row{Plain(row.ID)}
+		line := table.Row{wrapID(Plain(row.ID), first)}
 		for _, slot := range m.arrange(row.Cells, (*cell).Brief) {
 			var answers []string
 			for _, g := range slot {
@@ -157,4 +159,11 @@ func wrap(words string, width int) string {
 		lines[i] = strings.TrimRight(line, " ")
 	}
 	return strings.Join(lines, "\n")
+}
+
+func wrapID(id string, width int) string {
+	if text.StringWidthWithoutEscSequences(id) <= width {
+		return id
+	}
+	return strings.ReplaceAll(wrap(strings.ReplaceAll(id, "-", "- "), width), "- ", "-")
 }

@@ -78,11 +78,12 @@ function plotSequence(marks, frame) {
   const step = Math.min(80, (frame.right - frame.left) / Math.max(marks.length, 1));
   const x = (_, i) => frame.left + step * (i + 0.5);
   const span = marks.length ? marks.at(-1).at - marks[0].at : 0;
-  const sent = new Map();
+  const sends = []; // a label is a number, or a range of them
   const behind = marks.map((mark, i) => {
     const pause = i > 0 ? mark.at - marks[i - 1].at : 0;
-    const from = mark.kind.endsWith("delivered") && sent.get(mark.label);
-    if (mark.kind.endsWith("published")) sent.set(mark.label, [x(mark, i), frame.y(mark.lane)]);
+    const [first, last = first] = (mark.label ?? "").split("–").map(Number);
+    const from = mark.kind === "delivered" && sends.findLast((send) => send.first <= first && first <= send.last)?.place;
+    if (mark.kind.endsWith("published")) sends.push({ first, last, place: [x(mark, i), frame.y(mark.lane)] });
     return [
       pause >= Math.max(100, span / 8) && [
         svg("rect", { x: x(mark, i - 1) + step / 4, y: frame.top, width: step / 2, height: frame.bottom - frame.top, class: "pause" }),
@@ -91,7 +92,9 @@ function plotSequence(marks, frame) {
       from && line(...from, x(mark, i), frame.y(mark.lane), "flow"),
     ];
   });
-  const ticks = marks.map((mark, i) => [x(mark, i), mark.at]).filter((_, i) => i % Math.ceil(90 / step) === 0);
+  const ticks = marks.map((mark, i) => [x(mark, i), mark.at])
+    .filter((_, i) => i % Math.ceil(70 / step) === 0)
+    .filter(([, at], i, spaced) => i === 0 || duration(at) !== duration(spaced[i - 1][1]));
   return { x, behind, ticks, key: [], caption: "Events in order, with their messages' numbers. Time is not to scale; long pauses are shaded." };
 }
 
@@ -115,6 +118,6 @@ function plotSlots(timeline, lanes, frame) {
   return {
     x, behind, ticks,
     key: [["messages sent or delivered", [SQUARE, "solid got"]], ...(lanes.some((lane) => lane.troubled) ? [[TROUBLED, TROUBLE]] : [])],
-    caption: `Each bar counts ${duration(span / slots)}; the tallest is ${counted(most, "message")}.`,
+    caption: `Each bar spans ${duration(span / slots)}; the tallest counts ${counted(most, "message")}.`,
   };
 }
