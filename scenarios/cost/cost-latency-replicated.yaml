@@ -8,8 +8,8 @@ nodes: 3
 rounds: 3
 timeout: 2m
 guarantees:
-  nats-jetstream: Confirmed once two of three nodes have written it, not synced
-  rabbitmq-quorum: Confirmed once two of three nodes have synced it to disk
+  nats-jetstream: Confirmed once a majority of its copies are written, not synced
+  rabbitmq-quorum: Confirmed once a majority of its copies are synced to disk
 steps:
   # Leaders and clients are all on node 1, so that only the copies cross between nodes.
   - queue: {name: single, topics: [single], replicas: 1, node: 1}

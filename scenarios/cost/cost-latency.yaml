@@ -7,10 +7,10 @@ rounds: 3
 timeout: 2m
 guarantees:
   nats-core: At most once; nothing is stored, confirmed or acked
-  nats-jetstream: Confirmed once written to a file, not synced; one copy
-  rabbitmq-classic: Persistent messages, confirmed once written; one copy
-  rabbitmq-quorum: Confirmed once synced to disk; one copy
-  rabbitmq-stream: Confirmed once written to a file, not synced; one copy
+  nats-jetstream: Confirmed once written to a file, not synced (transient, a memory stream)
+  rabbitmq-classic: Confirmed once written (transient, once queued)
+  rabbitmq-quorum: Confirmed once synced to disk (transient, once in a classic queue)
+  rabbitmq-stream: Confirmed once written to a file, not synced
 steps:
   - queue: {name: durable, topics: [durable]}
   - consumer: {name: reader, queue: durable, prefetch: 500}
