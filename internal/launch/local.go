@@ -114,11 +114,7 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(setup.Companion) > 0 && !h.companion {
-		path, err := exec.LookPath(filepath.Join(prog.bin, setup.Companion[0]))
-		if err != nil {
-			path = setup.Companion[0]
-		}
-		if _, err := h.spawn(path, setup.Companion[1:], env, log); err != nil {
+		if err := h.startCompanion(prog, setup.Companion, env, log); err != nil {
 			return nil, err
 		}
 		h.companion = true
@@ -128,6 +124,23 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 		return nil, err
 	}
 	return &localNode{process: p, ports: h.ports[node.Number-1]}, nil
+}
+
+func (h *localHost) startCompanion(prog program, command, env []string, log io.Writer) error {
+	// A companion whose port is taken may end without a word, and leave the nodes waiting on a stranger.
+	for _, ports := range h.ports {
+		for _, p := range ports {
+			if err := p.checkFree(); err != nil {
+				return fmt.Errorf("%w, as another program took its port: %w", errBootAgain, err)
+			}
+		}
+	}
+	path, err := exec.LookPath(filepath.Join(prog.bin, command[0]))
+	if err != nil {
+		path = command[0]
+	}
+	_, err = h.spawn(path, command[1:], env, log)
+	return err
 }
 
 func (h *localHost) spawn(path string, args, env []string, log io.Writer) (*process, error) {

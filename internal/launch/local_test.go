@@ -17,19 +17,26 @@ import (
 )
 
 func TestStartsOverWhenAPortIsTaken(t *testing.T) {
-	spec := natsSpec()
-	var thief net.Listener
-	beforeConfigure(&spec, func(node drivers.Node) {
-		if thief == nil {
-			thief, _ = net.Listen("tcp", fmt.Sprint(loopback, ":", node.Port(1, "client")))
+	// A single node leaves its route port unused, so that port can stand for a companion's.
+	for name, companion := range map[string][]string{"client": nil, "route": {"sleep", "600"}} {
+		spec := natsSpec()
+		var thief net.Listener
+		configure := spec.Broker.Recipe.Configure
+		spec.Broker.Recipe.Configure = func(node drivers.Node) (drivers.Setup, error) {
+			if thief == nil {
+				thief, _ = net.Listen("tcp", fmt.Sprint(loopback, ":", node.Port(1, name)))
+			}
+			setup, err := configure(node)
+			setup.Companion = companion
+			return setup, err
 		}
-	})
-	c := start(t, Local, spec)
-	if c.Addr(1, "client") == thief.Addr().String() {
-		t.Error("the node has the port that was taken")
+		c := start(t, Local, spec)
+		if c.Addr(1, name) == thief.Addr().String() {
+			t.Errorf("the node has the %s port that was taken", name)
+		}
+		must(t, thief.Close())
+		store(t, c, 1, 1)
 	}
-	must(t, thief.Close())
-	store(t, c, 1, 1)
 }
 
 func TestReservedPortsDiffer(t *testing.T) {
@@ -83,7 +90,9 @@ func TestRefusesBeforeAnyWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			spec := natsSpec()
 			test.change(&spec)
-			beforeConfigure(&spec, func(drivers.Node) { t.Error("a node was started") })
+			spec.Broker.Recipe.Configure = func(drivers.Node) (drivers.Setup, error) {
+				return drivers.Setup{}, errors.New("a node was about to start")
+			}
 			_, err := tryStart(t, Options{Launcher: Local}, spec)
 			wantError(t, err, test.words)
 			if test.kind != nil && !errors.As(err, test.kind) {

@@ -82,15 +82,6 @@ func dial(t *testing.T, c Cluster, node int) *natsgo.Conn {
 	return conn
 }
 
-// beforeConfigure calls see with each node that is about to start.
-func beforeConfigure(spec *Spec, see func(drivers.Node)) {
-	configure := spec.Broker.Recipe.Configure
-	spec.Broker.Recipe.Configure = func(node drivers.Node) (drivers.Setup, error) {
-		see(node)
-		return configure(node)
-	}
-}
-
 func listening(addr string) bool {
 	conn, err := net.Dial("tcp", addr)
 	return err == nil && conn.Close() == nil
