@@ -44,9 +44,10 @@ function startEvidence() {
   follow();
 }
 
+// The differences and false beliefs stay folded: the tables repeat them.
 function unfoldForPrint() {
   addEventListener("beforeprint", () => {
-    const closed = all("details:not([open])");
+    const closed = all(":is(#problems, #evidence) details:not([open])");
     for (const details of closed) details.open = true;
     addEventListener("afterprint", () => closed.forEach((details) => { details.open = false; }), { once: true });
   });
