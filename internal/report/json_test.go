@@ -129,7 +129,7 @@ func TestAReportSurvivesWritingAndReading(t *testing.T) {
 			Judgement: scenario.Judgement{
 				Verdict: rapid.SampledFrom(verdicts).Draw(t, "verdict"),
 				Checks:  []scenario.Check{{Expected: value.Draw(t, "expected"), Observed: value.Draw(t, "observed")}},
-				Beliefs: rapid.SliceOfN(rapid.Make[scenario.Ruling](), 0, 2).Draw(t, "beliefs"),
+				Beliefs: []scenario.Ruling{{Holds: rapid.Ptr(rapid.Bool(), true).Draw(t, "holds"), Figures: named.Draw(t, "read")}},
 			},
 		}
 	})

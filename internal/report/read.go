@@ -126,6 +126,9 @@ func (r *Result) normalize() {
 	for _, variant := range r.Variants {
 		normalizeAll(variant.Facts)
 	}
+	for _, ruling := range r.Beliefs {
+		normalizeAll(ruling.Figures)
+	}
 	for i := range r.Checks {
 		check := &r.Checks[i]
 		check.Expected, check.Observed = facts.Normalize(check.Expected), facts.Normalize(check.Observed)
