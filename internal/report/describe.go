@@ -33,7 +33,7 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Disconnected:
 		return actor + " is disconnected" + cause(detail)
 	case facts.Reconnected:
-		return fmt.Sprintf("%s reconnects to node %d", actor, event.Value)
+		return actor + " reconnects" + when(event.Value > 0, fmt.Sprintf(" to node %d", event.Value))
 	case facts.Published:
 		return actor + " sends " + messages + around(" to ", topic, "")
 	case facts.Routed:
