@@ -165,6 +165,8 @@ func (h *dockerHost) request(node drivers.Node, setup drivers.Setup) testcontain
 		c.PortBindings = bindings
 		// The name of a peer that is cut off must fail at once, and not be asked of the outside world.
 		c.DNS, c.DNSSearch = []netip.Addr{netip.MustParseAddr(loopback)}, []string{"."}
+		// Without ndots the engine passes such a name on, and when that fails it gives no answer at all.
+		c.DNSOptions = []string{"ndots:1"}
 		switch {
 		case node.DataDir == "":
 		case node.Quick:
