@@ -69,6 +69,9 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 	if err != nil {
 		return nil, err
 	}
+	if err := s.awaitReplicas(ctx, q); err != nil {
+		return nil, err
+	}
 	if q.kind == quorumKind && s.cell.Plan.Faults {
 		// Now, because a quorum queue that is made just before a kill may not come back.
 		if err := s.passFence(ctx); err != nil {

@@ -18,7 +18,8 @@ import (
 // Queue is the broker's record of a queue.
 type Queue struct {
 	Type      string         `json:"type"`
-	Node      string         `json:"node"` // that leads it, or holds its only copy
+	Node      string         `json:"node"`    // that leads it, or holds its only copy
+	Members   []string       `json:"members"` // of a quorum queue or a stream
 	Arguments map[string]any `json:"arguments"`
 }
 
