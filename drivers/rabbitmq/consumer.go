@@ -59,6 +59,9 @@ func (c *consumer) enrol(closed <-chan *amqp.Error, cancelled <-chan string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.consumers = append(slices.DeleteFunc(s.consumers, (*consumer).ended), c)
+	if c.queue.kind == quorumKind && s.cell.Plan.Faults {
+		s.exposed = append(s.exposed, c)
+	}
 	if s.life.Err() != nil {
 		return
 	}

@@ -124,8 +124,12 @@ func (r *lastRead) run(ctx context.Context) error {
 		if err := r.takeWaiting(); err != nil {
 			return false, err
 		}
+		stranded, err := r.stranded(ctx, r.part)
+		if err != nil {
+			return false, err
+		}
 		n, err := r.countOn(ctx, r.conn, r.queue, r.part)
-		return n.ready == 0 && n.consumers == 1, errors.Join(err, n.absent)
+		return n.ready == 0 && n.consumers >= 1 && n.consumers <= 1+stranded, errors.Join(err, n.absent)
 	})
 	if err != nil {
 		return err

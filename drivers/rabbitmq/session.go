@@ -44,6 +44,7 @@ type session struct {
 	bindings  []route.Binding // replaced, never changed
 	exchanges map[string]bool // the dead-letter exchanges made so far
 	consumers []*consumer
+	exposed   []*consumer // under faults, all that a quorum queue has had
 	readers   []*reader
 	outlets   []*outlet
 	links     []*link.Conn

@@ -159,18 +159,22 @@ func (b barrier) look(ctx context.Context, queues []*queue) (ready []int64, drai
 			if err != nil {
 				return nil, false, err
 			}
+			stranded, err := b.stranded(ctx, part)
+			if err != nil {
+				return nil, false, err
+			}
 			ready = append(ready, n.ready)
-			drained = drained && b.atRest(q, part, n)
+			drained = drained && b.atRest(q, part, n, stranded)
 		}
 	}
 	return ready, drained, b.flushConsumers(ctx)
 }
 
-func (b barrier) atRest(q *queue, part string, n tally) bool {
+func (b barrier) atRest(q *queue, part string, n tally, stranded int64) bool {
 	consumers := b.consumersOf(part)
 	attached := slices.ContainsFunc(consumers, func(c *consumer) bool { return !c.cancelled.Load() })
 	switch {
-	case n.consumers > b.mostConsumers(part):
+	case n.consumers > b.mostConsumers(part)+stranded:
 		return false // it has yet to notice a departure
 	case attached && n.consumers == 0:
 		return false // it has no leader, or is gone and the consumer has yet to be told

@@ -78,8 +78,11 @@ func get(ctx context.Context, e Endpoint, path string, reply any) error {
 	return json.NewDecoder(response.Body).Decode(reply)
 }
 
-// reaches has one node ask another for its memory use, which is a call over the Erlang link and is never cached.
-func reaches(ctx context.Context, s drivers.Server, from, to int) error {
+// ErrNoAnswer says that one node has lost its link to another.
+var ErrNoAnswer = errors.New("no answer")
+
+// Reaches has one node ask another for its memory use, which is a call over the Erlang link and is never cached.
+func Reaches(ctx context.Context, s drivers.Server, from, to int) error {
 	e, err := EndpointOf(s, from)
 	if err != nil {
 		return err
@@ -87,7 +90,7 @@ func reaches(ctx context.Context, s drivers.Server, from, to int) error {
 	var reply struct{ Memory json.RawMessage }
 	err = get(ctx, e, "/api/nodes/"+nameOf(to)+"/memory", &reply)
 	if err == nil && (len(reply.Memory) == 0 || reply.Memory[0] != '{') {
-		err = fmt.Errorf("node %d got no answer from node %d", from, to)
+		err = fmt.Errorf("node %d got %w from node %d", from, ErrNoAnswer, to)
 	}
 	return err
 }

@@ -32,7 +32,7 @@ func Recipe() drivers.Recipe {
 		Ready:      ready,
 		Check:      checkSettings,
 		Alarms:     []string{"resource limit alarm set"},
-		Clustering: &drivers.Clustering{Supports: supports, Formed: formed, Reaches: reaches},
+		Clustering: &drivers.Clustering{Supports: supports, Formed: formed, Reaches: Reaches},
 		Attach: &drivers.Attach{
 			Example: "amqp://user:password@host:5672",
 			Options: map[string]string{
