@@ -1,0 +1,52 @@
+format: 1
+id: leader-kill
+title: The leader dies under load
+question: >-
+  A queue has three replicas and takes 50 orders a second. Its leader is killed, and stays down. Is a confirmed
+  order lost, and how long does the queue stand still?
+tags: [fault, cluster]
+nodes: 3
+timeout: 5m
+steps:
+  - queue: {name: orders, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
+  - consumer: {name: worker, queue: orders, prefetch: 20}
+  # Nobody reads this queue, so all that it has confirmed must come from the replicas that are left.
+  - queue: {name: archive, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
+  - publish: {topic: orders.created, count: 100000, rate: 50, background: true, as: load}
+  - await: len(sent("confirmed")) >= 100
+  - record: {confirmed_before: len(sent("confirmed")) >= 100}
+  - kill: {leader_of: orders}
+  - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
+  - await: len(sent("confirmed", "after")) >= 10 && outage("load") != null
+  - stop: after
+  - stop: load
+observe:
+  confirmed_after: len(sent("confirmed", "after")) >= 10
+  unfinished: len(without(sent("confirmed"), acked("worker")))
+  lost: fate("orders").lost + fate("archive").lost
+measure:
+  confirmed: len(sent("confirmed"))
+  unanswered: len(sent("unknown"))
+  done_twice: fate("orders").duplicated
+  publisher_outage_ms: outage("load")
+  worker_outage_ms: outage("worker")
+answer: "{lost} confirmed orders are lost"
+expect:
+  - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+    facts: {confirmed_before: true, confirmed_after: true, unfinished: 0, lost: 0}
+    answer: No confirmed order is lost; a new leader goes on
+    because: A confirm waits for two of the three replicas, so a survivor has every confirmed order, and the one that is furthest on takes over.
+  - targets: [nats-core]
+    status: unsupported
+    answer: Nothing is stored, so nothing is replicated
+    because: Core NATS hands a message to the members that are there, and keeps no copy.
+  - targets: [rabbitmq-classic]
+    versions: ">=4.0"
+    status: refused
+    code: "400"
+    answer: A classic queue cannot be replicated
+    because: Mirroring was removed in 4.0, and the broker no longer knows the policy that asked for it.
+beliefs:
+  - says: Once a replicated queue has confirmed a message, the death of its leader cannot lose it.
+    targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+    holds_if: lost == 0 && unfinished == 0
