@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -52,11 +53,47 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 		return "", err
 	}
 	version, _ := conn.Properties["version"].(string)
-	if err := conn.Close(); err != nil {
+	// Beside a paused peer this would hang. A cluster is shown to work by formed.
+	if s.Attached == nil && len(s.Nodes.Up()) <= 1 {
+		err = routesReplies(conn)
+	}
+	if err := errors.Join(err, conn.Close()); err != nil {
 		return "", err
 	}
 	var user struct{ Name string }
 	return version, get(ctx, e, "/api/whoami", &user)
+}
+
+// replyPatience is how long one try waits for a reply that may have been dropped.
+const replyPatience = 250 * time.Millisecond
+
+// routesReplies shows that the boot has ended. A node takes connections a moment before it counts itself
+// as running, and until then 3.12 and 3.13 drop direct replies without a word.
+func routesReplies(conn *amqp.Connection) error {
+	const replyTo = "amq.rabbitmq.reply-to"
+	const autoAck, exclusive, noLocal, noWait, mandatory, immediate = true, false, false, false, true, false
+	ch, err := conn.Channel()
+	if err != nil {
+		return err
+	}
+	returns := ch.NotifyReturn(make(chan amqp.Return, 2))
+	replies, err := ch.Consume(replyTo, "", autoAck, exclusive, noLocal, noWait, nil)
+	if err != nil {
+		return err
+	}
+	// A request that is returned shows the channel's reply address, with no queue declared.
+	if err := ch.Publish("amq.direct", "nobody", mandatory, immediate, amqp.Publishing{ReplyTo: replyTo}); err != nil {
+		return err
+	}
+	if err := ch.Publish("", (<-returns).ReplyTo, !mandatory, immediate, amqp.Publishing{}); err != nil {
+		return err
+	}
+	select {
+	case <-replies: // or the connection has closed, which closing it will say
+		return nil
+	case <-time.After(replyPatience):
+		return errors.New("the node does not route direct replies yet")
+	}
 }
 
 // get reads from the HTTP API. The API's client library takes no context.
