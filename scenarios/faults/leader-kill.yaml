@@ -5,6 +5,7 @@ question: >-
   A queue has three replicas and takes 50 orders a second. Its leader is killed, and stays down. Is a confirmed
   order lost, and how long does the queue stand still?
 tags: [fault, cluster]
+fixes: unreplicated-node-down
 nodes: 3
 timeout: 5m
 steps:
