@@ -48,7 +48,7 @@ bench: build
 	go test -run '^$$' -bench . -benchtime 3x -p 1 -timeout 30m ./...
 
 mutations:
-	go test -count 1 -v -timeout 60m ./internal/mutation -catalogue
+	go test -count 1 -v -timeout 60m ./internal/mutation -scope all
 
 # The default versions, and those that the scenario rolling-upgrade starts on.
 images:

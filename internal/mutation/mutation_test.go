@@ -19,7 +19,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
-var everything = flag.Bool("catalogue", false, "mutate the whole catalogue, not just the core scenarios, and print the tally")
+var scope = flag.String("scope", "core", "the scenarios to mutate: core, default or all; the last two print the tally")
 
 var core = []string{
 	"queue-group-split", "typo-group-name", "worker-crash", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding",
@@ -53,7 +53,7 @@ type trial struct {
 
 func TestCatalogueNoticesMutants(t *testing.T) {
 	quick := selectScenarios(t, scenario.Selection{Names: core})
-	if *everything {
+	if *scope != "core" {
 		quick = selectScenarios(t, scenario.Selection{})
 	}
 	// One call, so that they all share a launch of each broker.
@@ -71,10 +71,12 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 		}
 	})
 	all := quick
-	if *everything {
+	if *scope == "all" {
 		all = selectScenarios(t, scenario.Selection{All: true})
 		trials = append(trials, turnSlowOnes(t, all, quick)...)
 		turned = tally(trials)
+	}
+	if *scope != "core" {
 		printTally(trials, turned, len(all))
 	}
 	t.Run("every scenario is turned", func(t *testing.T) {

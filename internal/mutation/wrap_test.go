@@ -50,43 +50,34 @@ type driver struct {
 	mutant
 }
 
-// fullSession is what the sessions of NATS and RabbitMQ can do.
-type fullSession interface {
-	drivers.Session
-	drivers.Fetcher
-	drivers.Requester
-	drivers.Caller
-	drivers.Inspector
-	drivers.Locator
-}
-
 func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
 	cell.Plan = d.plan(cell.Plan)
 	inner, err := d.Driver.Open(ctx, server, cell, evidence)
 	if err != nil {
 		return nil, err
 	}
-	return session{inner.(fullSession), d.mutant}, nil
+	return session{inner, d.mutant}, nil
 }
 
+// session has every optional method. Supports has ruled out the plans that need one that is missing inside.
 type session struct {
-	fullSession
+	drivers.Session
 	mutant
 }
 
 func (s session) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
-	return s.fullSession.Declare(ctx, changed(queue, s.queue))
+	return s.Session.Declare(ctx, changed(queue, s.queue))
 }
 
 func (s session) Subscribe(ctx context.Context, consumer drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
 	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
-		return s.fullSession.Subscribe(ctx, changed(consumer, s.consumer), handle)
+		return s.Session.Subscribe(ctx, changed(consumer, s.consumer), handle)
 	})
 }
 
 func (s session) Fetch(ctx context.Context, consumer drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
 	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
-		return s.fullSession.Fetch(ctx, changed(consumer, s.consumer), count, handle)
+		return s.Session.(drivers.Fetcher).Fetch(ctx, changed(consumer, s.consumer), count, handle)
 	})
 }
 
@@ -107,7 +98,7 @@ type subscription struct {
 func (s subscription) Backlog() int { return s.Subscription.Backlog() + int(s.withheld.Load()) }
 
 func (s session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
-	inner, err := s.fullSession.Publisher(ctx, changed(publishing, s.publishing))
+	inner, err := s.Session.Publisher(ctx, changed(publishing, s.publishing))
 	return &publisher{Publisher: inner, change: s.message}, err
 }
 
@@ -131,12 +122,23 @@ func (s session) Request(ctx context.Context, publishing drivers.Publishing, mes
 	if s.message != nil {
 		s.message(&message, true)
 	}
-	return s.fullSession.Request(ctx, changed(publishing, s.publishing), message)
+	return s.Session.(drivers.Requester).Request(ctx, changed(publishing, s.publishing), message)
 }
 
 func (s session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	if s.skipCalls {
 		return nil, nil
 	}
-	return s.fullSession.Call(ctx, call)
+	return s.Session.(drivers.Caller).Call(ctx, call)
+}
+
+func (s session) Exists(ctx context.Context, queue string) (bool, error) {
+	return s.Session.(drivers.Inspector).Exists(ctx, queue)
+}
+
+func (s session) Leader(ctx context.Context, queue string) (int, error) {
+	if locator, ok := s.Session.(drivers.Locator); ok {
+		return locator.Leader(ctx, queue)
+	}
+	return 0, drivers.Unsupported("No node leads a queue here.")
 }
