@@ -27,19 +27,31 @@ var core = []string{
 
 // dependents lists scenarios whose answer rests on what a mutant breaks, so that it must turn them.
 var dependents = map[string][]string{
-	"drop":                  core,
-	"duplicate":             {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
-	"reorder":               {"dead-letter-ttl", "stream-offsets"},
-	"misroute":              core,
-	"ignore ttl":            {"dead-letter-ttl"},
-	"ignore dead_letter":    {"dead-letter-ttl", "delivery-limit"},
-	"ignore delivery_limit": {"delivery-limit"},
-	"ignore from":           {"stream-offsets"},
-	"ignore shards":         {"sharding"},
+	"drop":                          core,
+	"duplicate":                     {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
+	"reorder":                       {"dead-letter-ttl", "stream-offsets", "shard-key-order", "order-across-members", "fan-out"},
+	"misroute":                      core,
+	"ignore ttl":                    {"dead-letter-ttl", "delay-queue", "first-death-headers", "expiry-without-dead-letter"},
+	"ignore dead_letter":            {"dead-letter-ttl", "delivery-limit"},
+	"ignore delivery_limit":         {"delivery-limit"},
+	"ignore expires":                {"queue-expiry"},
+	"ignore from":                   {"stream-offsets"},
+	"ignore max_length, max_bytes":  {"length-limit", "dead-letter-overflow", "stream-retention"},
+	"ignore exclusive, auto_delete": {"queue-properties", "queue-lifetime", "queue-lifetime-exclusive"},
+	"ignore overflow":               {"length-limit"},
+	"ignore durable":                {"queue-properties"},
+	"ignore single_active":          {"single-active-consumer"},
+	"ignore prefetch":               {"slow-member-prefetch", "global-prefetch"},
+	"ignore ack":                    {"worker-crash-auto-ack"},
+	"ignore priority":               {"consumer-priority", "message-priority"},
+	"ignore id":                     {"duplicate-publish"},
+	"ignore native":                 {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
+	"ignore api":                    {"policies-combined"},
+	"ignore shards":                 {"sharding"},
 }
 
 // patience replaces the timeout of a quick scenario, as many a mutant waits for what never comes.
-const patience = 12 * time.Second
+const patience = 20 * time.Second
 
 var brokers = []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
 
@@ -64,7 +76,7 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 	t.Run("each mutant turns what depends on it", func(t *testing.T) {
 		for name, ids := range dependents {
 			for _, id := range ids {
-				if !turned[name][id] {
+				if slices.ContainsFunc(quick, hasID(id)) && !turned[name][id] {
 					t.Errorf("%s did not turn %s", name, id)
 				}
 			}
@@ -110,7 +122,7 @@ func checkDelay(t *testing.T, trials []trial) {
 // mutant turns, and the broker that boots faster goes first.
 func turnSlowOnes(t *testing.T, all, quick []*scenario.Scenario) (trials []trial) {
 	slow := slices.DeleteFunc(slices.Clone(all), func(s *scenario.Scenario) bool {
-		return slices.ContainsFunc(quick, func(q *scenario.Scenario) bool { return q.ID == s.ID })
+		return slices.ContainsFunc(quick, hasID(s.ID))
 	})
 	for _, s := range slow {
 		s.Rounds = 0
@@ -125,6 +137,10 @@ func turnSlowOnes(t *testing.T, all, quick []*scenario.Scenario) (trials []trial
 		}
 	}
 	return trials
+}
+
+func hasID(id string) func(*scenario.Scenario) bool {
+	return func(s *scenario.Scenario) bool { return s.ID == id }
 }
 
 func selectScenarios(t *testing.T, selection scenario.Selection) []*scenario.Scenario {

@@ -80,7 +80,7 @@ func (t *trial) attach(step scenario.Step, do scenario.Consumer, members []drive
 func (t *trial) fetch(step scenario.Step, do scenario.Fetch) error {
 	fetcher, ok := t.session.(drivers.Fetcher)
 	if !ok {
-		return drivers.Unsupported(t.Target + " has no way to fetch messages.")
+		return t.driverCannot("fetch messages")
 	}
 	c := t.newConsumer(step, do.Consumer, do.Name, do.OnMessage)
 	close(c.watched)

@@ -68,7 +68,7 @@ func (t *trial) read(ctx context.Context, probe facts.Probe) (int64, error) {
 	case facts.ExistsCounter:
 		inspector, ok := t.session.(drivers.Inspector)
 		if !ok {
-			return 0, drivers.Unsupported(t.Target + " has no way to ask whether a queue exists.")
+			return 0, t.driverCannot("ask whether a queue exists")
 		}
 		exists, err := inspector.Exists(ctx, probe.Queue)
 		if exists {
@@ -169,7 +169,7 @@ func (t *trial) until(cond *facts.Expr, within, pause time.Duration, ask func() 
 func (t *trial) callAPI(do scenario.API) (end ending, err error) {
 	caller, ok := t.session.(drivers.Caller)
 	if !ok {
-		return end, drivers.Unsupported(t.Target + " has no API for a scenario to call.")
+		return end, t.driverCannot("call the broker's API")
 	}
 	call := func(ctx context.Context) error {
 		body, err := caller.Call(ctx, do.Call)

@@ -92,7 +92,7 @@ func (p *publisher) connect() error {
 	if p.Request {
 		session, ok := p.t.session.(drivers.Requester)
 		if !ok {
-			return drivers.Unsupported(p.t.Target + " has no way to send a request.")
+			return p.t.driverCannot("send a request")
 		}
 		p.conn = requester{p, session}
 		return nil

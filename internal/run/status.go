@@ -65,3 +65,9 @@ func detailOf(err error) facts.Detail {
 	seen := failed(err)
 	return facts.Detail{Code: seen.Code, Text: seen.Reason}
 }
+
+// driverCannot is for an optional interface that a session lacks. That says nothing of the protocol, whose
+// own gaps the driver names in Supports.
+func (t *trial) driverCannot(what string) error {
+	return drivers.Skipped(fmt.Sprintf("The driver of %s cannot %s.", t.Target, what))
+}

@@ -113,7 +113,7 @@ func (t *trial) fault(fault launch.Fault, do scenario.Fault) error {
 	case do.LeaderOf != "":
 		locator, ok := t.session.(drivers.Locator)
 		if !ok {
-			return drivers.Unsupported(t.Target + " has no way to ask which node leads a queue.")
+			return drivers.Unsupported("On " + t.Target + " no node can be named as a queue's leader.")
 		}
 		err := t.persist(t.ctx, func(ctx context.Context) (err error) {
 			node, err = locator.Leader(ctx, do.LeaderOf)

@@ -17,7 +17,7 @@ steps:
   - publish: {topic: quotes.created}
   - publish: {topic: orders.created, count: 3}
   - consumer: {name: worker, queue: orders, on_message: [reject, requeue], stop_after: 6}
-  - await: stored("quotes") == 0
+  - await: {until: 'stored("quotes") == 0', within: 10s}
 observe:
   dead_letters: sort(received("auditor"))
   reasons: map(sortBy(deliveries("auditor"), .n), .reason)

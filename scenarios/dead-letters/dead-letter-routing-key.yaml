@@ -16,7 +16,7 @@ steps:
   - consumer: {name: auditor, queue: dead}
   - publish: {topic: orders.created}
   - publish: {topic: refunds.created}
-  - await: stored("orders") + stored("refunds") == 0
+  - await: {until: 'stored("orders") + stored("refunds") == 0', within: 10s}
 observe:
   dead_letters: sort(received("auditor"))
   keys: map(sortBy(deliveries("auditor"), .n), .topic)

@@ -16,7 +16,7 @@ steps:
   - consumer: {name: auditor, queue: dead}
   - consumer: {name: worker, queue: orders, on_message: reject}
   - publish: {topic: orders.created}
-  - await: len(received("auditor")) > 0
+  - await: {until: 'len(received("auditor")) > 0', within: 10s}
   - api: {method: DELETE, path: "/api/exchanges/{vhost}/dlx.dead"}
   - publish: {topic: orders.created}
   - settle

@@ -8,7 +8,7 @@ steps:
   - queue: {name: orders, topics: [orders.created], ttl: 300ms, dead_letter: expired}
   - consumer: {name: auditor, queue: expired}
   - publish: {topic: orders.created, count: 3}
-  - await: stored("orders") == 0
+  - await: {until: 'stored("orders") == 0', within: 10s}
 observe:
   dead_letters: received("auditor")
   reasons: uniq(map(deliveries("auditor"), .reason))

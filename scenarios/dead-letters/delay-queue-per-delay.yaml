@@ -11,7 +11,7 @@ steps:
   - consumer: {name: worker, queue: due}
   - publish: {topic: reminders.long, as: long}
   - publish: {topic: reminders.short, as: short}
-  - await: stored("wait-long") + stored("wait-short") == 0
+  - await: {until: 'stored("wait-long") + stored("wait-short") == 0', within: 10s}
 observe:
   delivered: received("worker")
   # The margin allows for the broker's clock, which is not the lab's.

@@ -7,7 +7,7 @@ steps:
   - queue: {name: orders, topics: [orders.created]}
   - publish: {topic: orders.created, count: 2}
   - consumer: {name: worker, queue: orders, on_message: [{requeue: 2s}, {requeue: 100ms}, ack]}
-  - await: len(acked("worker")) >= 2
+  - await: {until: 'len(acked("worker")) >= 2', within: 10s}
 observe:
   delivered: received("worker")
   # The margin allows for the broker's clock, which is not the lab's.

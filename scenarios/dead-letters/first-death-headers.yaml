@@ -11,7 +11,7 @@ steps:
   - consumer: {name: reviewer, queue: review, on_message: reject}
   - consumer: {name: auditor, queue: parked}
   - publish: {topic: orders.created}
-  - await: stored("orders") == 0
+  - await: {until: 'stored("orders") == 0', within: 10s}
 observe:
   # One entry for each of the two deliveries.
   first_queue: map(deliveries("reviewer", "auditor"), .headers["x-first-death-queue"])

@@ -9,8 +9,9 @@ steps:
   - wait: 2500ms
   - record: {alive_before: exists("orders")}
   - queue: {name: orders, topics: [orders.created], expires: 4s, as: again}
-  - await: {until: '!exists("orders")', as: expiry}
+  - await: {until: '!exists("orders")', within: 12s, as: expiry}
 observe:
+  expired: step("expiry").ok
   # Renewed, a quorum queue would pass its first look and last until its second, at 10 s; deleting one is slow,
   # so that is the line for it. The 100 ms allow for the broker's clock, which is not the lab's.
   renewed: >-
@@ -23,15 +24,15 @@ expect:
   - targets: [nats-core]
     status: unsupported
   - targets: [nats-jetstream]
-    facts: {alive_before: true, renewed: false}
+    facts: {alive_before: true, expired: true, renewed: false}
     answer: "No: it goes before another 4 s have passed"
     because: Creating a consumer again with the same configuration changes nothing. Pulls and acks count as activity.
   - targets: [rabbitmq-classic]
-    facts: {alive_before: true, renewed: true}
+    facts: {alive_before: true, expired: true, renewed: true}
     answer: "Yes: the 4 s start again"
     because: A classic queue counts a declaration as a use, as it does a consumer or a basic.get.
   - targets: [rabbitmq-quorum]
-    facts: {alive_before: true, renewed: false}
+    facts: {alive_before: true, expired: true, renewed: false}
     answer: "No: it goes at its next check, on the old lease"
     because: A declaration does not go through a quorum queue's log, where its last use is kept.
   - targets: [rabbitmq-stream]
