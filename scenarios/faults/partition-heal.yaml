@@ -1,0 +1,58 @@
+format: 1
+id: partition-heal
+title: The leader is cut off under load, then let back
+question: >-
+  The leader of a queue with three replicas loses its peers and keeps its clients. Which side confirms orders, and
+  is a confirmed one lost when the two sides meet again?
+tags: [fault, cluster]
+nodes: 3
+timeout: 10m
+steps:
+  - queue: {name: orders, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
+  - consumer: {name: worker, queue: orders, prefetch: 20, node: 2}
+  - publish: {topic: orders.created, count: 100000, rate: 10, node: 1, background: true, as: load}
+  - await: len(sent("confirmed")) >= 30
+  - record: {confirmed_before: len(sent("confirmed")) >= 30}
+  - partition: {leader_of: orders}
+  # Not in the background: a node that is cut off may accept no new publisher, and the timeout covers that too.
+  - publish: {topic: orders.created, node: 1, timeout: 5s, as: minority}
+  - publish: {topic: orders.created, count: 10000, rate: 5, node: 2, background: true, as: majority}
+  - await: len(sent("confirmed", "majority")) >= 5
+  - stop: majority
+  - record:
+      majority_confirms: len(sent("confirmed", "majority")) >= 5
+      minority_confirms: step("minority").ok
+  - heal
+  - publish: {topic: orders.created, count: 10000, rate: 5, node: 1, background: true, as: after}
+  - await: len(sent("confirmed", "after")) >= 5
+  - stop: after
+  - stop: load
+observe:
+  confirmed_after: len(sent("confirmed", "after")) >= 5
+  unfinished: len(without(sent("confirmed"), acked("worker")))
+  lost: fate("orders").lost
+measure:
+  unanswered: len(sent("unknown"))
+  unanswered_and_gone: fate("orders").unknown
+  done_twice: fate("orders").duplicated
+  worker_outage_ms: outage("worker")
+answer: "{lost} confirmed orders are lost"
+expect:
+  - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+    facts: {confirmed_before: true, majority_confirms: true, minority_confirms: false, confirmed_after: true, unfinished: 0, lost: 0}
+    answer: Only the majority confirms; nothing confirmed is lost
+    because: The old leader cannot get a second copy, so it confirms nothing. The other two choose a leader, whose log the old one takes on its return.
+  - targets: [nats-core]
+    status: unsupported
+    answer: Nothing is stored, so nothing is replicated
+    because: Core NATS hands a message to the members that are there, and keeps no copy.
+  - targets: [rabbitmq-classic]
+    versions: ">=4.0"
+    status: refused
+    code: "400"
+    answer: A classic queue cannot be replicated
+    because: Mirroring was removed in 4.0, and the broker no longer knows the policy that asked for it.
+beliefs:
+  - says: A quorum queue rides out a network partition, and loses no confirmed message.
+    targets: [rabbitmq-quorum]
+    holds_if: majority_confirms && confirmed_after && lost == 0
