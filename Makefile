@@ -9,10 +9,10 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TAGS ?=
 ALL_TAGS := containers,browser
 TESTFLAGS ?=
-LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions check baseline decide build test lint images bench mutations dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint images bench mutations dist
 
 compare: build
 	$(COMPARE) $(ARGS)
@@ -22,6 +22,10 @@ compare-all: build
 
 compare-versions: build
 	$(COMPARE) --nats $(NATS_VERSIONS) --rabbitmq $(RABBITMQ_VERSIONS) $(ARGS)
+
+versions-doc: compare-versions
+	{ sed '/^## /,$$d' docs/versions.md && bin/brokerlab diff '$(OUT)/report.json' --markdown; } > '$(OUT)/versions.md'
+	mv '$(OUT)/versions.md' docs/versions.md
 
 check: build
 	$(COMPARE) --baseline reports/baseline.json $(ARGS)
@@ -41,8 +45,8 @@ test:
 
 lint:
 	go vet -tags $(ALL_TAGS) ./...
-	$(LINT) run --build-tags $(ALL_TAGS) ./...
-	cd examples/redis && go vet ./... && $(LINT) run ./...
+	$(GOLANGCI) run --build-tags $(ALL_TAGS) ./...
+	cd examples/redis && go vet ./... && $(GOLANGCI) run ./...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 examples/ci/*.yml
 
 # Run it on an idle machine. Each figure is a ratio of two things that it measures side by side.
