@@ -2,9 +2,7 @@ package nats_test
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
 	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/testcert"
 )
 
 // staging is a team's own server: TLS only, with accounts and users signed by an operator.
@@ -33,15 +32,12 @@ type staging struct {
 }
 
 func startStaging(t *testing.T) *staging {
-	issuer := httptest.NewTLSServer(nil) // only for its certificate, which is for 127.0.0.1
-	issuer.Close()
-	s := &staging{trust: &tls.Config{RootCAs: x509.NewCertPool()}, operator: must(nkeys.CreateOperator())(t)}
-	s.trust.RootCAs.AddCert(issuer.Certificate())
+	s := &staging{trust: testcert.New(t).Config, operator: must(nkeys.CreateOperator())(t)}
 	claims := jwt.NewOperatorClaims(must(s.operator.PublicKey())(t))
 	claims = must(jwt.DecodeOperatorClaims(must(claims.Encode(s.operator))(t)))(t)
 	server := must(natsd.NewServer(&natsd.Options{
 		Host: "127.0.0.1", Port: natsd.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: t.TempDir(),
-		TLSConfig: &tls.Config{Certificates: issuer.TLS.Certificates}, TLSTimeout: 60, AuthTimeout: 60,
+		TLSConfig: s.trust.Clone(), TLSTimeout: 60, AuthTimeout: 60,
 		TrustedOperators: []*jwt.OperatorClaims{claims}, AccountResolver: &s.resolver,
 		SystemAccount: must(s.addAccount(t, 0).PublicKey())(t),
 	}))(t)

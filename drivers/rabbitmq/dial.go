@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -39,7 +40,7 @@ func (s *session) dial(ctx context.Context, node int) (*link.Conn, error) {
 	}
 	c, err := link.Dial(ctx, to, s.vhost)
 	if err != nil {
-		return nil, connectionError(err)
+		return nil, connectionError("the AMQP port", to.AMQP, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,7 +60,7 @@ func (s *session) dialStream(ctx context.Context, node int) (*line.Line, error) 
 	}
 	l, err := line.Dial(ctx, to, s.vhost)
 	if err != nil {
-		return nil, connectionError(err)
+		return nil, connectionError("the stream plugin's port", to.Stream, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -75,11 +76,11 @@ func isCut(l *line.Line) bool { return l.Life().Err() != nil }
 
 // connectionError hides the error's type: a broker that turns the lab away has refused nothing that a
 // scenario asked.
-func connectionError(err error) error {
+func connectionError(port, addr string, err error) error {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return errors.New("connecting: " + err.Error())
+	return fmt.Errorf("connecting to %s, %s: %s", port, addr, err.Error())
 }
 
 // admin returns the connection for declares and counts on a node.

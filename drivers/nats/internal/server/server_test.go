@@ -1,10 +1,7 @@
 package server
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +14,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/testcert"
 )
 
 func got[T any](value T, err error) T {
@@ -77,11 +75,7 @@ func TestAttachedURLsLoseTheirCredentials(t *testing.T) {
 }
 
 func TestAttachWithTLSAndACredentialsFile(t *testing.T) {
-	lender := httptest.NewTLSServer(nil) // of a certificate for loopback
-	lender.Close()
-	trusted := x509.NewCertPool()
-	trusted.AddCert(lender.Certificate())
-
+	trusted := testcert.New(t).Config
 	operator, account, user := got(nkeys.CreateOperator()), got(nkeys.CreateAccount()), got(nkeys.CreateUser())
 	accounts := &natsserver.MemAccResolver{}
 	creds := got(jwt.FormatUserConfig(got(jwt.NewUserClaims(got(user.PublicKey())).Encode(account)), got(user.Seed())))
@@ -95,7 +89,7 @@ func TestAttachWithTLSAndACredentialsFile(t *testing.T) {
 	theirs := got(natsserver.NewServer(&natsserver.Options{
 		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, NoSigs: true, AuthTimeout: 60, TLSTimeout: 60,
 		TrustedKeys: []string{got(operator.PublicKey())}, AccountResolver: accounts,
-		TLSConfig: &tls.Config{Certificates: lender.TLS.Certificates},
+		TLSConfig: trusted.Clone(),
 	}))
 	theirs.Start()
 	defer theirs.Shutdown()
@@ -104,8 +98,8 @@ func TestAttachWithTLSAndACredentialsFile(t *testing.T) {
 	}
 
 	for want, a := range map[string]drivers.Attachment{
-		"":                        {Options: map[string]string{credsOption: file}, TLSConfig: &tls.Config{RootCAs: trusted}},
-		"Authorization Violation": {TLSConfig: &tls.Config{RootCAs: trusted}},
+		"":                        {Options: map[string]string{credsOption: file}, TLSConfig: trusted},
+		"Authorization Violation": {TLSConfig: trusted},
 		"certificate":             {Options: map[string]string{credsOption: file}},
 	} {
 		a.URL = theirs.ClientURL()

@@ -50,7 +50,7 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 	}
 	conn, err := dial(ctx, e)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("AMQP at %s: %w", e.AMQP, err)
 	}
 	version, _ := conn.Properties["version"].(string)
 	// Beside a paused peer this would hang. A cluster is shown to work by formed.
