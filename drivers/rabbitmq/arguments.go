@@ -70,8 +70,8 @@ func (s *session) arguments(q drivers.Queue) map[string]any {
 	}
 	switch {
 	case q.AckTimeout == 0:
-	case of == streamKind:
-		s.evidence.Note("ack_timeout has no effect: a stream does not wait for acks.")
+	case of == streamKind && !s.readsOverAMQP(q.Name):
+		s.evidence.Note("ack_timeout has no effect: the stream protocol has no acks to wait for.")
 	case s.olderThan("3.12.0"), q.Shards > 0 && of == classicKind:
 		s.evidence.Note("ack_timeout has no effect: this queue has only the node's consumer_timeout.")
 	default:
