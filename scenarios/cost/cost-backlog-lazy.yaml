@@ -7,7 +7,7 @@ targets: [rabbitmq-classic]
 rounds: 3
 timeout: 5m
 guarantees:
-  rabbitmq-classic: Persistent messages, confirmed once written; one copy
+  rabbitmq-classic: Confirmed once written to a file, not synced from 4.0; one copy
 steps:
   - queue: {name: lazy, topics: [lazy], native: {rabbitmq-classic: {arguments: {x-queue-mode: lazy}}}}
   - queue: {name: default, topics: [default]}

@@ -8,7 +8,7 @@ rounds: 2
 timeout: 20m
 guarantees:
   nats-jetstream: Confirmed once written to a file, not synced; one copy
-  rabbitmq-classic: Persistent messages, confirmed once written; one copy
+  rabbitmq-classic: Confirmed once written to a file, not synced from 4.0; one copy
   rabbitmq-quorum: Confirmed once synced to disk; one copy
   rabbitmq-stream: Confirmed once written to a file, not synced; one copy
 steps:

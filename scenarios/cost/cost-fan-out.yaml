@@ -8,10 +8,10 @@ rounds: 3
 timeout: 10m
 guarantees:
   nats-core: At most once; a plain subscription for each reader
-  nats-jetstream: One stream in a file; a consumer for each reader, each message acked
-  rabbitmq-classic: An exclusive queue for each reader, each message acked
+  nats-jetstream: One stream in a file, not synced; a consumer for each reader, each message acked
+  rabbitmq-classic: An exclusive queue for each reader, lost in a restart; each message acked
   rabbitmq-quorum: A queue for each reader, synced to disk, each message acked
-  rabbitmq-stream: One stream in a file; each reader has a cursor of its own, and stores no offset
+  rabbitmq-stream: One stream in a file, not synced; a cursor for each reader, no offset stored
 steps:
   - queue: {name: log-a, topics: [a], only: &logs [nats-jetstream, rabbitmq-stream]}
   - consumer: {name: one, queue: log-a, from: first, prefetch: 500, only: *logs}

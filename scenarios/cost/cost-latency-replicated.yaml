@@ -8,8 +8,8 @@ nodes: 3
 rounds: 3
 timeout: 2m
 guarantees:
-  nats-jetstream: Confirmed once a majority of its copies are written, not synced
-  rabbitmq-quorum: Confirmed once a majority of its copies are synced to disk
+  nats-jetstream: Confirmed once a majority have written it to their Raft logs, not synced
+  rabbitmq-quorum: Confirmed once a majority have synced it to their Raft logs
 steps:
   # Leaders and clients are all on node 1, so that only the copies cross between nodes.
   - queue: {name: single, topics: [single], replicas: 1, node: 1}

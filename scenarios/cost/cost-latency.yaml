@@ -8,7 +8,7 @@ timeout: 2m
 guarantees:
   nats-core: At most once; nothing is stored, confirmed or acked
   nats-jetstream: Confirmed once written to a file, not synced (transient, a memory stream)
-  rabbitmq-classic: Confirmed once written (transient, once queued)
+  rabbitmq-classic: Confirmed once written or acked, not synced from 4.0 (transient, once queued)
   rabbitmq-quorum: Confirmed once synced to disk (transient, once in a classic queue)
   rabbitmq-stream: Confirmed once written to a file, not synced
 steps:

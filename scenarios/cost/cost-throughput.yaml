@@ -8,9 +8,9 @@ timeout: 5m
 guarantees:
   nats-core: At most once; nothing is stored, confirmed or acked
   nats-jetstream: Confirmed once written to a file, not synced; each message acked
-  rabbitmq-classic: Persistent messages, confirmed once written; each message acked
+  rabbitmq-classic: Confirmed once written or acked, not synced from 4.0; each message acked
   rabbitmq-quorum: Confirmed once synced to disk; each message acked
-  rabbitmq-stream: Confirmed once written to a file, not synced; an offset stored every 10,000
+  rabbitmq-stream: Confirmed once written to a file, not synced; an offset stored every 10,000 acks
 steps:
   - queue: {name: durable, topics: [durable]}
   - consumer: {name: reader, queue: durable, prefetch: 500}

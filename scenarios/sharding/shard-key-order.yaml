@@ -14,7 +14,7 @@ answer: "{busy_workers} workers got them; in order: {in_order}"
 expect:
   - facts: {busy_workers: 1, in_order: true}
     answer: Yes; one worker gets all 30, in order
-    because: The shard is a hash of the key, so one key always takes the same shard.
+    because: The shard is a hash of the key, so one key takes the same shard for as long as the shards stay the same.
 beliefs:
   - says: The sharding plugin deals messages to the shards in turn, and so breaks their order.
     targets: [rabbitmq-classic]

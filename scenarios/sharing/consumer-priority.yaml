@@ -19,7 +19,7 @@ expect:
     versions: "<2.11"
     facts: {priority_1_got: 10, priority_5_got: 10}
     answer: The priorities are accepted and ignored
-    because: Before 2.11 the server passes over fields that it does not know.
+    because: Priority groups came in 2.11, and an older server passes over fields that it does not know.
   - targets: [nats-jetstream]
     versions: ">=2.11, <2.12"
     status: refused

@@ -22,7 +22,7 @@ expect:
     status: refused
     code: "10148"
     answer: The second service is refused; the name is taken
-    because: The name is one durable consumer, and creating it again with another filter is an error.
+    because: The name is one durable consumer, and creating it again with another filter is an error. Create-or-update would replace the filter instead.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {delivered: 40, both_got_some: true}
     answer: No; they split the orders between them

@@ -24,7 +24,7 @@ expect:
     status: refused
     code: "10058"
     answer: The second service is refused; the name is taken
-    because: Names are unique in an account, and creating one again with other subjects is an error.
+    because: Here the name is also the stream's, and an account has one stream of a name. Consumers on two streams may share a name.
   - targets: [rabbitmq]
     facts: {packer_got: [invoices.created, orders.created], clerk_got: [invoices.created, orders.created]}
     answer: Both get both topics

@@ -28,7 +28,7 @@ expect:
   - targets: [rabbitmq-stream]
     facts: {workers_by_batch: [[early], [early, late], [late]], done_twice: 40, done_once: 80}
     answer: While both are there, both do everything
-    because: The newcomer starts at the stored offset, and from there each reader gets the whole log.
+    because: The newcomer starts after the stored offset, and from there each reader gets the whole log.
 beliefs:
   - says: When members join or leave a queue group, the rest take over at once, with no coordination.
     targets: [nats-core]

@@ -27,7 +27,7 @@ expect:
     versions: "<2.11"
     facts: {first_did: [1, 2, 4], standby_did: [3, 5, 6, 7, 8]}
     answer: The setting is accepted and ignored; both work
-    because: Before 2.11 the server passes over fields that it does not know.
+    because: Pinned clients came in 2.11, and an older server passes over fields that it does not know.
   - targets: [nats-jetstream]
     versions: ">=2.11"
     facts: &handover {first_did: [1, 2, 3, 4, 5], standby_did: [6, 7, 8]}

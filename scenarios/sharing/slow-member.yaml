@@ -20,7 +20,7 @@ expect:
   - targets: [nats, rabbitmq-classic, rabbitmq-quorum]
     facts: {waiting: about half}
     answer: About half wait behind it
-    because: With no limit on what a member may hold, the broker keeps sending it its share.
+    because: Without a prefetch the broker keeps sending a member its share, and 100 orders reach no built-in limit.
   - targets: [rabbitmq-stream]
     facts: {waiting: 0}
     answer: None; the other reads them all

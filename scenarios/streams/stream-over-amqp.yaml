@@ -41,7 +41,7 @@ expect:
       from_time: *all
       from_last_hour: *all
     answer: It needs prefetch and acks; no offset means next
-    because: Acks against a prefetch are the only way for AMQP to give a stream credit. The offset defaults to next.
+    because: Acks against a prefetch are the only way for AMQP 0-9-1 to give a stream credit. The offset defaults to next.
 beliefs:
   - says: An AMQP consumer of a stream must set a prefetch.
     holds_if: without_prefetch != ""

@@ -20,7 +20,7 @@ expect:
   - targets: [nats-jetstream, rabbitmq-stream]
     facts: {finished: &all [1, 2, 3, 4, 5], kept: 5, first_replay: *all, second_replay: *all}
     answer: Yes; each gets all 5 again
-    because: Only retention removes a message from a log. A reader just moves its own cursor.
+    because: With the default retention an ack removes nothing from a log. A reader just moves its own cursor.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     status: refused
     code: "406"

@@ -24,7 +24,7 @@ expect:
   - targets: [nats-jetstream]
     facts: {rescued: [], lost: 0}
     answer: None is sent again, though the stream keeps them
-    because: With no ack policy the consumer moves past a message as it sends it.
+    because: With the ack policy "none" the consumer moves past a message as it sends it.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {rescued: [], lost: 3}
     answer: All 3 unfinished orders are lost
@@ -32,7 +32,7 @@ expect:
   - targets: [rabbitmq-stream]
     facts: {rescued: [3, 4, 5], lost: 0}
     answer: All 3 are read again, from the stored offset
-    because: The client stores an offset only after the handler has returned.
+    because: Automatic commits cover only what the handler has returned from. The lab commits at each settle; the client waits 5 s, so it can repeat finished orders too.
 beliefs:
   - says: Messages that the handler never acked are sent again, with automatic acks too.
     targets: [nats-jetstream, rabbitmq]
