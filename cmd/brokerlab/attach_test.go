@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"os"
 	"path"
@@ -76,14 +75,9 @@ func TestAttachToRabbitMQ(t *testing.T) {
 	port := func(name string) string { return strings.TrimPrefix(addr(name), "127.0.0.1:") }
 
 	api := must(rabbithole.NewClient("http://"+addr("management"), server.User, server.Password))(t)
-	done := func(response *http.Response, err error) {
-		t.Helper()
-		check(t, err)
-		check(t, response.Body.Close())
-	}
-	done(api.PutVhost("brokerlab-theirs", rabbithole.VhostSettings{}))
-	done(api.PutUser("lab", rabbithole.UserSettings{Password: password, Tags: []string{"administrator"}}))
-	done(api.UpdatePermissionsIn("/", "lab", rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))
+	check(t, must(api.PutVhost("brokerlab-theirs", rabbithole.VhostSettings{}))(t).Body.Close())
+	check(t, must(api.PutUser("lab", rabbithole.UserSettings{Password: password, Tags: []string{"administrator"}}))(t).Body.Close())
+	check(t, must(api.UpdatePermissionsIn("/", "lab", rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))(t).Body.Close())
 
 	// The scenarios use this queue's name and its topic.
 	conn := must(amqp.Dial(withUser("amqp", server.User, server.Password, addr("amqp"))))(t)
