@@ -72,7 +72,6 @@ type Node struct {
 	User, Password string // the administrator to create: letters and digits, the same on every node
 	Cells          []Cell // all that will run on it
 	Settings       Native // server configuration that a scenario asks for, vetted by Check
-	Quick          bool   // no fault or cost is measured, so the node may be tuned for a quick boot
 }
 
 // Setup is how to run a node.

@@ -57,7 +57,7 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 			err = r.collect(ctx)
 		}
 		if !caughtUp || err != nil {
-			if r.ended() {
+			if r.ended() || deleted(err) {
 				return false, nil
 			}
 			return false, err
@@ -75,6 +75,9 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 			err = passWriter(ctx, probe, func(env *stream.Environment) (int64, error) { return env.QueryOffset(c.queue.name, part) })
 		}
 		if err != nil && !c.ended() {
+			if deleted(err) {
+				return false, nil
+			}
 			return false, err
 		}
 	}
@@ -83,6 +86,9 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 	}
 	return true, b.flushConsumers(ctx)
 }
+
+// deleted reports that the stream is gone. Its readers are told so a moment later, and then end.
+func deleted(err error) bool { return errors.Is(err, stream.StreamDoesNotExist) }
 
 // caughtUp reports whether a node's copy of a stream has all that the leader has committed.
 func (s *session) caughtUp(ctx context.Context, part string, node int) (bool, error) {

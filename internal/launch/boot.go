@@ -83,7 +83,7 @@ func (c *cluster) startNode(ctx context.Context, number int) error {
 	described := drivers.Node{
 		Number: number, Version: n.version, Topology: c.spec.Topology,
 		User: administrator, Password: c.password,
-		Cells: c.spec.Cells, Settings: c.spec.Settings, Quick: c.spec.quick(),
+		Cells: c.spec.Cells, Settings: c.spec.Settings,
 	}
 	c.host.place(&described)
 	setup, err := c.spec.Broker.Recipe.Configure(described)

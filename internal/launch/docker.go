@@ -30,6 +30,8 @@ type dockerHost struct {
 	space  *workspace       // holds only the lock, which shows that the run is alive
 	peers  string           // the network's name; empty for a single node
 
+	inMemory bool // the data folders are tmpfs, and not volumes
+
 	mu         sync.Mutex
 	containers map[int]*dockerNode // the latest of each node
 	cut        map[int]bool
@@ -72,7 +74,7 @@ func newDockerHost(ctx context.Context, spec Spec, images map[string]image) (hos
 		return nil, errors.Join(err, e.Close())
 	}
 	h := &dockerHost{
-		engine: e, recipe: spec.Broker.Recipe, images: images, space: space,
+		engine: e, recipe: spec.Broker.Recipe, images: images, space: space, inMemory: spec.quick(),
 		containers: map[int]*dockerNode{}, cut: map[int]bool{},
 	}
 	if spec.Topology.Size() > 1 {
@@ -169,7 +171,7 @@ func (h *dockerHost) request(node drivers.Node, setup drivers.Setup) testcontain
 		c.DNSOptions = []string{"ndots:1"}
 		switch {
 		case node.DataDir == "":
-		case node.Quick:
+		case h.inMemory:
 			c.Tmpfs = map[string]string{node.DataDir: "mode=1777"}
 		default:
 			c.Mounts = []mount.Mount{{

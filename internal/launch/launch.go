@@ -12,7 +12,7 @@ type Launcher interface {
 	// Start returns when the broker has been shown to work and has announced the version asked for.
 	// It fetches that version first if need be. What this launcher cannot do for the spec is a
 	// [drivers.Skipped], and a topology that the broker lacks is a [drivers.Unsupported]; both come
-	// before any work. Any other error ends with the last lines of the broker's log.
+	// before any work. Any other error ends with the first and last lines of the broker's log.
 	Start(ctx context.Context, spec Spec) (Cluster, error)
 }
 

@@ -180,7 +180,8 @@ func TestTailIsBoundedAndHidesThePassword(t *testing.T) {
 	fmt.Fprint(log, "last words")
 	text := log.after(errors.New("failed")).Error()
 	if log.raised() != "disk alarm set" || strings.Contains(text, "hunter2") ||
-		!strings.HasSuffix(text, "last words") || len(text) > tailLines*(lineBytes+10) {
+		!strings.HasPrefix(text, "failed; its log:\n    disk alarm set\n") || !strings.Contains(text, "[967 more lines]") ||
+		!strings.HasSuffix(text, "last words") || len(text) > (headLines+tailLines)*(lineBytes+10) {
 		t.Errorf("got alarm %q and %d bytes:\n%s", log.raised(), len(text), text)
 	}
 }

@@ -9,16 +9,19 @@ import (
 )
 
 const (
+	headLines = 10 // a refused setting is named at the start, before a long stack trace
 	tailLines = 25
 	lineBytes = 400
 )
 
-// tail keeps the last lines that a program wrote, and the first that holds an alarm.
+// tail keeps the first and the last lines that a program wrote, and the first that holds an alarm.
 type tail struct {
 	alarms []string
 	secret string
 
 	mu      sync.Mutex
+	head    []string // the first of those that have left lines
+	skipped int      // those between head and lines
 	lines   []string
 	partial []byte
 	alarm   string
@@ -54,7 +57,15 @@ func (t *tail) endLine() {
 			t.alarm = line
 		}
 	}
-	t.lines = append(t.lines[max(0, len(t.lines)-tailLines+1):], line)
+	if len(t.lines) == tailLines {
+		if len(t.head) < headLines {
+			t.head = append(t.head, t.lines[0])
+		} else {
+			t.skipped++
+		}
+		t.lines = t.lines[1:]
+	}
+	t.lines = append(t.lines, line)
 }
 
 func (t *tail) raised() string {
@@ -71,7 +82,7 @@ func (t *tail) mentions(words ...string) bool {
 	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) })
 }
 
-// after returns err, followed by the end of the log.
+// after returns err, followed by the start and the end of the log.
 func (t *tail) after(err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -79,5 +90,9 @@ func (t *tail) after(err error) error {
 	if len(t.lines) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w; its log ends:\n    %s", err, strings.Join(t.lines, "\n    "))
+	var gap []string
+	if t.skipped > 0 {
+		gap = []string{fmt.Sprintf("[%d more lines]", t.skipped)}
+	}
+	return fmt.Errorf("%w; its log:\n    %s", err, strings.Join(slices.Concat(t.head, gap, t.lines), "\n    "))
 }

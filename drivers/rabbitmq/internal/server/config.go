@@ -48,11 +48,6 @@ func configure(node drivers.Node) (drivers.Setup, error) {
 		Files:   map[string]string{"enabled_plugins": "[" + plugins + "].\n"},
 		Changed: map[string]string{"plugins": plugins, logLevelKey: logLevel},
 	}
-	if node.Quick {
-		const busyWaiting = "+sbwt medium +sbwtdcpu short +sbwtdio short"
-		setup.Env = append(setup.Env, "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="+busyWaiting)
-		setup.Changed["Erlang flags"] = busyWaiting
-	}
 	if node.Container {
 		setup.Args = []string{command} // the image's arguments are its whole command
 		if node.Topology.Size() > 1 {

@@ -48,6 +48,8 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	conn, err := dial(ctx, e)
 	if err != nil {
 		return "", fmt.Errorf("AMQP at %s: %w", e.AMQP, err)
@@ -57,8 +59,11 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 	if s.Attached == nil && len(s.Nodes.Up()) <= 1 {
 		err = routesReplies(conn)
 	}
-	if err := errors.Join(err, conn.Close()); err != nil {
-		return "", err
+	// A blocked connection would not answer a close. The launcher reports the alarm, from the log.
+	if !errors.Is(err, errBlocked) {
+		if err := errors.Join(err, conn.Close()); err != nil {
+			return "", err
+		}
 	}
 	var user struct{ Name string }
 	return version, get(ctx, e, "/api/whoami", &user)
@@ -67,11 +72,14 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 // replyPatience is how long one try waits for a reply that may have been dropped.
 const replyPatience = 250 * time.Millisecond
 
+var errBlocked = errors.New("an alarm blocks publishers")
+
 // routesReplies shows that the boot has ended. A node takes connections a moment before it counts itself
 // as running, and until then 3.12 and 3.13 drop direct replies without a word.
 func routesReplies(conn *amqp.Connection) error {
 	const replyTo = "amq.rabbitmq.reply-to"
 	const autoAck, exclusive, noLocal, noWait, mandatory, immediate = true, false, false, false, true, false
+	blocked := conn.NotifyBlocked(make(chan amqp.Blocking, 2))
 	ch, err := conn.Channel()
 	if err != nil {
 		return err
@@ -85,14 +93,23 @@ func routesReplies(conn *amqp.Connection) error {
 	if err := ch.Publish("amq.direct", "nobody", mandatory, immediate, amqp.Publishing{ReplyTo: replyTo}); err != nil {
 		return err
 	}
-	if err := ch.Publish("", (<-returns).ReplyTo, !mandatory, immediate, amqp.Publishing{}); err != nil {
-		return err
-	}
-	select {
-	case <-replies: // or the connection has closed, which closing it will say
-		return nil
-	case <-time.After(replyPatience):
-		return errors.New("the node does not route direct replies yet")
+	var patience <-chan time.Time
+	for {
+		select {
+		case request := <-returns:
+			if err := ch.Publish("", request.ReplyTo, !mandatory, immediate, amqp.Publishing{}); err != nil {
+				return err
+			}
+			patience = time.After(replyPatience)
+		case <-replies: // or the connection has closed, which closing it will say
+			return nil
+		case block := <-blocked:
+			if block.Active {
+				return errBlocked
+			}
+		case <-patience:
+			return errors.New("the node does not route direct replies yet")
+		}
 	}
 }
 
