@@ -20,11 +20,17 @@ steps:
   - api: {method: DELETE, path: "/api/exchanges/{vhost}/dlx.dead"}
   - publish: {topic: orders.created}
   - settle
-  - api: {method: GET, path: "/api/queues/{vhost}/orders", until: reply.messages_dlx == 1, within: 20s, as: counters}
+  # A kept dead letter counts in the queue's total, as neither ready nor unacked. The totals are renewed every 5 s.
+  - api:
+      method: GET
+      path: /api/queues/{vhost}?disable_stats=true&enable_queue_totals=true
+      until: any(reply, .name == "orders" && .messages == 1 && .messages_ready == 0 && .messages_unacknowledged == 0)
+      within: 20s
+      as: counters
 observe:
   rejected: rejected("worker")
   dead_letters: received("auditor")
-  kept_for_retry: step("counters").reply.messages_dlx
+  kept_for_retry: find(step("counters").reply, .name == "orders").messages
 answer: "{kept_for_retry} kept for another try"
 expect:
   - targets: [rabbitmq-classic]
