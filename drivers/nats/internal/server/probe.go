@@ -44,14 +44,19 @@ func dial(ctx context.Context, s drivers.Server, account string, node int) (*nat
 	return nats.Connect(url, options...)
 }
 
-// ready needs only a handshake: a server starts JetStream, and recovers its streams, before it listens.
+// ready need not wait for JetStream: a server starts it, and recovers its streams, before it listens.
 func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 	conn, err := dial(ctx, s, probeAccount, node)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	return conn.ConnectedServerVersion(), nil
+	// The server subscribes to the JetStream API's answers while it passes on the first request, and drops
+	// the answer to any other that overtakes that one. So the first request is made here, alone.
+	if err := conn.PublishRequest("$JS.API.INFO", nats.NewInbox(), nil); err != nil {
+		return "", err
+	}
+	return conn.ConnectedServerVersion(), conn.FlushTimeout(time.Minute)
 }
 
 // reaches sends markers, in an account that no cell sees, until one has arrived.
