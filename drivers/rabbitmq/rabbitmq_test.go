@@ -27,6 +27,7 @@ func TestOnOneBroker(t *testing.T) {
 	cluster := start(t, launch.Spec{Faults: []launch.Fault{launch.Pause, launch.Resume}})
 	t.Run("hung", func(t *testing.T) { testHungBroker(t, cluster) })
 	t.Run("routes", func(t *testing.T) { testRoutes(t, cluster.Server()) })
+	t.Run("vanishing", func(t *testing.T) { testVanishingQueue(t, cluster.Server()) })
 	t.Run("barrier", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "barrier") })
 	t.Run("attached", func(t *testing.T) { testAttached(t, cluster) })
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
@@ -29,7 +30,9 @@ func New(s drivers.Server, vhost string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{server: s, vhost: vhost, transport: &http.Transport{TLSClientConfig: to.TLS.Clone()}}, nil
+	// The server closes a connection that has been idle for 5 s, and a request sent just then is lost.
+	transport := &http.Transport{TLSClientConfig: to.TLS.Clone(), IdleConnTimeout: time.Second}
+	return &Client{server: s, vhost: vhost, transport: transport}, nil
 }
 
 // Close ends the idle connections.

@@ -63,17 +63,22 @@ func (c *Client) Counts(ctx context.Context, name string) (counts *Counts, err e
 	return counts, err
 }
 
+// getTries bounds asking again after a 500, which is the API's answer when a queue goes in mid-request.
+const getTries = 3
+
 // get reads from under the vhost's queues. The question is the lab's, so no answer is a Refusal.
 func (c *Client) get(ctx context.Context, path string, into any) (found bool, err error) {
-	body, err := c.Call(ctx, drivers.Call{Method: http.MethodGet, Path: "/api/queues/{vhost}" + path})
-	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
-		if refused.Code == "404" {
+	for try := 1; ; try++ {
+		body, err := c.Call(ctx, drivers.Call{Method: http.MethodGet, Path: "/api/queues/{vhost}" + path})
+		switch refused, isRefusal := errors.AsType[*drivers.Refusal](err); {
+		case err == nil:
+			return true, json.Unmarshal(body, into)
+		case !isRefusal:
+			return false, err
+		case refused.Code == "404":
 			return false, nil
+		case refused.Code != "500" || try == getTries:
+			return false, fmt.Errorf("asking the HTTP API about queues: %s", refused.Error())
 		}
-		return false, fmt.Errorf("asking the HTTP API about queues: %s", refused.Error())
 	}
-	if err != nil {
-		return false, err
-	}
-	return true, json.Unmarshal(body, into)
 }
