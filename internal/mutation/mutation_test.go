@@ -50,8 +50,11 @@ var dependents = map[string][]string{
 	"ignore shards":                 {"sharding"},
 }
 
-// patience replaces the timeout of a quick scenario, as many a mutant waits for what never comes.
-const patience = 20 * time.Second
+// Many a mutant waits for what never comes, so timeouts are cut: less so where faults or a load take time.
+const (
+	patience     = 20 * time.Second
+	slowPatience = 90 * time.Second
+)
 
 var brokers = []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
 
@@ -172,9 +175,12 @@ func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
 			if onOption && reflect.DeepEqual(plan, m.plan(plan)) {
 				continue
 			}
-			if m.name != "none" && m.name != delay.name && !plan.Faults && !plan.Timed {
+			if m.name != "none" && m.name != delay.name {
 				hasty := *cell.Scenario
 				hasty.Timeout = patience
+				if plan.Faults || plan.Timed {
+					hasty.Timeout = min(cell.Scenario.Timeout, slowPatience)
+				}
 				cell.Scenario = &hasty
 			}
 			cell.Broker.Driver = driver{cell.Broker.Driver, m}
