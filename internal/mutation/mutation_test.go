@@ -48,6 +48,8 @@ var dependents = map[string][]string{
 	"ignore native":                 {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
 	"ignore api":                    {"policies-combined"},
 	"ignore shards":                 {"sharding"},
+	"ignore persistent":             {"broker-restart"},
+	"ignore replicas":               {"minority-publish", "unreplicated-node-down"},
 }
 
 // Many a mutant waits for what never comes, so timeouts are cut: less so where faults or a load take time.
@@ -72,25 +74,24 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 		quick = selectScenarios(t, scenario.Selection{})
 	}
 	// One call, so that they all share a launch of each broker.
-	trials := runMutants(t, cellsOf(quick), slices.Concat([]mutant{{name: "none"}, delay}, trafficMutants, optionMutants))
-	turned := tally(trials)
-
+	trials := runMutants(t, launch.Local, cellsOf(quick), slices.Concat([]mutant{{name: "none"}, delay}, trafficMutants, optionMutants))
 	t.Run("a delay changes no fact", func(t *testing.T) { checkDelay(t, trials) })
+
+	all := quick
+	if *scope == "all" {
+		all = selectScenarios(t, scenario.Selection{All: true})
+		trials = append(trials, turnSlowOnes(t, all, quick)...)
+	}
+	turned := tally(trials)
 	t.Run("each mutant turns what depends on it", func(t *testing.T) {
 		for name, ids := range dependents {
 			for _, id := range ids {
-				if slices.ContainsFunc(quick, hasID(id)) && !turned[name][id] {
+				if slices.ContainsFunc(all, hasID(id)) && !turned[name][id] {
 					t.Errorf("%s did not turn %s", name, id)
 				}
 			}
 		}
 	})
-	all := quick
-	if *scope == "all" {
-		all = selectScenarios(t, scenario.Selection{All: true})
-		trials = append(trials, turnSlowOnes(t, all, quick)...)
-		turned = tally(trials)
-	}
 	if *scope != "core" {
 		printTally(trials, turned, len(all))
 	}
@@ -121,8 +122,8 @@ func checkDelay(t *testing.T, trials []trial) {
 	}
 }
 
-// turnSlowOnes tries the scenarios that need brokers of their own. Each stops at the first cell that a
-// mutant turns, and the broker that boots faster goes first.
+// turnSlowOnes tries the scenarios that need brokers of their own. Once turned, a scenario meets only the
+// mutants that must turn it. The quicker broker goes first, and containers take what local processes cannot do.
 func turnSlowOnes(t *testing.T, all, quick []*scenario.Scenario) (trials []trial) {
 	slow := slices.DeleteFunc(slices.Clone(all), func(s *scenario.Scenario) bool {
 		return slices.ContainsFunc(quick, hasID(s.ID))
@@ -130,13 +131,17 @@ func turnSlowOnes(t *testing.T, all, quick []*scenario.Scenario) (trials []trial
 	for _, s := range slow {
 		s.Rounds = 0
 	}
-	for _, broker := range brokers {
-		for _, m := range slices.Concat(trafficMutants, optionMutants) {
-			turned := tally(trials)
-			cells := slices.DeleteFunc(cellsOf(slow), func(c run.Cell) bool {
-				return c.Broker.Name != broker.Name || isTurned(turned, c.Scenario.ID)
-			})
-			trials = append(trials, runMutants(t, cells, []mutant{m})...)
+	for _, launcher := range []string{launch.Local, launch.Docker} {
+		for _, broker := range brokers {
+			for _, m := range slices.Concat(trafficMutants, optionMutants) {
+				turned := tally(trials)
+				cells := slices.DeleteFunc(cellsOf(slow), func(c run.Cell) bool {
+					id := c.Scenario.ID
+					owed := slices.Contains(dependents[m.name], id) && !turned[m.name][id]
+					return c.Broker.Name != broker.Name || isTurned(turned, id) && !owed
+				})
+				trials = append(trials, runMutants(t, launcher, cells, []mutant{m})...)
+			}
 		}
 	}
 	return trials
@@ -164,7 +169,7 @@ func cellsOf(scenarios []*scenario.Scenario) []run.Cell {
 }
 
 // runMutants runs each cell under each mutant that can touch it.
-func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
+func runMutants(t *testing.T, launcherName string, cells []run.Cell, mutants []mutant) []trial {
 	t.Helper()
 	var trials []trial
 	var mutated []run.Cell
@@ -187,7 +192,7 @@ func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
 			trials, mutated = append(trials, trial{mutant: m.name, cell: cell}), append(mutated, cell)
 		}
 	}
-	launcher, err := launch.New(launch.Options{Launcher: launch.Local, Progress: func(line string) { t.Log(line) }})
+	launcher, err := launch.New(launch.Options{Launcher: launcherName, Progress: func(line string) { t.Log(line) }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -234,7 +239,7 @@ func printTally(trials []trial, turned map[string]map[string]bool, scenarios int
 	for _, m := range slices.Concat(trafficMutants, optionMutants, []mutant{delay}) {
 		tried := map[string]bool{}
 		for _, tr := range trials {
-			if tr.mutant == m.name {
+			if tr.mutant == m.name && tr.seen.Status != facts.Skipped {
 				tried[tr.cell.Scenario.ID] = true
 			}
 		}
