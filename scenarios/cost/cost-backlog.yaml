@@ -43,9 +43,14 @@ measure:
 answer: "{memory_mb_1m} MB in memory; takes {publish_rate_to_1m} more a second"
 expect:
   - facts: {confirmed: 1020000, oldest_first: true}
-  - targets: [rabbitmq-classic, rabbitmq-quorum]
+  - targets: [rabbitmq-classic]
     facts: {kept: 980000}
     because: A queue with no limit keeps every message until it is acked.
+  - targets: [rabbitmq-quorum]
+    facts: {kept: 980000}
+    because: >-
+      A queue with no limit keeps every message until it is acked. The memory includes the write-ahead log, of up to
+      512 MB; cost-backlog-quorum sets that apart.
   - targets: [nats-jetstream, rabbitmq-stream]
     facts: {kept: 1020000}
     because: A log with no limit keeps every message, acked or not.
@@ -53,9 +58,6 @@ beliefs:
   - says: A classic queue slows down as its backlog grows.
     targets: [rabbitmq-classic]
     holds_if: publish_deep_over_shallow < 0.67 || drain_deep_over_shallow < 0.67
-  - says: A quorum queue holds all of its messages in memory.
-    targets: [rabbitmq-quorum]
-    holds_if: memory_mb_1m >= 1000 # the bodies alone
   - says: A stream's speed and memory stay flat, however much it keeps.
     targets: [nats-jetstream, rabbitmq-stream]
     holds_if: publish_deep_over_shallow >= 0.67 && memory_mb_1m - memory_mb_100k < 90 # a tenth of the bodies added
