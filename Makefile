@@ -65,7 +65,7 @@ dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 	  name=brokerlab-$${platform%/*}-$${platform#*/}; \
-	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags=-s -o dist/$$name/brokerlab ./cmd/brokerlab; \
+	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -buildvcs=true -trimpath -ldflags=-s -o dist/$$name/brokerlab ./cmd/brokerlab; \
 	  cp -R LICENSE README.md docs dist/$$name; \
 	  tar -czf dist/$$name.tar.gz -C dist $$name; \
 	  rm -r dist/$$name; \
