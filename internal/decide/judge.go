@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/diff"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/scenario"
@@ -165,7 +166,7 @@ func (e *Evidence) weigh(condition Condition, cell report.Result) {
 	}
 }
 
-func (e *Evidence) evaluate(expr *facts.Expr, cell report.Result) {
+func (e *Evidence) evaluate(expr *expression.Expr, cell report.Result) {
 	var values []string
 	e.Facts = map[string]facts.Value{}
 	for _, name := range expr.Reads {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -43,7 +43,7 @@ type Condition struct {
 	Scenario string `json:"scenario"`
 	That     string `json:"that"`
 	Emulated bool   `json:"emulated"` // application code may stand in for the broker
-	expr     *facts.Expr
+	expr     *expression.Expr
 }
 
 // Vocabulary is what a needs file may name: the facts of each scenario, by its id. They are nil for a
@@ -133,8 +133,8 @@ func (v Vocabulary) readCondition(node *yamlfile.Node, emulated bool) Condition 
 		names = possibleFacts(condition.That)
 	}
 	var err error
-	condition.expr, err = facts.Compile(condition.That, facts.Scope{Place: facts.OverFacts, Facts: names})
-	if mistake, ok := errors.AsType[*facts.CompileError](err); ok {
+	condition.expr, err = expression.Compile(condition.That, expression.Scope{Place: expression.OverFacts, Facts: names})
+	if mistake, ok := errors.AsType[*expression.CompileError](err); ok {
 		that.ErrorAtf(mistake.Offset, "%s%s", mistake.Message, that.CommentHint())
 	} else if err != nil {
 		that.Errorf("%v", err)
@@ -146,5 +146,5 @@ var word = regexp.MustCompile(`[\pL\pN_]+`)
 
 // possibleFacts takes each word of an expression for a fact, so that its syntax can be checked all the same.
 func possibleFacts(source string) []string {
-	return slices.DeleteFunc(word.FindAllString(source, -1), func(name string) bool { return facts.CheckName(name) != nil })
+	return slices.DeleteFunc(word.FindAllString(source, -1), func(name string) bool { return expression.CheckName(name) != nil })
 }

@@ -1,4 +1,5 @@
-// Package facts turns a cell's history into facts. It knows no broker, and touches none.
+// Package facts holds what running a cell gives: a history of events, and the values taken from it.
+// It knows no broker, and touches none.
 package facts
 
 import (

@@ -95,6 +95,12 @@ type History struct {
 // Len counts the events.
 func (h History) Len() int { return h.length }
 
+// End is the time of the last event, or a later one at which the history was closed.
+func (h History) End() time.Duration { return h.end }
+
+// Names counts the names; every Name is below it.
+func (h History) Names() int { return len(h.names) }
+
 // All yields the events in order. They must not be changed.
 func (h History) All() iter.Seq[*Event] {
 	return func(yield func(*Event) bool) {

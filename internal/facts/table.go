@@ -8,15 +8,16 @@ import (
 
 const pageBits = 9
 
-// table keeps a T for each message number. Numbers come in runs, with gaps where a publisher was
+// Table keeps a T for each message number. Numbers come in runs, with gaps where a publisher was
 // stopped, so pages are nearly as quick as a slice and never as large as the highest number.
-type table[T any] struct {
+type Table[T any] struct {
 	pages  map[int32]*[1 << pageBits]T
 	last   *[1 << pageBits]T
 	lastID int32
 }
 
-func (t *table[T]) at(n int32) *T {
+// At returns the entry of message n.
+func (t *Table[T]) At(n int32) *T {
 	if id := n >> pageBits; t.last == nil || id != t.lastID {
 		if t.pages == nil {
 			t.pages = map[int32]*[1 << pageBits]T{}
@@ -29,8 +30,8 @@ func (t *table[T]) at(n int32) *T {
 	return &t.last[n&(1<<pageBits-1)]
 }
 
-// all yields the entries in order, and unused ones among them.
-func (t *table[T]) all() iter.Seq2[int32, *T] {
+// All yields the entries in order, and unused ones among them.
+func (t *Table[T]) All() iter.Seq2[int32, *T] {
 	return func(yield func(int32, *T) bool) {
 		for _, id := range slices.Sorted(maps.Keys(t.pages)) {
 			page := t.pages[id]
@@ -43,20 +44,21 @@ func (t *table[T]) all() iter.Seq2[int32, *T] {
 	}
 }
 
-// tables keeps a table for each consumer or queue.
-type tables[T any] map[Name]*table[T]
+// Tables keeps a table for each consumer or queue.
+type Tables[T any] map[Name]*Table[T]
 
-func (t tables[T]) at(name Name, n int32) *T {
+// At returns the entry of message n under a name.
+func (t Tables[T]) At(name Name, n int32) *T {
 	one := t[name]
 	if one == nil {
-		one = &table[T]{}
+		one = &Table[T]{}
 		t[name] = one
 	}
-	return one.at(n)
+	return one.At(n)
 }
 
-// messages yields the numbers that an event stands for.
-func (e *Event) messages() iter.Seq[int32] {
+// Messages yields the numbers that an event stands for.
+func (e *Event) Messages() iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for i := range max(e.Count, 1) {
 			if !yield(e.N + i) {
@@ -66,13 +68,13 @@ func (e *Event) messages() iter.Seq[int32] {
 	}
 }
 
-// publishes finds each message's Published event; nil is a message that the lab did not publish.
-func publishes(h History) *table[*Event] {
-	var found table[*Event]
+// Publishes finds each message's Published event; nil is a message that the lab did not publish.
+func Publishes(h History) *Table[*Event] {
+	var found Table[*Event]
 	for event := range h.All() {
 		if event.Kind == Published {
-			for n := range event.messages() {
-				*found.at(n) = event
+			for n := range event.Messages() {
+				*found.At(n) = event
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,13 +35,13 @@ func Normalize(value any) Value {
 	case string:
 		return strings.ToValidUTF8(typed, "\uFFFD")
 	case float64:
-		return normalNumber(typed)
+		return NormalNumber(typed)
 	case json.Number:
 		if whole, err := strconv.Atoi(typed.String()); err == nil {
 			return whole
 		}
 		number, _ := typed.Float64() // out of range gives an infinity, and so nil
-		return normalNumber(number)
+		return NormalNumber(number)
 	case []any:
 		list := make([]any, len(typed))
 		for i, item := range typed {
@@ -58,7 +59,7 @@ func normalizeByKind(value reflect.Value) Value {
 	case value.CanUint():
 		return Normalize(json.Number(strconv.FormatUint(value.Uint(), 10)))
 	case value.CanFloat():
-		return normalNumber(value.Float())
+		return NormalNumber(value.Float())
 	case kind == reflect.Pointer:
 		if value.IsNil() {
 			return nil
@@ -73,12 +74,12 @@ func normalizeByKind(value reflect.Value) Value {
 	case kind == reflect.Map:
 		fields := make(map[string]any, value.Len())
 		for key, item := range value.Seq2() {
-			fields[keyText(key.Interface())] = Normalize(item.Interface())
+			fields[KeyText(key.Interface())] = Normalize(item.Interface())
 		}
 		return fields
-	case kind == reflect.Struct && len(fieldsOf(value.Type())) > 0:
+	case kind == reflect.Struct && len(FieldsOf(value.Type())) > 0:
 		fields := map[string]any{}
-		for name, index := range fieldsOf(value.Type()) {
+		for name, index := range FieldsOf(value.Type()) {
 			fields[name] = Normalize(value.Field(index).Interface())
 		}
 		return fields
@@ -86,7 +87,8 @@ func normalizeByKind(value reflect.Value) Value {
 	return Normalize(fmt.Sprint(value.Interface()))
 }
 
-func normalNumber(number float64) Value {
+// NormalNumber returns a number in normal form, or nil where JSON cannot hold it.
+func NormalNumber(number float64) Value {
 	switch {
 	case math.IsNaN(number), math.IsInf(number, 0):
 		return nil
@@ -96,17 +98,17 @@ func normalNumber(number float64) Value {
 	return number
 }
 
-// keyText is a value as the key of a map. Keys are text, as they are in JSON.
-func keyText(key any) string {
+// KeyText is a value as the key of a map. Keys are text, as they are in JSON.
+func KeyText(key any) string {
 	normal := Normalize(key)
 	if text, ok := normal.(string); ok {
 		return text
 	}
-	return jsonText(normal)
+	return JSONText(normal)
 }
 
-// jsonText writes a value in normal form, which JSON can always hold.
-func jsonText(value Value) string {
+// JSONText writes a value in normal form, which JSON can always hold.
+func JSONText(value Value) string {
 	data, _ := json.Marshal(value)
 	return string(data)
 }
@@ -132,7 +134,7 @@ func Format(value Value) string {
 	case []any:
 		return "[" + formatItems(value, Format) + "]"
 	case map[string]any:
-		return "{" + formatItems(sortedKeys(value), func(key string) string {
+		return "{" + formatItems(SortedKeys(value), func(key string) string {
 			label := strconv.Quote(key)
 			if key != "" && label[1:len(label)-1] == key {
 				label = key
@@ -153,4 +155,24 @@ func formatItems[T any](items []T, format func(T) string) string {
 		texts[i] = format(item)
 	}
 	return strings.Join(texts, ", ")
+}
+
+// SortedKeys puts whole numbers first, by value, and then the rest.
+func SortedKeys(fields map[string]any) []string {
+	var words []string
+	var numbers []int
+	for key := range fields {
+		if number, err := strconv.Atoi(key); err == nil && strconv.Itoa(number) == key {
+			numbers = append(numbers, number)
+		} else {
+			words = append(words, key)
+		}
+	}
+	slices.Sort(numbers)
+	slices.Sort(words)
+	keys := make([]string, 0, len(fields))
+	for _, number := range numbers {
+		keys = append(keys, strconv.Itoa(number))
+	}
+	return append(keys, words...)
 }

@@ -26,16 +26,3 @@ func TestParseValue(t *testing.T) {
 		}
 	}
 }
-
-func TestFormat(t *testing.T) {
-	for source, want := range map[string]string{
-		`[null, true, 0.5, "a\nb"]`:   `[null, true, 0.5, "a\nb"]`,
-		`{b: [], a: {}, "\u001b": 1}`: `{"\x1b": 1, a: {}, b: []}`,
-		`1..13`:                       `[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]`,
-		`1..100`:                      `[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, … 88 more …, 99, 100]`,
-	} {
-		if got := Format(mustEval(t, newStory(), source)); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

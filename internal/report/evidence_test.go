@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
@@ -135,7 +136,7 @@ func TestLostAndDuplicatedMessagesAreNamed(t *testing.T) {
 	for _, n := range []int{1, 5, 5} {
 		d.finish("worker", n, drivers.None)
 	}
-	asks := scenario.Named{Expr: &facts.Expr{Fates: []string{"jobs"}}}
+	asks := scenario.Named{Expr: &expression.Expr{Fates: []string{"jobs"}}}
 	want := []Fate{{Queues: []string{"jobs"}, Lost: Numbers{4, [][2]int{{2, 4}, {6, 6}}}, Duplicated: Numbers{1, [][2]int{{5, 5}}}}}
 	if diff := cmp.Diff(want, d.evidence(asks, asks).Fates); diff != "" {
 		t.Error(diff)

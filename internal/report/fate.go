@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"github.com/brokerlab/brokerlab/internal/account"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
@@ -33,8 +34,8 @@ func fatesOf(s *scenario.Scenario, seen facts.Observation) []Fate {
 		if len(queues) == 0 || slices.ContainsFunc(fates, func(f Fate) bool { return slices.Equal(f.Queues, queues) }) {
 			continue
 		}
-		lost, duplicated := facts.Mishaps(seen.History, queues...)
-		fates = append(fates, Fate{Queues: queues, Lost: numbersOf(lost), Duplicated: numbersOf(duplicated)})
+		all := account.Of(seen.History, queues...)
+		fates = append(fates, Fate{Queues: queues, Lost: numbersOf(all[account.Lost]), Duplicated: numbersOf(all[account.Duplicated])})
 	}
 	return fates
 }

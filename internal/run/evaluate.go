@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
@@ -24,13 +25,13 @@ type reading struct {
 	unknown bool
 }
 
-func (t *trial) env() facts.Env {
-	return facts.Env{History: t.log.History(), Target: t.Target, Version: t.Version, Facts: t.facts}
+func (t *trial) env() expression.Env {
+	return expression.Env{History: t.log.History(), Target: t.Target, Version: t.Version, Facts: t.facts}
 }
 
 // count records the counters that the expressions read, each once.
-func (t *trial) count(exprs ...*facts.Expr) error {
-	fresh := map[facts.Probe]bool{}
+func (t *trial) count(exprs ...*expression.Expr) error {
+	fresh := map[expression.Probe]bool{}
 	for _, expr := range exprs {
 		for _, probe := range expr.Counters {
 			if fresh[probe] {
@@ -61,7 +62,7 @@ func (t *trial) count(exprs ...*facts.Expr) error {
 	return nil
 }
 
-func (t *trial) read(ctx context.Context, probe facts.Probe) (int64, error) {
+func (t *trial) read(ctx context.Context, probe expression.Probe) (int64, error) {
 	switch probe.Counter {
 	case facts.MemoryCounter:
 		return t.site.cluster.Memory(ctx)
@@ -118,8 +119,8 @@ func (t *trial) takeFigures(named []scenario.Named) {
 	}
 }
 
-func exprsOf(named []scenario.Named) []*facts.Expr {
-	exprs := make([]*facts.Expr, len(named))
+func exprsOf(named []scenario.Named) []*expression.Expr {
+	exprs := make([]*expression.Expr, len(named))
 	for i := range named {
 		exprs[i] = named[i].Expr
 	}
@@ -138,7 +139,7 @@ func (t *trial) await(do scenario.Await) (ending, error) {
 // until polls a condition, with a fresh reply from ask each time. The last look begins after the time is
 // up, so that a slow lab cannot make something seem late. A condition that cannot be worked out yet, such
 // as one that indexes an empty list, is not true yet.
-func (t *trial) until(cond *facts.Expr, within, pause time.Duration, ask func() (facts.Value, error)) (late, err error) {
+func (t *trial) until(cond *expression.Expr, within, pause time.Duration, ask func() (facts.Value, error)) (late, err error) {
 	began := time.Now()
 	var unworkable error
 	err = poll(t.ctx, pause, func() (bool, error) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
@@ -62,8 +63,8 @@ func (c *consumer) choose(event *facts.Event) (*scenario.Action, error) {
 	attempt := c.t.attempts.next(c.queue, event.N)
 	for action.If != nil {
 		history := c.t.log.History()
-		delivery := facts.DeliveryOf(history, event, attempt)
-		holds, err := action.If.Holds(c.t.ctx, facts.Env{History: history, Target: c.t.Target, Version: c.t.Version, Delivery: &delivery})
+		delivery := expression.DeliveryOf(history, event, attempt)
+		holds, err := action.If.Holds(c.t.ctx, expression.Env{History: history, Target: c.t.Target, Version: c.t.Version, Delivery: &delivery})
 		switch {
 		case err != nil:
 			return nil, err

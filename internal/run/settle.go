@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
@@ -85,7 +86,7 @@ func (t *trial) readBack(queue string) error {
 		return err
 	}
 	// Only a queue that is gone keeps nothing. One that is out of reach may still have every message.
-	if exists, unknown := t.read(t.ctx, facts.Probe{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
+	if exists, unknown := t.read(t.ctx, expression.Probe{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
 		return doubtf("the broker would not say what it keeps: %v", err)
 	}
 	t.evidence.Note(fmt.Sprintf("At the end there was no queue %s to read.", queue))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
@@ -40,7 +41,7 @@ type trial struct {
 	numbered   int // messages given a number so far
 	beganAt    map[string]time.Time
 	deadLetter map[string]string // by queue
-	counted    map[facts.Probe]reading
+	counted    map[expression.Probe]reading
 	facts      map[string]facts.Value
 	figures    map[string]facts.Value
 	attempts   attempts
@@ -50,7 +51,7 @@ type trial struct {
 func (s *site) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
 	t := &trial{
 		script: script, site: s,
-		beganAt: map[string]time.Time{}, deadLetter: map[string]string{}, counted: map[facts.Probe]reading{},
+		beganAt: map[string]time.Time{}, deadLetter: map[string]string{}, counted: map[expression.Probe]reading{},
 		facts: map[string]facts.Value{}, figures: map[string]facts.Value{},
 		attempts: newAttempts(script.steps),
 	}

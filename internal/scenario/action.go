@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 var verbs = oneOf(Ack, Hold, Block, Requeue, Reject, Reply)
@@ -49,7 +49,7 @@ func verbOptions(a *Action) options {
 
 func (p *parser) choiceOptions(a *Action) options {
 	return options{
-		required(opt("if", p.condition(facts.OnMessage, allFacts), &a.If, "A condition over the delivery's fields.")),
+		required(opt("if", p.condition(expression.OnMessage, allFacts), &a.If, "A condition over the delivery's fields.")),
 		required(opt("do", pointer(p.action()), &a.Then, "The action when it is true.")),
 		opt("else", pointer(p.action()), &a.Else, "The action when it is false. The default is ack."),
 	}

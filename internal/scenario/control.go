@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 // span is a time that the scenario may have to sit through.
@@ -24,7 +24,7 @@ func (p *parser) await(*Step) form {
 	var a Await
 	return form{
 		options: options{
-			short(opt("until", p.condition(facts.MidRun, allFacts), &a.Until, "The condition.")),
+			short(opt("until", p.condition(expression.MidRun, allFacts), &a.Until, "The condition.")),
 			opt("within", p.span(), &a.Within, "Goes on after this time, with the step not ok."),
 		},
 		finish: func(*node) Operation { return a },
@@ -49,7 +49,7 @@ func (p *parser) record(step *Step) form {
 	if step.Word == "measure" {
 		takes = takesFigures
 	}
-	named := p.named(facts.MidRun, takes, everyStep...)
+	named := p.named(expression.MidRun, takes, everyStep...)
 	return form{free: named.schema, finish: func(n *node) Operation { return Record{named.read(n)} }}
 }
 
@@ -77,7 +77,7 @@ func (p *parser) api(*Step) form {
 			opt("method", word, &a.Method, "For an HTTP API: the method."),
 			opt("path", prose, &a.Path, "For an HTTP API: the path, where {vhost} stands for the cell's."),
 			opt("body", callBody, &a.Body, "Text is sent as it is, and anything else as JSON."),
-			opt("until", p.condition(facts.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply."),
+			opt("until", p.condition(expression.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply."),
 			opt("within", p.span(), &a.Within, "Stops repeating after this time, with the step not ok."),
 		},
 		needsOne: true,

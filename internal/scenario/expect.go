@@ -6,6 +6,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
@@ -33,7 +34,7 @@ type expected struct {
 type belief struct {
 	cells
 	says    string
-	holdsIf *facts.Expr
+	holdsIf *expression.Expr
 }
 
 // entry reads a map in a list, with options that are bound to a new value each time.
@@ -135,7 +136,7 @@ func (p *parser) generalAnswer() kind[string] {
 }
 
 func (p *parser) belief() kind[belief] {
-	condition := p.condition(facts.OverFacts, func(on *names) []string { return append(allValues(on), statusFact) })
+	condition := p.condition(expression.OverFacts, func(on *names) []string { return append(allValues(on), statusFact) })
 	return entry(p, func(b *belief) options {
 		return append(p.cellOptions(&b.cells),
 			required(opt("says", prose, &b.says, "The claim, in plain words.")),

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 // statusFact is how a belief reads the cell's status.
@@ -17,14 +17,14 @@ const statusFact = "status"
 var readsTarget = regexp.MustCompile(`(^|[^\w."'-])target\b`)
 
 // condition reads an expression that is true or false, and can name the facts that a list picks.
-func (p *parser) condition(place facts.Place, list func(*names) []string) kind[*facts.Expr] {
-	return p.expression(facts.Scope{Place: place, Condition: true}, list)
+func (p *parser) condition(place expression.Place, list func(*names) []string) kind[*expression.Expr] {
+	return p.expression(expression.Scope{Place: place, Condition: true}, list)
 }
 
 // expression fills a scope with the names that are known where the expression stands.
-func (p *parser) expression(scope facts.Scope, list func(*names) []string) kind[*facts.Expr] {
-	return kind[*facts.Expr]{typed("string", "number", "boolean"), func(n *node) *facts.Expr {
-		return p.compile(n, func(on *names) facts.Scope {
+func (p *parser) expression(scope expression.Scope, list func(*names) []string) kind[*expression.Expr] {
+	return kind[*expression.Expr]{typed("string", "number", "boolean"), func(n *node) *expression.Expr {
+		return p.compile(n, func(on *names) expression.Scope {
 			scope.Consumers, scope.Queues, scope.Labels = on.consumers, on.queues, on.labels
 			scope.Facts, scope.HasAPI = list(on), on.hasAPI
 			return scope
@@ -33,7 +33,7 @@ func (p *parser) expression(scope facts.Scope, list func(*names) []string) kind[
 }
 
 // compile checks an expression against the names of all targets together, and then against each target's.
-func (p *parser) compile(n *node, scopeOf func(*names) facts.Scope) *facts.Expr {
+func (p *parser) compile(n *node, scopeOf func(*names) expression.Scope) *expression.Expr {
 	if n.IsList() || n.IsMap() {
 		n.Errorf(`an expression is text; put one that begins with "[" or "{" in quotes`)
 	}
@@ -66,19 +66,19 @@ func (p *parser) compile(n *node, scopeOf func(*names) facts.Scope) *facts.Expr 
 }
 
 // cutByComment blames a comment where an expression breaks off, as "filter(x, # > 1)" does unquoted.
-func cutByComment(n *node, mistake *facts.CompileError) string {
+func cutByComment(n *node, mistake *expression.CompileError) string {
 	if mistake.Offset < len([]rune(n.Text()))-1 {
 		return ""
 	}
 	return n.CommentHint()
 }
 
-func compile(source string, scope facts.Scope) (*facts.Expr, *facts.CompileError) {
-	expr, err := facts.Compile(source, scope)
+func compile(source string, scope expression.Scope) (*expression.Expr, *expression.CompileError) {
+	expr, err := expression.Compile(source, scope)
 	if err == nil {
 		return expr, nil
 	}
-	mistake := &facts.CompileError{Message: err.Error()}
+	mistake := &expression.CompileError{Message: err.Error()}
 	errors.As(err, &mistake)
 	return nil, mistake
 }
@@ -92,19 +92,19 @@ const (
 )
 
 // named reads a map of facts or figures, less the keys that the caller reads.
-func (p *parser) named(place facts.Place, takes taking, others ...string) kind[[]Named] {
-	expression := p.expression(facts.Scope{Place: place}, allFacts)
+func (p *parser) named(place expression.Place, takes taking, others ...string) kind[[]Named] {
+	source := p.expression(expression.Scope{Place: place}, allFacts)
 	if takes == takesFigures {
-		expression = p.expression(facts.Scope{Place: place}, allValues)
+		source = p.expression(expression.Scope{Place: place}, allValues)
 	}
-	return kind[[]Named]{schema{"type": "object", "minProperties": 1, "additionalProperties": expression.schema}, func(n *node) []Named {
+	return kind[[]Named]{schema{"type": "object", "minProperties": 1, "additionalProperties": source.schema}, func(n *node) []Named {
 		var all []Named
 		for _, value := range n.Entries() {
 			if len(p.anywhere.facts)+len(p.anywhere.figures) >= maxValues {
 				n.Errorf("this takes the scenario past the limit of %d facts and figures", maxValues)
 			} else if !slices.Contains(others, value.Name()) {
 				p.checkValueName(value)
-				all = append(all, Named{value.Name(), expression.read(value)})
+				all = append(all, Named{value.Name(), source.read(value)})
 				p.addValue(value.Name(), place, takes)
 			}
 		}
@@ -119,7 +119,7 @@ func (p *parser) checkValueName(value *node) {
 	name := value.Name()
 	if value.IsNull() && !idPattern.MatchString(name) {
 		value.Errorf("inside {...} a comma ends a value, so put an expression that holds one in quotes")
-	} else if err := facts.CheckName(name); err != nil {
+	} else if err := expression.CheckName(name); err != nil {
 		value.Key.Errorf("%v", err)
 	} else if name == statusFact || name == "target" || name == "version" {
 		value.Key.Errorf("%q already stands for the cell's %[1]s; choose another name", name)
@@ -129,14 +129,14 @@ func (p *parser) checkValueName(value *node) {
 	})
 }
 
-func (p *parser) addValue(name string, place facts.Place, takes taking) {
+func (p *parser) addValue(name string, place expression.Place, takes taking) {
 	p.each(func(on *names) {
 		if takes == takesFigures {
 			on.figures = including(on.figures, name)
 			return
 		}
 		on.facts = including(on.facts, name)
-		if place == facts.MidRun {
+		if place == expression.MidRun {
 			on.recorded = including(on.recorded, name)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -99,8 +99,8 @@ func (p *parser) topOptions() options {
 		opt("rounds", whole(1, maxRounds), &s.Rounds, "How often figures are measured, after a warm-up."),
 		opt("guarantees", p.guarantees(), &s.Guarantees, "By target, the guarantee in force while figures are measured."),
 		required(opt("steps", p.steps(), &s.Steps, "What happens, in order.")),
-		required(opt("observe", p.named(facts.AtEnd, takesFacts), &s.Observe, "Facts, taken after the last step.")),
-		opt("measure", p.named(facts.AtEnd, takesFigures), &s.Measure, "Figures: shown, and never compared."),
+		required(opt("observe", p.named(expression.AtEnd, takesFacts), &s.Observe, "Facts, taken after the last step.")),
+		opt("measure", p.named(expression.AtEnd, takesFigures), &s.Measure, "Figures: shown, and never compared."),
 		opt("expect", listOf(p.expectation()), &s.expect, "What each target is known to do. Every entry that matches applies."),
 		opt("answer", p.generalAnswer(), &s.answer, "One line for each cell, with {name} for a fact or a figure."),
 		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),

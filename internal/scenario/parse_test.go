@@ -11,15 +11,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 var bySource = cmp.Options{
-	cmp.Comparer(func(a, b *facts.Expr) bool { return a == b || a != nil && b != nil && a.Source == b.Source }),
+	cmp.Comparer(func(a, b *expression.Expr) bool { return a == b || a != nil && b != nil && a.Source == b.Source }),
 	cmpopts.IgnoreUnexported(Scenario{}),
 }
 
-func source(text string) *facts.Expr { return &facts.Expr{Source: text} }
+func source(text string) *expression.Expr { return &expression.Expr{Source: text} }
 
 func fixture(t testing.TB) string {
 	t.Helper()

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 // Scenario is a checked scenario file, with every default filled in.
@@ -43,7 +43,7 @@ type Scenario struct {
 // Named is an expression that gives a fact or a figure. It can read those before it.
 type Named struct {
 	Name string
-	Expr *facts.Expr
+	Expr *expression.Expr
 }
 
 // StepsFor returns the steps that run on a target, with that target's native settings in their options.

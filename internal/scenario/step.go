@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
 // Step is one entry of steps.
@@ -74,7 +74,7 @@ const (
 
 // Await waits for a condition. With Within, the scenario goes on when that time is up.
 type Await struct {
-	Until  *facts.Expr
+	Until  *expression.Expr
 	Within time.Duration
 }
 
@@ -90,7 +90,7 @@ type Record struct{ Facts []Named }
 // API calls the broker's own API; with Until, again and again.
 type API struct {
 	drivers.Call
-	Until  *facts.Expr
+	Until  *expression.Expr
 	Within time.Duration
 }
 
@@ -122,7 +122,7 @@ type Action struct {
 	Delay      time.Duration // of a requeue
 	Topic      string        // of a republish; may hold "{n}"
 	Body       *string       // of a reply; nil is the consumer's name
-	If         *facts.Expr
+	If         *expression.Expr
 	Then, Else *Action // both are set with If
 }
 

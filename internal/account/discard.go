@@ -1,8 +1,10 @@
-package facts
+package account
 
 import (
 	"slices"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // framing is allowed for what a broker adds to each message when it counts bytes.
@@ -28,7 +30,7 @@ func (l *ledger) discards(b *book, missing []int32) (dropped []int32) {
 	}
 	// A broker may end a loop of dead letters, but only one in which no consumer takes part.
 	return append(dropped, slices.DeleteFunc(missing, func(n int32) bool {
-		return slices.ContainsFunc(path, func(queue *book) bool { return queue.stays.at(n).has(delivered) })
+		return slices.ContainsFunc(path, func(queue *book) bool { return queue.stays.At(n).has(delivered) })
 	})...)
 }
 
@@ -40,10 +42,10 @@ func (l *ledger) causes(b *book, missing []int32, dead bool) (givenUp, aged []in
 		unseen = missing
 	}
 	for _, n := range missing {
-		switch s, limit := b.stays.at(n), b.limits.DeliveryLimit; {
+		switch s, limit := b.stays.At(n), b.limits.DeliveryLimit; {
 		case s.has(rejected), isSet(limit) && int64(s.deliveries) >= max(*limit, 1):
 			givenUp = append(givenUp, n)
-		case l.expired(n, l.end, b.limits.TTL, !dead): // a message's own TTL ends when it is dead-lettered
+		case l.expired(n, l.End(), b.limits.TTL, !dead): // a message's own TTL ends when it is dead-lettered
 			aged = append(aged, n)
 		default:
 			rest = append(rest, n)
@@ -58,7 +60,7 @@ func (l *ledger) causes(b *book, missing []int32, dead bool) (givenUp, aged []in
 func isSet(limit *int64) bool { return limit != nil && *limit >= 0 }
 
 func (l *ledger) expired(n int32, now time.Duration, ttl *time.Duration, ownToo bool) bool {
-	origin := *l.published.at(n)
+	origin := *l.published.At(n)
 	if origin == nil {
 		return false
 	}
@@ -71,7 +73,7 @@ type backlog struct {
 	*ledger
 	book          *book
 	order         []int32
-	entries       table[entry]
+	entries       facts.Table[entry]
 	length, bytes int64
 	overflows     int
 }
@@ -88,21 +90,21 @@ type entry struct {
 func (l *ledger) replay(b *book, unseen []int32) *backlog {
 	q := &backlog{ledger: l, book: b}
 	var isLog bool
-	for _, s := range b.stays.all() {
+	for _, s := range b.stays.All() {
 		isLog = isLog || s.has(found) && (s.finishes > 0 || s.has(read|rejected))
 	}
 	for event := range l.All() {
 		switch {
-		case event.Kind == Published:
+		case event.Kind == facts.Published:
 			q.expire(event.At)
-			for n := range event.messages() {
+			for n := range event.Messages() {
 				_, dead := slices.BinarySearch(unseen, n)
-				if s := b.stays.at(n); dead || s.has(routed|republished) && s.has(accepted|doubtful) || s.has(delivered|found) {
+				if s := b.stays.At(n); dead || s.has(routed|republished) && s.has(accepted|doubtful) || s.has(delivered|found) {
 					q.push(n)
 				}
 			}
 		case event.Queue != b.name || isLog:
-		case event.Kind == Acked && b.stays.at(event.N).finishes > 0, event.Kind == Rejected:
+		case event.Kind == facts.Acked && b.stays.At(event.N).finishes > 0, event.Kind == facts.Rejected:
 			q.remove(event.N)
 		}
 	}
@@ -113,10 +115,10 @@ func (l *ledger) replay(b *book, unseen []int32) *backlog {
 func (q *backlog) expire(now time.Duration) {
 	for ; len(q.order) > 0; q.order = q.order[1:] {
 		n := q.order[0]
-		s := q.book.stays.at(n)
+		s := q.book.stays.At(n)
 		// Only for a message that came by its publish, and no other way, is it known when its time began.
 		timed := s.has(routed) && !s.has(republished|died|found)
-		if q.entries.at(n).waiting && (!timed || !q.expired(n, now, q.book.limits.TTL, true)) {
+		if q.entries.At(n).waiting && (!timed || !q.expired(n, now, q.book.limits.TTL, true)) {
 			return
 		}
 		q.remove(n)
@@ -124,7 +126,7 @@ func (q *backlog) expire(now time.Duration) {
 }
 
 func (q *backlog) push(n int32) {
-	*q.entries.at(n) = entry{before: q.overflows, entered: true, waiting: true}
+	*q.entries.At(n) = entry{before: q.overflows, entered: true, waiting: true}
 	q.order, q.length, q.bytes = append(q.order, n), q.length+1, q.bytes+q.size(n)
 	limits := &q.book.limits
 	for isSet(limits.MaxLength) && q.length > *limits.MaxLength || isSet(limits.MaxBytes) && q.bytes > *limits.MaxBytes {
@@ -136,7 +138,7 @@ func (q *backlog) push(n int32) {
 }
 
 func (q *backlog) remove(n int32) bool {
-	e := q.entries.at(n)
+	e := q.entries.At(n)
 	if !e.waiting {
 		return false
 	}
@@ -145,17 +147,17 @@ func (q *backlog) remove(n int32) bool {
 }
 
 func (q *backlog) size(n int32) int64 {
-	origin := *q.published.at(n)
+	origin := *q.published.At(n)
 	return int64(q.Detail(origin).Size + len(q.Text(origin.Topic)) + framing)
 }
 
 // pushedOut pairs missing messages, oldest first, with overflows that came no earlier than they did.
 // Either end of the queue may have been dropped, so it does not matter which message the model chose.
 func (q *backlog) pushedOut(missing []int32) (out []int32) {
-	slices.SortStableFunc(missing, func(a, b int32) int { return q.entries.at(a).before - q.entries.at(b).before })
+	slices.SortStableFunc(missing, func(a, b int32) int { return q.entries.At(a).before - q.entries.At(b).before })
 	used := 0
 	for _, n := range missing {
-		if e := q.entries.at(n); e.entered && max(used, e.before) < q.overflows {
+		if e := q.entries.At(n); e.entered && max(used, e.before) < q.overflows {
 			used = max(used, e.before) + 1
 			out = append(out, n)
 		}

@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"math"
@@ -7,17 +7,19 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/facts/factstest"
 )
 
 // dealt delivers the messages newest first, since the order of arrival must not matter.
-func dealt(members int, count int32, pick func(n int) int) *story {
-	s := newStory().queue("q", drivers.Limits{})
+func dealt(members int, count int32, pick func(n int) int) *factstest.Story {
+	s := factstest.New().Queue("q", drivers.Limits{})
 	for i := range members {
-		s.join("q", "m-"+strconv.Itoa(i))
+		s.Join("q", "m-"+strconv.Itoa(i))
 	}
-	s.publish(count, "q")
+	s.Publish(count, "q")
 	for n := count; n > 0; n-- {
-		s.did(Delivered, "m-"+strconv.Itoa(pick(int(n))), n)
+		s.Did(facts.Delivered, "m-"+strconv.Itoa(pick(int(n))), n)
 	}
 	return s
 }
@@ -28,7 +30,7 @@ func TestSpread(t *testing.T) {
 	inTurn := func(n int) int { return n % 3 }
 	first := func(int) int { return 0 }
 	for name, c := range map[string]struct {
-		story *story
+		story *factstest.Story
 		want  string
 	}{
 		"nothing":                {dealt(3, 0, first), undetermined},
@@ -45,25 +47,25 @@ func TestSpread(t *testing.T) {
 		"even runs":              {dealt(3, 300, func(n int) int { return n / 10 % 3 }), undetermined},
 		"in turn, two at a time": {dealt(2, 300, func(n int) int { return n / 2 % 2 }), undetermined},
 		"in turn but for a slip": {dealt(3, 300, func(n int) int { return (n + n/200) % 3 }), undetermined},
-		"everyone gets all":      {dealt(2, 2, first).did(Delivered, "m-1", 1, 2), copies},
-		"some get copies":        {dealt(2, 2, first).did(Delivered, "m-1", 1), undetermined},
-		"one joins afterwards":   {dealt(3, 30, inTurn).join("q", "late"), roundRobin},
+		"everyone gets all":      {dealt(2, 2, first).Did(facts.Delivered, "m-1", 1, 2), copies},
+		"some get copies":        {dealt(2, 2, first).Did(facts.Delivered, "m-1", 1), undetermined},
+		"one joins afterwards":   {dealt(3, 30, inTurn).Join("q", "late"), roundRobin},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.story.gives(t, map[string]string{`spread("q")`: strconv.Quote(c.want)})
+			gives(t, c.story, map[string]string{`spread("q")`: strconv.Quote(c.want)})
 		})
 	}
 }
 
 func TestSpreadPassesOverRedeliveries(t *testing.T) {
 	s := dealt(2, 30, func(n int) int { return n % 2 })
-	s.add("m-0", Event{Kind: Delivered, Queue: s.log.Name("q"), N: 1, Flag: true})
-	s.gives(t, map[string]string{`spread("q")`: `"round-robin"`})
+	s.Add("m-0", facts.Event{Kind: facts.Delivered, Queue: s.Log.Name("q"), N: 1, Flag: true})
+	gives(t, s, map[string]string{`spread("q")`: `"round-robin"`})
 }
 
 func TestSpreadOfSubscribers(t *testing.T) {
-	s := newStory().join("s-1", "s-1").join("s-2", "s-2").publish(1).did(Delivered, "s-1", 1).did(Delivered, "s-2", 1)
-	s.gives(t, map[string]string{`spread("s")`: `"copies"`})
+	s := factstest.New().Join("s-1", "s-1").Join("s-2", "s-2").Publish(1).Did(facts.Delivered, "s-1", 1).Did(facts.Delivered, "s-2", 1)
+	gives(t, s, map[string]string{`spread("s")`: `"copies"`})
 }
 
 // No simulation could see one in ten million, so this sums the chance of every split that is called uneven.

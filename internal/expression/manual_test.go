@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/facts/factstest"
 )
 
 func TestTheManualIsInStep(t *testing.T) {
@@ -27,8 +29,8 @@ func TestTheManualIsInStep(t *testing.T) {
 	if len(examples) == 0 {
 		t.Fatal("found no examples")
 	}
-	s := newStory().queue("orders", drivers.Limits{}).join("orders", "worker").add("load", Event{Kind: StepBegan})
-	s.publish(2, "orders").handles(Acked, "worker", 1)
+	s := factstest.New().Queue("orders", drivers.Limits{}).Join("orders", "worker").Add("load", facts.Event{Kind: facts.StepBegan})
+	s.Publish(2, "orders").Handles(facts.Acked, "worker", 1)
 	for _, example := range examples {
 		if mustEval(t, s, example[1]) == nil {
 			t.Errorf("%s is null", example[1])
@@ -46,12 +48,12 @@ func FuzzCompile(f *testing.F) {
 	}
 	s := packing()
 	f.Fuzz(func(t *testing.T, source string) {
-		value, err := s.eval(t.Context(), source)
+		value, err := eval(t.Context(), s, source)
 		if mistake := (*CompileError)(nil); errors.As(err, &mistake) {
 			if mistake.Offset < 0 || mistake.Offset > utf8.RuneCountInString(source) || strings.Contains(mistake.Message, "goroutine") {
 				t.Errorf("at %d: %v", mistake.Offset, mistake)
 			}
-		} else if !Equal(value, Normalize(value)) {
+		} else if !facts.Equal(value, facts.Normalize(value)) {
 			t.Errorf("%#v is not in normal form", value)
 		}
 	})

@@ -1,10 +1,12 @@
-package facts
+package expression
 
 import (
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // The verdicts of spread.
@@ -28,26 +30,26 @@ const (
 )
 
 // spread goes by who got which number, as the order of arrival across connections is chance.
-func spread(h History, subjects []subject) any {
+func spread(h facts.History, subjects []subject) any {
 	type takers struct{ first, count int32 }
 	var (
-		taken    table[takers]
-		seen     = tables[bool]{}
-		places   = map[Name]int32{} // of the members
-		attached = map[Name]bool{}
+		taken    facts.Table[takers]
+		seen     = facts.Tables[bool]{}
+		places   = map[facts.Name]int32{} // of the members
+		attached = map[facts.Name]bool{}
 		newcomer bool
 	)
 	for event := range eventsOf(h, subjects) {
 		switch event.Kind {
-		case Joined, Reconnected:
+		case facts.Joined, facts.Reconnected:
 			attached[event.Actor], newcomer = true, true
-		case Left, Crashed, Disconnected:
+		case facts.Left, facts.Crashed, facts.Disconnected:
 			delete(attached, event.Actor)
-		case Delivered:
-			if event.Flag || event.N == 0 || *seen.at(event.Actor, event.N) {
+		case facts.Delivered:
+			if event.Flag || event.N == 0 || *seen.At(event.Actor, event.N) {
 				continue
 			}
-			*seen.at(event.Actor, event.N) = true
+			*seen.At(event.Actor, event.N) = true
 			// A member is a consumer that was there when some message was dealt.
 			enrol(places, event.Actor)
 			if newcomer {
@@ -56,13 +58,13 @@ func spread(h History, subjects []subject) any {
 				}
 				newcomer = false
 			}
-			message := taken.at(event.N)
+			message := taken.At(event.N)
 			message.first, message.count = places[event.Actor], message.count+1
 		}
 	}
 	var picks []int32
 	var shared, toAll int
-	for _, message := range taken.all() {
+	for _, message := range taken.All() {
 		if message.count > 0 {
 			picks = append(picks, message.first)
 		}
@@ -84,7 +86,7 @@ func spread(h History, subjects []subject) any {
 	return undetermined
 }
 
-func enrol(places map[Name]int32, name Name) {
+func enrol(places map[facts.Name]int32, name facts.Name) {
 	if _, known := places[name]; !known {
 		places[name] = int32(len(places))
 	}

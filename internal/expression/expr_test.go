@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"context"
@@ -8,16 +8,18 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/facts/factstest"
 )
 
-func packing() *story {
-	s := newStory().queue("packers", drivers.Limits{}).join("packers", "w-1", "w-2").publish(4, "packers")
-	s.facts = map[string]Value{"count": 2, "nothing": nil, "split": map[string]any{"a": 1}, "received": []any{1, 2}}
-	return s.handles(Acked, "w-1", 1, 3).handles(Requeued, "w-2", 2).handles(Rejected, "w-1", 2).did(Delivered, "w-2", 4)
+func packing() *factstest.Story {
+	s := factstest.New().Queue("packers", drivers.Limits{}).Join("packers", "w-1", "w-2").Publish(4, "packers")
+	s.Facts = map[string]facts.Value{"count": 2, "nothing": nil, "split": map[string]any{"a": 1}, "received": []any{1, 2}}
+	return s.Handles(facts.Acked, "w-1", 1, 3).Handles(facts.Requeued, "w-2", 2).Handles(facts.Rejected, "w-1", 2).Did(facts.Delivered, "w-2", 4)
 }
 
 func TestLanguage(t *testing.T) {
-	packing().gives(t, map[string]string{
+	gives(t, packing(), map[string]string{
 		`count(received("w"), # > count)`:                   `2`,
 		`received == sort(uniq(received("w")))[:2]`:         `true`,
 		`let sent = sent(); len(sent)`:                      `4`,
@@ -63,7 +65,7 @@ func TestLanguage(t *testing.T) {
 }
 
 func TestNullNeverBecomesAFact(t *testing.T) {
-	packing().fails(t, map[string]string{
+	fails(t, packing(), map[string]string{
 		`stored("packers") != 0`:      "null was compared",
 		`exists("packers") == false`:  "null was compared",
 		`nothing not in [0, 1]`:       "null was compared",
@@ -134,7 +136,7 @@ func TestAnExpressionListsWhatItNeeds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	counters := []Probe{{StoredCounter, "a"}, {ExistsCounter, "made"}, {MemoryCounter, ""}}
+	counters := []Probe{{facts.StoredCounter, "a"}, {facts.ExistsCounter, "made"}, {facts.MemoryCounter, ""}}
 	if !slices.Equal(e.Counters, counters) || !slices.Equal(e.Fates, []string{"a", "b"}) || !slices.Equal(e.Reads, []string{"x"}) {
 		t.Errorf("got counters %v, fates %v and facts %v", e.Counters, e.Fates, e.Reads)
 	}
@@ -157,8 +159,8 @@ func TestConditionsReadTheirPlace(t *testing.T) {
 }
 
 func TestJudge(t *testing.T) {
-	facts := map[string]Value{"lost": 4.0, "nothing": nil, "list": []any{}}
-	for source, want := range map[string]Value{
+	taken := map[string]facts.Value{"lost": 4.0, "nothing": nil, "list": []any{}}
+	for source, want := range map[string]facts.Value{
 		`lost % 2 == 0`:             true,
 		`lost == 0`:                 false,
 		`lost > 0 || nothing == 1`:  true,
@@ -174,14 +176,14 @@ func TestJudge(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := Normalize(e.Judge(facts, "a-target", "4.0.0-rc.1")); got != want {
+		if got := facts.Normalize(e.Judge(taken, "a-target", "4.0.0-rc.1")); got != want {
 			t.Errorf("%s: got %v, want %v", source, got, want)
 		}
 	}
 }
 
 func TestCostIsBounded(t *testing.T) {
-	newStory().fails(t, map[string]string{
+	fails(t, factstest.New(), map[string]string{
 		strings.Repeat("1+", maxCharacters) + "1":                       "longer than",
 		strings.Repeat("1+", maxNodes) + "1":                            "nodes",
 		strings.Repeat("1 < (", 60) + "1" + strings.Repeat(") < 2", 60): "nodes",
@@ -195,14 +197,14 @@ func TestCostIsBounded(t *testing.T) {
 func TestEvaluationEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := newStory().eval(ctx, `let a = 1..9000; count(a, any(a, # < 0))`); !errors.Is(err, context.Canceled) {
+	if _, err := eval(ctx, factstest.New(), `let a = 1..9000; count(a, any(a, # < 0))`); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 // Done the library's way, each of these would pass a budget.
 func TestLongListsFitTheBudget(t *testing.T) {
-	newStory().publish(100_000).gives(t, map[string]string{
+	gives(t, factstest.New().Publish(100_000), map[string]string{
 		`len(sort(1..1100000))`:                        `1100000`,
 		`len(uniq(sent()))`:                            `100000`,
 		`count(sent(), # in sent() && # in [1, 2, 3])`: `3`,
@@ -213,6 +215,19 @@ func TestCheckName(t *testing.T) {
 	for name, ok := range map[string]bool{"count": true, "größe": true, "p_99": true, "a-b": false, "in": false, "null": false, "9": false, "": false} {
 		if err := CheckName(name); (err == nil) != ok {
 			t.Errorf("%q: got %v", name, err)
+		}
+	}
+}
+
+func TestFormat(t *testing.T) {
+	for source, want := range map[string]string{
+		`[null, true, 0.5, "a\nb"]`:   `[null, true, 0.5, "a\nb"]`,
+		`{b: [], a: {}, "\u001b": 1}`: `{"\x1b": 1, a: {}, b: []}`,
+		`1..13`:                       `[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]`,
+		`1..100`:                      `[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, … 88 more …, 99, 100]`,
+	} {
+		if got := facts.Format(mustEval(t, factstest.New(), source)); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -1,8 +1,9 @@
-package facts
+package expression
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // The size of the largest expression.
@@ -137,7 +140,16 @@ func CheckName(name string) error {
 var plainWords = strings.NewReplacer(
 	"interface conversion: interface {} is", "the value is",
 	"memory budget exceeded", fmt.Sprintf("the expression builds more than %d items", maxItems),
-	"[]interface {}", "list", "[]facts.", "list of ", "[]", "list of ", "map[string]interface {}", "map",
-	"interface {}", "any", "<nil>", "null", " nil", " null", "*facts.", "", "facts.", "", "float64", "float",
+	"[]interface {}", "list", "[]expression.", "list of ", "[]", "list of ", "map[string]interface {}", "map",
+	"interface {}", "any", "<nil>", "null", " nil", " null", "*expression.", "", "expression.", "", "float64", "float",
 	"token EOF", "end of the expression", variablePrefix, "",
 )
+
+func fieldOf(record reflect.Type, name string) (int, error) {
+	fields := facts.FieldsOf(record)
+	index, ok := fields[name]
+	if !ok {
+		return 0, fmt.Errorf("no field %q%s", name, choices(name, slices.Collect(maps.Keys(fields))))
+	}
+	return index, nil
+}

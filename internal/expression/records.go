@@ -1,18 +1,22 @@
-package facts
+package expression
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
 
 // sent takes an outcome and then labels. With no outcome it lists all that was published.
-func sent(h History, subjects []subject) any {
+func sent(h facts.History, subjects []subject) any {
 	events := h.All()
 	if len(subjects) > 1 {
 		events = eventsOf(h, subjects[1:])
 	}
 	list := []int{}
 	for event := range events {
-		if len(subjects) == 0 && event.Kind == Published ||
-			len(subjects) > 0 && event.Kind == Answered && event.Result.String() == subjects[0].name {
-			for n := range event.messages() {
+		if len(subjects) == 0 && event.Kind == facts.Published ||
+			len(subjects) > 0 && event.Kind == facts.Answered && event.Result.String() == subjects[0].name {
+			for n := range event.Messages() {
 				list = append(list, int(n))
 			}
 		}
@@ -29,13 +33,13 @@ type reply struct {
 	Took     float64 `expr:"took"`
 }
 
-func replies(h History, labels []subject) any {
-	requests, list := publishes(h), []any{}
+func replies(h facts.History, labels []subject) any {
+	requests, list := facts.Publishes(h), []any{}
 	for event := range h.All() {
-		if event.Kind != GotReply {
+		if event.Kind != facts.GotReply {
 			continue
 		}
-		request := *requests.at(event.N)
+		request := *requests.At(event.N)
 		if request != nil && (len(labels) == 0 || slices.Contains(labels, subject{h.Text(request.Actor), aLabel})) {
 			list = append(list, &reply{
 				N: int(event.N), Consumer: h.Text(event.Actor), Body: h.Detail(event).Text,
@@ -47,22 +51,22 @@ func replies(h History, labels []subject) any {
 }
 
 type step struct {
-	OK    Value   `expr:"ok"` // nil until it has ended
-	Code  string  `expr:"code"`
-	Error string  `expr:"error"`
-	Reply Value   `expr:"reply"`
-	At    float64 `expr:"at"`
-	Took  Value   `expr:"took"` // nil until it has ended
+	OK    facts.Value `expr:"ok"` // nil until it has ended
+	Code  string      `expr:"code"`
+	Error string      `expr:"error"`
+	Reply facts.Value `expr:"reply"`
+	At    float64     `expr:"at"`
+	Took  facts.Value `expr:"took"` // nil until it has ended
 }
 
 // stepOf gives nil for a step that has not begun.
-func stepOf(h History, label []subject) any {
-	var began *Event
+func stepOf(h facts.History, label []subject) any {
+	var began *facts.Event
 	for event := range eventsOf(h, label) {
 		switch {
-		case event.Kind == StepBegan:
+		case event.Kind == facts.StepBegan:
 			began = event
-		case event.Kind == StepEnded && began != nil:
+		case event.Kind == facts.StepEnded && began != nil:
 			detail := h.Detail(event)
 			return &step{
 				OK: event.Flag, Code: detail.Code, Error: detail.Text, Reply: detail.Reply,
@@ -83,10 +87,10 @@ type disconnect struct {
 	At     float64 `expr:"at"`
 }
 
-func disconnects(h History, subjects []subject) any {
+func disconnects(h facts.History, subjects []subject) any {
 	list := []any{}
 	for event := range eventsOf(h, subjects) {
-		if event.Kind == Disconnected {
+		if event.Kind == facts.Disconnected {
 			detail := h.Detail(event)
 			list = append(list, &disconnect{h.Text(event.Actor), detail.Code, detail.Text, milliseconds(event.At)})
 		}

@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"math/rand/v2"
@@ -8,21 +8,23 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/facts/factstest"
 )
 
 // underLoad is a run through a fault, in which one message in a thousand is lost and one finished twice.
-func underLoad(events int) *story {
+func underLoad(events int) *factstest.Story {
 	workers, dice := []string{"w-1", "w-2", "w-3"}, rand.New(rand.NewPCG(1, 2))
-	s := newStory().queue("q", drivers.Limits{MaxLength: new(int64(events))}).join("q", workers...)
-	for s.log.History().Len() < events {
-		s.publish(1, "q")
-		switch worker := workers[dice.IntN(len(workers))]; s.last % 1000 {
+	s := factstest.New().Queue("q", drivers.Limits{MaxLength: new(int64(events))}).Join("q", workers...)
+	for s.Log.History().Len() < events {
+		s.Publish(1, "q")
+		switch worker := workers[dice.IntN(len(workers))]; s.Last % 1000 {
 		case 1:
-			s.add("kill", Event{Kind: Fault})
+			s.Add("kill", facts.Event{Kind: facts.Fault})
 		case 2:
-			s.handles(Acked, worker, s.last, s.last)
+			s.Handles(facts.Acked, worker, s.Last, s.Last)
 		default:
-			s.handles(Acked, worker, s.last)
+			s.Handles(facts.Acked, worker, s.Last)
 		}
 	}
 	return s
@@ -36,7 +38,7 @@ func BenchmarkJudge(b *testing.B) {
 		timeLimit   = 2 * time.Second
 		memoryLimit = 500e6
 	)
-	judge := func(s *story) {
+	judge := func(s *factstest.Story) {
 		for _, source := range []string{
 			`fate("q")`, `fates("q").lost`, `spread("q")`, `len(without(sent("confirmed"), acked("w")))`,
 			`increasing(uniq(received("w-1")))`, `count(deliveries("w"), .attempt > 1)`,

@@ -1,23 +1,25 @@
-package facts
+package expression
 
 import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // eventsOf yields, in order, what the subjects did and what happened to them. A queue stands for its
 // consumers, and a label for its publisher.
-func eventsOf(h History, subjects []subject) iter.Seq[*Event] {
+func eventsOf(h facts.History, subjects []subject) iter.Seq[*facts.Event] {
 	named := func(name string, is noun) bool { return slices.Contains(subjects, subject{name, is}) }
-	return func(yield func(*Event) bool) {
+	return func(yield func(*facts.Event) bool) {
 		// A publisher may have the name of a consumer, and fetches of one name may read several queues.
-		roles := make([]noun, len(h.names))
-		queues := make([]bool, len(h.names))
+		roles := make([]noun, h.Names())
+		queues := make([]bool, h.Names())
 		for event := range h.All() {
 			role, chosen := &roles[event.Actor], false
 			switch event.Kind {
-			case Joined:
+			case facts.Joined:
 				if named(h.Text(event.Actor), aConsumer) || named(h.Detail(event).Text, aConsumer) {
 					*role |= aConsumer
 				}
@@ -26,16 +28,16 @@ func eventsOf(h History, subjects []subject) iter.Seq[*Event] {
 					queues[event.Queue] = true
 				}
 				fallthrough
-			case Delivered, Acked, Requeued, Rejected, Republished, Replied:
+			case facts.Delivered, facts.Acked, facts.Requeued, facts.Rejected, facts.Republished, facts.Replied:
 				chosen = *role&aConsumer != 0 || queues[event.Queue]
-			case StepBegan, Published, Answered:
+			case facts.StepBegan, facts.Published, facts.Answered:
 				if *role&aLabel == 0 && named(h.Text(event.Actor), aLabel) {
 					*role |= aLabel
 				}
 				fallthrough
-			case StepEnded:
+			case facts.StepEnded:
 				chosen = *role&aLabel != 0
-			case Left, Crashed, Disconnected, Reconnected:
+			case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
 				chosen = *role != 0
 			}
 			if chosen && !yield(event) {

@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"math"
@@ -7,29 +7,30 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // latency is in milliseconds, and nil where nothing was delivered.
 type latency struct {
-	P50   Value `expr:"p50"`
-	P99   Value `expr:"p99"`
-	P999  Value `expr:"p999"`
-	Max   Value `expr:"max"`
-	Count int   `expr:"count"`
+	P50   facts.Value `expr:"p50"`
+	P99   facts.Value `expr:"p99"`
+	P999  facts.Value `expr:"p999"`
+	Max   facts.Value `expr:"max"`
+	Count int         `expr:"count"`
 }
 
 // latencyOf counts from when each message was due, not from when it was sent, so that a stalled
 // publisher does not hide the stall.
-func latencyOf(h History, subjects []subject) any {
+func latencyOf(h facts.History, subjects []subject) any {
 	const digits = 3
-	histogram := hdrhistogram.New(1, max(h.end, time.Second).Microseconds(), digits)
-	published, seen := publishes(h), tables[bool]{}
+	histogram := hdrhistogram.New(1, max(h.End(), time.Second).Microseconds(), digits)
+	published, seen := facts.Publishes(h), facts.Tables[bool]{}
 	var longest time.Duration
 	for event := range eventsOf(h, subjects) {
-		if event.Kind != Delivered {
+		if event.Kind != facts.Delivered {
 			continue
 		}
-		if origin, again := *published.at(event.N), seen.at(event.Actor, event.N); origin != nil && !*again {
+		if origin, again := *published.At(event.N), seen.At(event.Actor, event.N); origin != nil && !*again {
 			*again = true
 			took := max(0, event.At-time.Duration(origin.Value))
 			longest = max(longest, took)
@@ -39,7 +40,7 @@ func latencyOf(h History, subjects []subject) any {
 	if histogram.TotalCount() == 0 {
 		return &latency{}
 	}
-	percentile := func(p float64) Value {
+	percentile := func(p float64) facts.Value {
 		return milliseconds(min(longest, time.Duration(histogram.ValueAtPercentile(p))*time.Microsecond))
 	}
 	return &latency{percentile(50), percentile(99), percentile(99.9), milliseconds(longest), int(histogram.TotalCount())}
@@ -53,39 +54,41 @@ type span struct {
 
 func newSpan() span { return span{from: math.MaxInt64} }
 
-func (s *span) add(event *Event) { s.to, s.count = event.At, s.count+int(max(event.Count, 1)) }
+func (s *span) add(event *facts.Event) { s.to, s.count = event.At, s.count+int(max(event.Count, 1)) }
 
-func (s *span) perSecond() Value {
+func (s *span) perSecond() facts.Value {
 	if s.count == 0 || s.to <= s.from {
 		return nil
 	}
 	return math.Round(float64(s.count)/(s.to-s.from).Seconds()*100) / 100
 }
 
-func isConfirm(event *Event) bool { return event.Kind == Answered && event.Result == drivers.Confirmed }
+func isConfirm(event *facts.Event) bool {
+	return event.Kind == facts.Answered && event.Result == drivers.Confirmed
+}
 
-func throughput(h History, subjects []subject) any {
-	published, work := publishes(h), newSpan()
+func throughput(h facts.History, subjects []subject) any {
+	published, work := facts.Publishes(h), newSpan()
 	for event := range eventsOf(h, subjects) {
 		switch {
-		case event.Kind == Published || event.Kind == Delivered:
-			if origin := *published.at(event.N); origin != nil {
+		case event.Kind == facts.Published || event.Kind == facts.Delivered:
+			if origin := *published.At(event.N); origin != nil {
 				work.from = min(work.from, origin.At)
 			}
-		case event.Kind == Acked || isConfirm(event):
+		case event.Kind == facts.Acked || isConfirm(event):
 			work.add(event)
 		}
 	}
 	return work.perSecond()
 }
 
-func drainRate(h History, subjects []subject) any {
+func drainRate(h facts.History, subjects []subject) any {
 	work := newSpan()
 	for event := range eventsOf(h, subjects) {
 		switch event.Kind {
-		case Joined:
+		case facts.Joined:
 			work.from = min(work.from, event.At)
-		case Acked:
+		case facts.Acked:
 			work.add(event)
 		}
 	}
@@ -94,10 +97,10 @@ func drainRate(h History, subjects []subject) any {
 
 // outage is nil unless service came back. A few messages can pass between the Fault event and its
 // effect, and the gaps between those are no time to recover.
-func outage(h History, subjects []subject) any {
-	var fault *Event
+func outage(h facts.History, subjects []subject) any {
+	var fault *facts.Event
 	for event := range h.All() {
-		if event.Kind == Fault {
+		if event.Kind == facts.Fault {
 			fault = event
 			break
 		}
@@ -108,12 +111,12 @@ func outage(h History, subjects []subject) any {
 	last, longest, recovered := fault.At, time.Duration(0), false
 	for event := range eventsOf(h, subjects) {
 		switch {
-		case event.Kind == Delivered || isConfirm(event):
+		case event.Kind == facts.Delivered || isConfirm(event):
 			if recovered = event.At > fault.At; recovered {
 				longest = max(longest, event.At-last)
 			}
 			last = event.At
-		case event.Kind == Answered || event.Kind == Disconnected:
+		case event.Kind == facts.Answered || event.Kind == facts.Disconnected:
 			recovered = false
 		}
 	}

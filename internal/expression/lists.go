@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"cmp"
@@ -6,11 +6,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // set holds the identities of a list's items.
@@ -153,31 +154,11 @@ func entries(pick func(key string, value any) any) action {
 			return nil, e.needed("a map", args[0])
 		}
 		list := make([]any, 0, len(fields))
-		for _, key := range sortedKeys(fields) {
+		for _, key := range facts.SortedKeys(fields) {
 			list = append(list, pick(key, fields[key]))
 		}
 		return list, nil
 	}
-}
-
-// sortedKeys puts whole numbers first, by value, and then the rest.
-func sortedKeys(fields map[string]any) []string {
-	var words []string
-	var numbers []int
-	for key := range fields {
-		if number, err := strconv.Atoi(key); err == nil && strconv.Itoa(number) == key {
-			numbers = append(numbers, number)
-		} else {
-			words = append(words, key)
-		}
-	}
-	slices.Sort(numbers)
-	slices.Sort(words)
-	keys := make([]string, 0, len(fields))
-	for _, number := range numbers {
-		keys = append(keys, strconv.Itoa(number))
-	}
-	return append(keys, words...)
 }
 
 // textKeys gives a map the keys that it would have after a trip through JSON.

@@ -1,6 +1,9 @@
-package facts
+package expression
 
-import "github.com/brokerlab/brokerlab/drivers"
+import (
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
 
 // Delivery is one delivery as expressions see it.
 type Delivery struct {
@@ -9,16 +12,16 @@ type Delivery struct {
 	Topic       string         `expr:"topic"`
 	Attempt     int            `expr:"attempt"` // counts deliveries of N from its queue, from 1
 	Redelivered bool           `expr:"redelivered"`
-	Offset      Value          `expr:"offset"` // an int, or nil
-	Shard       Value          `expr:"shard"`  // an int, or nil
+	Offset      facts.Value    `expr:"offset"` // an int, or nil
+	Shard       facts.Value    `expr:"shard"`  // an int, or nil
 	Headers     map[string]any `expr:"headers"`
-	DiedIn      Value          `expr:"died_in"` // a string, or nil
-	Reason      Value          `expr:"reason"`  // a string, or nil
+	DiedIn      facts.Value    `expr:"died_in"` // a string, or nil
+	Reason      facts.Value    `expr:"reason"`  // a string, or nil
 	At          float64        `expr:"at"`      // milliseconds since the cell began
 }
 
 // DeliveryOf describes a Delivered event.
-func DeliveryOf(history History, event *Event, attempt int) Delivery {
+func DeliveryOf(history facts.History, event *facts.Event, attempt int) Delivery {
 	detail := history.Detail(event)
 	delivery := Delivery{
 		N: int(event.N), Consumer: history.Text(event.Actor), Topic: history.Text(event.Topic),
@@ -27,36 +30,36 @@ func DeliveryOf(history History, event *Event, attempt int) Delivery {
 		DiedIn: unless(detail.DiedIn, ""), Reason: unless(detail.Reason, ""),
 	}
 	if len(detail.Headers) > 0 {
-		delivery.Headers = Normalize(detail.Headers).(map[string]any)
+		delivery.Headers = facts.Normalize(detail.Headers).(map[string]any)
 	}
 	return delivery
 }
 
-func unless[T comparable](value, none T) Value {
+func unless[T comparable](value, none T) facts.Value {
 	if value == none {
 		return nil
 	}
 	return value
 }
 
-func deliveries(h History, subjects []subject) any {
+func deliveries(h facts.History, subjects []subject) any {
 	// Deliveries to consumers that were not asked about count as attempts too, so two walks keep step.
-	var chosen []*Event
+	var chosen []*facts.Event
 	for event := range eventsOf(h, subjects) {
-		if event.Kind == Delivered {
+		if event.Kind == facts.Delivered {
 			chosen = append(chosen, event)
 		}
 	}
-	records, list, attempts := make([]Delivery, len(chosen)), make([]any, 0, len(chosen)), tables[int32]{}
+	records, list, attempts := make([]Delivery, len(chosen)), make([]any, 0, len(chosen)), facts.Tables[int32]{}
 	for event := range h.All() {
 		next := len(list)
 		if next == len(chosen) {
 			break
 		}
-		if event.Kind != Delivered {
+		if event.Kind != facts.Delivered {
 			continue
 		}
-		attempt := attempts.at(event.Queue, event.N)
+		attempt := attempts.At(event.Queue, event.N)
 		if *attempt++; event == chosen[next] {
 			records[next] = DeliveryOf(h, event, int(*attempt))
 			list = append(list, &records[next])
@@ -66,8 +69,8 @@ func deliveries(h History, subjects []subject) any {
 }
 
 // numbers lists the messages of one kind of event.
-func numbers(kind Kind) func(History, []subject) any {
-	return func(h History, subjects []subject) any {
+func numbers(kind facts.Kind) func(facts.History, []subject) any {
+	return func(h facts.History, subjects []subject) any {
 		list := []int{}
 		for event := range eventsOf(h, subjects) {
 			if event.Kind == kind {

@@ -1,10 +1,12 @@
-package facts
+package expression
 
 import (
 	"fmt"
 	"reflect"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // function is one of brokerlab's own functions. It has either do, or names and read.
@@ -14,9 +16,9 @@ type function struct {
 	do        action
 
 	names    []noun // what each argument names; the last repeats
-	read     func(History, []subject) any
-	counter  Counter // that it needs
-	lastRead bool    // it needs the last read of its queues
+	read     func(facts.History, []subject) any
+	counter  facts.Counter // that it needs
+	lastRead bool          // it needs the last read of its queues
 }
 
 // subject is an argument that names something in the scenario.
@@ -34,10 +36,10 @@ var (
 )
 
 var functions = map[string]function{
-	"received": {usage: `received("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(Delivered)},
-	"acked":    {usage: `acked("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(Acked)},
-	"requeued": {usage: `requeued("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(Requeued)},
-	"rejected": {usage: `rejected("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(Rejected)},
+	"received": {usage: `received("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(facts.Delivered)},
+	"acked":    {usage: `acked("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(facts.Acked)},
+	"requeued": {usage: `requeued("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(facts.Requeued)},
+	"rejected": {usage: `rejected("NAME", ...)`, signature: numbersOf, names: readers, read: numbers(facts.Rejected)},
 	"deliveries": {
 		usage: `deliveries("NAME", ...)`, signature: new(func(string, ...string) []Delivery), names: readers, read: deliveries,
 	},
@@ -48,24 +50,20 @@ var functions = map[string]function{
 	"replies": {usage: `replies("LABEL", ...)`, signature: new(func(...string) []reply), names: []noun{aLabel}, read: replies},
 	"step":    {usage: `step("LABEL")`, signature: new(func(string) step), names: []noun{aLabel}, read: stepOf},
 
-	"stored": counter(StoredCounter, `stored("QUEUE")`, new(func(string) int)),
-	"exists": counter(ExistsCounter, `exists("QUEUE")`, new(func(string) bool)),
-	"memory": counter(MemoryCounter, `memory()`, new(func() int)),
+	"stored": counter(facts.StoredCounter, `stored("QUEUE")`, new(func(string) int)),
+	"exists": counter(facts.ExistsCounter, `exists("QUEUE")`, new(func(string) bool)),
+	"memory": counter(facts.MemoryCounter, `memory()`, new(func() int)),
 
 	"spread": {
 		usage: `spread("QUEUE", ...)`, signature: new(func(string, ...string) string), names: []noun{aQueue | aConsumer | queueFirst}, read: spread,
 	},
 	"fate": {
 		usage: `fate("QUEUE", ...)`, signature: new(func(string, ...string) fates[int]), names: []noun{aQueue}, lastRead: true,
-		read: func(h History, queues []subject) any {
-			return fatesBy(account(h, queues), func(list []int) int { return len(list) })
-		},
+		read: fatesBy(func(list []int) int { return len(list) }),
 	},
 	"fates": {
 		usage: `fates("QUEUE", ...)`, signature: new(func(string, ...string) fates[[]int]), names: []noun{aQueue}, lastRead: true,
-		read: func(h History, queues []subject) any {
-			return fatesBy(account(h, queues), func(list []int) []int { return list })
-		},
+		read: fatesBy(func(list []int) []int { return list }),
 	},
 
 	"latency":    {usage: `latency("NAME", ...)`, signature: new(func(string, ...string) latency), names: readers, read: latencyOf},
@@ -107,18 +105,18 @@ func (f function) call(e *evaluation, args []any) (any, error) {
 }
 
 // counter is a function that gives the latest reading of a counter, or null.
-func counter(which Counter, usage string, signature any) function {
-	read := func(h History, queue []subject) any {
-		var latest *Event
+func counter(which facts.Counter, usage string, signature any) function {
+	read := func(h facts.History, queue []subject) any {
+		var latest *facts.Event
 		for event := range h.All() {
-			if event.Kind == Counted && h.Text(event.Actor) == string(which) && (len(queue) == 0 || h.Text(event.Queue) == queue[0].name) {
+			if event.Kind == facts.Counted && h.Text(event.Actor) == string(which) && (len(queue) == 0 || h.Text(event.Queue) == queue[0].name) {
 				latest = event
 			}
 		}
 		switch {
 		case latest == nil || latest.Flag:
 			return nil
-		case which == ExistsCounter:
+		case which == facts.ExistsCounter:
 			return latest.Value != 0
 		}
 		return int(latest.Value)

@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 )
 
@@ -90,7 +91,7 @@ func (r *resolver) values() map[string]ast.Node {
 	case OnReply:
 		values["reply"] = call("$reply")
 	case OnMessage:
-		for name := range fieldsOf(reflect.TypeFor[Delivery]()) {
+		for name := range facts.FieldsOf(reflect.TypeFor[Delivery]()) {
 			values[name] = &ast.MemberNode{Node: call("$delivery"), Property: text(name)}
 		}
 	}
@@ -141,8 +142,8 @@ func (r *resolver) checkCall(node *ast.CallNode) error {
 		return errorAt(node, fmt.Errorf("%s needs the last read of the queue, so it serves only in observe and measure", name))
 	case !f.takes(len(node.Arguments)):
 		return errorAt(node, fmt.Errorf("wrong number of arguments; write %s", f.usage))
-	case f.counter == MemoryCounter:
-		r.Counters = appendNew(r.Counters, Probe{Counter: MemoryCounter})
+	case f.counter == facts.MemoryCounter:
+		r.Counters = appendNew(r.Counters, Probe{Counter: facts.MemoryCounter})
 	}
 	for i, argument := range node.Arguments {
 		if err := r.checkArgument(name, i, argument); err != nil {

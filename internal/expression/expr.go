@@ -1,4 +1,5 @@
-package facts
+// Package expression is the language in which scenarios turn a history into facts.
+package expression
 
 import (
 	"context"
@@ -7,6 +8,8 @@ import (
 
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // Expr is a checked expression. It is safe for concurrent use.
@@ -22,21 +25,21 @@ type Expr struct {
 
 // Probe is one reading of a counter.
 type Probe struct {
-	Counter Counter
+	Counter facts.Counter
 	Queue   string
 }
 
 // Env is what an expression can read.
 type Env struct {
-	History         History
+	History         facts.History
 	Target, Version string
-	Facts           map[string]Value // taken so far; in measure, figures too
-	Reply           Value            // in the until of an api step
-	Delivery        *Delivery        // in the if of an on_message
+	Facts           map[string]facts.Value // taken so far; in measure, figures too
+	Reply           facts.Value            // in the until of an api step
+	Delivery        *Delivery              // in the if of an on_message
 }
 
 // Eval returns the expression's value in normal form.
-func (e *Expr) Eval(ctx context.Context, env Env) (Value, error) {
+func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	run := &evaluation{Env: env, ctx: ctx, scope: &e.scope}
 	machine := vm.VM{MemoryBudget: maxItems}
 	value, err := machine.Run(e.program, run)
@@ -61,16 +64,16 @@ func (e *Expr) Holds(ctx context.Context, env Env) (bool, error) {
 	}
 	holds, ok := value.(bool)
 	if !ok {
-		return false, fmt.Errorf("the condition gave %s, not true or false", Format(value))
+		return false, fmt.Errorf("the condition gave %s, not true or false", facts.Format(value))
 	}
 	return holds, nil
 }
 
 // Judge says whether a belief or a need holds, or nil when it reads a null fact or cannot be worked out.
-func (e *Expr) Judge(facts map[string]Value, target, version string) *bool {
-	env := Env{Target: target, Version: version, Facts: map[string]Value{}}
+func (e *Expr) Judge(taken map[string]facts.Value, target, version string) *bool {
+	env := Env{Target: target, Version: version, Facts: map[string]facts.Value{}}
 	for _, name := range e.Reads {
-		env.Facts[name] = Normalize(facts[name])
+		env.Facts[name] = facts.Normalize(taken[name])
 	}
 	holds, err := e.Holds(context.Background(), env) // the budget bounds it
 	if err != nil {

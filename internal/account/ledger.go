@@ -1,9 +1,10 @@
-package facts
+package account
 
 import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // mark is something known about one message in one queue.
@@ -34,13 +35,13 @@ func (s *stay) has(marks mark) bool { return s.marks&marks != 0 }
 
 // book is the record of one queue.
 type book struct {
-	name    Name
+	name    facts.Name
 	limits  drivers.Limits
 	next    *book // of its dead-letter queue
 	asked   bool  // fate was asked about it
 	kept    bool  // it was asked about, or can get dead letters from one that was
 	workers bool  // it has had a consumer with no cursor of its own
-	stays   table[stay]
+	stays   facts.Table[stay]
 }
 
 // chain lists the books that its dead letters can pass through, in order.
@@ -65,17 +66,17 @@ type holding struct {
 
 // ledger follows the messages of some queues through a history.
 type ledger struct {
-	History
-	books     map[Name]*book
+	facts.History
+	books     map[facts.Name]*book
 	asked     []*book
-	workers   map[Name]*worker
-	published *table[*Event]
-	results   table[drivers.Result]
-	republish *Event // the latest; its Routed events follow it at once
+	workers   map[facts.Name]*worker
+	published *facts.Table[*facts.Event]
+	results   facts.Table[drivers.Result]
+	republish *facts.Event // the latest; its Routed events follow it at once
 }
 
-func newLedger(h History, queues []subject) *ledger {
-	l := &ledger{History: h, books: map[Name]*book{}, workers: map[Name]*worker{}, published: publishes(h)}
+func newLedger(h facts.History, queues []string) *ledger {
+	l := &ledger{History: h, books: map[facts.Name]*book{}, workers: map[facts.Name]*worker{}, published: facts.Publishes(h)}
 	byName := l.open(queues)
 	for event := range h.All() {
 		l.enter(event, byName)
@@ -83,7 +84,7 @@ func newLedger(h History, queues []subject) *ledger {
 	for _, w := range l.workers {
 		for held := range w.holds {
 			if !w.cursor || !held.book.workers {
-				held.book.stays.at(held.n).marks |= inHand
+				held.book.stays.At(held.n).marks |= inHand
 			}
 		}
 	}
@@ -91,21 +92,21 @@ func newLedger(h History, queues []subject) *ledger {
 }
 
 // open makes a book for every queue, and notes the answer to every publish.
-func (l *ledger) open(queues []subject) map[string]*book {
+func (l *ledger) open(queues []string) map[string]*book {
 	byName := map[string]*book{}
 	for event := range l.All() {
 		switch event.Kind {
-		case Answered:
-			for n := range event.messages() {
-				*l.results.at(n) = event.Result
+		case facts.Answered:
+			for n := range event.Messages() {
+				*l.results.At(n) = event.Result
 			}
-		case Declared, Joined, Routed, Found:
+		case facts.Declared, facts.Joined, facts.Routed, facts.Found:
 			b := l.books[event.Queue]
 			if b == nil {
 				b = &book{name: event.Queue}
 				l.books[event.Queue], byName[l.Text(event.Queue)] = b, b
 			}
-			if event.Kind == Declared {
+			if event.Kind == facts.Declared {
 				b.limits = l.Detail(event).Limits
 			}
 		}
@@ -114,7 +115,7 @@ func (l *ledger) open(queues []subject) map[string]*book {
 		b.next = byName[b.limits.DeadLetter]
 	}
 	for _, queue := range queues {
-		if b := byName[queue.name]; b != nil && !b.asked {
+		if b := byName[queue]; b != nil && !b.asked {
 			b.asked, b.kept, l.asked = true, true, append(l.asked, b)
 			for _, next := range b.chain() {
 				next.kept = true
@@ -124,44 +125,44 @@ func (l *ledger) open(queues []subject) map[string]*book {
 	return byName
 }
 
-func (l *ledger) enter(event *Event, byName map[string]*book) {
+func (l *ledger) enter(event *facts.Event, byName map[string]*book) {
 	b, w := l.books[event.Queue], l.workers[event.Actor]
 	switch event.Kind {
-	case Joined:
+	case facts.Joined:
 		if w == nil {
 			w = &worker{holds: map[holding]int{}, passed: map[holding]mark{}}
 			l.workers[event.Actor] = w
 		}
 		w.cursor, w.gone, b.workers = event.Flag, false, b.workers || !event.Flag
-	case Left, Crashed, Disconnected, Reconnected:
+	case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
 		if w != nil {
-			if w.gone = event.Kind != Reconnected; w.gone {
+			if w.gone = event.Kind != facts.Reconnected; w.gone {
 				clear(w.holds)
 			}
 		}
-	case Republished:
+	case facts.Republished:
 		l.republish = event
-	case Routed:
+	case facts.Routed:
 		l.route(event, b)
-	case Found, Delivered:
+	case facts.Found, facts.Delivered:
 		if b != nil && b.kept {
 			b.arrive(event, byName[l.Detail(event).DiedIn], l.Detail(event).DiedIn != "")
-			if event.Kind == Delivered && w != nil {
+			if event.Kind == facts.Delivered && w != nil {
 				w.take(holding{b, event.N})
 			}
 		}
-	case Acked, Requeued, Rejected:
+	case facts.Acked, facts.Requeued, facts.Rejected:
 		if b != nil && b.kept && w != nil {
 			w.release(holding{b, event.N}, event.Kind)
 		}
 	}
 }
 
-func (l *ledger) route(event *Event, to *book) {
+func (l *ledger) route(event *facts.Event, to *book) {
 	if !event.Flag {
 		if to.kept {
-			for n := range event.messages() {
-				to.stays.at(n).marks |= routed | markOf(*l.results.at(n))
+			for n := range event.Messages() {
+				to.stays.At(n).marks |= routed | markOf(*l.results.At(n))
 			}
 		}
 		return
@@ -171,7 +172,7 @@ func (l *ledger) route(event *Event, to *book) {
 		return
 	}
 	if to.kept {
-		to.stays.at(event.N).marks |= republished | markOf(cause.Result)
+		to.stays.At(event.N).marks |= republished | markOf(cause.Result)
 	}
 	from, w := l.books[cause.Queue], l.workers[cause.Actor]
 	if from == nil || !from.asked || w == nil || cause.Result == drivers.Refused {
@@ -196,10 +197,10 @@ func markOf(result drivers.Result) mark {
 
 // arrive notes a message that was seen in the queue. A broker may name a queue that the scenario does
 // not know, such as a shard, as the one where it died.
-func (b *book) arrive(event *Event, diedIn *book, dead bool) {
-	s := b.stays.at(event.N)
+func (b *book) arrive(event *facts.Event, diedIn *book, dead bool) {
+	s := b.stays.At(event.N)
 	s.marks &^= detouring
-	if event.Kind == Found {
+	if event.Kind == facts.Found {
 		s.marks |= found
 	} else {
 		s.marks |= delivered
@@ -214,23 +215,23 @@ func (b *book) arrive(event *Event, diedIn *book, dead bool) {
 
 func (w *worker) take(h holding) {
 	if !w.cursor {
-		h.book.stays.at(h.n).deliveries++
+		h.book.stays.At(h.n).deliveries++
 	}
 	if !w.gone { // what it finds in its buffer afterwards has already gone back to the broker
 		w.holds[h]++
 	}
 }
 
-func (w *worker) release(h holding, how Kind) {
+func (w *worker) release(h holding, how facts.Kind) {
 	if w.holds[h]--; w.holds[h] <= 0 {
 		delete(w.holds, h)
 	}
-	passed, s := w.passed[h], h.book.stays.at(h.n)
+	passed, s := w.passed[h], h.book.stays.At(h.n)
 	delete(w.passed, h)
 	switch {
-	case how == Rejected && !w.cursor:
+	case how == facts.Rejected && !w.cursor:
 		s.marks |= rejected
-	case how != Acked, passed&republished != 0:
+	case how != facts.Acked, passed&republished != 0:
 	case passed != 0:
 		s.marks |= detouring
 	case w.cursor:

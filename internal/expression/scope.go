@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"fmt"

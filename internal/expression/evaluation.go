@@ -1,9 +1,11 @@
-package facts
+package expression
 
 import (
 	"context"
 	"fmt"
 	"reflect"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // The budget of one evaluation, in units that do not depend on the machine.
@@ -67,11 +69,11 @@ func (e *evaluation) weigh(value any, depth int) error {
 }
 
 // normal is Normalize within the budget.
-func (e *evaluation) normal(value any) (Value, error) {
+func (e *evaluation) normal(value any) (facts.Value, error) {
 	if err := e.weigh(value, 0); err != nil {
 		return nil, err
 	}
-	return Normalize(value), nil
+	return facts.Normalize(value), nil
 }
 
 // identity returns a comparable value that is the same for equal values, and for no others.
@@ -80,7 +82,7 @@ func (e *evaluation) identity(value any) (any, error) {
 	normal, err := e.normal(value)
 	switch normal.(type) {
 	case []any, map[string]any:
-		return composite(jsonText(normal)), err
+		return composite(facts.JSONText(normal)), err
 	}
 	return normal, err
 }
@@ -122,5 +124,5 @@ func (e *evaluation) needed(what string, value any) error {
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("found %s where %s is needed", Format(normal), what)
+	return fmt.Errorf("found %s where %s is needed", facts.Format(normal), what)
 }

@@ -1,4 +1,4 @@
-package facts
+package expression
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"reflect"
 
 	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // action is the body of a function. It must not keep or change its arguments.
@@ -103,7 +105,7 @@ func (e *evaluation) key(value any) (string, error) {
 		return name, nil
 	}
 	normal, err := e.normal(value)
-	return keyText(normal), err
+	return facts.KeyText(normal), err
 }
 
 // errNullCompared stops "unknown != 0" from becoming a fact.
@@ -130,7 +132,7 @@ func equal(e *evaluation, args []any) (any, error) {
 	if errA != nil {
 		return nil, errA
 	}
-	return Equal(a, b), errB
+	return facts.Equal(a, b), errB
 }
 
 func within(e *evaluation, args []any) (any, error) {
@@ -159,7 +161,7 @@ func add(e *evaluation, args []any) (any, error) {
 // divide gives null for a zero divisor, since comparisons with NaN are quietly false.
 func divide(_ *evaluation, args []any) (any, error) {
 	quotient := runtime.Divide(args[0], args[1])
-	if normalNumber(quotient) == nil {
+	if facts.NormalNumber(quotient) == nil {
 		return nil, nil
 	}
 	return quotient, nil
