@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -33,9 +31,9 @@ const deadLetterPrefix = "dlx."
 var overflows = map[drivers.Overflow]string{drivers.DropOldest: "drop-head", drivers.RejectNew: "reject-publish"}
 
 // arguments maps a queue's options, whether or not its type has them: that is for the broker to say.
-func (s *session) arguments(q drivers.Queue) map[string]any {
-	of := kindOf(s.cell.Target, q)
-	arguments := map[string]any{"x-queue-type": string(kinds[s.cell.Target])}
+func (v *vhost) arguments(q drivers.Queue) map[string]any {
+	of := kindOf(v.cell.Target, q)
+	arguments := map[string]any{"x-queue-type": string(kinds[v.cell.Target])}
 	for name, number := range map[string]*int64{
 		"x-max-length":       q.MaxLength,
 		"x-max-length-bytes": q.MaxBytes,
@@ -59,7 +57,7 @@ func (s *session) arguments(q drivers.Queue) map[string]any {
 		arguments["x-dead-letter-exchange"] = deadLetterPrefix + q.DeadLetter
 	}
 	// On the stream protocol it is the consumers that ask to be single.
-	if q.SingleActive && (of != streamKind || s.readsOverAMQP(q.Name)) {
+	if q.SingleActive && (of != streamKind || v.readsOverAMQP(q.Name)) {
 		arguments["x-single-active-consumer"] = true
 	}
 	switch {
@@ -70,30 +68,25 @@ func (s *session) arguments(q drivers.Queue) map[string]any {
 	}
 	switch {
 	case q.AckTimeout == 0:
-	case of == streamKind && !s.readsOverAMQP(q.Name):
-		s.evidence.Note("ack_timeout has no effect: the stream protocol has no acks to wait for.")
-	case s.olderThan("3.12.0"), q.Shards > 0 && of == classicKind:
-		s.evidence.Note("ack_timeout has no effect: this queue has only the node's consumer_timeout.")
+	case of == streamKind && !v.readsOverAMQP(q.Name):
+		v.evidence.Note("ack_timeout has no effect: the stream protocol has no acks to wait for.")
+	case v.olderThan("3.12.0"), q.Shards > 0 && of == classicKind:
+		v.evidence.Note("ack_timeout has no effect: this queue has only the node's consumer_timeout.")
 	default:
 		arguments["x-consumer-timeout"] = q.AckTimeout.Milliseconds()
-		s.evidence.Note("ack_timeout is x-consumer-timeout, which the broker checks once a minute by default.")
+		v.evidence.Note("ack_timeout is x-consumer-timeout, which the broker checks once a minute by default.")
 	}
 	return q.Native.Section("arguments").Over(arguments)
 }
 
-func (s *session) readsOverAMQP(queue string) bool {
-	return slices.ContainsFunc(s.cell.Plan.Consumers, func(c drivers.Consumer) bool {
-		return c.Queue == queue && !usesStreamProtocol(s.cell.Target, streamKind, c)
+func (v *vhost) readsOverAMQP(queue string) bool {
+	return slices.ContainsFunc(v.cell.Plan.Consumers, func(c drivers.Consumer) bool {
+		return c.Queue == queue && !usesStreamProtocol(v.cell.Target, streamKind, c)
 	})
 }
 
-func (s *session) olderThan(version string) bool {
-	running, err := semver.NewVersion(s.server.Version)
-	return err == nil && running.LessThan(semver.MustParse(version))
-}
-
 // limits reads back from the final arguments what can explain a missing message.
-func (s *session) limits(arguments map[string]any) drivers.Limits {
+func (v *vhost) limits(arguments map[string]any) drivers.Limits {
 	number := func(name string) *int64 {
 		if n, ok := arguments[name].(int64); ok && n >= 0 { // a delivery limit of -1 is none
 			return &n
@@ -110,14 +103,14 @@ func (s *session) limits(arguments map[string]any) drivers.Limits {
 		limits.TTL = new(time.Duration(*ms) * time.Millisecond)
 	}
 	if exchange, ok := arguments["x-dead-letter-exchange"].(string); ok {
-		limits.DeadLetter = s.deadLetterQueue(exchange, setting(arguments, "x-dead-letter-routing-key", ""))
+		limits.DeadLetter = v.deadLetterQueue(exchange, setting(arguments, "x-dead-letter-routing-key", ""))
 	}
 	return limits
 }
 
 // deadLetterQueue names the first queue of the plan that dead letters with this key can reach.
-func (s *session) deadLetterQueue(exchange, key string) string {
-	for _, q := range s.cell.Plan.Queues {
+func (v *vhost) deadLetterQueue(exchange, key string) string {
+	for _, q := range v.cell.Plan.Queues {
 		if exchange == deadLetterPrefix+q.Name || exchange == "" && key == q.Name {
 			return q.Name
 		}

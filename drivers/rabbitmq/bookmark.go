@@ -31,9 +31,9 @@ func (b *bookmark) Ack() error {
 		return nil // its cursor is its own
 	}
 	raise(&r.acked, b.offset)
-	if r.session.cell.Plan.Timed {
+	if r.cell.Plan.Timed {
 		if acks := r.acks.Add(1); acks == 1 {
-			r.session.evidence.Note("A timed reader stores its offset every 10,000 acks, and at each barrier.")
+			r.evidence.Note("A timed reader stores its offset every 10,000 acks, and at each barrier.")
 		} else if acks%timedStoreEvery != 0 {
 			return nil
 		}

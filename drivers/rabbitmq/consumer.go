@@ -17,6 +17,7 @@ import (
 // consumer is a subscription, or a fetch, over AMQP 0-9-1.
 type consumer struct {
 	*feed
+	counter *counter
 	conn    *link.Conn
 	channel *amqp.Channel
 	node    int
@@ -36,8 +37,8 @@ type consumer struct {
 
 // connect opens a consumer's connection and channel.
 func (s *session) connect(ctx context.Context, options drivers.Consumer, q *queue, handle drivers.Handler) (_ *consumer, err error) {
-	c := &consumer{conn: q.owner, node: s.pick(options.Node)}
-	taken := slices.ContainsFunc(snapshot(s, &s.consumers), func(other *consumer) bool { return other.conn == q.owner })
+	c := &consumer{counter: s.counter, conn: q.owner, node: s.pick(options.Node)}
+	taken := slices.ContainsFunc(s.roster.liveConsumers(), func(other *consumer) bool { return other.conn == q.owner })
 	if c.conn == nil || c.conn.Closed() || taken {
 		if c.conn, err = s.dial(ctx, c.node); err != nil {
 			return nil, err
@@ -47,25 +48,15 @@ func (s *session) connect(ctx context.Context, options drivers.Consumer, q *queu
 		c.conn.Reset()
 		return nil, err
 	}
-	c.feed = s.newFeed(options, q, handle, func() int64 { return c.conn.Arrived() + c.fetched.Load() })
+	c.feed = s.newFeed(options, q, handle)
+	c.arrived = func() int64 { return c.conn.Arrived() + c.fetched.Load() }
 	c.part.Store(new(q.partFor(options)))
 	return c, nil
 }
 
 // enrol makes the consumer count in the barrier, and watches for its end.
 func (c *consumer) enrol(closed <-chan *amqp.Error, cancelled <-chan string) {
-	s := c.session
-	s.consumed.Store(c.queue.name, true)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.consumers = append(slices.DeleteFunc(s.consumers, (*consumer).ended), c)
-	if c.queue.kind == quorumKind && s.cell.Plan.Faults {
-		s.exposed = append(s.exposed, c)
-	}
-	if s.life.Err() != nil {
-		return
-	}
-	s.running.Go(func() {
+	c.roster.addConsumer(c, func() {
 		var cause error = amqp.ErrClosed
 		select {
 		case <-c.life.Done():
@@ -74,7 +65,7 @@ func (c *consumer) enrol(closed <-chan *amqp.Error, cancelled <-chan string) {
 			if open {
 				cause = &drivers.Refusal{Code: "basic.cancel", Words: "the broker cancelled the consumer"}
 			} else if e := <-closed; e != nil {
-				cause = s.explain(e)
+				cause = c.explain(e)
 			}
 		}
 		if !c.leaving.Load() {
@@ -92,7 +83,7 @@ func (c *consumer) attach(ctx context.Context, request func() error) error {
 	var err error
 	if c.queue.pseudo() {
 		var shard string
-		shard, err = c.session.pickedShard(ctx, c.queue, attach)
+		shard, err = c.counter.pickedShard(ctx, c.queue, attach)
 		c.part.Store(&shard)
 	} else {
 		err = attach()
@@ -110,7 +101,7 @@ func (c *consumer) attach(ctx context.Context, request func() error) error {
 	if c.conn != c.queue.owner {
 		c.conn.Close(ctx)
 	}
-	return c.session.explain(err)
+	return c.explain(err)
 }
 
 func (s *session) consume(ctx context.Context, options drivers.Consumer, q *queue, handle drivers.Handler) (drivers.Subscription, error) {
@@ -182,7 +173,7 @@ func (c *consumer) pump(source <-chan amqp.Delivery) {
 }
 
 func (c *consumer) offer(r *receipt, shard int) {
-	d := c.session.delivery(&r.message, shard)
+	d := c.topology.delivery(&r.message, shard)
 	d.Receipt = r
 	if c.rationed() && c.arrived() >= c.quota() {
 		_ = c.stop(c.life) // a broken connection is reported by Lost
@@ -193,7 +184,7 @@ func (c *consumer) offer(r *receipt, shard int) {
 }
 
 func (s *session) Fetch(ctx context.Context, options drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
-	q, err := s.find(ctx, options.Queue)
+	q, err := s.topology.find(ctx, options.Queue)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (s *session) subscriberQueue(ctx context.Context, c drivers.Consumer) (*que
 
 // declaration makes the requests of one queue step, on one connection.
 type declaration struct {
-	*session
+	*topology
 	options drivers.Queue
 	on      *link.Conn // nil for the node's admin connection
 }
@@ -49,14 +49,14 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 		parts: []string{part}, sharded: options.Shards > 0, private: part != options.Name,
 	}
 	q.singleActive = options.SingleActive || q.arguments["x-single-active-consumer"] == true
-	if before := s.known(q.name); before != nil && before.owner != nil && !before.owner.Closed() {
+	if before := s.topology.known(q.name); before != nil && before.owner != nil && !before.owner.Closed() {
 		q.owner = before.owner
 	} else if options.Exclusive {
 		if q.owner, err = s.dial(ctx, options.Node); err != nil {
 			return nil, err
 		}
 	}
-	d := declaration{s, options, q.owner}
+	d := declaration{s.topology, options, q.owner}
 
 	if err := d.deadLetterExchange(ctx, setting(q.arguments, "x-dead-letter-exchange", "")); err != nil {
 		return nil, err
@@ -69,18 +69,18 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 	if err != nil {
 		return nil, err
 	}
-	if err := s.awaitReplicas(ctx, q); err != nil {
+	if err := s.streams.awaitReplicas(ctx, q); err != nil {
 		return nil, err
 	}
 	if q.kind == quorumKind && s.cell.Plan.Faults {
 		// Now, because a quorum queue that is made just before a kill may not come back.
-		if err := s.passFence(ctx); err != nil {
+		if err := s.fence.pass(ctx); err != nil {
 			return nil, err
 		}
 	}
-	s.keep(q)
-	s.addBindings(bindingsOf(options))
-	return q, s.findShards(ctx)
+	s.topology.keep(q)
+	s.topology.addBindings(bindingsOf(options))
+	return q, s.topology.findShards(ctx)
 }
 
 func (d declaration) whole(ctx context.Context, q *queue) error {
@@ -209,35 +209,4 @@ func bindingsOf(q drivers.Queue) []route.Binding {
 		})
 	}
 	return bindings
-}
-
-// addBindings notes bindings that the broker now has. Declaring a queue again removes none.
-func (s *session) addBindings(added []route.Binding) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.bindings = slices.Concat(s.bindings, added)
-}
-
-// retire stops a private queue from taking messages, as its subscriber has left.
-func (s *session) retire(ctx context.Context, q *queue) error {
-	var gone []route.Binding
-	s.mu.Lock()
-	s.bindings = slices.DeleteFunc(slices.Clone(s.bindings), func(b route.Binding) bool {
-		if b.Queue == q.name {
-			gone = append(gone, b)
-		}
-		return b.Queue == q.name
-	})
-	s.mu.Unlock()
-	if q.owner != nil {
-		return nil // the broker deletes it with its connection
-	}
-	for _, b := range gone {
-		s.record("queue.unbind", map[string]any{"queue": q.parts[0], "exchange": b.Exchange, "routing_key": b.Key})
-		err := s.tell(ctx, nil, 0, func(ch *amqp.Channel) error { return ch.QueueUnbind(q.parts[0], b.Key, b.Exchange, nil) })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -26,13 +26,13 @@ var streamCodes = map[error]string{
 
 // explain turns the broker's no into a Refusal, and leaves other errors alone. The vhost's name, which
 // differs from run to run, is kept out of the words.
-func (s *session) explain(err error) error {
+func (v *vhost) explain(err error) error {
 	refused, ok := errors.AsType[*drivers.Refusal](err)
-	if closed, isAMQP := errors.AsType[*amqp.Error](err); isAMQP && closed.Server && !s.passing(closed) {
+	if closed, isAMQP := errors.AsType[*amqp.Error](err); isAMQP && closed.Server && !v.passing(closed) {
 		refused, ok = &drivers.Refusal{Code: strconv.Itoa(closed.Code), Words: closed.Reason}, true
 	}
 	if ok {
-		words := strings.ReplaceAll(refused.Words, "'"+s.vhost+"'", "'"+manage.Placeholder+"'")
+		words := strings.ReplaceAll(refused.Words, "'"+v.name+"'", "'"+manage.Placeholder+"'")
 		return &drivers.Refusal{Code: refused.Code, Words: strings.TrimSpace(words)}
 	}
 	for known, code := range streamCodes {
@@ -48,17 +48,17 @@ func (s *session) explain(err error) error {
 }
 
 // passing reports whether the broker said "not now" rather than "no". It has no codes of their own for that.
-func (s *session) passing(e *amqp.Error) bool {
+func (v *vhost) passing(e *amqp.Error) bool {
 	switch {
 	case e.Code == amqp.ConnectionForced:
 		return true
 	case e.Code == amqp.NotFound && strings.Contains(e.Reason, "home node"):
 		// It is an answer while a node is down, and lags a little when all are back.
-		return s.server.Nodes != nil && len(s.server.Nodes.Up()) >= s.cell.Plan.Topology.Size()
+		return v.server.Nodes != nil && len(v.server.Nodes.Up()) >= v.cell.Plan.Topology.Size()
 	case e.Code == amqp.NotFound:
 		return !strings.HasPrefix(e.Reason, "NOT_FOUND - no ")
 	}
-	return s.cell.Plan.Faults && (e.Code == amqp.InternalError || strings.Contains(e.Reason, "running replica"))
+	return v.cell.Plan.Faults && (e.Code == amqp.InternalError || strings.Contains(e.Reason, "running replica"))
 }
 
 func isRefusal(err error, code int) bool {

@@ -13,7 +13,11 @@ import (
 
 // feed is what a subscription is on either protocol: the way from the client to the handler.
 type feed struct {
-	session *session
+	*vhost
+	roster   *roster
+	topology *topology // nil in a scan, as outlets is
+	outlets  *outlets
+
 	options drivers.Consumer
 	queue   *queue
 	handle  drivers.Handler
@@ -32,9 +36,16 @@ type feed struct {
 
 var errEnded = errors.New("the subscription has ended")
 
-func (s *session) newFeed(options drivers.Consumer, q *queue, handle drivers.Handler, arrived func() int64) *feed {
-	f := &feed{session: s, options: options, queue: q, handle: handle, arrived: arrived, lost: make(chan error, 1)}
-	f.life, f.end = context.WithCancelCause(s.life)
+func (r *roster) newFeed(options drivers.Consumer, q *queue, handle drivers.Handler) *feed {
+	f := &feed{vhost: r.vhost, roster: r, options: options, queue: q, handle: handle, lost: make(chan error, 1)}
+	f.life, f.end = context.WithCancelCause(r.life)
+	return f
+}
+
+// newFeed makes the feed of a scenario's consumer, which may republish and reply.
+func (s *session) newFeed(options drivers.Consumer, q *queue, handle drivers.Handler) *feed {
+	f := s.roster.newFeed(options, q, handle)
+	f.topology, f.outlets = s.topology, s.outlets
 	return f
 }
 
@@ -44,7 +55,7 @@ func (s *session) Subscribe(ctx context.Context, options drivers.Consumer, handl
 	if options.Queue == "" {
 		q, err = s.subscriberQueue(ctx, options)
 	} else {
-		q, err = s.find(ctx, options.Queue)
+		q, err = s.topology.find(ctx, options.Queue)
 	}
 	switch {
 	case err != nil:
@@ -94,8 +105,8 @@ func (f *feed) Lost() <-chan error { return f.lost }
 
 // lose ends the subscription, and reports the cause unless the lab is ending it anyway.
 func (f *feed) lose(cause error) {
-	if !f.leaving.Swap(true) && f.session.life.Err() == nil {
-		f.session.stirred.Add(1)
+	if !f.leaving.Swap(true) && f.vhost.life.Err() == nil {
+		f.roster.stirred.Add(1)
 		f.lost <- cause
 	}
 	f.end(cause)
@@ -118,7 +129,7 @@ func (f *feed) republish(topic string, l letter) (drivers.Outcome, error) {
 // reply answers through the default exchange, as any RPC server does.
 func (f *feed) reply(to letter, body []byte) error {
 	if to.replyTo == "" {
-		f.session.evidence.Note("A message that was no request got no reply.")
+		f.evidence.Note("A message that was no request got no reply.")
 		return nil
 	}
 	answer := letter{correlation: to.correlation, Message: drivers.Message{
@@ -130,6 +141,6 @@ func (f *feed) reply(to letter, body []byte) error {
 
 func (f *feed) withPublisher(options drivers.Publishing, use func(*publisher) error) error {
 	options.Node = f.options.Node
-	p := f.session.newPublisher(options)
+	p := f.outlets.newPublisher(options)
 	return errors.Join(use(p), p.Close(f.life))
 }

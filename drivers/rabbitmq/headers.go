@@ -100,12 +100,12 @@ func describe(key string, headers map[string]any) drivers.Delivery {
 }
 
 // delivery describes a message that came over AMQP from a part of a queue.
-func (s *session) delivery(m *amqp.Delivery, shard int) drivers.Delivery {
+func (t *topology) delivery(m *amqp.Delivery, shard int) drivers.Delivery {
 	d := describe(m.RoutingKey, m.Headers)
 	d.Redelivered, d.Shard = m.Redelivered, shard
 	d.Offset = setting(d.Headers, "x-stream-offset", d.Offset)
 	if d.DiedIn != "" {
-		d.DiedIn = s.nameOf(d.DiedIn)
+		d.DiedIn = t.nameOf(d.DiedIn)
 	}
 	return d
 }

@@ -37,16 +37,16 @@ func (c *consumer) leave(ctx context.Context, hangUp func()) error {
 	broken := c.channel.IsClosed()
 	hangUp()
 	c.end(errEnded)
-	c.session.stirred.Add(1)
+	c.roster.stirred.Add(1)
 	if err != nil && !broken {
 		return err
 	}
 	if c.queue.private {
-		if err := c.session.retire(ctx, c.queue); err != nil {
+		if err := c.topology.retire(ctx, c.queue); err != nil {
 			return err
 		}
 	}
-	return c.session.awaitDeparture(ctx, c.queue, *c.part.Load())
+	return c.counter.awaitDeparture(ctx, c.queue, *c.part.Load())
 }
 
 // quorumBurst is well under the 32 commands that a channel has in flight to a quorum queue before it
@@ -62,12 +62,12 @@ func (c *consumer) landAcks(ctx context.Context) error {
 	if err := c.conn.RoundTrip(ctx, c.channel); err != nil {
 		return err
 	}
-	s, part := c.session, *c.part.Load()
+	part := *c.part.Load()
 	unproven := c.settlements() - c.proven.Load()
 	switch {
 	case c.queue.kind == quorumKind && unproven > quorumBurst:
 		for range 2 { // the first frees the channel to send what it kept
-			if err := s.flushLog(ctx, c.queue, part); err != nil {
+			if err := c.counter.flushLog(ctx, c.queue, part); err != nil {
 				return err
 			}
 			if err := c.conn.RoundTrip(ctx, c.channel); err != nil {
@@ -79,7 +79,7 @@ func (c *consumer) landAcks(ctx context.Context) error {
 		// and that news overtakes acks. With other consumers at work the counts may never meet, but by
 		// then the queue has had many turns to take the acks.
 		for range 8 {
-			if agreed, err := s.agreesOnUnacked(ctx, part); agreed || err != nil {
+			if agreed, err := c.counter.agreesOnUnacked(ctx, part); agreed || err != nil {
 				return err
 			}
 		}
@@ -96,41 +96,15 @@ func (c *consumer) settlements() int64 {
 }
 
 // awaitDeparture waits until the queue counts no consumer beyond those that are left.
-func (s *session) awaitDeparture(ctx context.Context, q *queue, part string) error {
+func (k *counter) awaitDeparture(ctx context.Context, q *queue, part string) error {
 	if q.kind == streamKind {
 		return nil // a stream keeps nothing for a reader
 	}
 	return wait.Until(ctx, func() (bool, error) {
-		n, err := s.countByDeclare(ctx, q, part)
+		n, err := k.countByDeclare(ctx, q, part)
 		if isRefusal(err, amqp.ResourceLocked) {
 			return false, nil // an exclusive queue whose owner has gone is about to go
 		}
-		return n.consumers <= s.mostConsumers(part), err
+		return n.consumers <= k.roster.mostConsumers(part), err
 	})
-}
-
-// mostConsumers is the most that the broker can count on a part when it has noticed all departures.
-func (s *session) mostConsumers(part string) (most int64) {
-	for _, c := range s.consumersOf(part) {
-		switch {
-		case !c.cancelled.Load():
-			most += int64(len(c.tags))
-		case c.queue.kind != quorumKind:
-		// A quorum queue counts a cancelled consumer, and each basic.get, while it holds a message.
-		case len(c.tags) == 0:
-			most += c.unacked()
-		default:
-			most += min(c.unacked(), int64(len(c.tags)))
-		}
-	}
-	return most
-}
-
-func (s *session) consumersOf(part string) (on []*consumer) {
-	for _, c := range snapshot(s, &s.consumers) {
-		if !c.ended() && *c.part.Load() == part {
-			on = append(on, c)
-		}
-	}
-	return on
 }

@@ -13,13 +13,24 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
 )
 
+// outlets keeps the publishers' connections. It is safe for concurrent use.
+type outlets struct {
+	*pool
+	topology *topology
+	roster   *roster
+
+	mu  sync.Mutex
+	all []*outlet
+}
+
 // outlet is a publisher's connections. It outlives the step, so that the next can use them and Sync can
 // wait for what was sent without confirms.
 type outlet struct {
-	session  *session
+	*pool
+	roster   *roster
 	node     int
 	confirms bool // off only for a timed step that asks for none; otherwise they are the barrier
-	busy     bool // guarded by the session
+	busy     bool // guarded by the mutex of outlets
 
 	mu        sync.Mutex // guards what follows against Sync; the outlet's one user may read without it
 	conn      *link.Conn
@@ -39,25 +50,25 @@ type sendChannel struct {
 	replies map[bool]inbox // by whether it is a reply queue
 }
 
-func (s *session) takeOutlet(options drivers.Publishing) *outlet {
-	node := s.pick(options.Node)
-	confirms := options.Confirm != drivers.ConfirmNone || !s.cell.Plan.Timed || options.Native["mandatory"] == true
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, o := range s.outlets {
+func (pub *outlets) take(options drivers.Publishing) *outlet {
+	node := pub.pick(options.Node)
+	confirms := options.Confirm != drivers.ConfirmNone || !pub.cell.Plan.Timed || options.Native["mandatory"] == true
+	pub.mu.Lock()
+	defer pub.mu.Unlock()
+	for _, o := range pub.all {
 		if !o.busy && o.node == node && o.confirms == confirms {
 			o.busy = true
 			return o
 		}
 	}
-	o := &outlet{session: s, node: node, confirms: confirms, busy: true, producers: map[producerKey]*producer{}}
-	s.outlets = append(s.outlets, o)
+	o := &outlet{pool: pub.pool, roster: pub.roster, node: node, confirms: confirms, busy: true, producers: map[producerKey]*producer{}}
+	pub.all = append(pub.all, o)
 	return o
 }
 
-func (s *session) returnOutlet(o *outlet) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (pub *outlets) release(o *outlet) {
+	pub.mu.Lock()
+	defer pub.mu.Unlock()
 	o.busy = false
 }
 
@@ -74,7 +85,7 @@ func (o *outlet) hangUp() {
 func (o *outlet) amqp(ctx context.Context) (_ *sendChannel, err error) {
 	conn := o.conn
 	if conn == nil || conn.Closed() {
-		if conn, err = o.session.dial(ctx, o.node); err != nil {
+		if conn, err = o.dial(ctx, o.node); err != nil {
 			return nil, err
 		}
 	} else if !o.channel.IsClosed() {
@@ -121,9 +132,9 @@ func answered(confirm *amqp.DeferredConfirmation) bool {
 	}
 }
 
-// flushOutlets returns once the broker has dealt with every message that no step waited for.
-func (s *session) flushOutlets(ctx context.Context) error {
-	for _, o := range snapshot(s, &s.outlets) {
+// flush returns once the broker has dealt with every message that no step waited for.
+func (pub *outlets) flush(ctx context.Context) error {
+	for _, o := range snapshot(&pub.mu, &pub.all) {
 		if err := o.flush(ctx); err != nil {
 			return err
 		}
@@ -151,7 +162,7 @@ func (o *outlet) flush(ctx context.Context) error {
 	if !unflushed {
 		return nil
 	}
-	o.session.stirred.Add(1) // the round trip gets them no further than the queues' mailboxes
+	o.roster.stirred.Add(1) // the round trip gets them no further than the queues' mailboxes
 	err := conn.Run(ctx, func() error {
 		channel.writing.Lock()
 		defer channel.writing.Unlock()

@@ -28,9 +28,7 @@ type hop struct {
 }
 
 func (p *publisher) pathOf(l *letter) (*path, error) {
-	p.mu.Lock()
-	bindings := p.bindings
-	p.mu.Unlock()
+	bindings := p.topology.currentBindings()
 	if last := p.last; last != nil && last.topic == l.Topic && len(l.Headers) == 0 && same(last.bindings, bindings) {
 		return last, nil
 	}
@@ -43,13 +41,13 @@ func (p *publisher) pathOf(l *letter) (*path, error) {
 			continue
 		}
 		found.routed = append(found.routed, b.Queue)
-		if q := p.known(b.Queue); q.sharded {
+		if q := p.topology.known(b.Queue); q.sharded {
 			found.hops = append(found.hops, p.shardHop(q, shardKey(l.Topic)))
 		} else {
 			whole, literal = append(whole, q), literal && b.Literal()
 		}
 	}
-	if p.exchange == "" && p.known(l.Topic) != nil {
+	if p.exchange == "" && p.topology.known(l.Topic) != nil {
 		found.routed = []string{l.Topic}
 	}
 

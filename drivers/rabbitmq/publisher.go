@@ -28,7 +28,7 @@ func letterOf(id string, headers map[string]any, body []byte) letter {
 
 // publisher sends one step's messages, each by the protocol that can take it where it is bound.
 type publisher struct {
-	*session
+	*outlets
 	options   drivers.Publishing
 	exchange  string
 	mandatory bool
@@ -43,7 +43,7 @@ type publisher struct {
 }
 
 func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (drivers.Publisher, error) {
-	p := s.newPublisher(options)
+	p := s.outlets.newPublisher(options)
 	if options.HasID && options.Native["producer"] == nil {
 		s.evidence.Note("The id is the message-id property, which RabbitMQ does not deduplicate by.")
 	}
@@ -75,9 +75,9 @@ func (p *publisher) connect(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) newPublisher(options drivers.Publishing) *publisher {
+func (pub *outlets) newPublisher(options drivers.Publishing) *publisher {
 	return &publisher{
-		session: s, options: options, outlet: s.takeOutlet(options), told: map[string]bool{},
+		outlets: pub, options: options, outlet: pub.take(options), told: map[string]bool{},
 		exchange:  setting(options.Native, "exchange", topicExchange),
 		mandatory: setting(options.Native, "mandatory", false),
 		nextID:    setting(options.Native, "publishing_id", int64(0)),
@@ -88,7 +88,7 @@ func (p *publisher) Close(context.Context) error {
 	if p.unanswered {
 		p.outlet.hangUp() // or the next step would queue behind what the broker is stuck on
 	}
-	p.returnOutlet(p.outlet)
+	p.outlets.release(p.outlet)
 	return nil
 }
 

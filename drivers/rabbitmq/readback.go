@@ -14,17 +14,17 @@ import (
 )
 
 func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
-	q, err := s.find(ctx, name)
+	q, err := s.topology.find(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := s.flushOutlets(ctx); err != nil {
+	if err := s.outlets.flush(ctx); err != nil {
 		return err
 	}
 	for _, part := range q.parts {
 		if q.kind == streamKind {
-			if err = s.awaitCommit(ctx, part); err == nil {
-				err = s.scan(ctx, q, part, nil, found)
+			if err = s.streams.awaitCommit(ctx, part); err == nil {
+				err = s.streams.scan(ctx, q, part, nil, found)
 			}
 		} else {
 			err = s.empty(ctx, q, part, found)
@@ -64,7 +64,7 @@ func (s *session) empty(ctx context.Context, q *queue, part string, found func(d
 		}
 	}()
 	r := &lastRead{session: s, conn: conn, channel: channel, queue: q, part: part, found: found}
-	if slices.ContainsFunc(s.consumersOf(part), func(c *consumer) bool { return c.options.Native["exclusive"] == true }) {
+	if slices.ContainsFunc(s.roster.consumersOf(part), func(c *consumer) bool { return c.options.Native["exclusive"] == true }) {
 		if err := r.dismissConsumers(ctx); err != nil { // it lets no other in
 			return err
 		}
@@ -101,7 +101,7 @@ type lastRead struct {
 
 // dismissConsumers closes the consumers' channels, which gives back what they hold.
 func (r *lastRead) dismissConsumers(ctx context.Context) error {
-	for _, c := range r.consumersOf(r.part) {
+	for _, c := range r.roster.consumersOf(r.part) {
 		c.leaving.Store(true)
 		c.dropping.Store(true)
 		err := c.landAcks(ctx)
@@ -124,11 +124,11 @@ func (r *lastRead) run(ctx context.Context) error {
 		if err := r.takeWaiting(); err != nil {
 			return false, err
 		}
-		stranded, err := r.stranded(ctx, r.part)
+		stranded, err := r.roster.stranded(ctx, r.part)
 		if err != nil {
 			return false, err
 		}
-		n, err := r.countOn(ctx, r.conn, r.queue, r.part)
+		n, err := r.counter.countOn(ctx, r.conn, r.queue, r.part)
 		return n.ready == 0 && n.consumers >= 1 && n.consumers <= 1+stranded, errors.Join(err, n.absent)
 	})
 	if err != nil {
@@ -161,7 +161,7 @@ func (r *lastRead) collect(ctx context.Context) error {
 	// A quorum queue takes back what reaches the channel after a cancel, so that must be nothing.
 	for range 2 {
 		if r.dismissed || r.server.Attached != nil {
-			if err := r.flushLog(ctx, r.queue, r.part); err != nil {
+			if err := r.counter.flushLog(ctx, r.queue, r.part); err != nil {
 				return err
 			}
 		}
@@ -193,7 +193,7 @@ func (r *lastRead) takeWaiting() error {
 
 func (r *lastRead) take(m *amqp.Delivery) {
 	r.read = m.DeliveryTag
-	r.found(r.delivery(m, r.queue.shardOf(r.part)))
+	r.found(r.topology.delivery(m, r.queue.shardOf(r.part)))
 }
 
 func (r *lastRead) ack() error {

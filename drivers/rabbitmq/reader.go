@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -46,7 +44,7 @@ func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, 
 	}
 	part := q.partFor(options)
 	if options.From != nil {
-		from, err := s.resolve(ctx, *options.From, q, part)
+		from, err := s.streams.resolve(ctx, *options.From, q, part)
 		if err != nil {
 			return nil, err
 		}
@@ -60,33 +58,19 @@ func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, 
 	if err != nil {
 		return nil, err
 	}
-	r := s.newReader(options, q, part, l, handle)
+	r := newReader(s.newFeed(options, q, handle), part, l)
 	r.node = node
 	if err := r.subscribe(ctx, q.singleActive, s.record); err != nil {
 		l.Cut()
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.readers = append(slices.DeleteFunc(s.readers, (*reader).ended), r)
+	s.roster.addReader(r)
 	return r, nil
 }
 
-// memberOf picks a node that has the queue: the one asked for, else its leader.
-func (s *session) memberOf(ctx context.Context, part string, asked int) (int, error) {
-	if asked > 0 || s.cell.Plan.Topology.Size() <= 1 || s.server.Attached != nil {
-		return s.pick(asked), nil
-	}
-	node, err := s.leaderOf(ctx, part)
-	if isRefusal(err, http.StatusNotFound) {
-		return s.pick(0), nil // so that the request itself gets the broker's answer
-	}
-	return node, err
-}
-
-func (s *session) newReader(options drivers.Consumer, q *queue, part string, l *line.Line, handle drivers.Handler) *reader {
-	r := &reader{line: l, part: part, shard: q.shardOf(part)}
-	r.feed = s.newFeed(options, q, handle, r.received.Load)
+func newReader(f *feed, part string, l *line.Line) *reader {
+	r := &reader{feed: f, line: l, part: part, shard: f.queue.shardOf(part)}
+	r.arrived = r.received.Load
 	r.acked.Store(drivers.None)
 	r.seen.Store(drivers.None)
 	l.Watch(r.admit)
@@ -145,7 +129,7 @@ func (r *reader) subscribe(ctx context.Context, single bool, record func(string,
 		r.leaving.Store(true)
 		r.end(err)
 	}
-	return r.session.explain(err)
+	return r.explain(err)
 }
 
 // takeTurn answers the broker when it makes the reader the single active consumer, or ends its turn.
@@ -236,7 +220,7 @@ func (r *reader) leave(ctx context.Context, politely bool) error {
 	case err != nil && !broken:
 		return err
 	case r.queue.private:
-		return r.session.retire(ctx, r.queue)
+		return r.topology.retire(ctx, r.queue)
 	}
 	return nil
 }

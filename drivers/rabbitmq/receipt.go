@@ -61,14 +61,14 @@ func (r *receipt) letter() letter {
 func (c *consumer) ack(tag uint64) error {
 	defer c.finished.Add(1)
 	if c.queue.singleActive {
-		defer c.session.stirred.Add(1) // it may let another consumer take over
+		defer c.roster.stirred.Add(1) // it may let another consumer take over
 	}
 	return c.channel.Ack(tag, false)
 }
 
 func (c *consumer) nack(tag uint64, requeue bool) error {
 	defer c.finished.Add(1)
-	defer c.session.stirred.Add(1)
+	defer c.roster.stirred.Add(1)
 	return c.channel.Nack(tag, false, requeue)
 }
 
@@ -119,7 +119,7 @@ func (c *consumer) catchUp() error {
 		return nil
 	}
 	return wait.Until(c.life, func() (bool, error) {
-		n, err := c.session.count(c.life, c.queue, *c.part.Load())
+		n, err := c.counter.count(c.life, c.queue, *c.part.Load())
 		if err == nil {
 			err = c.conn.RoundTrip(c.life, c.channel)
 		}
@@ -132,7 +132,7 @@ func (c *consumer) catchUp() error {
 
 // giveBack returns a message that came past the quota all the same.
 func (c *consumer) giveBack(tag uint64) {
-	c.session.evidence.Note("A message came past stop_after and was given back, so the broker counts it as redelivered.")
+	c.evidence.Note("A message came past stop_after and was given back, so the broker counts it as redelivered.")
 	_ = c.nack(tag, true) // a broken connection is reported by Lost
 }
 
@@ -146,9 +146,9 @@ func (c *consumer) stop(ctx context.Context) error {
 			return nil
 		}
 		defer c.cancelled.Store(true)
-		defer c.session.stirred.Add(1)
+		defer c.roster.stirred.Add(1)
 		for _, tag := range c.tags {
-			c.session.record("basic.cancel", map[string]any{"consumer_tag": tag})
+			c.record("basic.cancel", map[string]any{"consumer_tag": tag})
 			if err := c.channel.Cancel(tag, false); err != nil {
 				return err
 			}

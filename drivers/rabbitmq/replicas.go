@@ -14,7 +14,7 @@ import (
 
 // awaitReplicas returns once a stream can be read on each of its nodes that is up. The broker answers a
 // declare when the leader runs, and until a replica does, that node turns readers away.
-func (s *session) awaitReplicas(ctx context.Context, q *queue) error {
+func (s *streams) awaitReplicas(ctx context.Context, q *queue) error {
 	if q.kind != streamKind || s.cell.Plan.Topology.Size() <= 1 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (s *session) awaitReplicas(ctx context.Context, q *queue) error {
 }
 
 // runningMembers counts a stream's leader and replicas, as one node knows them.
-func (s *session) runningMembers(ctx context.Context, node int, part string) (int, error) {
+func (s *streams) runningMembers(ctx context.Context, node int, part string) (int, error) {
 	l, err := s.probe(ctx, node)
 	if err != nil {
 		return 0, err

@@ -26,8 +26,8 @@ const requestSetUp = 10 * time.Second
 func (s *session) Request(ctx context.Context, options drivers.Publishing, m drivers.Message) (drivers.Reply, drivers.Outcome, error) {
 	options.Confirm = drivers.ConfirmNone // the reply is the confirm
 	options.Native = drivers.Native{"protocol": "amqp"}.Over(options.Native)
-	p := s.newPublisher(options)
-	defer s.returnOutlet(p.outlet)
+	p := s.outlets.newPublisher(options)
+	defer s.outlets.release(p.outlet)
 
 	setUp, cancel := sparing(ctx)
 	defer cancel()

@@ -69,12 +69,12 @@ func (d declaration) shardingPolicies(ctx context.Context, q *queue) error {
 }
 
 // findShards learns which queues the sharding plugin has made, in order of node and number.
-func (s *session) findShards(ctx context.Context) error {
-	for _, q := range s.allQueues() {
+func (t *topology) findShards(ctx context.Context) error {
+	for _, q := range t.allQueues() {
 		if !q.pseudo() {
 			continue
 		}
-		bound, err := s.api.BoundTo(ctx, q.name)
+		bound, err := t.api.BoundTo(ctx, q.name)
 		if err != nil && !isRefusal(err, amqp.NotFound) {
 			return err
 		}
@@ -87,7 +87,7 @@ func (s *session) findShards(ctx context.Context) error {
 			return cmp.Or(cmp.Compare(nodeA, nodeB), cmp.Compare(numberA, numberB), cmp.Compare(a, b))
 		})
 		found.parts = slices.Compact(found.parts)
-		s.keep(&found)
+		t.keep(&found)
 	}
 	return nil
 }
@@ -105,17 +105,17 @@ func placeOf(shard string) (node, number int) {
 
 // pickedShard runs attach, which consumes or gets from a pseudo-queue, and returns the shard that the
 // plugin picked. No answer names it, so it is the one that gained a consumer or else lost messages.
-func (s *session) pickedShard(ctx context.Context, q *queue, attach func() error) (string, error) {
-	s.picking.Lock()
-	defer s.picking.Unlock()
-	before, err := s.countParts(ctx, q)
+func (k *counter) pickedShard(ctx context.Context, q *queue, attach func() error) (string, error) {
+	k.picking.Lock()
+	defer k.picking.Unlock()
+	before, err := k.countParts(ctx, q)
 	if err != nil {
 		return "", err
 	}
 	if err := attach(); err != nil {
 		return "", err
 	}
-	after, err := s.countParts(ctx, q)
+	after, err := k.countParts(ctx, q)
 	if err != nil {
 		return "", err
 	}

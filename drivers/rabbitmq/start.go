@@ -2,7 +2,6 @@ package rabbitmq
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
@@ -25,7 +24,7 @@ func (s *session) consumerArguments(ctx context.Context, options drivers.Consume
 		arguments["x-priority"] = *options.Priority
 	}
 	if options.From != nil {
-		from, err := s.resolve(ctx, *options.From, q, part)
+		from, err := s.streams.resolve(ctx, *options.From, q, part)
 		if err != nil {
 			return nil, err
 		}
@@ -40,24 +39,6 @@ func (s *session) consumerArguments(ctx context.Context, options drivers.Consume
 		}
 	}
 	return options.Native.Section("arguments").Over(arguments), nil
-}
-
-// resolve turns a message's number into its offset, by reading the stream. Where the message is in
-// another shard, or gone, the next one stands for it.
-func (s *session) resolve(ctx context.Context, from drivers.Start, q *queue, part string) (drivers.Start, error) {
-	if from.Kind != drivers.FromMessage || q.kind != streamKind {
-		return from, nil
-	}
-	start, best := drivers.Start{Kind: drivers.FromNext}, int64(0)
-	err := s.scan(ctx, q, part, fromFirst, func(d drivers.Delivery) {
-		if n := int64(d.N); n >= from.Value && (best == 0 || n < best) {
-			start, best = drivers.Start{Kind: drivers.FromOffset, Value: d.Offset}, n
-		}
-	})
-	if err != nil {
-		return from, fmt.Errorf("finding the offset of message %d: %w", from.Value, err)
-	}
-	return start, nil
 }
 
 // specification is a start in the stream client's terms.

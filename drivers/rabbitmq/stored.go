@@ -14,7 +14,7 @@ import (
 const storedRounds = 8
 
 func (s *session) Stored(ctx context.Context, name string) (stored int64, err error) {
-	q, err := s.find(ctx, name)
+	q, err := s.topology.find(ctx, name)
 	if err != nil {
 		return 0, err
 	}
@@ -28,7 +28,7 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 		if err != nil {
 			return 0, err
 		}
-		if stored, err = s.queueLength(ctx, q); err != nil {
+		if stored, err = s.counter.queueLength(ctx, q); err != nil {
 			return 0, err
 		}
 		if quiet && b.moved() == moved {
@@ -41,33 +41,33 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 // streamLength reads the stream. The broker's own figure lags, and counts offsets, some of which hold
 // no message.
 func (s *session) streamLength(ctx context.Context, q *queue) (length int64, err error) {
-	if err := s.flushOutlets(ctx); err != nil {
+	if err := s.outlets.flush(ctx); err != nil {
 		return 0, err
 	}
 	for _, part := range q.parts {
-		if err := s.scan(ctx, q, part, fromFirst, func(drivers.Delivery) { length++ }); err != nil {
+		if err := s.streams.scan(ctx, q, part, fromFirst, func(drivers.Delivery) { length++ }); err != nil {
 			return 0, err
 		}
 	}
 	return length, nil
 }
 
-func (s *session) queueLength(ctx context.Context, q *queue) (length int64, err error) {
+func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err error) {
 	for _, part := range q.parts {
-		n, err := s.count(ctx, q, part)
+		n, err := k.count(ctx, q, part)
 		if err != nil {
 			return 0, err
 		}
 		if n.absent != nil {
 			return 0, n.absent
 		}
-		if q.kind == quorumKind && s.cell.Plan.Faults && n == (tally{}) {
-			if err := s.proveEmpty(ctx, part); err != nil {
+		if q.kind == quorumKind && k.cell.Plan.Faults && n == (tally{}) {
+			if err := k.proveEmpty(ctx, part); err != nil {
 				return 0, err
 			}
 		}
 		length += n.ready
-		for _, c := range s.consumersOf(part) {
+		for _, c := range k.roster.consumersOf(part) {
 			length += c.unacked() - c.kept.Load()
 		}
 	}
@@ -76,17 +76,17 @@ func (s *session) queueLength(ctx context.Context, q *queue) (length int64, err 
 
 // proveEmpty checks a quorum queue's count of zero, which is also its answer while it has no leader or
 // is replaying its log. A basic.get goes through the log.
-func (s *session) proveEmpty(ctx context.Context, part string) error {
-	if _, err := s.leaderOf(ctx, part); err != nil {
+func (k *counter) proveEmpty(ctx context.Context, part string) error {
+	if _, err := k.leaderOf(ctx, part); err != nil {
 		return err
 	}
-	err := s.tell(ctx, nil, 0, func(ch *amqp.Channel) error {
+	err := k.tell(ctx, nil, 0, func(ch *amqp.Channel) error {
 		m, found, err := ch.Get(part, false)
 		if !found {
 			return err
 		}
-		s.evidence.Note("A count of a recovering queue took a message and gave it back, so the broker counts it as redelivered.")
-		s.stirred.Add(1)
+		k.evidence.Note("A count of a recovering queue took a message and gave it back, so the broker counts it as redelivered.")
+		k.roster.stirred.Add(1)
 		if err := m.Nack(false, true); err != nil {
 			return err
 		}

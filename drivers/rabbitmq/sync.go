@@ -15,7 +15,7 @@ func (s *session) Sync(ctx context.Context) (bool, error) {
 }
 
 func (s *session) sync(ctx context.Context) (bool, error) {
-	if err := s.flushOutlets(ctx); err != nil {
+	if err := s.outlets.flush(ctx); err != nil {
 		return false, err
 	}
 	b := s.newBarrier()
@@ -25,21 +25,21 @@ func (s *session) sync(ctx context.Context) (bool, error) {
 			_ = c.release() // a broken connection is reported by Lost
 		}
 	}
-	stirred, moved := s.stirred.Load(), b.moved()
+	stirred, moved := s.roster.stirred.Load(), b.moved()
 	settlements := make([]int64, len(b.consumers))
 	for i, c := range b.consumers {
 		settlements[i] = c.settlements()
 	}
 
-	hops := b.hops(stirred != s.calmed.Load())
-	quiet, err := b.queuesAtRest(ctx, hops, stirred != s.calmed.Load())
+	hops := b.hops(stirred != s.roster.calmed.Load())
+	quiet, err := b.queuesAtRest(ctx, hops, stirred != s.roster.calmed.Load())
 	if quiet && err == nil {
 		quiet, err = b.streamsAtRest(ctx)
 	}
-	if !quiet || err != nil || b.moved() != moved || s.stirred.Load() != stirred {
+	if !quiet || err != nil || b.moved() != moved || s.roster.stirred.Load() != stirred {
 		return false, err
 	}
-	s.calmed.Store(stirred)
+	s.roster.calmed.Store(stirred)
 	if hops > 0 {
 		for i, c := range b.consumers {
 			c.proven.Store(settlements[i])
@@ -59,9 +59,9 @@ type barrier struct {
 func (s *session) newBarrier() barrier {
 	return barrier{
 		session:   s,
-		queues:    slices.DeleteFunc(s.allQueues(), func(q *queue) bool { return q.kind == streamKind }),
-		consumers: slices.DeleteFunc(snapshot(s, &s.consumers), (*consumer).ended),
-		readers:   slices.DeleteFunc(snapshot(s, &s.readers), (*reader).ended),
+		queues:    slices.DeleteFunc(s.topology.allQueues(), func(q *queue) bool { return q.kind == streamKind }),
+		consumers: s.roster.liveConsumers(),
+		readers:   s.roster.liveReaders(),
 	}
 }
 
@@ -124,7 +124,7 @@ func (b barrier) queuesAtRest(ctx context.Context, hops int, stirred bool) (bool
 	for i := 0; i < 2*hops && drained && err == nil; i++ {
 		// Two looks to a hop: one lets the queues take what was sent, one lets them act on what was written.
 		if i%2 == 0 && b.hasQuorum() {
-			if err := b.passFence(ctx); err != nil {
+			if err := b.fence.pass(ctx); err != nil {
 				return false, err
 			}
 		}
@@ -137,11 +137,11 @@ func (b barrier) queuesAtRest(ctx context.Context, hops int, stirred bool) (bool
 
 func (b barrier) classicQueuesAgree(ctx context.Context) (bool, error) {
 	for _, q := range b.queues {
-		if _, consumed := b.consumed.Load(q.name); q.kind != classicKind || !consumed {
+		if _, consumed := b.roster.consumed.Load(q.name); q.kind != classicKind || !consumed {
 			continue
 		}
 		for _, part := range q.parts {
-			if agreed, err := b.agreesOnUnacked(ctx, part); !agreed || err != nil {
+			if agreed, err := b.counter.agreesOnUnacked(ctx, part); !agreed || err != nil {
 				return false, err
 			}
 		}
@@ -155,11 +155,11 @@ func (b barrier) look(ctx context.Context, queues []*queue) (ready []int64, drai
 	drained = true
 	for _, q := range queues {
 		for _, part := range q.parts {
-			n, err := b.count(ctx, q, part)
+			n, err := b.counter.count(ctx, q, part)
 			if err != nil {
 				return nil, false, err
 			}
-			stranded, err := b.stranded(ctx, part)
+			stranded, err := b.roster.stranded(ctx, part)
 			if err != nil {
 				return nil, false, err
 			}
@@ -171,10 +171,10 @@ func (b barrier) look(ctx context.Context, queues []*queue) (ready []int64, drai
 }
 
 func (b barrier) atRest(q *queue, part string, n tally, stranded int64) bool {
-	consumers := b.consumersOf(part)
+	consumers := b.roster.consumersOf(part)
 	attached := slices.ContainsFunc(consumers, func(c *consumer) bool { return !c.cancelled.Load() })
 	switch {
-	case n.consumers > b.mostConsumers(part)+stranded:
+	case n.consumers > b.roster.mostConsumers(part)+stranded:
 		return false // it has yet to notice a departure
 	case attached && n.consumers == 0:
 		return false // it has no leader, or is gone and the consumer has yet to be told
@@ -191,7 +191,7 @@ func (b barrier) flushConsumers(ctx context.Context) error {
 	for _, c := range b.consumers {
 		err := c.flush(ctx)
 		if err != nil && c.channel.IsClosed() {
-			b.stirred.Add(1) // it is about to be reported as lost
+			b.roster.stirred.Add(1) // it is about to be reported as lost
 		} else if err != nil {
 			return err
 		}
@@ -200,9 +200,9 @@ func (b barrier) flushConsumers(ctx context.Context) error {
 }
 
 func (c *consumer) flush(ctx context.Context) error {
-	if s := c.session; s.clustered() && c.queue.kind != streamKind && !c.cancelled.Load() {
+	if c.clustered() && c.queue.kind != streamKind && !c.cancelled.Load() {
 		// Between nodes, only an answer that comes the same way is sure to be behind the deliveries.
-		if _, err := s.countOn(ctx, c.conn, c.queue, *c.part.Load()); err != nil {
+		if _, err := c.counter.countOn(ctx, c.conn, c.queue, *c.part.Load()); err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,7 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 			return false, nil // the broker has yet to pick the next single active consumer
 		}
 		r.commit()
-		caughtUp, err := b.caughtUp(ctx, r.part, r.node)
+		caughtUp, err := b.streams.caughtUp(ctx, r.part, r.node)
 		if caughtUp && err == nil {
 			err = r.collect(ctx)
 		}
@@ -67,7 +67,7 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 	overAMQP := slices.DeleteFunc(slices.Clone(b.consumers), func(c *consumer) bool { return c.queue.kind != streamKind })
 	for _, c := range overAMQP {
 		part := *c.part.Load()
-		if caughtUp, err := b.caughtUp(ctx, part, c.node); !caughtUp || err != nil {
+		if caughtUp, err := b.streams.caughtUp(ctx, part, c.node); !caughtUp || err != nil {
 			return false, err
 		}
 		probe, err := b.probe(ctx, c.node)
@@ -89,58 +89,3 @@ func (b barrier) streamsAtRest(ctx context.Context) (bool, error) {
 
 // deleted reports that the stream is gone. Its readers are told so a moment later, and then end.
 func deleted(err error) bool { return errors.Is(err, stream.StreamDoesNotExist) }
-
-// caughtUp reports whether a node's copy of a stream has all that the leader has committed.
-func (s *session) caughtUp(ctx context.Context, part string, node int) (bool, error) {
-	if s.cell.Plan.Topology.Size() <= 1 || s.server.Attached != nil || s.olderThan(streamStatsSince) {
-		return true, nil
-	}
-	leader, err := s.leaderOf(ctx, part)
-	if err != nil || leader == node {
-		return true, err
-	}
-	want, err := s.chunksOf(ctx, part, leader)
-	if err != nil {
-		return false, err
-	}
-	have, err := s.chunksOf(ctx, part, node)
-	return have.committed >= want.committed, err
-}
-
-// awaitCommit precedes the last read. Readers get only what is committed, and a leader that has just
-// started learns that anew from its replicas.
-func (s *session) awaitCommit(ctx context.Context, part string) error {
-	if !s.cell.Plan.Faults || s.olderThan(streamStatsSince) {
-		return nil
-	}
-	return s.explain(wait.Until(ctx, func() (bool, error) {
-		leader, err := s.memberOf(ctx, part, 0)
-		if err != nil {
-			return false, err
-		}
-		now, err := s.chunksOf(ctx, part, leader)
-		return now.first == drivers.None || now.committed >= now.last, err
-	}))
-}
-
-// streamStatsSince is the first version that answers a request for a stream's chunk ids.
-const streamStatsSince = "3.11.0"
-
-// chunks are the first offsets of a stream's chunks, or None.
-type chunks struct{ first, committed, last int64 }
-
-func (s *session) chunksOf(ctx context.Context, part string, node int) (ids chunks, err error) {
-	probe, err := s.probe(ctx, node)
-	if err != nil {
-		return ids, err
-	}
-	stats, err := line.Call(ctx, probe, func(env *stream.Environment) (*stream.StreamStats, error) { return env.StreamStats(part) })
-	if err != nil {
-		return ids, err
-	}
-	// Each gives -1 beside its error, which only says that there is no such chunk.
-	ids.first, _ = stats.FirstOffset()
-	ids.committed, _ = stats.CommittedChunkId()
-	ids.last, _ = stats.LastOffset() //nolint:staticcheck // deprecated for its name: it is the last chunk written
-	return ids, nil
-}

@@ -1,0 +1,118 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+)
+
+// roster lists a cell's subscriptions, and counts what they do that the barrier must wait for. It is
+// safe for concurrent use.
+type roster struct {
+	*vhost
+
+	// stirred counts the events whose effects no count can foretell: requeues, rejects and departures.
+	// calmed is its value at the last quiet Sync.
+	stirred, calmed atomic.Int64
+	consumed        sync.Map // the names of the queues that have had an AMQP consumer
+	watchers        sync.WaitGroup
+
+	mu        sync.Mutex
+	consumers []*consumer
+	exposed   []*consumer // under faults, all that a quorum queue has had
+	readers   []*reader
+}
+
+// addConsumer makes a consumer count in the barrier, and runs watch until the session ends at the latest.
+func (r *roster) addConsumer(c *consumer, watch func()) {
+	r.consumed.Store(c.queue.name, true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.consumers = append(slices.DeleteFunc(r.consumers, (*consumer).ended), c)
+	if c.queue.kind == quorumKind && r.cell.Plan.Faults {
+		r.exposed = append(r.exposed, c)
+	}
+	if r.life.Err() == nil {
+		r.watchers.Go(watch)
+	}
+}
+
+func (r *roster) addReader(added *reader) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.readers = append(slices.DeleteFunc(r.readers, (*reader).ended), added)
+}
+
+// wait returns once every watcher has seen the session end.
+func (r *roster) wait() {
+	r.mu.Lock() // no watcher is being added, and none will be
+	defer r.mu.Unlock()
+	r.watchers.Wait()
+}
+
+func (r *roster) liveConsumers() []*consumer {
+	return slices.DeleteFunc(snapshot(&r.mu, &r.consumers), (*consumer).ended)
+}
+
+func (r *roster) liveReaders() []*reader {
+	return slices.DeleteFunc(snapshot(&r.mu, &r.readers), (*reader).ended)
+}
+
+// snapshot copies a list under its lock.
+func snapshot[T any](mu *sync.Mutex, list *[]T) []T {
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.Clone(*list)
+}
+
+// mostConsumers is the most that the broker can count on a part when it has noticed all departures.
+func (r *roster) mostConsumers(part string) (most int64) {
+	for _, c := range r.consumersOf(part) {
+		switch {
+		case !c.cancelled.Load():
+			most += int64(len(c.tags))
+		case c.queue.kind != quorumKind:
+		// A quorum queue counts a cancelled consumer, and each basic.get, while it holds a message.
+		case len(c.tags) == 0:
+			most += c.unacked()
+		default:
+			most += min(c.unacked(), int64(len(c.tags)))
+		}
+	}
+	return most
+}
+
+func (r *roster) consumersOf(part string) (on []*consumer) {
+	for _, c := range r.liveConsumers() {
+		if *c.part.Load() == part {
+			on = append(on, c)
+		}
+	}
+	return on
+}
+
+// stranded counts a part's consumers that went down with their node. A quorum queue takes back what they
+// held once its leader has lost that node, but goes on counting them until the node returns. One that the
+// leader may still believe in is left out, so that no count passes while it holds messages.
+func (r *roster) stranded(ctx context.Context, part string) (n int64, err error) {
+	for _, c := range snapshot(&r.mu, &r.exposed) {
+		if !c.ended() || errors.Is(context.Cause(c.life), errEnded) || r.isUp(c.node) || *c.part.Load() != part {
+			continue
+		}
+		leader, err := r.leaderOf(ctx, part)
+		if err != nil {
+			return 0, err
+		}
+		switch err := server.Reaches(ctx, r.server, leader, c.node); {
+		case errors.Is(err, server.ErrNoAnswer):
+			n += max(1, int64(len(c.tags)))
+		case err != nil:
+			return 0, err
+		}
+	}
+	return n, nil
+}
