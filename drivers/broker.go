@@ -61,6 +61,7 @@ type Plan struct {
 	Calls       []Call
 	Topology    Topology
 	Faults      bool // nodes will be killed, paused, cut off or replaced
+	Settings    bool // the scenario changes the server's configuration
 	Timed       bool // speed is measured, so barriers must add no work for each message
 }
 

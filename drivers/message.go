@@ -18,6 +18,8 @@ type Outcome struct {
 	// Routed names the queues whose topics take the message, whatever the result; a plain subscriber
 	// goes by its own name. It is empty for what the broker dropped as a duplicate. The lab only reads it.
 	Routed []string
+	// Duplicate says that the broker confirmed the message and dropped it, as one that it already had.
+	Duplicate bool
 }
 
 // Result is the broker's answer to a publish.
@@ -46,6 +48,12 @@ type Delivery struct {
 	DiedIn      string         // for a dead letter, the queue that it last left
 	Reason      string         // for a dead letter, why, in the broker's word
 	Receipt     Receipt
+
+	// Deaths lists the queues that have dead-lettered it, as far as the message tells, the latest last.
+	Deaths []Death
+	// Body is read only, and only until the handler returns. It is nil if the driver does not pass
+	// bodies on, so an empty one must not be nil.
+	Body []byte
 }
 
 // None is the Offset or Shard of a delivery that has none.

@@ -32,8 +32,8 @@ type Session interface {
 	Stored(ctx context.Context, queue string) (int64, error)
 
 	// ReadBack passes every message that the broker keeps for the queue to found, without receipts,
-	// and ends on the broker's own high-water mark. Only ReadBack and Close follow it, and handlers
-	// no longer act, so it may detach consumers and consume.
+	// and ends on the broker's own high-water mark. Only last reads and Close follow it, and handlers
+	// no longer act, so it may detach consumers and consume. A queue may be read again.
 	ReadBack(ctx context.Context, queue string, found func(Delivery)) error
 
 	// Close ends every connection and goroutine. On an attached server it removes what the cell made.
@@ -42,12 +42,17 @@ type Session interface {
 
 // Limits are the settings of a queue, native ones included, that can explain a missing message.
 type Limits struct {
-	TTL           *time.Duration
-	MaxLength     *int64
-	MaxBytes      *int64
-	DeliveryLimit *int64
-	DeadLetter    string // the queue that its dead letters go to
-	DropsExpired  bool   // what the TTL or a size limit removes is deleted, and never reaches DeadLetter
+	TTL                *time.Duration `json:"ttl,omitempty"`
+	MaxLength          *int64         `json:"max_length,omitempty"`
+	MaxBytes           *int64         `json:"max_bytes,omitempty"`
+	MaxPerTopic        *int64         `json:"max_per_topic,omitempty"` // it keeps this many of each topic, the newest
+	DeliveryLimit      *int64         `json:"delivery_limit,omitempty"`
+	DeadLetter         string         `json:"dead_letter,omitempty"`          // the queue that its dead letters go to
+	DropsExpired       bool           `json:"drops_expired,omitempty"`        // what the TTL or a size limit removes is deleted, and never reaches DeadLetter
+	RefusesNew         bool           `json:"refuses_new,omitempty"`          // when it is full it turns messages away, and drops none that it has confirmed
+	DeadLettersRefused bool           `json:"dead_letters_refused,omitempty"` // what it turns away is dead-lettered
+	KeepsFinished      bool           `json:"keeps_finished,omitempty"`       // finished messages count towards its limits, as in a log
+	BodiesOnly         bool           `json:"bodies_only,omitempty"`          // MaxBytes counts nothing but bodies
 }
 
 // Fetcher is a Session that can ask once for what a queue has.

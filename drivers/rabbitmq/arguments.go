@@ -2,9 +2,6 @@ package rabbitmq
 
 import (
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -83,59 +80,4 @@ func (v *vhost) readsOverAMQP(queue string) bool {
 	return slices.ContainsFunc(v.cell.Plan.Consumers, func(c drivers.Consumer) bool {
 		return c.Queue == queue && !usesStreamProtocol(v.cell.Target, streamKind, c)
 	})
-}
-
-// limits reads back from the final arguments what can explain a missing message.
-func (v *vhost) limits(arguments map[string]any) drivers.Limits {
-	number := func(name string) *int64 {
-		if n, ok := arguments[name].(int64); ok && n >= 0 { // a delivery limit of -1 is none
-			return &n
-		}
-		return nil
-	}
-	limits := drivers.Limits{
-		TTL:           maxAge(setting(arguments, "x-max-age", "")),
-		MaxLength:     number("x-max-length"),
-		MaxBytes:      number("x-max-length-bytes"),
-		DeliveryLimit: number("x-delivery-limit"),
-	}
-	if ms := number("x-message-ttl"); ms != nil {
-		limits.TTL = new(time.Duration(*ms) * time.Millisecond)
-	}
-	if exchange, ok := arguments["x-dead-letter-exchange"].(string); ok {
-		limits.DeadLetter = v.deadLetterQueue(exchange, setting(arguments, "x-dead-letter-routing-key", ""))
-	}
-	return limits
-}
-
-// deadLetterQueue names the first queue of the plan that dead letters with this key can reach.
-func (v *vhost) deadLetterQueue(exchange, key string) string {
-	for _, q := range v.cell.Plan.Queues {
-		if exchange == deadLetterPrefix+q.Name || exchange == "" && key == q.Name {
-			return q.Name
-		}
-		for _, b := range bindingsOf(q) {
-			if b.Takes(exchange, key, nil) || key == "" && b.Exchange == exchange && exchange != topicExchange {
-				return q.Name
-			}
-		}
-	}
-	return ""
-}
-
-const day = 24 * time.Hour
-
-var ageUnits = map[string]time.Duration{
-	"Y": 365 * day, "M": 30 * day, "D": day, "h": time.Hour, "m": time.Minute, "s": time.Second,
-}
-
-func maxAge(age string) *time.Duration {
-	for suffix, unit := range ageUnits {
-		if digits, ok := strings.CutSuffix(age, suffix); ok {
-			if n, err := strconv.Atoi(digits); err == nil {
-				return new(time.Duration(n) * unit)
-			}
-		}
-	}
-	return nil
 }

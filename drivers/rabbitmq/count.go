@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ type counter struct {
 	*pool
 	roster  *roster
 	fence   *fence
+	haunted sync.Map   // the parts that have had a consumer of an earlier queue of their name
 	picking sync.Mutex // held while the sharding plugin picks a shard
 }
 
@@ -26,20 +28,20 @@ type tally struct {
 
 // count asks a part for its tally without keeping it alive.
 func (k *counter) count(ctx context.Context, q *queue, part string) (tally, error) {
-	// A policy may set expires too. Only classic queues take a passive declare as a use.
-	mayExpire := q.kind == classicKind && (q.arguments["x-expires"] != nil || len(k.cell.Plan.Calls) > 0)
+	// Only classic queues take a passive declare as a use.
+	mayExpire := q.kind == classicKind && (q.inForce["expires"] != nil || q.doubt != "")
 	orphaned := q.owner != nil && q.owner.Closed()
 	if !orphaned && (!mayExpire || k.roster.mostConsumers(part) > 0) {
 		return k.countByDeclare(ctx, q, part)
 	}
-	counts, err := k.api.Counts(ctx, part)
+	counts, err := k.api.TotalsOf(ctx, part)
 	switch {
 	case err != nil:
 		return tally{}, err
 	case counts == nil:
 		return k.countByDeclare(ctx, q, part) // for the broker's words
 	}
-	return tally{ready: counts.Ready}, nil
+	return tally{ready: counts.Ready.N}, nil
 }
 
 func (k *counter) countParts(ctx context.Context, q *queue) ([]tally, error) {
@@ -84,12 +86,25 @@ func (k *counter) countOn(ctx context.Context, on *link.Conn, q *queue, part str
 // agreesOnUnacked reports whether a classic queue has as many messages out as its consumers hold. Then
 // no delivery, ack or reject is on its way, and what a departed consumer held is back.
 func (k *counter) agreesOnUnacked(ctx context.Context, part string) (bool, error) {
-	counts, err := k.api.Counts(ctx, part)
+	counts, err := k.api.TotalsOf(ctx, part)
 	var held int64
 	for _, c := range k.roster.consumersOf(part) {
 		held += c.unacked()
 	}
-	return counts == nil || counts.Unacked == held, err
+	return counts == nil || counts.Unacked.N == held, err
+}
+
+// isEmpty reports whether a classic or quorum queue says that it has nothing ready, while no consumer holds anything.
+func (k *counter) isEmpty(ctx context.Context, q *queue) (bool, error) {
+	for _, part := range q.parts {
+		if q.kind == streamKind || slices.ContainsFunc(k.roster.consumersOf(part), func(c *consumer) bool { return c.unacked() > 0 }) {
+			return false, nil
+		}
+		if n, err := k.count(ctx, q, part); err != nil || n.ready > 0 {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // flushLog returns once a quorum queue has applied the commands that had reached it.

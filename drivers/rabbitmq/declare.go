@@ -24,7 +24,7 @@ func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.L
 	if err != nil {
 		return drivers.Limits{}, err
 	}
-	return s.limits(q.arguments), nil
+	return s.limits(q), nil
 }
 
 // subscriberQueue makes the private queue of a plain subscriber.
@@ -47,9 +47,15 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 	q := &queue{
 		name: options.Name, kind: kindOf(s.cell.Target, options), arguments: s.arguments(options),
 		parts: []string{part}, sharded: options.Shards > 0, private: part != options.Name,
+		declared: true, replicas: options.Replicas,
 	}
+	defer s.topology.changed()
 	q.singleActive = options.SingleActive || q.arguments["x-single-active-consumer"] == true
-	if before := s.topology.known(q.name); before != nil && before.owner != nil && !before.owner.Closed() {
+	before := s.topology.known(q.name)
+	if before != nil {
+		q.incarnation = before.incarnation
+	}
+	if before != nil && before.owner != nil && !before.owner.Closed() {
 		q.owner = before.owner
 	} else if options.Exclusive {
 		if q.owner, err = s.dial(ctx, options.Node); err != nil {
@@ -78,6 +84,7 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 			return nil, err
 		}
 	}
+	q.inForce = settingsOf(q.kind, q.arguments, nil)
 	s.topology.keep(q)
 	s.topology.addBindings(bindingsOf(options))
 	return q, s.topology.findShards(ctx)
@@ -165,6 +172,7 @@ func (d declaration) bind(ctx context.Context, part, exchange, key string, argum
 
 func (d declaration) policy(ctx context.Context, name, applyTo, pattern string, definition map[string]any) error {
 	d.record("PUT /api/policies/{vhost}/"+name, map[string]any{"apply-to": applyTo, "pattern": pattern, "definition": definition})
+	d.putPolicy.Store(true)
 	return d.explain(d.api.PutPolicy(ctx, name, rabbithole.Policy{ApplyTo: applyTo, Pattern: pattern, Definition: definition}))
 }
 
@@ -204,7 +212,7 @@ func bindingsOf(q drivers.Queue) []route.Binding {
 	var bindings []route.Binding
 	for _, key := range setting(binding, "keys", keys) {
 		bindings = append(bindings, route.Binding{
-			Queue: q.Name, Exchange: setting(exchange, "name", topicExchange), Type: exchangeType(exchange),
+			To: q.Name, Exchange: setting(exchange, "name", topicExchange), Type: exchangeType(exchange),
 			Key: key.(string), Arguments: binding.Section("arguments"),
 		})
 	}

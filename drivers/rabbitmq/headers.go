@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -75,9 +76,12 @@ func each(list []any, convert func(any) any) []any {
 	return converted
 }
 
-// describe builds a delivery from a message's routing key and headers.
-func describe(key string, headers map[string]any) drivers.Delivery {
-	d := drivers.Delivery{Topic: key, Offset: drivers.None, Shard: drivers.None}
+// describe builds a delivery from a message's routing key, headers and body.
+func describe(key string, headers map[string]any, body []byte) drivers.Delivery {
+	d := drivers.Delivery{Topic: key, Offset: drivers.None, Shard: drivers.None, Body: body}
+	if body == nil {
+		d.Body = []byte{}
+	}
 	for name, value := range headers {
 		switch name {
 		case numberHeader:
@@ -96,16 +100,44 @@ func describe(key string, headers map[string]any) drivers.Delivery {
 		latest, _ := deaths[0].(map[string]any)
 		d.DiedIn, d.Reason = setting(latest, "queue", ""), setting(latest, "reason", "")
 	}
+	d.Deaths = deathsIn(d.Headers)
 	return d
+}
+
+var causes = map[string]drivers.Cause{
+	"rejected": drivers.CauseRejected, "expired": drivers.CauseExpired,
+	"maxlen": drivers.CauseOverflow, "delivery_limit": drivers.CauseDeliveryLimit,
+}
+
+// deathsIn reads x-death, which has the latest first. The stream protocol shows only the first and last death.
+func deathsIn(headers map[string]any) (deaths []drivers.Death) {
+	for _, entry := range slices.Backward(setting(headers, "x-death", []any(nil))) {
+		fields, _ := entry.(map[string]any)
+		deaths = append(deaths, drivers.Death{
+			Queue: setting(fields, "queue", ""), Cause: causes[setting(fields, "reason", "")], Count: int(setting(fields, "count", int64(1))),
+		})
+	}
+	if deaths != nil || headers == nil {
+		return deaths
+	}
+	for _, prefix := range []string{"x-first-death-", "x-last-death-"} {
+		if queue, ok := headers[prefix+"queue"].(string); ok {
+			deaths = append(deaths, drivers.Death{Queue: queue, Cause: causes[setting(headers, prefix+"reason", "")], Count: 1})
+		}
+	}
+	return slices.Compact(deaths)
 }
 
 // delivery describes a message that came over AMQP from a part of a queue.
 func (t *topology) delivery(m *amqp.Delivery, shard int) drivers.Delivery {
-	d := describe(m.RoutingKey, m.Headers)
+	d := describe(m.RoutingKey, m.Headers, m.Body)
 	d.Redelivered, d.Shard = m.Redelivered, shard
 	d.Offset = setting(d.Headers, "x-stream-offset", d.Offset)
 	if d.DiedIn != "" {
 		d.DiedIn = t.nameOf(d.DiedIn)
+	}
+	for i := range d.Deaths {
+		d.Deaths[i].Queue = t.nameOf(d.Deaths[i].Queue)
 	}
 	return d
 }

@@ -27,31 +27,49 @@ type hop struct {
 	exchange, key string
 }
 
+// pathfinder works out how the messages of one step are sent, from the bindings of the queue steps.
+type pathfinder struct {
+	cell     *drivers.Cell
+	options  drivers.Publishing
+	exchange string
+}
+
+func (v *vhost) newPathfinder(options drivers.Publishing) pathfinder {
+	return pathfinder{&v.cell, options, setting(options.Native, "exchange", topicExchange)}
+}
+
 func (p *publisher) pathOf(l *letter) (*path, error) {
 	bindings := p.topology.currentBindings()
 	if last := p.last; last != nil && last.topic == l.Topic && len(l.Headers) == 0 && same(last.bindings, bindings) {
 		return last, nil
 	}
+	found, err := p.pathfinder.find(bindings, p.topology.known, &l.Message)
+	if err == nil && len(l.Headers) == 0 {
+		p.last = found
+	}
+	return found, err
+}
 
-	found := &path{topic: l.Topic, bindings: bindings}
+func (p pathfinder) find(bindings []route.Binding, known func(name string) *queue, m *drivers.Message) (*path, error) {
+	found := &path{topic: m.Topic, bindings: bindings}
 	var whole []*queue // not sharded
 	literal := true
 	for _, b := range bindings {
-		if !b.Takes(p.exchange, l.Topic, l.Headers) || slices.Contains(found.routed, b.Queue) {
+		if !b.Takes(p.exchange, route.Message{Key: m.Topic, Headers: m.Headers}) || slices.Contains(found.routed, b.To) {
 			continue
 		}
-		found.routed = append(found.routed, b.Queue)
-		if q := p.topology.known(b.Queue); q.sharded {
-			found.hops = append(found.hops, p.shardHop(q, shardKey(l.Topic)))
+		found.routed = append(found.routed, b.To)
+		if q := known(b.To); q.sharded {
+			found.hops = append(found.hops, p.shardHop(q, shardKey(m.Topic)))
 		} else {
 			whole, literal = append(whole, q), literal && b.Literal()
 		}
 	}
-	if p.exchange == "" && p.topology.known(l.Topic) != nil {
-		found.routed = []string{l.Topic}
+	if p.exchange == "" && known(m.Topic) != nil {
+		found.routed = []string{m.Topic}
 	}
 
-	// A step that changes the topology through the API may have bound more than the lab knows.
+	// A step that changes the topology through the API may have bound more than the queue steps did.
 	direct := len(whole) == 1 && p.speaksStream(whole[0]) && literal && !p.rebinds()
 	switch {
 	case direct, needsStreamProtocol(p.options) && len(whole) == 1 && p.speaksStream(whole[0]):
@@ -59,28 +77,25 @@ func (p *publisher) pathOf(l *letter) (*path, error) {
 	case needsStreamProtocol(p.options) && (len(whole) > 0 || len(found.hops) == 0):
 		return nil, drivers.Unsupported("The stream protocol publishes to one stream, and this topic does not lead to exactly one.")
 	case len(whole) > 0 || len(found.hops) == 0:
-		found.hops = append(found.hops, hop{exchange: p.exchange, key: l.Topic})
-	}
-	if len(l.Headers) == 0 {
-		p.last = found
+		found.hops = append(found.hops, hop{exchange: p.exchange, key: m.Topic})
 	}
 	return found, nil
 }
 
 func same(a, b []route.Binding) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
-func (p *publisher) speaksStream(q *queue) bool {
+func (p pathfinder) speaksStream(q *queue) bool {
 	return p.cell.Target == streamTarget && q.kind == streamKind && !needsAMQP(p.options)
 }
 
-func (p *publisher) rebinds() bool {
+func (p pathfinder) rebinds() bool {
 	return slices.ContainsFunc(p.cell.Plan.Calls, func(call drivers.Call) bool {
 		return strings.Contains(call.Path, "bindings/")
 	})
 }
 
 // shardHop leaves the choice of a shard to the hash exchange. For a super stream it is the client's.
-func (p *publisher) shardHop(q *queue, key string) hop {
+func (p pathfinder) shardHop(q *queue, key string) hop {
 	if q.kind != streamKind {
 		return hop{exchange: q.name, key: key}
 	}

@@ -29,10 +29,10 @@ func letterOf(id string, headers map[string]any, body []byte) letter {
 // publisher sends one step's messages, each by the protocol that can take it where it is bound.
 type publisher struct {
 	*outlets
-	options   drivers.Publishing
-	exchange  string
-	mandatory bool
-	outlet    *outlet
+	pathfinder pathfinder
+	options    drivers.Publishing
+	mandatory  bool
+	outlet     *outlet
 
 	nextID  int64 // the next publishing id, or 0 to leave it to the client
 	letters []letter
@@ -43,6 +43,9 @@ type publisher struct {
 }
 
 func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (drivers.Publisher, error) {
+	if err := s.topology.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	p := s.outlets.newPublisher(options)
 	if options.HasID && options.Native["producer"] == nil {
 		s.evidence.Note("The id is the message-id property, which RabbitMQ does not deduplicate by.")
@@ -78,9 +81,9 @@ func (p *publisher) connect(ctx context.Context) error {
 func (pub *outlets) newPublisher(options drivers.Publishing) *publisher {
 	return &publisher{
 		outlets: pub, options: options, outlet: pub.take(options), told: map[string]bool{},
-		exchange:  setting(options.Native, "exchange", topicExchange),
-		mandatory: setting(options.Native, "mandatory", false),
-		nextID:    setting(options.Native, "publishing_id", int64(0)),
+		pathfinder: pub.newPathfinder(options),
+		mandatory:  setting(options.Native, "mandatory", false),
+		nextID:     setting(options.Native, "publishing_id", int64(0)),
 	}
 }
 
@@ -149,7 +152,7 @@ func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drive
 			}
 			p.unanswered = p.unanswered || outcome.Result == drivers.Unknown
 			if sent.repeat {
-				outcome.Routed = nil
+				outcome.Routed, outcome.Duplicate = nil, true
 			}
 		}
 	}

@@ -13,7 +13,13 @@ import (
 type queue struct {
 	name         string
 	kind         kind
-	arguments    map[string]any
+	arguments    map[string]any // as it was declared
+	inForce      settings
+	doubt        string // why other settings may be in force
+	gone         bool   // it was missing from the broker's latest list
+	incarnation  int    // how often it has been seen to go
+	replicas     int    // that its step asked for
+	declared     bool   // by a step, not through the API
 	parts        []string
 	sharded      bool
 	singleActive bool

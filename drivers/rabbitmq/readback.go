@@ -159,8 +159,13 @@ func (r *lastRead) collect(ctx context.Context) error {
 		return nil
 	}
 	// A quorum queue takes back what reaches the channel after a cancel, so that must be nothing.
-	for range 2 {
-		if r.dismissed || r.server.Attached != nil {
+	deadLetters := slices.ContainsFunc(r.topology.allQueues(), (*queue).deadLetters) // may be on their way in or out
+	rounds := 2
+	if r.queue.keepsDeadLetters() {
+		rounds += 2 // through its worker
+	}
+	for range rounds {
+		if r.dismissed || r.server.Attached != nil || deadLetters {
 			if err := r.counter.flushLog(ctx, r.queue, r.part); err != nil {
 				return err
 			}

@@ -162,7 +162,7 @@ func (r *reader) watch(closed stream.ChannelClose) {
 
 func (r *reader) receive(from stream.ConsumerContext, m *amqp.Message) {
 	key, _ := m.Annotations["x-routing-key"].(string)
-	d := describe(key, streamHeaders(m))
+	d := describe(key, streamHeaders(m), m.GetData())
 	d.Offset, d.Shard = from.Consumer.GetOffset(), r.shard
 	d.Receipt = &bookmark{reader: r, client: from.Consumer, message: m, offset: d.Offset}
 	r.pass(d, func() { r.seen.Store(d.Offset) })

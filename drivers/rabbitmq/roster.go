@@ -99,10 +99,7 @@ func (r *roster) consumersOf(part string) (on []*consumer) {
 // held once its leader has lost that node, but goes on counting them until the node returns. One that the
 // leader may still believe in is left out, so that no count passes while it holds messages.
 func (r *roster) stranded(ctx context.Context, part string) (n int64, err error) {
-	for _, c := range snapshot(&r.mu, &r.exposed) {
-		if !c.ended() || errors.Is(context.Cause(c.life), errEnded) || r.isUp(c.node) || *c.part.Load() != part {
-			continue
-		}
+	for _, c := range r.downWithTheirNode(part) {
 		leader, err := r.leaderOf(ctx, part)
 		if err != nil {
 			return 0, err
@@ -115,4 +112,10 @@ func (r *roster) stranded(ctx context.Context, part string) (n int64, err error)
 		}
 	}
 	return n, nil
+}
+
+func (r *roster) downWithTheirNode(part string) []*consumer {
+	return slices.DeleteFunc(snapshot(&r.mu, &r.exposed), func(c *consumer) bool {
+		return !c.ended() || errors.Is(context.Cause(c.life), errEnded) || r.isUp(c.node) || *c.part.Load() != part
+	})
 }

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type session struct {
 	counter  *counter
 	streams  *streams
 	outlets  *outlets
+
+	surveyedAt int64 // the topology's count of changes at the last survey
 }
 
 func (driver) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
@@ -29,7 +32,7 @@ func (driver) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell, e
 		return nil, err
 	}
 	p := newPool(v)
-	s := &session{pool: p, topology: newTopology(p), roster: &roster{vhost: v}, fence: &fence{pool: p}}
+	s := &session{pool: p, topology: newTopology(p), roster: &roster{vhost: v}, fence: &fence{pool: p}, surveyedAt: -1}
 	s.counter = &counter{pool: p, roster: s.roster, fence: s.fence}
 	s.streams = &streams{pool: p, roster: s.roster}
 	s.outlets = &outlets{pool: p, topology: s.topology, roster: s.roster}
@@ -69,12 +72,22 @@ func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 		return nil, err
 	}
 	s.evidence.Call(strings.TrimSpace(strings.ToUpper(call.Method)+" "+call.Path), string(call.Body))
+	if call.Method == "" || strings.EqualFold(call.Method, http.MethodGet) {
+		reply, err := s.api.Call(ctx, call)
+		return reply, s.explain(err)
+	}
+	// A message that was sent without confirms must not take a route that is made after it.
+	if err := s.outlets.flush(ctx); err != nil {
+		return nil, err
+	}
 	reply, err := s.api.Call(ctx, call)
-	if call.Method != "" && !strings.EqualFold(call.Method, "GET") {
-		s.roster.stirred.Add(1)
-		if err == nil {
-			err = s.topology.findShards(ctx)
-		}
+	s.roster.stirred.Add(1)
+	s.topology.changed()
+	if err == nil {
+		err = s.topology.findShards(ctx)
+	}
+	if err == nil && strings.EqualFold(call.Method, http.MethodDelete) && len(s.roster.liveConsumers()) > 0 {
+		err = s.topology.catchUp(ctx) // to see that their queue has gone, before it is made again
 	}
 	return reply, s.explain(err)
 }

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 const hashExchange = "x-modulus-hash"
@@ -65,7 +68,30 @@ func (d declaration) shardingPolicies(ctx context.Context, q *queue) error {
 	if !ok {
 		return nil
 	}
-	return d.policy(ctx, "shard-"+q.name, "exchanges", exactly(q.name), definition)
+	if err := d.policy(ctx, "shard-"+q.name, "exchanges", exactly(q.name), definition); err != nil {
+		return err
+	}
+	return d.awaitShards(ctx, q, setting(definition, "shards-per-node", int64(0)))
+}
+
+// awaitShards waits for the plugin, which makes and binds each node's shards after the policy has been accepted.
+func (d declaration) awaitShards(ctx context.Context, q *queue, perNode int64) error {
+	exchanges, err := d.api.Exchanges(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(exchanges, func(x manage.Exchange) bool { return x.Name == q.name && x.Policy != "shard-"+q.name }) {
+		d.evidence.Note(fmt.Sprintf("The option shards of %s is not in force: its exchange has another policy.", q.name))
+		return nil
+	}
+	nodes := 1
+	if d.server.Nodes != nil {
+		nodes = max(nodes, len(d.server.Nodes.Up()))
+	}
+	return wait.Until(ctx, func() (bool, error) {
+		bound, err := d.api.BoundTo(ctx, q.name)
+		return int64(len(bound)) >= perNode*int64(nodes), err
+	})
 }
 
 // findShards learns which queues the sharding plugin has made, in order of node and number.

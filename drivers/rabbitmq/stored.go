@@ -66,6 +66,14 @@ func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err 
 				return 0, err
 			}
 		}
+		if k.mayHoldForGhost(q, part) {
+			total, err := k.total(ctx, q, part)
+			if err != nil {
+				return 0, err
+			}
+			length += total
+			continue
+		}
 		length += n.ready
 		for _, c := range k.roster.consumersOf(part) {
 			length += c.unacked() - c.kept.Load()

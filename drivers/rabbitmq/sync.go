@@ -18,6 +18,9 @@ func (s *session) sync(ctx context.Context) (bool, error) {
 	if err := s.outlets.flush(ctx); err != nil {
 		return false, err
 	}
+	if err := s.topology.catchUp(ctx); err != nil {
+		return false, err
+	}
 	b := s.newBarrier()
 	if s.cell.Plan.Faults || len(s.cell.Plan.Calls) > 0 {
 		// Only a fault or the broker's own counters could show that an ack was withheld.
@@ -59,7 +62,7 @@ type barrier struct {
 func (s *session) newBarrier() barrier {
 	return barrier{
 		session:   s,
-		queues:    slices.DeleteFunc(s.topology.allQueues(), func(q *queue) bool { return q.kind == streamKind }),
+		queues:    slices.DeleteFunc(s.topology.allQueues(), func(q *queue) bool { return q.kind == streamKind || q.gone && !q.declared }),
 		consumers: s.roster.liveConsumers(),
 		readers:   s.roster.liveReaders(),
 	}
@@ -83,11 +86,10 @@ func (b barrier) hasQuorum() bool {
 // hops returns how many steps a message may be from showing in a count or at a consumer.
 func (b barrier) hops(stirred bool) (hops int) {
 	for _, q := range b.queues {
-		// A policy, or a queue made through the API, may dead-letter too.
-		if q.arguments["x-dead-letter-exchange"] != nil || len(b.cell.Plan.Calls) > 0 {
+		if q.deadLetters() {
 			hops++
 		}
-		if q.kind == quorumKind && (q.arguments["x-dead-letter-strategy"] != nil || len(b.cell.Plan.Calls) > 0) {
+		if q.keepsDeadLetters() {
 			hops++ // at-least-once dead letters pass through a worker
 		}
 	}

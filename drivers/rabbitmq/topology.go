@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -16,14 +17,19 @@ import (
 type topology struct {
 	*pool
 
+	changes   atomic.Int64 // counts the requests that can change a queue or a route
+	listedAt  atomic.Int64 // its value when the queues were last listed
+	putPolicy atomic.Bool  // a queue step has set one
+
 	mu        sync.Mutex // never held over a request
 	queues    map[string]*queue
-	bindings  []route.Binding // of queue steps; replaced, never changed
-	exchanges map[string]bool // the dead-letter exchanges made so far
+	names     map[string]string // of the queue that each part belongs to
+	bindings  []route.Binding   // of queue steps; replaced, never changed
+	exchanges map[string]bool   // the dead-letter exchanges made so far
 }
 
 func newTopology(p *pool) *topology {
-	return &topology{pool: p, queues: map[string]*queue{}, exchanges: map[string]bool{}}
+	return &topology{pool: p, queues: map[string]*queue{}, names: map[string]string{}, exchanges: map[string]bool{}}
 }
 
 func (t *topology) known(name string) *queue {
@@ -41,20 +47,30 @@ func (t *topology) allQueues() []*queue {
 func (t *topology) keep(q *queue) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.enter(q)
+}
+
+// enter is keep for a caller that holds the lock.
+func (t *topology) enter(q *queue) {
 	t.queues[q.name] = q
+	for _, part := range q.parts {
+		t.names[part] = q.name
+	}
 }
 
 // find returns a declared queue, or one that an api step made. For a name that the broker does not
 // know either it returns a queue of the target's type, so that the broker gets to say so.
 func (t *topology) find(ctx context.Context, name string) (*queue, error) {
+	if err := t.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	if q := t.known(name); q != nil {
 		return q, nil
 	}
 	q := &queue{name: name, kind: kinds[t.cell.Target], parts: []string{name}}
 	state, exists, err := t.api.Queue(ctx, name)
 	if exists {
-		q.kind, q.arguments = kind(state.Type), state.Arguments
-		q.singleActive = q.arguments["x-single-active-consumer"] == true
+		q.adopt(listed{Queue: state})
 		t.keep(q)
 	}
 	return q, err
@@ -62,12 +78,9 @@ func (t *topology) find(ctx context.Context, name string) (*queue, error) {
 
 // nameOf returns the scenario's name for one of the broker's queues.
 func (t *topology) nameOf(part string) string {
-	for _, q := range t.allQueues() {
-		if slices.Contains(q.parts, part) {
-			return q.name
-		}
-	}
-	return part
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return cmp.Or(t.names[part], part)
 }
 
 // addBindings notes bindings that the broker now has. Declaring a queue again removes none.
@@ -79,13 +92,14 @@ func (t *topology) addBindings(added []route.Binding) {
 
 // retire stops a private queue from taking messages, as its subscriber has left.
 func (t *topology) retire(ctx context.Context, q *queue) error {
+	defer t.changed()
 	var gone []route.Binding
 	t.mu.Lock()
 	t.bindings = slices.DeleteFunc(slices.Clone(t.bindings), func(b route.Binding) bool {
-		if b.Queue == q.name {
+		if b.To == q.name {
 			gone = append(gone, b)
 		}
-		return b.Queue == q.name
+		return b.To == q.name
 	})
 	t.mu.Unlock()
 	if q.owner != nil {

@@ -25,7 +25,7 @@ func deliveryOf(entry redis.XMessage) drivers.Delivery {
 		text, _ := entry.Values[name].(string)
 		return text
 	}
-	d := drivers.Delivery{Topic: field(topicField), Offset: drivers.None, Shard: drivers.None}
+	d := drivers.Delivery{Topic: field(topicField), Offset: drivers.None, Shard: drivers.None, Body: []byte(field(bodyField))}
 	// An entry that the lab did not write has the number 0, and no headers.
 	d.N, _ = strconv.Atoi(field(numberField))
 	_ = json.Unmarshal([]byte(field(headersField)), &d.Headers)

@@ -1,7 +1,14 @@
 // Package account works out from a history what became of each message.
 package account
 
-import "github.com/brokerlab/brokerlab/internal/facts"
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
 
 // Fate is how a message ended. The first that applies is the one.
 type Fate uint8
@@ -23,76 +30,190 @@ const (
 // Fates lists the messages of each fate, in ascending order.
 type Fates [Lost + 1][]int
 
-// Of lists, by fate, every message that was routed to the queues.
-func Of(h facts.History, queues ...string) (lists Fates) {
-	l := newLedger(h, queues)
-	var chains []*book
-	for _, b := range l.asked {
-		chains = append(chains, b.chain()...)
-	}
-	var ends facts.Table[Fate]
-	for _, b := range l.asked {
-		var missing []int32
-		for n, s := range b.stays.All() {
-			if !s.has(routed | republished) {
-				continue
-			}
-			end := ends.At(n)
-			if *end == notRouted {
-				*end = l.fateOf(n, chains)
-			}
-			if *end > Discarded && s.has(accepted|doubtful) {
-				missing = append(missing, n)
+// Of accounts for every message that was sent to the named queues or, with no names, to any of the cell.
+// The history must have the last read of those that [ToRead] lists. The error is a [facts.Doubt].
+func Of(h facts.History, names ...string) (lists Fates, err error) {
+	l := newLedger(h, names)
+	l.findWithheld()
+	lazyTrail := sync.OnceValue(l.newTrail)
+	var ends facts.Table[bool]
+	for _, q := range l.asked {
+		for n, s := range q.stays.All() {
+			if s.has(routed | perhaps) {
+				*ends.At(n) = true
 			}
 		}
-		for _, n := range l.discards(b, missing) {
-			*ends.At(n) = Discarded
+	}
+	var doubted []int
+	var why string
+	for n, sent := range ends.All() {
+		if !*sent {
+			continue
+		}
+		fate, doubt := l.fateOf(n, lazyTrail)
+		if doubt != "" {
+			doubted, why = append(doubted, int(n)), cmp.Or(why, doubt)
+		} else if fate != notRouted {
+			lists[fate] = append(lists[fate], int(n))
 		}
 	}
-	for n, end := range ends.All() {
-		if *end != notRouted {
-			lists[*end] = append(lists[*end], int(n))
-		}
+	if len(doubted) > 0 {
+		return Fates{}, facts.Doubtf("message %d is missing, and the lab cannot tell its fate: %s%s", doubted[0], why, others(doubted[1:]))
 	}
-	return lists
+	return lists, nil
 }
 
-// fateOf tells every fate but discarded, which takes all the missing messages together.
-func (l *ledger) fateOf(n int32, chains []*book) Fate {
+func others(numbers []int) string {
+	if len(numbers) == 0 {
+		return ""
+	}
+	return "; also in doubt: " + facts.Format(facts.Normalize(numbers))
+}
+
+// findWithheld names the messages that a queue keeps out of any reader's reach, if they are all that it lacks.
+func (l *ledger) findWithheld() {
+	for _, q := range l.followed {
+		if q.withheld == 0 {
+			continue
+		}
+		if missing := q.missing(); len(missing) == q.withheld {
+			for _, s := range missing {
+				s.marks, s.copies = s.marks|found, 1
+			}
+			q.withheld = 0
+		}
+	}
+}
+
+func (q *queue) missing() (stays []*stay) {
+	for _, s := range q.stays.All() {
+		if s.has(accepted|doubtful|delivered) && !s.has(found|movedOn) && !s.settled() {
+			stays = append(stays, s)
+		}
+	}
+	return stays
+}
+
+// Lacking lists those of the queues from which a message has gone unseen, or whose dead letters may have.
+func Lacking(h facts.History, names ...string) (lacking []string) {
+	l := newLedger(h, names)
+	var short []*queue
+	for _, q := range l.followed {
+		if len(q.missing()) > 0 {
+			short = append(short, q)
+		}
+	}
+	return namesOf(closure(short, func(q *queue) []*queue { return q.next }))
+}
+
+// Unrouted lists the messages that the broker confirmed, and that entered no queue of the cell.
+func Unrouted(h facts.History) (numbers []int) {
+	var entered facts.Table[bool]
+	for event := range h.All() {
+		switch event.Kind {
+		case facts.Routed, facts.Gained, facts.Delivered, facts.Found:
+			for n := range event.Messages() {
+				*entered.At(n) = true
+			}
+		}
+	}
+	for event := range h.All() {
+		if event.Kind == facts.Answered && event.Result == drivers.Confirmed && !event.Flag {
+			for n := range event.Messages() {
+				if !*entered.At(n) {
+					numbers = append(numbers, int(n))
+				}
+			}
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+// fateOf returns a message's fate, or else why it cannot be told.
+func (l *ledger) fateOf(n int32, trail func() *trail) (fate Fate, doubt string) {
 	var all stay
-	for _, b := range l.asked {
-		s := *b.stays.At(n)
-		if b.workers {
+	for _, q := range l.asked {
+		s := *q.stays.At(n)
+		if q.workers {
 			s.marks &^= read // a reader beside the workers does none of their work
+		}
+		if !s.has(routed | perhaps) {
+			s.marks &^= accepted | doubtful
 		}
 		all.finishes, all.marks = all.finishes+s.finishes, all.marks|s.marks
 	}
 	switch {
 	case all.finishes > 1:
-		return Duplicated
+		return Duplicated, ""
 	case all.finishes == 1, all.has(read | detouring):
-		return Done
+		return Done, ""
 	case all.has(inHand):
-		return Held
-	case isDeadLetter(n, chains):
-		return DeadLettered
-	case all.has(found):
-		return Stored
-	case all.has(accepted):
-		return Lost
-	case !all.has(doubtful):
-		return Refused
+		return Held, ""
 	}
-	return Unknown
+	var wasDead bool
+	for _, q := range l.followed {
+		s := q.stays.At(n)
+		// What became of a dead letter after it was delivered is asked only of the named queues.
+		if s.has(died) && (s.has(found) || !q.asked && !s.has(handedOn)) {
+			return DeadLettered, ""
+		}
+		wasDead = wasDead || s.has(died)
+	}
+	switch {
+	case all.has(found):
+		fate = Stored
+	case all.has(accepted | doubtful):
+		fate, doubt = trail().fateOfMissing(n, all.has(accepted))
+	case all.has(routed):
+		fate = Refused
+	}
+	if wasDead && fate != Lost && doubt == "" {
+		return DeadLettered, ""
+	}
+	return fate, doubt
 }
 
-// isDeadLetter reports whether the message was seen in a dead-letter queue, and not as a copy that got
-// there by its topic or from another queue.
-func isDeadLetter(n int32, chains []*book) bool {
-	for _, b := range chains {
-		if s := b.stays.At(n); s.has(died) || s.has(delivered|found) && !s.has(routed|republished|strayed) {
-			return true
+func (t *trail) fateOfMissing(n int32, wasAccepted bool) (fate Fate, doubt string) {
+	var sure, uncertain []outcome
+	var route *facts.Detail // an uncertain one, by which it may have missed every asked queue
+	for _, q := range t.asked {
+		at := place{q, n}
+		for _, v := range t.roots[at] {
+			switch s := at.stay(); {
+			case s.has(movedOn | handedOn), v.sent && !s.has(accepted|doubtful):
+			case v.sent && s.has(perhaps):
+				uncertain = append(uncertain, t.outcomeOf(v, nil))
+				if detail := t.Detail(t.uncertain[at]); !t.allAsked(detail.Route) {
+					route = detail
+				}
+			case v.sent || s.has(died) || s.has(routed):
+				sure = append(sure, t.outcomeOf(v, nil))
+			}
 		}
 	}
-	return false
+	// One queue that had cause to drop it is enough, as discarded comes before lost.
+	result := outcome{ending: unexplained}
+	if len(sure) > 0 {
+		result = slices.MinFunc(sure, func(a, b outcome) int { return int(a.ending) - int(b.ending) })
+	} else if route != nil {
+		result = outcome{unsure, route.Text}
+	} else if len(uncertain) > 0 {
+		result = either(uncertain, "the broker picked one of several queues, and not each would have kept it")
+	}
+	switch {
+	case result.ending == explained:
+		return Discarded, ""
+	case result.ending == unsure:
+		return notRouted, result.why
+	case wasAccepted:
+		return Lost, ""
+	}
+	return Unknown, ""
+}
+
+// allAsked reports whether a route is a choice among queues that were all asked about.
+func (t *trail) allAsked(route *drivers.Route) bool {
+	return route != nil && len(route.Choices) == 1 &&
+		!slices.ContainsFunc(t.allNamed(route.Choices[0].Among), func(q *queue) bool { return !q.asked })
 }

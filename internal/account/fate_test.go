@@ -25,7 +25,7 @@ func TestFate(t *testing.T) {
 				Handles(facts.Acked, "a", 1, 2, 9).Handles(facts.Acked, "b", 1).Did(facts.Delivered, "a", 3).Found("dead", "q", 4).Found("q", "", 2, 3, 4, 5),
 			want: `{"duplicated": [1], "done": [2, 9], "held": [3], "dead_lettered": [4], "stored": [5], "lost": [6], "refused": [7], "unknown": [8]}`,
 		},
-		"only what was routed there": {story: plain(1).Publish(1).Handles(facts.Acked, "a", 0, 1, 2), want: `{"done": [1]}`},
+		"what was routed there, or turned up": {story: plain(1).Publish(2).Handles(facts.Acked, "a", 0, 1, 2), want: `{"done": [1, 2]}`},
 		"a crashed consumer holds nothing": {
 			story: plain(3).Did(facts.Delivered, "a", 1, 2).Did(facts.Delivered, "b", 3).Did(facts.Crashed, "a", 0).Found("q", "", 2),
 			want:  `{"lost": [1], "stored": [2], "held": [3]}`,
@@ -125,7 +125,11 @@ func TestFate(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := lists(Of(c.story.Log.History(), strings.Fields(cmp.Or(c.queues, "q"))...)); !facts.Equal(got, parse(t, c.want)) {
+			all, err := Of(c.story.Log.History(), strings.Fields(cmp.Or(c.queues, "q"))...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := lists(all); !facts.Equal(got, parse(t, c.want)) {
 				t.Errorf("got %s, want %s", facts.Format(got), c.want)
 			}
 		})

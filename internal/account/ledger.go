@@ -2,236 +2,350 @@ package account
 
 import (
 	"slices"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // mark is something known about one message in one queue.
-type mark uint16
+type mark uint32
 
 const (
-	routed      mark = 1 << iota // by its publish
-	republished                  // routed by a republish
+	routed      mark = 1 << iota // it was sent there, by a publish or a republish
+	perhaps                      // it may have been sent there, and nothing has shown that it was
+	republished                  // by a republish
+	gained                       // it was elsewhere first, and became this queue's by a change
 	accepted                     // by some route that the broker did not refuse or leave unanswered
+	confirmed                    // by some route that the broker confirmed
 	doubtful                     // by some route that got no answer
+
 	delivered
 	found
-	died      // it came with word of having died in one of the ledger's queues
-	strayed   // it came with word of having died in another queue
-	read      // finished by a consumer with a cursor of its own
-	inHand    // of a live consumer
-	rejected  // by a consumer
-	detouring // republished to a queue whose dead letters come back, and not seen since
+	deadLetter // it was seen there after some queue had dead-lettered it
+	died       // one such queue is another that fate was asked about
+	movedOn    // it was seen elsewhere, with word of having died here
+	handedOn   // a consumer republished it to an asked queue, and acked it
+	detouring  // a consumer republished it to a queue whose dead letters come back, and it was not seen since
+	read       // finished by a consumer with a cursor of its own
+	inHand     // of a live consumer
+	rejected   // by a consumer
 )
 
 // stay is what is known about one message in one queue.
 type stay struct {
-	deliveries, finishes int32 // by consumers that share the queue's work
+	sent                 window        // by its latest publish or republish
+	last                 time.Duration // when a consumer last got it or answered it
+	deliveries, finishes int32         // by consumers that share the queue's work
+	copies               int32         // that the last read found
 	marks                mark
 }
 
 func (s *stay) has(marks mark) bool { return s.marks&marks != 0 }
 
-// book is the record of one queue.
-type book struct {
-	name    facts.Name
-	limits  drivers.Limits
-	next    *book // of its dead-letter queue
-	asked   bool  // fate was asked about it
-	kept    bool  // it was asked about, or can get dead letters from one that was
-	workers bool  // it has had a consumer with no cursor of its own
-	stays   facts.Table[stay]
+// settled reports whether the message is known to have ended in this queue.
+func (s *stay) settled() bool { return s.finishes > 0 || s.has(inHand|handedOn|detouring) }
+
+// publish is how a message was first sent.
+type publish struct {
+	event, answer *facts.Event // answer is nil if the cell ended first
 }
 
-// chain lists the books that its dead letters can pass through, in order.
-func (b *book) chain() (chain []*book) {
-	for next := b.next; next != nil && next != b && !slices.Contains(chain, next); next = next.next {
-		chain = append(chain, next)
+func (p *publish) marks() mark {
+	if p.answer == nil {
+		return doubtful
 	}
-	return chain
+	return marksOf(p.answer.Result)
+}
+
+func (p *publish) window() window {
+	if p.answer == nil || p.answer.Result == drivers.Unknown {
+		return window{p.event.At, forever}
+	}
+	return window{p.event.At, p.answer.At}
+}
+
+func marksOf(result drivers.Result) mark {
+	return [...]mark{drivers.Unknown: doubtful, drivers.Confirmed: accepted | confirmed, drivers.Refused: 0, drivers.Unconfirmed: accepted}[result]
 }
 
 // worker is what a ledger knows of a consumer.
 type worker struct {
 	cursor, gone bool
-	holds        map[holding]int
-	passed       map[holding]mark // republished in a way that makes the next ack no finish
+	holds        map[place]int
+	passed       map[place]mark // republished in a way that makes the next ack no finish
 }
 
-type holding struct {
-	book *book
-	n    int32
+// place is one message in one queue.
+type place struct {
+	queue *queue
+	n     int32
 }
+
+func (p place) stay() *stay { return p.queue.stays.At(p.n) }
 
 // ledger follows the messages of some queues through a history.
 type ledger struct {
-	facts.History
-	books     map[facts.Name]*book
-	asked     []*book
-	workers   map[facts.Name]*worker
-	published *facts.Table[*facts.Event]
-	results   facts.Table[drivers.Result]
-	republish *facts.Event // the latest; its Routed events follow it at once
+	*topology
+	asked, followed []*queue
+	published       facts.Table[publish]
+	uncertain       map[place]*facts.Event // the Routed event behind each mark perhaps
+	onward          map[*queue]*facts.Table[[]*facts.Event]
+	workers         map[facts.Name]*worker
+	lineage         lineage
 }
 
-func newLedger(h facts.History, queues []string) *ledger {
-	l := &ledger{History: h, books: map[facts.Name]*book{}, workers: map[facts.Name]*worker{}, published: facts.Publishes(h)}
-	byName := l.open(queues)
-	for event := range h.All() {
-		l.enter(event, byName)
+func newLedger(h facts.History, names []string) *ledger {
+	l := &ledger{
+		topology: newTopology(h), workers: map[facts.Name]*worker{},
+		uncertain: map[place]*facts.Event{}, onward: map[*queue]*facts.Table[[]*facts.Event]{},
 	}
-	for _, w := range l.workers {
-		for held := range w.holds {
-			if !w.cursor || !held.book.workers {
-				held.book.stays.At(held.n).marks |= inHand
-			}
+	l.asked = l.choose(names)
+	l.followed = l.follow(l.asked)
+	for _, q := range l.followed {
+		q.followed = true
+	}
+	for _, q := range l.asked {
+		q.asked = true
+		for _, next := range closure(q.next, func(q *queue) []*queue { return q.next }) {
+			next.downstream = next.downstream || next != q
 		}
 	}
+	// A delivery can be on record before the answer to its publish, so routes have a pass of their own.
+	l.enterRoutes()
+	l.enterSightings()
+	l.resolveChoices()
 	return l
 }
 
-// open makes a book for every queue, and notes the answer to every publish.
-func (l *ledger) open(queues []string) map[string]*book {
-	byName := map[string]*book{}
+func (l *ledger) enterRoutes() {
+	var routes []*facts.Event
 	for event := range l.All() {
 		switch event.Kind {
+		case facts.Published:
+			for n := range event.Messages() {
+				l.published.At(n).event = event
+			}
 		case facts.Answered:
 			for n := range event.Messages() {
-				*l.results.At(n) = event.Result
+				l.published.At(n).answer = event
 			}
-		case facts.Declared, facts.Joined, facts.Routed, facts.Found:
-			b := l.books[event.Queue]
-			if b == nil {
-				b = &book{name: event.Queue}
-				l.books[event.Queue], byName[l.Text(event.Queue)] = b, b
+		case facts.Routed, facts.Republished, facts.Gained:
+			routes = append(routes, event)
+		case facts.Onward:
+			q := l.queueOf(event)
+			if l.onward[q] == nil {
+				l.onward[q] = &facts.Table[[]*facts.Event]{}
 			}
-			if event.Kind == facts.Declared {
-				b.limits = l.Detail(event).Limits
-			}
-		}
-	}
-	for _, b := range l.books {
-		b.next = byName[b.limits.DeadLetter]
-	}
-	for _, queue := range queues {
-		if b := byName[queue]; b != nil && !b.asked {
-			b.asked, b.kept, l.asked = true, true, append(l.asked, b)
-			for _, next := range b.chain() {
-				next.kept = true
-			}
-		}
-	}
-	return byName
-}
-
-func (l *ledger) enter(event *facts.Event, byName map[string]*book) {
-	b, w := l.books[event.Queue], l.workers[event.Actor]
-	switch event.Kind {
-	case facts.Joined:
-		if w == nil {
-			w = &worker{holds: map[holding]int{}, passed: map[holding]mark{}}
-			l.workers[event.Actor] = w
-		}
-		w.cursor, w.gone, b.workers = event.Flag, false, b.workers || !event.Flag
-	case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
-		if w != nil {
-			if w.gone = event.Kind != facts.Reconnected; w.gone {
-				clear(w.holds)
-			}
-		}
-	case facts.Republished:
-		l.republish = event
-	case facts.Routed:
-		l.route(event, b)
-	case facts.Found, facts.Delivered:
-		if b != nil && b.kept {
-			b.arrive(event, byName[l.Detail(event).DiedIn], l.Detail(event).DiedIn != "")
-			if event.Kind == facts.Delivered && w != nil {
-				w.take(holding{b, event.N})
-			}
-		}
-	case facts.Acked, facts.Requeued, facts.Rejected:
-		if b != nil && b.kept && w != nil {
-			w.release(holding{b, event.N}, event.Kind)
-		}
-	}
-}
-
-func (l *ledger) route(event *facts.Event, to *book) {
-	if !event.Flag {
-		if to.kept {
 			for n := range event.Messages() {
-				to.stays.At(n).marks |= routed | markOf(*l.results.At(n))
+				*l.onward[q].At(n) = append(*l.onward[q].At(n), event)
 			}
 		}
-		return
 	}
-	cause := l.republish
-	if cause == nil {
-		return
-	}
-	if to.kept {
-		to.stays.At(event.N).marks |= republished | markOf(cause.Result)
-	}
-	from, w := l.books[cause.Queue], l.workers[cause.Actor]
-	if from == nil || !from.asked || w == nil || cause.Result == drivers.Refused {
-		return
-	}
-	if to.asked {
-		w.passed[holding{from, event.N}] |= republished
-	} else if slices.ContainsFunc(to.chain(), func(b *book) bool { return b.asked }) {
-		w.passed[holding{from, event.N}] |= detouring
+	republishes := map[int32]*facts.Event{} // the latest of each message
+	for _, event := range routes {
+		if event.Kind == facts.Republished {
+			republishes[event.N] = event
+		} else if q := l.queueOf(event); q.followed {
+			for n := range event.Messages() {
+				l.route(event, place{q, n}, republishes[n])
+			}
+		}
 	}
 }
 
-func markOf(result drivers.Result) mark {
-	switch result {
-	case drivers.Refused:
-		return 0
-	case drivers.Unknown:
-		return doubtful
-	}
-	return accepted
-}
-
-// arrive notes a message that was seen in the queue. A broker may name a queue that the scenario does
-// not know, such as a shard, as the one where it died.
-func (b *book) arrive(event *facts.Event, diedIn *book, dead bool) {
-	s := b.stays.At(event.N)
-	s.marks &^= detouring
-	if event.Kind == facts.Found {
-		s.marks |= found
-	} else {
-		s.marks |= delivered
-	}
+func (l *ledger) route(event *facts.Event, at place, republish *facts.Event) {
+	s, origin := at.stay(), l.published.At(at.n)
 	switch {
-	case diedIn != nil && !diedIn.kept:
-		s.marks |= strayed
-	case dead:
-		s.marks |= died
+	case event.Kind == facts.Gained && (s.has(routed) || origin.event == nil):
+		return
+	case event.Kind == facts.Gained:
+		s.marks, s.sent = s.marks|gained|accepted, window{origin.event.At, event.At}
+	case event.Flag && republish != nil:
+		s.marks, s.sent = s.marks|republished|marksOf(republish.Result), window{republish.At, republish.At}
+	case event.Flag || origin.event == nil:
+		return
+	default:
+		s.marks, s.sent = s.marks|origin.marks(), origin.window()
+	}
+	if event.Detail == 0 {
+		s.marks = s.marks&^perhaps | routed
+	} else if !event.Flag || !s.has(routed) { // a publish that raced with a change is called uncertain afterwards
+		s.marks, l.uncertain[at] = s.marks&^routed|perhaps, event
 	}
 }
 
-func (w *worker) take(h holding) {
+func (l *ledger) enterSightings() {
+	var republish *facts.Event // the latest; its Routed events follow it at once
+	for event := range l.All() {
+		w := l.workers[event.Actor]
+		switch event.Kind {
+		case facts.Joined:
+			if w == nil {
+				w = &worker{holds: map[place]int{}, passed: map[place]mark{}}
+				l.workers[event.Actor] = w
+			}
+			q := l.queueOf(event)
+			w.cursor, w.gone, q.workers = event.Flag, false, q.workers || !event.Flag
+		case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
+			if w != nil {
+				if w.gone = event.Kind != facts.Reconnected; w.gone {
+					clear(w.holds)
+				}
+			}
+		case facts.Republished:
+			republish = event
+			l.lineage.republished(event)
+		case facts.Routed:
+			if event.Flag && republish != nil && republish.N == event.N {
+				l.passOn(republish, l.queueOf(event))
+			}
+		case facts.Found, facts.Delivered:
+			if at := (place{l.queueOf(event), event.N}); at.queue.followed {
+				l.arrive(event, at)
+				if event.Kind == facts.Delivered && w != nil {
+					w.take(at)
+				}
+			}
+		case facts.Acked, facts.Requeued, facts.Rejected:
+			if at := (place{l.queueOf(event), event.N}); at.queue.followed && w != nil {
+				w.release(at, event)
+			}
+		}
+	}
+	for _, w := range l.workers {
+		for at := range w.holds {
+			if !w.cursor || !at.queue.workers {
+				at.stay().marks |= inHand
+			}
+		}
+	}
+}
+
+// passOn notes a republish after which the consumer's ack does not end the message.
+func (l *ledger) passOn(republish *facts.Event, to *queue) {
+	w, from := l.workers[republish.Actor], place{l.queueOf(republish), republish.N}
+	if w == nil || republish.Result == drivers.Refused {
+		return
+	}
+	to.stays.At(from.n).marks &^= movedOn | handedOn
+	if to.asked {
+		w.passed[from] |= handedOn
+	} else if to.reaches(func(q *queue) bool { return q.asked }) {
+		w.passed[from] |= detouring
+	}
+}
+
+// arrive notes a message that was seen in a queue, and what that shows of the way that it came.
+func (l *ledger) arrive(event *facts.Event, at place) {
+	s := at.stay()
+	s.marks &^= detouring | handedOn | movedOn
+	if event.Kind == facts.Found {
+		s.marks, s.copies = s.marks|found, s.copies+1
+	} else {
+		s.marks, s.last = s.marks|delivered, event.At
+	}
+	deaths := l.lineage.deaths(l.History, event, func(name string) bool {
+		q := l.byName[name]
+		return q != nil && q.stays.At(at.n).has(republished)
+	})
+	switch {
+	case len(deaths) > 0:
+		s.marks |= deadLetter
+		l.retrace(deaths, at)
+	case s.has(routed):
+	case !s.has(perhaps) && at.queue.downstream: // not every driver or protocol can tell a dead letter
+		s.marks |= deadLetter | died
+	default:
+		l.observe(at)
+	}
+}
+
+// retrace notes the queues that a dead letter has come through.
+func (l *ledger) retrace(deaths []drivers.Death, at place) {
+	for i, death := range deaths {
+		from := place{l.byName[death.Queue], at.n}
+		if from.queue == nil { // a broker may name a queue that the scenario does not know, such as a shard
+			at.stay().marks |= died
+			continue
+		}
+		// Where a message tells only of its last death, it may have come to that queue as a dead letter.
+		upstream := i == 0 && from.queue.downstream && !from.stay().has(routed|perhaps)
+		if i == 0 && !upstream && !from.stay().has(deadLetter) {
+			l.observe(from)
+		}
+		if from.queue != at.queue {
+			from.stay().marks |= movedOn
+			if from.queue.asked || upstream && at.queue.downstream {
+				at.stay().marks |= died
+			}
+		}
+	}
+}
+
+// observe notes that a message was sent to a queue, whatever the routes said.
+func (l *ledger) observe(at place) {
+	switch s, origin := at.stay(), l.published.At(at.n); {
+	case s.has(perhaps):
+		s.marks = s.marks&^perhaps | routed
+	case origin.event != nil && !s.has(routed):
+		s.marks, s.sent = s.marks|routed|origin.marks(), origin.window()
+	}
+}
+
+// resolveChoices settles where the broker picked one queue of several, if it was seen to pick one for
+// this message or for another of the same key.
+func (l *ledger) resolveChoices() {
+	choiceAt := func(at place) *drivers.Choice {
+		if route := l.Detail(l.uncertain[at]).Route; route != nil && len(route.Choices) == 1 {
+			return &route.Choices[0]
+		}
+		return nil
+	}
+	picks := map[string]*queue{}
+	for at := range l.uncertain {
+		if choice := choiceAt(at); choice != nil && choice.Key != "" && at.stay().has(routed) {
+			picks[choice.Key] = at.queue
+		}
+	}
+	for at := range l.uncertain {
+		choice, s := choiceAt(at), at.stay()
+		if choice == nil || !s.has(perhaps) {
+			continue
+		}
+		switch pick := picks[choice.Key]; {
+		case pick == at.queue:
+			s.marks = s.marks&^perhaps | routed
+		case pick != nil, slices.ContainsFunc(l.allNamed(choice.Among), func(q *queue) bool { return q.stays.At(at.n).has(routed) }):
+			s.marks &^= perhaps | accepted | confirmed | doubtful
+		}
+	}
+}
+
+func (w *worker) take(at place) {
 	if !w.cursor {
-		h.book.stays.At(h.n).deliveries++
+		at.stay().deliveries++
 	}
 	if !w.gone { // what it finds in its buffer afterwards has already gone back to the broker
-		w.holds[h]++
+		w.holds[at]++
 	}
 }
 
-func (w *worker) release(h holding, how facts.Kind) {
-	if w.holds[h]--; w.holds[h] <= 0 {
-		delete(w.holds, h)
+func (w *worker) release(at place, answer *facts.Event) {
+	if w.holds[at]--; w.holds[at] <= 0 {
+		delete(w.holds, at)
 	}
-	passed, s := w.passed[h], h.book.stays.At(h.n)
-	delete(w.passed, h)
+	passed, s := w.passed[at], at.stay()
+	delete(w.passed, at)
+	s.last = answer.At
 	switch {
-	case how == facts.Rejected && !w.cursor:
+	case answer.Kind == facts.Rejected && !w.cursor:
 		s.marks |= rejected
-	case how != facts.Acked, passed&republished != 0:
+	case answer.Kind != facts.Acked:
+	case passed&handedOn != 0:
+		if !s.has(republished) { // else the copy may be in this very queue
+			s.marks |= handedOn
+		}
 	case passed != 0:
 		s.marks |= detouring
 	case w.cursor:

@@ -29,7 +29,11 @@ func TestEveryMessageHasExactlyOneFate(t *testing.T) {
 			limits.DeadLetter = rapid.SampledFrom(append([]string{""}, queues...)).Draw(t, "dead letter")
 			s.Queue(name, limits).JoinAs(rapid.Bool().Draw(t, "cursor"), queue.Draw(t, "queue"), consumers[i])
 		}
-		number, rejects := rapid.Int32Range(0, 8), false
+		seen, rejects := map[int32]bool{}, false
+		number := rapid.Map(rapid.Int32Range(0, 8), func(n int32) int32 {
+			seen[n] = true
+			return n
+		})
 		t.Repeat(map[string]func(*rapid.T){
 			"publish": func(t *rapid.T) {
 				to := rapid.SliceOfDistinct(queue, rapid.ID).Draw(t, "to")
@@ -56,9 +60,23 @@ func TestEveryMessageHasExactlyOneFate(t *testing.T) {
 			asked, want = append(asked, name), append(want, routedTo[name]...)
 		}
 		slices.Sort(want)
-		lists := Of(s.Log.History(), asked...)
-		if got := slices.Sorted(slices.Values(slices.Concat(lists[:]...))); !slices.Equal(got, slices.Compact(want)) {
-			t.Fatalf("%v have a fate, but %v were routed", got, want)
+		lists, err := Of(s.Log.History(), asked...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := slices.Sorted(slices.Values(slices.Concat(lists[:]...)))
+		if len(slices.Compact(slices.Clone(got))) < len(got) {
+			t.Fatalf("a message has two fates: %v", lists)
+		}
+		for _, n := range want {
+			if !slices.Contains(got, n) {
+				t.Fatalf("%d was routed, and has no fate", n)
+			}
+		}
+		for _, n := range got {
+			if !slices.Contains(want, n) && !seen[int32(n)] {
+				t.Fatalf("%d has a fate, but was neither routed nor seen", n)
+			}
 		}
 		if !limited && !rejects && len(lists[Discarded]) > 0 {
 			t.Fatalf("%v are discarded for no cause", lists[Discarded])

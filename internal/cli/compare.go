@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/merge"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -29,6 +29,7 @@ type comparison struct {
 	repeat    int
 	shard     string
 	verbose   bool
+	histories bool
 }
 
 func (a *app) compareCommand() *cobra.Command {
@@ -54,6 +55,7 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 		c.versions[broker.Name] = flags.StringSlice(broker.Name, []string{broker.DefaultVersion}, "the `versions` of "+broker.Title)
 	}
 	flags.StringVar(&c.out, "out", "", "write report.html, report.json, junit.xml and summary.md into `DIR`")
+	flags.BoolVar(&c.histories, "histories", false, "save every cell's history under DIR/histories, for judge; those of troubled cells are always saved")
 	flags.IntVar(&c.repeat, "repeat", 1, "run `N` times, and mark a cell whose facts vary as unstable")
 	flags.StringVar(&c.shard, "shard", "", "run only part `I/N` of the cells; merge joins the reports")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print each cell's history as it happens")
@@ -74,6 +76,8 @@ func (c *comparison) run(ctx context.Context) error {
 		if err := render.CheckFolder(c.out); err != nil {
 			return err
 		}
+		lab.keeper = histories.NewKeeper(c.out, c.histories)
+		defer lab.keeper.Close()
 	}
 
 	r := c.newReport(ctx, plan, began)
@@ -84,20 +88,15 @@ func (c *comparison) run(ctx context.Context) error {
 	r.Servers, r.Run.Seconds = lab.servers, time.Since(began).Round(time.Millisecond).Seconds()
 	r.Sort()
 
-	var findings bytes.Buffer // they follow the table, whose tally counts them
-	reviewErr := c.review.check(&findings, r, plan.selects)
-	render.Terminal(c.cmd.OutOrStdout(), r)
-	fmt.Fprint(c.cmd.OutOrStdout(), findings.String())
-	if c.out != "" {
-		if err := render.Folder(c.out, r); err != nil {
-			return errors.Join(err, reviewErr)
-		}
-		lab.progress.say("The report is at " + filepath.Join(c.out, render.HTMLFile))
+	outcome := c.review.conclude(c.cmd, r, plan.selects, c.out)
+	if lab.keeper == nil {
+		return outcome
 	}
-	if reviewErr != nil {
-		return reviewErr
+	saved, err := lab.keeper.Commit()
+	if saved > 0 {
+		lab.progress.say("Histories and logs are in " + filepath.Join(c.out, histories.Folder))
 	}
-	return exitOfRun(r)
+	return cmp.Or(err, outcome)
 }
 
 // runRepeats gives each repeat brokers of its own, as what varies may be decided when one boots.

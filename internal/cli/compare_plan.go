@@ -34,6 +34,9 @@ func (c *comparison) plan() (plan runPlan, err error) {
 	if c.repeat < 1 {
 		err = fmt.Errorf("--repeat must be at least 1, not %d", c.repeat)
 	}
+	if c.histories && c.out == "" {
+		err = errors.Join(err, errors.New("--histories needs --out DIR, the folder to save them in"))
+	}
 	if err := errors.Join(selectErr, versionsErr, err); err != nil {
 		return plan, err
 	}

@@ -13,9 +13,11 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/launch"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
 var errInterrupted = exitError{exitCannotSay, errors.New("interrupted; no report was written")}
@@ -26,6 +28,7 @@ type lab struct {
 	flags    *launchFlags
 	progress *progress
 	verbose  bool
+	keeper   *histories.Keeper // or nil
 
 	mu      sync.Mutex
 	servers []report.Server
@@ -40,7 +43,10 @@ func openLab(flags *launchFlags, progress *progress) (*lab, error) {
 func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error) {
 	results := make([]report.Result, len(cells))
 	runner := run.Runner{Launcher: l.launcher, Done: func(outcome run.Outcome) {
-		results[outcome.Index] = l.resultOf(outcome)
+		result := l.resultOf(outcome)
+		if results[outcome.Index] = result; l.keeper != nil {
+			l.keeper.Save(outcome, result.Verdict == scenario.Unexpected || gaveUp(result.Status))
+		}
 		l.progress.cellDone()
 	}}
 	if l.verbose {

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,13 +14,14 @@ import (
 	"github.com/brokerlab/brokerlab/internal/bisect"
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
 // reviewCommands work on finished reports, and start no broker.
 func (a *app) reviewCommands() []*cobra.Command {
-	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand(), a.decideCommand()}
+	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand(), a.decideCommand(), a.judgeCommand()}
 }
 
 // baselineFlags are --baseline and --accept.
@@ -74,6 +78,22 @@ func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scena
 	r.Review = outcome.Review(f.baselinePath)
 	fmt.Fprintln(w)
 	return outcome.Write(w, "Against "+cmp.Or(f.baselinePath, f.acceptPath))
+}
+
+// conclude reviews a finished report, prints it, and writes it into the folder out unless that is empty.
+// It returns what the command ends with.
+func (f *baselineFlags) conclude(cmd *cobra.Command, r *report.Report, selected func(scenario, target string) bool, out string) error {
+	var findings bytes.Buffer // they follow the table, whose tally counts them
+	reviewErr := f.check(&findings, r, selected)
+	render.Terminal(cmd.OutOrStdout(), r)
+	fmt.Fprint(cmd.OutOrStdout(), findings.String())
+	if out != "" {
+		if err := render.Folder(out, r); err != nil {
+			return errors.Join(err, reviewErr)
+		}
+		fmt.Fprintln(cmd.ErrOrStderr(), "The report is at", render.Plain(filepath.Join(out, render.HTMLFile)))
+	}
+	return cmp.Or(reviewErr, exitOfRun(r))
 }
 
 // exitOfRun returns what a command that made this report ends with: nil, or an [exitError].

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 )
 
@@ -27,6 +28,8 @@ func (c *comparison) unmet(cell report.Result) []string {
 		case check.Met || !c.Expectations:
 		case check.Fact == statusField:
 			return []string{statusField} // the facts that are missing follow from it
+		case check.Fact == scenario.CodeCheck:
+			fields = append(fields, codeField)
 		default:
 			fields = append(fields, factPrefix+check.Fact)
 		}

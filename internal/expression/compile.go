@@ -140,7 +140,7 @@ func CheckName(name string) error {
 var plainWords = strings.NewReplacer(
 	"interface conversion: interface {} is", "the value is",
 	"memory budget exceeded", fmt.Sprintf("the expression builds more than %d items", maxItems),
-	"[]interface {}", "list", "[]expression.", "list of ", "[]", "list of ", "map[string]interface {}", "map",
+	"[]interface {}", "list", "[]expression.", "list of ", "[]account.", "list of ", "account.", "", "[]", "list of ", "map[string]interface {}", "map",
 	"interface {}", "any", "<nil>", "null", " nil", " null", "*expression.", "", "expression.", "", "float64", "float",
 	"token EOF", "end of the expression", variablePrefix, "",
 )

@@ -88,7 +88,7 @@ func (e *evaluation) identity(value any) (any, error) {
 }
 
 // remember works out an answer from the history once.
-func (e *evaluation) remember(key string, work func() any) (any, error) {
+func (e *evaluation) remember(key string, work func() (any, error)) (any, error) {
 	if answer, known := e.answers[key]; known {
 		return answer, nil
 	}
@@ -98,8 +98,11 @@ func (e *evaluation) remember(key string, work func() any) (any, error) {
 	if e.answers == nil {
 		e.answers = map[string]any{}
 	}
-	e.answers[key] = work()
-	return e.answers[key], nil
+	answer, err := work()
+	if err == nil {
+		e.answers[key] = answer
+	}
+	return answer, err
 }
 
 // items returns the items of any list, which must not be changed.

@@ -9,24 +9,21 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // Expr is a checked expression. It is safe for concurrent use.
 type Expr struct {
-	Source   string
-	Counters []Probe  // what must be recorded as Counted events before it is evaluated
-	Fates    []string // queues whose fate it reads; they, and their dead-letter queues, need the last read
-	Reads    []string // the facts that it names
+	Source     string
+	Counters   []facts.Probe // what must be recorded as Counted events before it is evaluated
+	Fates      []string      // queues whose fate it reads; they, and their dead-letter queues, need the last read
+	EveryQueue bool          // all of the cell's queues need the last read
+	Bodies     []string      // queues whose last read must bring the bodies
+	Reads      []string      // the facts that it names
 
 	scope   Scope
 	program *vm.Program
-}
-
-// Probe is one reading of a counter.
-type Probe struct {
-	Counter facts.Counter
-	Queue   string
 }
 
 // Env is what an expression can read.
@@ -52,6 +49,12 @@ func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	}
 	if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
 		return nil, cause
+	}
+	if doubt, ok := errors.AsType[facts.Doubt](err); ok {
+		return nil, doubt
+	}
+	if why, ok := errors.AsType[drivers.Skipped](err); ok {
+		return nil, why
 	}
 	return nil, errors.New(plainWords.Replace(located.Message))
 }

@@ -6,10 +6,11 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/brokerlab/brokerlab/internal/account"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
-// function is one of brokerlab's own functions. It has either do, or names and read.
+// function is one of brokerlab's own functions. It has either do, or names and a way to read.
 type function struct {
 	usage     string
 	signature any // a pointer to a func type, for the type check
@@ -17,8 +18,10 @@ type function struct {
 
 	names    []noun // what each argument names; the last repeats
 	read     func(facts.History, []subject) any
+	try      reading       // in place of read
 	counter  facts.Counter // that it needs
-	lastRead bool          // it needs the last read of its queues
+	lastRead bool          // it needs the last read of its queues, or with none named of all
+	bodies   bool          // at the end, it needs the last read of its queues with their bodies
 }
 
 // subject is an argument that names something in the scenario.
@@ -58,13 +61,15 @@ var functions = map[string]function{
 		usage: `spread("QUEUE", ...)`, signature: new(func(string, ...string) string), names: []noun{aQueue | aConsumer | queueFirst}, read: spread,
 	},
 	"fate": {
-		usage: `fate("QUEUE", ...)`, signature: new(func(string, ...string) fates[int]), names: []noun{aQueue}, lastRead: true,
-		read: fatesBy(func(list []int) int { return len(list) }),
+		usage: `fate("QUEUE", ...)`, signature: new(func(...string) fates[int]), names: []noun{aQueue | madeByAPI}, lastRead: true,
+		try: fatesBy(func(list []int) int { return len(list) }),
 	},
 	"fates": {
-		usage: `fates("QUEUE", ...)`, signature: new(func(string, ...string) fates[[]int]), names: []noun{aQueue}, lastRead: true,
-		read: fatesBy(func(list []int) []int { return list }),
+		usage: `fates("QUEUE", ...)`, signature: new(func(...string) fates[[]int]), names: []noun{aQueue | madeByAPI}, lastRead: true,
+		try: fatesBy(func(list []int) []int { return list }),
 	},
+	"journey": {usage: `journey(NUMBER)`, signature: new(func(any) []account.Entry), do: journey, lastRead: true},
+	"damaged": {usage: `damaged("NAME", ...)`, signature: numbersOf, names: []noun{aConsumer | aQueue | madeByAPI}, try: damaged, bodies: true},
 
 	"latency":    {usage: `latency("NAME", ...)`, signature: new(func(string, ...string) latency), names: readers, read: latencyOf},
 	"throughput": {usage: `throughput("NAME", ...)`, signature: figureOf, names: clients, read: throughput},
@@ -101,7 +106,12 @@ func (f function) call(e *evaluation, args []any) (any, error) {
 		}
 		subjects[i], key = subject{name, is}, key+"\x00"+name
 	}
-	return e.remember(key, func() any { return f.read(e.History, subjects) })
+	return e.remember(key, func() (any, error) {
+		if f.try != nil {
+			return f.try(e, subjects)
+		}
+		return f.read(e.History, subjects), nil
+	})
 }
 
 // counter is a function that gives the latest reading of a counter, or null.

@@ -136,14 +136,16 @@ func (r *resolver) checkCall(node *ast.CallNode) error {
 		return errorAt(node, fmt.Errorf("unknown function %q%s", name, suggest.Hint(name, known)))
 	}
 	switch {
-	case f.names != nil && !r.scope.Place.hasHistory():
+	case (f.names != nil || f.lastRead) && !r.scope.Place.hasHistory():
 		return errorAt(node, fmt.Errorf("%s reads the history, which is out of reach here; take it as a fact, and name the fact", name))
 	case f.lastRead && r.scope.Place != AtEnd:
 		return errorAt(node, fmt.Errorf("%s needs the last read of the queue, so it serves only in observe and measure", name))
 	case !f.takes(len(node.Arguments)):
 		return errorAt(node, fmt.Errorf("wrong number of arguments; write %s", f.usage))
 	case f.counter == facts.MemoryCounter:
-		r.Counters = appendNew(r.Counters, Probe{Counter: facts.MemoryCounter})
+		r.Counters = appendNew(r.Counters, facts.Probe{Counter: facts.MemoryCounter})
+	case f.lastRead && (f.names == nil || len(node.Arguments) == 0):
+		r.EveryQueue = true
 	}
 	for i, argument := range node.Arguments {
 		if err := r.checkArgument(name, i, argument); err != nil {
@@ -157,7 +159,7 @@ func (r *resolver) checkArgument(name string, i int, argument ast.Node) error {
 	f := functions[name]
 	literal, ok := argument.(*ast.StringNode)
 	switch {
-	case !ok && (f.lastRead || f.counter != ""):
+	case !ok && f.names != nil && (f.lastRead || f.bodies || f.counter != ""):
 		return fmt.Errorf("%s takes a name in quotes, as the broker is asked before the expression runs", name)
 	case !ok:
 		return nil
@@ -169,9 +171,12 @@ func (r *resolver) checkArgument(name string, i int, argument ast.Node) error {
 	case f.lastRead:
 		r.Fates = appendNew(r.Fates, literal.Value)
 	case f.counter != "":
-		r.Counters = appendNew(r.Counters, Probe{f.counter, literal.Value})
+		r.Counters = appendNew(r.Counters, facts.Probe{Counter: f.counter, Queue: literal.Value})
 	}
-	_, err := r.scope.meaning(literal.Value, f.wants(i))
+	is, err := r.scope.meaning(literal.Value, f.wants(i))
+	if f.bodies && is == aQueue && r.scope.Place == AtEnd {
+		r.Bodies = appendNew(r.Bodies, literal.Value)
+	}
 	return err
 }
 

@@ -29,7 +29,7 @@ type Scope struct {
 	Labels    []string // of steps
 	Facts     []string // taken before it; in measure, figures too
 	Condition bool     // it must be true or false, as it always must in OnReply, OnMessage and OverFacts
-	HasAPI    bool     // an api step may have made queues, so stored and exists take any name
+	HasAPI    bool     // an api step may have made queues, so functions that ask the broker take any name
 }
 
 func (p Place) hasHistory() bool { return p == AtEnd || p == MidRun }

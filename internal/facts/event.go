@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -14,17 +15,17 @@ type Kind uint8
 // The kinds of event.
 const (
 	StepBegan    Kind = iota // N (the step's place, from 1), Actor (its label), Detail.Text (a summary)
-	StepEnded                // N, Actor, Flag (ok), Detail.Code, .Text (the error) and .Reply
+	StepEnded                // N, Actor, Flag (ok), Value (how many events a record or measure step read), Detail.Code, .Text (the error) and .Reply
 	Declared                 // Queue, Detail.Limits
 	Joined                   // Actor, Queue, Detail.Text (its step's bare name), Flag (it has a cursor of its own)
 	Left                     // Actor: the consumer stopped
 	Crashed                  // Actor
 	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
 	Reconnected              // Actor, Value (the node)
-	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Size and .Limits.TTL (its own)
-	Routed                   // N, Count, Queue, Flag (by a republish)
-	Answered                 // Actor, N, Count, Result, Detail.Code and .Text
-	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Shard, Detail.Headers, .DiedIn and .Reason
+	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Size, .Body and .Limits.TTL (its own)
+	Routed                   // N, Count, Queue, Flag (by a republish); Detail.Text (why), if it is not sure, and .Route (its Choice)
+	Answered                 // Actor, N, Count, Result, Flag (dropped as a duplicate), Detail.Code and .Text
+	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Shard, Body, Detail.Headers, .DiedIn, .Reason and .Deaths
 	Acked                    // Actor, Queue, N
 	Requeued                 // Actor, Queue, N
 	Rejected                 // Actor, Queue, N
@@ -32,17 +33,30 @@ const (
 	Replied                  // Actor, Queue, N; an Acked follows
 	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
 	Counted                  // Actor (the Counter), Queue, Value, Flag (the broker would not say)
-	Found                    // Queue, N, Detail.DiedIn and .Reason: the last read found the message
+	Found                    // Queue, N, Body, Detail.DiedIn, .Reason and .Deaths: the last read found the message
 	Fault                    // Actor (the step's word), Value (the node); recorded as the fault begins
+	Surveyed                 // Value (when the change before it began, as At), Detail.Text (why it failed): the broker was asked what is in force
+	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (its takers) and .Text (a doubt); after Surveyed, if they are new
+	Emptied                  // Queue: at the latest survey it held nothing
+	Gained                   // N, Count, Queue: the latest survey found earlier messages to be the queue's
+	Onward                   // N, Count, Queue, Value (a survey's number, from 1), Detail.Route: where the queue would dead-letter them from then on
+	ReadBack                 // Queue, Flag (with bodies), Value (how many more it keeps that no reader can get): its last read has ended
 )
 
 var kindNames = [...]string{
 	"step", "step-ended", "declared", "joined", "left", "crashed", "disconnected", "reconnected",
 	"published", "routed", "answered", "delivered", "acked", "requeued", "rejected", "republished",
 	"replied", "got-reply", "counted", "found", "fault",
+	"surveyed", "in-force", "emptied", "gained", "onward", "read-back",
 }
 
 func (k Kind) String() string { return kindNames[k] }
+
+// KindNamed returns the kind that has this name.
+func KindNamed(name string) (kind Kind, ok bool) {
+	i := slices.Index(kindNames[:], name)
+	return Kind(i), i >= 0
+}
 
 // Event is one thing that happened. It holds no pointer, so that millions cost the collector nothing.
 // The Queue of a plain subscriber is its own name.
@@ -59,7 +73,18 @@ type Event struct {
 	Kind   Kind
 	Result drivers.Result
 	Flag   bool
+	Body   Body
 }
+
+// Body is how the body of a message that arrived compares with the one that was sent.
+type Body uint8
+
+// The results of that comparison.
+const (
+	Intact Body = iota // or the lab did not send the message
+	Damaged
+	Unchecked // the driver gave no body
+)
 
 // Name stands for a string of a History. Zero is the empty string.
 type Name uint32
@@ -69,12 +94,17 @@ type DetailID uint32
 
 // Detail is what few events have.
 type Detail struct {
-	Text, Code     string
-	DiedIn, Reason string
-	Headers        map[string]any
-	Reply          Value
-	Size           int // of each message: the bytes of its body, id and headers
-	Limits         drivers.Limits
+	Text    string          `json:"text,omitempty"`
+	Code    string          `json:"code,omitempty"`
+	DiedIn  string          `json:"died_in,omitempty"`
+	Reason  string          `json:"reason,omitempty"`
+	Headers map[string]any  `json:"headers,omitempty"`
+	Reply   Value           `json:"reply,omitempty"`
+	Size    int             `json:"size,omitempty"` // of each message: the bytes of its body, id and headers
+	Body    int             `json:"body,omitempty"` // of those, the bytes of its body
+	Limits  drivers.Limits  `json:"limits,omitzero"`
+	Deaths  []drivers.Death `json:"deaths,omitempty"`
+	Route   *drivers.Route  `json:"route,omitempty"`
 }
 
 // Counter is a number that only the broker, or its launcher, knows.

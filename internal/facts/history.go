@@ -95,6 +95,14 @@ type History struct {
 // Len counts the events.
 func (h History) Len() int { return h.length }
 
+// First returns the history as it was after so many events.
+func (h History) First(events int) History {
+	if h.length, h.end = min(max(events, 0), h.length), 0; h.length > 0 {
+		h.end = h.chunks[(h.length-1)/chunkSize][(h.length-1)%chunkSize].At
+	}
+	return h
+}
+
 // End is the time of the last event, or a later one at which the history was closed.
 func (h History) End() time.Duration { return h.end }
 

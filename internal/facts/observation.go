@@ -1,6 +1,9 @@
 package facts
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Value is a fact or a figure in normal form: nil, bool, int, float64 (never a whole number), string,
 // []any or map[string]any. A value read back from JSON has the same form.
@@ -20,18 +23,30 @@ const (
 )
 
 // Observation is all that running a cell gave, before anyone judges it.
+// Its JSON heads a saved history, and leaves out what can be worked out from that.
 type Observation struct {
-	Status   Status
-	Code     string // the broker's, for a refusal
-	Reason   string // why the status is not Observed
-	Facts    map[string]Value
-	Figures  map[string]Value     // over several rounds, the median of each number
-	Rounds   map[string][]float64 // each figure that is a number, round by round
-	Emulated []string             // the recipes of application code that ran
-	Notes    []string
-	Calls    []Call
-	History  History // of the last round
-	Took     time.Duration
+	Status   Status               `json:"status"`
+	Code     string               `json:"code,omitempty"`   // the broker's, for a refusal
+	Reason   string               `json:"reason,omitempty"` // why the status is not Observed
+	Facts    map[string]Value     `json:"-"`
+	Figures  map[string]Value     `json:"-"`                  // over several rounds, the median of each number
+	Rounds   map[string][]float64 `json:"-"`                  // each figure that is a number, round by round
+	Emulated []string             `json:"emulated,omitempty"` // the recipes of application code that ran
+	Notes    []string             `json:"notes,omitempty"`
+	Calls    []Call               `json:"calls,omitempty"`
+	History  History              `json:"-"` // of the last round
+	Took     time.Duration        `json:"took"`
+
+	// Whole says that every step and the last readings were taken, so that the history alone decides the facts.
+	Whole      bool    `json:"whole"`
+	Counters   []Probe `json:"counters,omitempty"`    // that were read at the end
+	EveryQueue bool    `json:"every_queue,omitempty"` // the last read was of all the queues that the cell had
+}
+
+// Probe is one reading of a counter.
+type Probe struct {
+	Counter Counter `json:"counter"`
+	Queue   string  `json:"queue,omitempty"`
 }
 
 // Call is a request in the broker's own terms.
@@ -39,3 +54,11 @@ type Call struct {
 	Name      string `json:"name"`
 	Arguments string `json:"arguments,omitempty"`
 }
+
+// Doubt ends a cell as inconclusive: nothing broke, yet the lab cannot vouch for any fact.
+type Doubt string
+
+func (d Doubt) Error() string { return string(d) }
+
+// Doubtf words a Doubt.
+func Doubtf(format string, args ...any) error { return Doubt(fmt.Sprintf(format, args...)) }

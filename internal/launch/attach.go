@@ -60,4 +60,6 @@ func (attached) Memory(context.Context) (int64, error) {
 
 func (attached) Trouble() error { return nil }
 
+func (attached) Logs() []string { return nil }
+
 func (attached) Stop() error { return nil }

@@ -63,6 +63,16 @@ func (c *cluster) update(number int, change func(*node)) {
 	change(&c.nodes[number-1])
 }
 
+func (c *cluster) Logs() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	logs := make([]string, len(c.nodes))
+	for i, n := range c.nodes {
+		logs[i] = n.log.text()
+	}
+	return logs
+}
+
 // where lists the nodes that pass a test, in order.
 func (c *cluster) where(test func(node) bool) []int {
 	c.mu.Lock()

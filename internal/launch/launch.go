@@ -59,6 +59,9 @@ type Cluster interface {
 	// raised an alarm that changes its behaviour. Nothing observed since it was last nil can be trusted.
 	Trouble() error
 
+	// Logs returns what each node has written so far, or at least the latest megabyte. It works after Stop too.
+	Logs() []string
+
 	// Stop ends the nodes and removes all that they left, within seconds, whatever their state.
 	Stop() error
 }

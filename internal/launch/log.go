@@ -12,6 +12,7 @@ const (
 	headLines = 10 // a refused setting is named at the start, before a long stack trace
 	tailLines = 25
 	lineBytes = 400
+	keptBytes = 1 << 20
 )
 
 // tail keeps the first and the last lines that a program wrote, and the first that holds an alarm.
@@ -24,6 +25,7 @@ type tail struct {
 	skipped int      // those between head and lines
 	lines   []string
 	partial []byte
+	kept    []byte // between one and two times keptBytes of the latest lines, once there are that many
 	alarm   string
 }
 
@@ -57,6 +59,10 @@ func (t *tail) endLine() {
 			t.alarm = line
 		}
 	}
+	if t.kept = append(append(t.kept, line...), '\n'); len(t.kept) > 2*keptBytes {
+		_, rest, _ := bytes.Cut(t.kept[keptBytes:], []byte("\n"))
+		t.kept = append([]byte("[earlier lines are left out]\n"), rest...)
+	}
 	if len(t.lines) == tailLines {
 		if len(t.head) < headLines {
 			t.head = append(t.head, t.lines[0])
@@ -66,6 +72,12 @@ func (t *tail) endLine() {
 		t.lines = t.lines[1:]
 	}
 	t.lines = append(t.lines, line)
+}
+
+func (t *tail) text() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.kept)
 }
 
 func (t *tail) raised() string {

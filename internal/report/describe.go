@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -37,15 +38,18 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Published:
 		return actor + " sends " + messages + around(" to ", topic, "")
 	case facts.Routed:
-		return messages + " routed to " + queue + when(event.Flag, " by a republish")
+		if event.Detail != 0 {
+			return "by the lab's reading of the routes, " + messages + " may go to " + queue + aside(when(event.Flag, "republished"), detail.Text)
+		}
+		return "by the lab's reading of the routes, " + messages + " should go to " + queue + aside(when(event.Flag, "republished"))
 	case facts.Answered:
-		return messages + " " + answer(event.Result) + cause(detail)
+		return messages + " " + answer(event.Result) + when(event.Flag, " as a duplicate") + cause(detail)
 	case facts.Delivered:
 		return actor + " gets " + messages + aside(
 			when(event.Flag, "redelivered"),
 			when(event.Value != drivers.None, fmt.Sprint("offset ", event.Value)),
 			when(event.Shard != drivers.None, fmt.Sprint("shard ", event.Shard)),
-			death(detail),
+			death(detail), damage(&event),
 			when(len(detail.Headers) > 0, "headers "+facts.Format(facts.Normalize(detail.Headers))))
 	case facts.Acked:
 		return actor + " acks " + messages
@@ -65,11 +69,11 @@ func Describe(history facts.History, event facts.Event) string {
 		}
 		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
 	case facts.Found:
-		return "the last read finds " + messages + " in " + queue + aside(death(detail))
+		return "the last read finds " + messages + " in " + queue + aside(death(detail), damage(&event))
 	case facts.Fault:
 		return actor + when(event.Value > 0, fmt.Sprint(" node ", event.Value))
 	}
-	return event.Kind.String()
+	return describeSurvey(&event, queue, detail)
 }
 
 func describeEnd(event *facts.Event, detail *facts.Detail) string {
@@ -98,17 +102,20 @@ func cause(detail *facts.Detail) string {
 	return around(": ", strings.TrimSpace(detail.Code+" "+detail.Text), "")
 }
 
+func damage(event *facts.Event) string {
+	return when(event.Body == facts.Damaged, "its body is damaged")
+}
+
 func death(detail *facts.Detail) string {
 	return strings.TrimSpace(around("died in ", detail.DiedIn, "") + around(" as ", detail.Reason, ""))
 }
 
 // aside puts those of the remarks that are not empty into brackets.
-func aside(remarks ...string) string {
-	var text string
-	for _, remark := range remarks {
-		text += around(when(text != "", ", "), remark, "")
-	}
-	return around(" (", text, ")")
+func aside(remarks ...string) string { return around(" (", list(remarks...), ")") }
+
+// list joins the items that are not empty.
+func list(items ...string) string {
+	return strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "" }), ", ")
 }
 
 func around(before, text, after string) string { return when(text != "", before+text+after) }

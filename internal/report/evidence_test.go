@@ -71,7 +71,7 @@ func TestAShortHistoryIsKeptWhole(t *testing.T) {
 	want := &Evidence{
 		History: []Line{
 			{At: 1, Text: "worker joins jobs"}, {At: 2, Text: "idler joins jobs"}, {At: 4, Text: "publisher sends #1 to orders"},
-			{At: 5, Text: "#1 routed to jobs"}, {At: 6, Text: "#1 confirmed"}, {At: 7, Text: "worker gets #1"}, {At: 8, Text: "worker acks #1"},
+			{At: 5, Text: "by the lab's reading of the routes, #1 should go to jobs"}, {At: 6, Text: "#1 confirmed"}, {At: 7, Text: "worker gets #1"}, {At: 8, Text: "worker acks #1"},
 		},
 		Timeline: &Timeline{From: 1, To: 8, Lanes: []Lane{{Name: "worker"}, {Name: "idler"}, {Name: "publisher"}}, Marks: []Mark{
 			{1, 0, "joined", ""}, {2, 1, "joined", ""}, {4, 2, "published", "1"}, {7, 0, "delivered", "1"}, {8, 0, "acked", "1"},

@@ -38,9 +38,17 @@ type excerpt struct {
 
 func newExcerpt(history facts.History) *excerpt { return &excerpt{history: history} }
 
-// silent is true of the end of a step that went well and has no reply to show.
+// silent is true of the lab's own work where it went well and has nothing to show.
 func (x *excerpt) silent(event *facts.Event) bool {
-	return event.Kind == facts.StepEnded && event.Flag && x.history.Detail(event).Reply == nil
+	switch detail := x.history.Detail(event); event.Kind {
+	case facts.StepEnded:
+		return event.Flag && detail.Reply == nil
+	case facts.Surveyed:
+		return detail.Text == ""
+	case facts.ReadBack:
+		return event.Value == 0
+	}
+	return false
 }
 
 func (x *excerpt) survey(event *facts.Event) {

@@ -31,10 +31,16 @@ func fatesOf(s *scenario.Scenario, seen facts.Observation) []Fate {
 	var fates []Fate
 	for _, named := range slices.Concat(s.Observe, s.Measure) {
 		queues := named.Expr.Fates
+		if named.Expr.EveryQueue {
+			queues = account.Queues(seen.History)
+		}
 		if len(queues) == 0 || slices.ContainsFunc(fates, func(f Fate) bool { return slices.Equal(f.Queues, queues) }) {
 			continue
 		}
-		all := account.Of(seen.History, queues...)
+		all, err := account.Of(seen.History, queues...)
+		if err != nil { // no fact rests on it, or the cell would be inconclusive
+			continue
+		}
 		fates = append(fates, Fate{Queues: queues, Lost: numbersOf(all[account.Lost]), Duplicated: numbersOf(all[account.Duplicated])})
 	}
 	return fates

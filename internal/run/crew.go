@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
 )
 
@@ -88,7 +89,7 @@ func (c *crew) release() {
 	c.owner.Go(func() {
 		err := c.cluster.Apply(c.ctx, first.fault, first.node, first.version)
 		if err != nil && !isAnswer(err) {
-			err = doubtf("the %s was not seen to take hold: %v", first.fault, err)
+			err = facts.Doubtf("the %s was not seen to take hold: %v", first.fault, err)
 		}
 		for _, o := range agreed {
 			o.done <- err

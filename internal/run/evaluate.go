@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -25,13 +24,9 @@ type reading struct {
 	unknown bool
 }
 
-func (t *trial) env() expression.Env {
-	return expression.Env{History: t.log.History(), Target: t.Target, Version: t.Version, Facts: t.facts}
-}
-
 // count records the counters that the expressions read, each once.
 func (t *trial) count(exprs ...*expression.Expr) error {
-	fresh := map[expression.Probe]bool{}
+	fresh := map[facts.Probe]bool{}
 	for _, expr := range exprs {
 		for _, probe := range expr.Counters {
 			if fresh[probe] {
@@ -62,7 +57,7 @@ func (t *trial) count(exprs ...*expression.Expr) error {
 	return nil
 }
 
-func (t *trial) read(ctx context.Context, probe expression.Probe) (int64, error) {
+func (t *trial) read(ctx context.Context, probe facts.Probe) (int64, error) {
 	switch probe.Counter {
 	case facts.MemoryCounter:
 		return t.site.cluster.Memory(ctx)
@@ -82,41 +77,12 @@ func (t *trial) read(ctx context.Context, probe expression.Probe) (int64, error)
 }
 
 // record serves the steps record and measure.
-func (t *trial) record(word string, named []scenario.Named) error {
+func (t *trial) record(word string, named []scenario.Named) (ending, error) {
 	if err := t.count(exprsOf(named)...); err != nil {
-		return err
+		return ending{}, err
 	}
-	if word == "measure" {
-		t.takeFigures(named)
-		return nil
-	}
-	return t.takeFacts(named)
-}
-
-func (t *trial) takeFacts(named []scenario.Named) error {
-	env := t.env()
-	for _, fact := range named {
-		value, err := fact.Expr.Eval(t.ctx, env)
-		if err != nil {
-			return fmt.Errorf("working out %s: %w", fact.Name, err)
-		}
-		t.facts[fact.Name] = value
-	}
-	return nil
-}
-
-func (t *trial) takeFigures(named []scenario.Named) {
-	env := t.env()
-	env.Facts = maps.Clone(t.facts)
-	maps.Copy(env.Facts, t.figures)
-	for _, figure := range named {
-		value, err := figure.Expr.Eval(t.ctx, env)
-		if err != nil {
-			value = nil
-			t.evidence.Note(fmt.Sprintf("The figure %s could not be worked out: %v", figure.Name, err))
-		}
-		t.figures[figure.Name], env.Facts[figure.Name] = value, value
-	}
+	history := t.log.History()
+	return ending{read: history.Len()}, t.answers.take(t.ctx, history, word, named)
 }
 
 func exprsOf(named []scenario.Named) []*expression.Expr {
@@ -151,7 +117,7 @@ func (t *trial) until(cond *expression.Expr, within, pause time.Duration, ask fu
 		if err != nil {
 			return false, err
 		}
-		env := t.env()
+		env := t.answers.env(t.log.History())
 		env.Reply = reply
 		var holds bool
 		holds, unworkable = cond.Holds(t.ctx, env)

@@ -24,7 +24,7 @@ type groupKey struct {
 
 func (s *script) key() groupKey {
 	key := groupKey{broker: s.Broker.Name, version: s.Version, topology: fmt.Sprint(s.plan.Topology)}
-	if s.plan.Faults || s.plan.Timed || len(s.Scenario.Settings[s.Broker.Name]) > 0 {
+	if s.plan.Faults || s.plan.Timed || s.plan.Settings {
 		key.scenario = s.Scenario.ID
 	}
 	for _, step := range s.faults {

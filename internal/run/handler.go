@@ -42,7 +42,7 @@ func (c *consumer) handle(l *link, d *drivers.Delivery) {
 	}
 	event := facts.Event{
 		Kind: facts.Delivered, Actor: c.name, Queue: c.queue, N: int32(d.N), Topic: c.topicName,
-		Flag: d.Redelivered, Value: d.Offset, Shard: int16(d.Shard), Detail: c.t.detailOfDelivery(d),
+		Flag: d.Redelivered, Value: d.Offset, Shard: int16(d.Shard), Detail: c.t.detailOfDelivery(d), Body: c.t.checkBody(d),
 	}
 	event.At = c.t.log.Now()
 	c.t.log.AddAt(event.At, event)
@@ -108,16 +108,16 @@ func (c *consumer) act(action *scenario.Action, job task) {
 }
 
 func (c *consumer) republish(topic string, job task) {
+	since := c.t.routes.latest()
 	outcome, err := job.receipt.Republish(topic)
 	job.link.check(err)
-	log := c.t.log
-	events := []facts.Event{{
-		Kind: facts.Republished, Actor: c.name, Queue: c.queue, N: int32(job.n), Topic: log.Name(topic), Result: outcome.Result,
-	}}
-	for _, queue := range outcome.Routed {
-		events = append(events, facts.Event{Kind: facts.Routed, N: int32(job.n), Count: 1, Queue: log.Name(queue), Flag: true})
+	message := drivers.Message{N: job.n}
+	if step := c.t.stepOf(job.n); step != nil {
+		message = step.message(job.n)
 	}
-	log.Add(events...)
+	message.Topic = topic
+	c.t.routes.sent(sending{publishing: drivers.Publishing{Topic: topic}, since: since, again: true}, []drivers.Message{message}, []drivers.Outcome{outcome},
+		facts.Event{Kind: facts.Republished, Actor: c.name, Queue: c.queue, N: int32(job.n), Topic: c.t.log.Name(topic), Result: outcome.Result})
 	if err != nil || outcome.Result == drivers.Refused {
 		c.held = append(c.held, job)
 		return
@@ -163,10 +163,10 @@ func (l *link) check(err error) {
 }
 
 func (t *trial) detailOfDelivery(d *drivers.Delivery) facts.DetailID {
-	if len(d.Headers) == 0 && d.DiedIn == "" && d.Reason == "" {
+	if len(d.Headers) == 0 && d.DiedIn == "" && d.Reason == "" && len(d.Deaths) == 0 {
 		return 0
 	}
-	return t.log.Detail(facts.Detail{Headers: d.Headers, DiedIn: d.DiedIn, Reason: d.Reason})
+	return t.log.Detail(facts.Detail{Headers: d.Headers, DiedIn: d.DiedIn, Reason: d.Reason, Deaths: d.Deaths})
 }
 
 // numbered puts a message's number in place of "{n}".

@@ -2,28 +2,11 @@ package run
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
-
-func (p *publisher) message(n int) drivers.Message {
-	m := drivers.Message{N: n, Topic: numbered(p.Topic, n), ID: numbered(p.ID, n), Headers: p.Headers, Body: p.body}
-	shared := true
-	for key, value := range p.Headers {
-		if text, ok := value.(string); ok && strings.Contains(text, "{n}") {
-			if shared {
-				m.Headers, shared = maps.Clone(p.Headers), false
-			}
-			m.Headers[key] = numbered(text, n)
-		}
-	}
-	return m
-}
 
 // published adds the last message of a batch to p.events; one event serves a run of like messages.
 func (p *publisher) published(batch []drivers.Message, due time.Duration) {
@@ -39,20 +22,19 @@ func (p *publisher) published(batch []drivers.Message, due time.Duration) {
 	})
 }
 
-// answered records a batch's outcomes, and tells whether any was unknown, and any a refusal.
-func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome) (unanswered, refused bool) {
+// answered records a batch's outcomes, and tells whether any was unknown, and any a refusal. since is
+// the survey that was the latest when the batch was sent.
+func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome, since int) (unanswered, refused bool) {
 	log := p.t.log
 	p.events = p.events[:0]
 	for from, to := 0, 0; from < len(outcomes); from = to {
 		outcome := outcomes[from]
-		for to < len(outcomes) && sameOutcome(outcome, outcomes[to]) {
+		for to < len(outcomes) && sameAnswer(outcome, outcomes[to]) {
 			to++
 		}
-		n, count := int32(batch[from].N), int32(to-from)
-		for _, queue := range outcome.Routed {
-			p.events = append(p.events, facts.Event{Kind: facts.Routed, N: n, Count: count, Queue: log.Name(queue)})
+		answer := facts.Event{
+			Kind: facts.Answered, Actor: p.name, N: int32(batch[from].N), Count: int32(to - from), Result: outcome.Result, Flag: outcome.Duplicate,
 		}
-		answer := facts.Event{Kind: facts.Answered, Actor: p.name, N: n, Count: count, Result: outcome.Result}
 		if outcome.Refusal != nil {
 			answer.Detail = log.Detail(detailOf(outcome.Refusal))
 			if p.mishap == nil {
@@ -63,13 +45,13 @@ func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome
 		unanswered = unanswered || outcome.Result == drivers.Unknown
 		refused = refused || outcome.Result == drivers.Refused
 	}
-	log.Add(p.events...)
+	p.t.routes.sent(sending{publishing: p.Publishing, since: since}, batch, outcomes, p.events...)
 	return unanswered, refused
 }
 
-func sameOutcome(a, b drivers.Outcome) bool {
+func sameAnswer(a, b drivers.Outcome) bool {
 	sameRefusal := a.Refusal == b.Refusal || a.Refusal != nil && b.Refusal != nil && *a.Refusal == *b.Refusal
-	return a.Result == b.Result && sameRefusal && slices.Equal(a.Routed, b.Routed)
+	return a.Result == b.Result && sameRefusal && a.Duplicate == b.Duplicate
 }
 
 // requester sends each message as a request, and records its reply.

@@ -12,18 +12,19 @@ import (
 // script is a cell made ready to run.
 type script struct {
 	Cell
-	index   int
-	steps   []scenario.Step
-	plan    drivers.Plan
-	members map[int][]drivers.Consumer // by the index of a consumer or fetch step
-	faults  []scenario.Step
-	pauses  time.Duration // roughly how long it will spend waiting for time to pass
-	names   []string      // a namespace for each time that it runs
+	index      int
+	steps      []scenario.Step
+	plan       drivers.Plan
+	members    map[int][]drivers.Consumer // by the index of a consumer or fetch step
+	faults     []scenario.Step
+	pauses     time.Duration // roughly how long it will spend waiting for time to pass
+	numberings []numbering   // of the publish and request steps, in order
+	names      []string      // a namespace for each time that it runs
 }
 
 func prepare(index int, cell Cell) *script {
 	s := &script{Cell: cell, index: index, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}}
-	places := map[string]int{}
+	places, numbered := map[string]int{}, 0
 	for i, step := range s.steps {
 		switch do := step.Do.(type) {
 		case scenario.Queue:
@@ -41,6 +42,8 @@ func prepare(index int, cell Cell) *script {
 		case scenario.Fetch:
 			s.plan.Fetches = append(s.plan.Fetches, do.Consumer)
 		case scenario.Publish:
+			s.numberings = append(s.numberings, numbering{numbered + 1, do})
+			numbered += do.Count
 			if do.Request {
 				s.plan.Requests = append(s.plan.Requests, do.Publishing)
 			} else {
@@ -59,6 +62,7 @@ func prepare(index int, cell Cell) *script {
 		}
 	}
 	s.plan.Topology = cell.Scenario.Topology
+	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
 	s.plan.Faults = len(s.faults) > 0
 	s.plan.Timed = cell.Scenario.Rounds > 0 || slices.Contains(cell.Scenario.Tags, "cost")
 	return s

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -24,12 +23,10 @@ const (
 
 // publisher is the application behind a publish or request step, across all of its connections.
 type publisher struct {
-	scenario.Publish
+	numbering
 	t      *trial
 	label  string
 	name   facts.Name
-	first  int // its first message's number
-	body   []byte
 	traits facts.DetailID // what its messages share
 
 	wanted context.Context // ends when a stop step names it
@@ -44,7 +41,7 @@ type publisher struct {
 func (t *trial) publish(index int, do scenario.Publish) (ending, error) {
 	label := t.steps[index].Label
 	p := &publisher{
-		Publish: do, t: t, label: label, first: t.numbered + 1, body: bytes.Repeat([]byte{'.'}, do.Size),
+		numbering: numbering{t.numbered + 1, do}, t: t, label: label,
 		name: t.log.Name(cmp.Or(label, fmt.Sprintf("publisher-%d", index+1))), ended: make(chan struct{}),
 	}
 	t.numbered += do.Count
@@ -52,7 +49,7 @@ func (t *trial) publish(index int, do scenario.Publish) (ending, error) {
 	for key, value := range do.Headers {
 		size += len(key) + len(fmt.Sprint(value))
 	}
-	p.traits = t.log.Detail(facts.Detail{Size: size, Limits: drivers.Limits{TTL: do.TTL}})
+	p.traits = t.log.Detail(facts.Detail{Size: size, Body: do.Size, Limits: drivers.Limits{TTL: do.TTL}})
 	p.wanted, p.stop = context.WithCancel(t.ctx)
 	if err := p.connect(); err != nil {
 		return ending{}, err
@@ -147,6 +144,11 @@ func (p *publisher) run() error {
 			p.published(batch, p.due(began, now, i))
 		}
 		p.t.log.AddAt(now, p.events...)
+		bodies := make([]byte, len(batch)*p.Size) // fresh, as a driver may keep them
+		for i := range batch {
+			batch[i].Body = bodies[i*p.Size : (i+1)*p.Size : (i+1)*p.Size]
+			fillBody(batch[i].Body, batch[i].N)
+		}
 		if err := p.send(batch, outcomes[:len(batch)]); err != nil {
 			return err
 		}
@@ -191,8 +193,9 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		defer cancel()
 	}
 	clear(outcomes)
+	since := p.t.routes.latest()
 	err := p.conn.Publish(ctx, batch, outcomes)
-	unanswered, refused := p.answered(batch, outcomes)
+	unanswered, refused := p.answered(batch, outcomes, since)
 	switch {
 	case p.t.ctx.Err() != nil:
 		return context.Cause(p.t.ctx)
@@ -204,7 +207,7 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		p.abandon(err)
 		return nil
 	case err == nil && unanswered && !p.t.plan.Faults:
-		return doubt("the broker neither took nor refused a message")
+		return facts.Doubt("the broker neither took nor refused a message")
 	}
 	return err
 }

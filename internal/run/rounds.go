@@ -31,7 +31,7 @@ func (s *site) measure(ctx context.Context, script *script) (seen facts.Observat
 			return seen, errors.Is(err, errApart)
 		}
 		if i > 0 && !maps.EqualFunc(agreed, seen.Facts, facts.Equal) {
-			seen.Status, seen.Facts = facts.Inconclusive, nil
+			seen.Status, seen.Facts, seen.Whole = facts.Inconclusive, nil, false
 			seen.Reason = "its rounds gave different facts; what varies belongs under measure"
 			return seen, false
 		}

@@ -37,7 +37,11 @@ type Outcome struct {
 	Started bool // a broker ran for it; else Info has at most the launcher that was tried
 	Info    launch.Info
 	Seen    facts.Observation
+	Logs    Logs // of that broker; cells that shared one have equal values
 }
+
+// Logs gives what the nodes of a broker have written.
+type Logs interface{ Logs() []string }
 
 // Run runs the cells, and removes the brokers that it started. Unless ctx ends, every cell gets an
 // outcome. The error says what could not be removed.
@@ -133,7 +137,7 @@ func (r Runner) runGroup(run context.Context, g group) (again []*script, err err
 				again = append(again, s)
 				return nil
 			}
-			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen})
+			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen, Logs: cluster})
 			return nil
 		})
 	}

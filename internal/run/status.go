@@ -8,13 +8,6 @@ import (
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
-// doubt ends a cell as inconclusive: nothing broke, yet the lab cannot vouch for any fact.
-type doubt string
-
-func (d doubt) Error() string { return string(d) }
-
-func doubtf(format string, args ...any) error { return doubt(fmt.Sprintf(format, args...)) }
-
 // failed describes a cell that err ended.
 func failed(err error) facts.Observation {
 	if refusal, ok := errors.AsType[*drivers.Refusal](err); ok {
@@ -26,7 +19,7 @@ func failed(err error) facts.Observation {
 	if why, ok := errors.AsType[drivers.Skipped](err); ok {
 		return facts.Observation{Status: facts.Skipped, Reason: string(why)}
 	}
-	if _, ok := errors.AsType[doubt](err); ok {
+	if _, ok := errors.AsType[facts.Doubt](err); ok {
 		return facts.Observation{Status: facts.Inconclusive, Reason: err.Error()}
 	}
 	return facts.Observation{Status: facts.Error, Reason: err.Error()}

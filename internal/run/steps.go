@@ -16,17 +16,23 @@ import (
 type ending struct {
 	mishap     error // makes the step not ok, and the scenario goes on
 	reply      facts.Value
+	read       int  // how many events a record or measure step read
 	background bool // it has yet to end, and will record that itself
 }
 
 func (t *trial) takeSteps() error {
+	survey := t.newSurveyor()
 	for i, step := range t.steps {
 		t.beganAt[step.Label] = time.Now()
 		t.log.Add(facts.Event{
 			Kind: facts.StepBegan, N: int32(i + 1), Actor: t.log.Name(step.Label),
 			Detail: t.log.Detail(facts.Detail{Text: summary(step)}),
 		})
-		end, err := t.take(i, step)
+		var end ending
+		err := survey.around(step, func() (err error) {
+			end, err = t.take(i, step)
+			return err
+		})
 		if err = t.cause(err); err != nil {
 			end.mishap = err
 		}
@@ -40,7 +46,11 @@ func (t *trial) takeSteps() error {
 	if err := t.cause(t.settle()); err != nil {
 		return fmt.Errorf("settling after the last step: %w", err)
 	}
-	return t.cause(t.observe())
+	if err := t.cause(t.observe(survey)); err != nil {
+		return err
+	}
+	t.log.Add() // moves the history's clock: a TTL may have run out during the last read
+	return nil
 }
 
 // cause prefers the reason why the trial ended to what that did to the call in progress.
@@ -75,7 +85,7 @@ func (t *trial) take(index int, step scenario.Step) (ending, error) {
 	case scenario.Settle:
 		return ending{}, t.settle()
 	case scenario.Record:
-		return ending{}, t.record(step.Word, do.Facts)
+		return t.record(step.Word, do.Facts)
 	case scenario.API:
 		return t.callAPI(do)
 	case scenario.Fault:
@@ -92,7 +102,7 @@ func (t *trial) endStep(index int, end ending) {
 	detail.Reply = end.reply
 	t.log.Add(facts.Event{
 		Kind: facts.StepEnded, N: int32(index + 1), Actor: t.log.Name(t.steps[index].Label),
-		Flag: end.mishap == nil, Detail: t.log.Detail(detail),
+		Flag: end.mishap == nil, Value: int64(end.read), Detail: t.log.Detail(detail),
 	})
 }
 
@@ -100,7 +110,6 @@ func (t *trial) declare(queue drivers.Queue) error {
 	return t.persist(t.ctx, func(ctx context.Context) error {
 		limits, err := t.session.Declare(ctx, queue)
 		if err == nil {
-			t.deadLetter[queue.Name] = limits.DeadLetter
 			t.log.Add(facts.Event{Kind: facts.Declared, Queue: t.log.Name(queue.Name), Detail: t.log.Detail(facts.Detail{Limits: limits})})
 		}
 		return err

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
@@ -30,6 +29,7 @@ type trial struct {
 	session  drivers.Session
 	log      *facts.Log
 	evidence evidence
+	routes   routes
 
 	ctx     context.Context         // ends with the trial
 	fail    context.CancelCauseFunc // ends the trial from any goroutine
@@ -40,10 +40,8 @@ type trial struct {
 	background []*publisher
 	numbered   int // messages given a number so far
 	beganAt    map[string]time.Time
-	deadLetter map[string]string // by queue
-	counted    map[expression.Probe]reading
-	facts      map[string]facts.Value
-	figures    map[string]facts.Value
+	counted    map[facts.Probe]reading
+	answers    *answers
 	attempts   attempts
 }
 
@@ -51,8 +49,7 @@ type trial struct {
 func (s *site) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
 	t := &trial{
 		script: script, site: s,
-		beganAt: map[string]time.Time{}, deadLetter: map[string]string{}, counted: map[expression.Probe]reading{},
-		facts: map[string]facts.Value{}, figures: map[string]facts.Value{},
+		beganAt: map[string]time.Time{}, counted: map[facts.Probe]reading{},
 		attempts: newAttempts(script.steps),
 	}
 	if err := t.open(ctx, name); err != nil {
@@ -63,21 +60,24 @@ func (s *site) perform(ctx context.Context, script *script, name string) (facts.
 		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
 	}
 	t.log = facts.NewLog(watch)
+	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
+	t.answers = newAnswers(&script.Cell, t.evidence.Note)
 
 	limit := script.Scenario.Timeout
-	limited, cancel := context.WithTimeoutCause(ctx, limit, doubtf("the scenario's timeout of %v ran out", limit))
+	limited, cancel := context.WithTimeoutCause(ctx, limit, facts.Doubtf("the scenario's timeout of %v ran out", limit))
 	defer cancel()
 	t.ctx, t.fail = context.WithCancelCause(limited)
 
 	err := t.takeSteps()
-	seen := facts.Observation{Status: facts.Observed}
-	if err != nil {
-		seen = failed(err)
+	history, whole := t.log.History(), err == nil
+	if whole {
+		err = t.cause(t.answers.takeLast(t.ctx, history))
 	}
-	if seen.Status == facts.Observed || seen.Status == facts.Refused {
-		seen.Facts, seen.Figures = t.facts, t.figures
+	seen := t.answers.conclude(err)
+	seen.History, seen.Took = history, t.log.Now()
+	if whole {
+		seen.Whole, seen.Counters, seen.EveryQueue = true, countersOf(t.Scenario), needsOf(t.Scenario).everyQueue
 	}
-	seen.History, seen.Took = t.log.History(), t.log.Now()
 	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
 		err = fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())
 		seen = discredit(seen, err)

@@ -11,9 +11,10 @@ import (
 
 // hash covers what the file says, never the Go values made from it, so that an option added in a later
 // release leaves the hashes in old baselines as they are.
-func (p *parser) hash() string {
+// It covers the steps, the brokers that they run on, and the keys in also.
+func (p *parser) hash(also ...string) string {
 	deciding := map[string]any{"steps": p.normalSteps}
-	for _, key := range []string{"observe", "nodes", "topology", "versions", "settings"} {
+	for _, key := range append(also, "nodes", "topology", "versions", "settings") {
 		if value := p.file.Root.Get(key); value != nil {
 			deciding[key] = p.normal(value)
 		}

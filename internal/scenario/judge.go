@@ -89,7 +89,7 @@ func (e expectation) checks(seen facts.Observation) []Check {
 		checks = append(checks, status)
 	}
 	if e.code != "" {
-		checks = append(checks, Check{"refusal code", e.code, seen.Code, e.code == seen.Code})
+		checks = append(checks, Check{CodeCheck, e.code, seen.Code, e.code == seen.Code})
 	}
 	for _, fact := range e.facts {
 		value, taken := seen.Facts[fact.name]
@@ -101,3 +101,6 @@ func (e expectation) checks(seen facts.Observation) []Check {
 func (c Check) repeats(other Check) bool {
 	return c.Fact == other.Fact && facts.Equal(c.Expected, other.Expected)
 }
+
+// CodeCheck stands in a [Check] for the code of a refusal.
+const CodeCheck = "refusal code"

@@ -5,6 +5,9 @@ import "time"
 // The newest format that this release reads.
 const format = 1
 
+// MaxMessages is the highest number that a message can have.
+const MaxMessages = maxMessages
+
 const (
 	defaultTimeout = time.Minute
 	defaultSize    = 16

@@ -76,7 +76,7 @@ func (p *parser) read(file *yamlfile.File) {
 		s.Title = s.ID
 	}
 	s.Text, s.facts = file.Text, p.anywhere.facts
-	s.Hash = p.hash()
+	s.Hash, s.StepsHash = p.hash("observe"), p.hash()
 }
 
 func (p *parser) topOptions() options {

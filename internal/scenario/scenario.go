@@ -22,6 +22,7 @@ type Scenario struct {
 	Path        string // as the user named it; empty in the catalogue
 	Text        string // the file, as UTF-8 with LF line ends
 	Hash        string // of all that decides its facts: not comments, layout, prose or expectations
+	StepsHash   string // of all that decides its history
 
 	Timeout    time.Duration
 	Topology   drivers.Topology

@@ -106,7 +106,7 @@ func (m *member) deliver(msg *nats.Msg) {
 	if m.handled++; m.handled == m.consumer.StopAfter {
 		m.unroute()
 	}
-	delivery := wire.Decode(msg.Subject, msg.Header)
+	delivery := wire.Decode(msg)
 	delivery.Receipt = &receipt{m, msg}
 	m.handle(delivery)
 }

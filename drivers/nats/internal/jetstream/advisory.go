@@ -85,7 +85,7 @@ func (s *session) deadLetter(c *cursor, seq uint64, reason string) error {
 	if err != nil {
 		return err
 	}
-	letter := wire.Copy(&original.Msg, wire.DeadSubject(c.deadLetter, wire.Decode(original.Subject, nil).Topic))
+	letter := wire.Copy(&original.Msg, wire.DeadSubject(c.deadLetter, wire.Decode(&original.Msg).Topic))
 	for name := range letter.Header {
 		if strings.HasPrefix(name, "Nats-") { // orders to the first stream, such as an id or a TTL
 			letter.Header.Del(name)

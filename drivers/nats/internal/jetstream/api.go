@@ -17,11 +17,49 @@ import (
 // What the driver reads of the API's answers.
 type (
 	streamInfo struct {
-		State struct {
-			Messages int64
-			LastSeq  uint64 `json:"last_seq"`
+		Config streamConfig
+		State  struct {
+			Messages  int64
+			FirstSeq  uint64 `json:"first_seq"`
+			LastSeq   uint64 `json:"last_seq"`
+			Consumers int    `json:"consumer_count"`
 		}
 		Cluster group
+		Mirror  *linkInfo
+		Sources []linkInfo
+	}
+
+	streamConfig struct {
+		Name                 string
+		Subjects             []string
+		Retention, Discard   string
+		DiscardNewPerSubject bool          `json:"discard_new_per_subject"`
+		MaxMsgs              int64         `json:"max_msgs"`
+		MaxMsgsPerSubject    int64         `json:"max_msgs_per_subject"`
+		MaxBytes             int64         `json:"max_bytes"`
+		MaxAge               time.Duration `json:"max_age"`
+		Transform            *mapping      `json:"subject_transform"`
+		Republish            *mapping
+		Mirror               *source
+		Sources              []source
+	}
+
+	mapping struct{ Src, Dest string }
+
+	// source is a stream that another copies from.
+	source struct {
+		Name       string
+		Filter     string     `json:"filter_subject"`
+		Transforms []mapping  `json:"subject_transforms"`
+		StartSeq   uint64     `json:"opt_start_seq"`
+		StartTime  *time.Time `json:"opt_start_time"`
+		External   *struct{ API string }
+	}
+
+	linkInfo struct {
+		Name   string
+		Lag    uint64
+		Active time.Duration // since the source was heard from; below 0 if it never was
 	}
 
 	group struct {
@@ -34,7 +72,9 @@ type (
 	}
 
 	consumerInfo struct {
+		Name   string
 		Config struct {
+			Durable        string   `json:"durable_name"`
 			AckPolicy      string   `json:"ack_policy"`
 			FilterSubject  string   `json:"filter_subject"`
 			FilterSubjects []string `json:"filter_subjects"`
@@ -118,6 +158,15 @@ type stored struct {
 
 // next returns the first message from seq on that matches the filter, or nil. The stream's leader answers.
 func (s *session) next(ctx context.Context, stream string, seq uint64, filter string) (*stored, error) {
+	return s.get(ctx, stream, settings{"seq": seq, "next_by_subj": filter})
+}
+
+// last returns the last message that matches the filter, or nil.
+func (s *session) last(ctx context.Context, stream, filter string) (*stored, error) {
+	return s.get(ctx, stream, settings{"last_by_subj": filter})
+}
+
+func (s *session) get(ctx context.Context, stream string, which settings) (*stored, error) {
 	var answer struct {
 		Message struct {
 			Subject    string
@@ -125,7 +174,7 @@ func (s *session) next(ctx context.Context, stream string, seq uint64, filter st
 			Hdrs, Data []byte
 		}
 	}
-	err := s.API(ctx, "STREAM.MSG.GET."+stream, settings{"seq": seq, "next_by_subj": filter}, &answer)
+	err := s.API(ctx, "STREAM.MSG.GET."+stream, which, &answer)
 	if wire.Refused(err, wire.MessageNotFound) {
 		return nil, nil
 	} else if err != nil {

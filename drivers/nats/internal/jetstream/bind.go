@@ -25,6 +25,7 @@ func (s *session) cursorFor(ctx context.Context, c drivers.Consumer) (*cursor, e
 	}
 	shared := q.cursors[c.Index%len(q.cursors)]
 	if native := c.Native.Section("consumer"); len(native) > 0 {
+		s.inventory.outdate()
 		return s.makeCursor(ctx, shared.cursorID, q, native.Over(shared.config), "update")
 	}
 	return s.confirm(ctx, shared)
@@ -38,6 +39,7 @@ func (s *session) confirm(ctx context.Context, c *cursor) (*cursor, error) {
 
 // plainCursor gives a plain subscriber a consumer of its own, for what is published from now on.
 func (s *session) plainCursor(ctx context.Context, c drivers.Consumer) (*cursor, error) {
+	s.inventory.outdate()
 	if q := s.queue(c.Name); q != nil {
 		s.add(q)
 		return s.confirm(ctx, q.cursors[0])
@@ -51,7 +53,7 @@ func (s *session) plainCursor(ctx context.Context, c drivers.Consumer) (*cursor,
 	if _, err := s.makeStream(ctx, st, q.Queue, false); err != nil {
 		return nil, err
 	}
-	q.Queue = drivers.Queue{Name: c.Name, Topics: c.Topics}
+	q.Queue, q.plain = drivers.Queue{Name: c.Name, Topics: c.Topics}, true
 	if c.From == nil {
 		c.From = &drivers.Start{Kind: drivers.FromNext}
 	}
@@ -77,6 +79,7 @@ func (s *session) startedCursor(ctx context.Context, q *queue, c drivers.Consume
 	if err != nil {
 		return nil, err
 	}
+	s.inventory.outdateInterest(q.stream)
 	config := consumerConfig(c.Name, q.Queue, s.ownFilters(q, c), []drivers.Consumer{c})
 	own, err := s.makeCursor(ctx, id, q, c.Native.Section("consumer").Over(drivers.Native(start).Over(config)), "create")
 	if err != nil {
@@ -114,8 +117,12 @@ func (s *session) start(ctx context.Context, stream string, from drivers.Start) 
 // sequenceOf finds message n in a stream or, if it is not there, the place where it would be.
 func (s *session) sequenceOf(ctx context.Context, stream string, n int) (uint64, error) {
 	seq := uint64(1)
-	err := s.walk(ctx, stream, func(m *stored) bool {
-		number := wire.Decode(m.Subject, m.Header).N
+	info, err := s.streamInfo(ctx, stream)
+	if err != nil {
+		return 0, err
+	}
+	err = s.walk(ctx, stream, span{1, info.State.LastSeq}, func(m *stored) bool {
+		number := wire.Decode(&m.Msg).N
 		if number == n {
 			seq = m.seq
 		} else if number < n {
@@ -150,6 +157,7 @@ func (s *session) lookUp(ctx context.Context, name string) (*cursor, error) {
 			return nil, err
 		}
 		q.cursors, q.Topics = []*cursor{found}, found.filters
+		s.inventory.outdate()
 		s.add(q)
 		return found, nil
 	}

@@ -23,6 +23,7 @@ type cursor struct {
 	config      settings // as asked for
 	pullSubject string
 	filters     []string
+	start       uint64 // the sequence before the first that it could deliver
 	acks        bool
 	maxDeliver  int
 	group       string // its priority group, if any
@@ -40,7 +41,7 @@ type cursor struct {
 func newCursor(id cursorID, q drivers.Queue, config settings, info *consumerInfo) *cursor {
 	c := &cursor{
 		cursorID: id, config: config, pullSubject: wire.APIPrefix + "CONSUMER.MSG.NEXT." + id.String(),
-		filters: info.filters(), acks: info.Config.AckPolicy != "none", maxDeliver: info.Config.MaxDeliver,
+		filters: info.filters(), start: info.Delivered.Seq, acks: info.Config.AckPolicy != "none", maxDeliver: info.Config.MaxDeliver,
 		pinned: info.Config.PriorityPolicy == "pinned_client", queue: q.Name, deadLetter: q.DeadLetter,
 		advised: q.DeadLetter != "" || info.Config.MaxDeliver > 0,
 		pullers: map[*puller]struct{}{}, unacked: map[uint64]*delivery{},

@@ -17,6 +17,7 @@ func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits,
 	if st == nil {
 		return drivers.Limits{}, fmt.Errorf("queue %q is not in the plan", q.Name)
 	}
+	s.inventory.outdate()
 	streamConfig, err := s.makeStream(ctx, st, q, s.queue(q.Name) != nil)
 	if err != nil {
 		return drivers.Limits{}, err
@@ -51,6 +52,7 @@ func (s *session) add(q *queue) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.queues[q.Name] = q
+	q.left.Store(false)
 	topics := q.Topics
 	if q.Shards == 0 && len(topics) > 0 && !slices.Equal(q.cursors[0].filters, []string{">"}) {
 		topics = q.cursors[0].filters // native settings may have replaced them

@@ -37,27 +37,41 @@ type delivery struct {
 	due      time.Time // when it comes back, if it was requeued with a delay
 }
 
-// newDelivery reads the ack subject: $JS.ACK, in its longer form a domain and an account, then the
-// stream, the consumer, the count of deliveries, the stream sequence and more.
 func newDelivery(p *puller, m *nats.Msg) *delivery {
+	at := readAckSubject(m.Reply)
+	return &delivery{puller: p, msg: m, attempt: int(at.attempt), seq: at.seq}
+}
+
+// ackSubject is what the reply subject of a delivery says.
+type ackSubject struct {
+	attempt, seq uint64
+	turn         uint64 // counts the consumer's deliveries
+	last         bool   // the consumer had nothing more to deliver
+}
+
+// readAckSubject reads $JS.ACK, in its longer form a domain and an account, then the stream, the consumer,
+// the count of deliveries, the stream's sequence, the consumer's, a time, and how many are pending.
+func readAckSubject(subject string) ackSubject {
 	skip := 4
-	if strings.Count(m.Reply, ".") > 8 {
+	if strings.Count(subject, ".") > 8 {
 		skip = 6
 	}
-	rest := m.Reply
 	for range skip {
-		_, rest, _ = strings.Cut(rest, ".")
+		_, subject, _ = strings.Cut(subject, ".")
 	}
-	attempt, rest, _ := strings.Cut(rest, ".")
-	seq, _, _ := strings.Cut(rest, ".")
-	d := &delivery{puller: p, msg: m}
-	d.attempt, _ = strconv.Atoi(attempt)
-	d.seq, _ = strconv.ParseUint(seq, 10, 64)
-	return d
+	var words [5]string
+	for i := range words {
+		words[i], subject, _ = strings.Cut(subject, ".")
+	}
+	number := func(word string) uint64 {
+		n, _ := strconv.ParseUint(word, 10, 64)
+		return n
+	}
+	return ackSubject{attempt: number(words[0]), seq: number(words[1]), turn: number(words[2]), last: words[4] == "0"}
 }
 
 func (d *delivery) decode() drivers.Delivery {
-	delivery := wire.Decode(d.msg.Subject, d.msg.Header)
+	delivery := wire.Decode(d.msg)
 	delivery.Redelivered, delivery.Offset, delivery.Receipt = d.attempt > 1, int64(d.seq), d
 	return delivery
 }

@@ -158,7 +158,7 @@ func readAck(m *nats.Msg, outcome *drivers.Outcome) {
 	}
 	outcome.Result = drivers.Confirmed
 	if bytes.Contains(m.Data, []byte(`"duplicate":`)) { // the field is left out when false
-		outcome.Routed = nil
+		outcome.Routed, outcome.Duplicate = nil, true
 	}
 }
 

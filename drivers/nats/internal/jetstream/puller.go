@@ -198,6 +198,7 @@ func (p *puller) unsubscribe(ctx context.Context) error {
 func (p *puller) unroute() {
 	if p.consumer.Queue == "" {
 		p.session.Routes.Set(p.consumer.Name, nil)
+		p.session.queue(p.consumer.Name).left.Store(true)
 	}
 }
 

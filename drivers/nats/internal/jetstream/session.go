@@ -2,9 +2,13 @@ package jetstream
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -15,6 +19,10 @@ type session struct {
 	ctx     context.Context // ends with the session
 	end     context.CancelFunc
 	streams map[string]*stream // by queue or plain subscriber
+
+	inventory inventory
+	surveyor  surveyor
+	copying   map[linkID]progress
 
 	setup sync.Mutex // held while streams and consumers are made; taken before mu
 
@@ -30,7 +38,9 @@ type session struct {
 type queue struct {
 	drivers.Queue
 	stream  string
-	cursors []*cursor // one for each shard
+	cursors []*cursor   // one for each shard
+	plain   bool        // it stands for a plain subscriber
+	left    atomic.Bool // that subscriber has
 }
 
 // Open starts a cell.
@@ -44,7 +54,7 @@ func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidenc
 		return nil, err
 	}
 	s := &session{
-		Account: account, streams: streams,
+		Account: account, streams: streams, copying: map[linkID]progress{},
 		queues: map[string]*queue{}, cursors: map[cursorID]*cursor{}, publishers: map[*publisher]struct{}{},
 	}
 	s.ctx, s.end = context.WithCancel(context.WithoutCancel(ctx))
@@ -74,7 +84,8 @@ func (s *session) allCursors() []*cursor {
 	return slices.Collect(maps.Values(s.cursors))
 }
 
-// streamOf returns a queue's stream. Any other name is taken for a stream that an api step made.
+// streamOf returns a queue's stream. Any other name is taken for that of a stream that an api step made,
+// or of a consumer on one, as STREAM/CONSUMER.
 func (s *session) streamOf(name string) string {
 	if q := s.queue(name); q != nil {
 		return q.stream
@@ -82,7 +93,11 @@ func (s *session) streamOf(name string) string {
 	if st := s.streams[name]; st != nil {
 		return st.first.Name
 	}
-	return name
+	if known := s.surveyor.portions[name]; known != nil {
+		return known.stream
+	}
+	stream, _, _ := strings.Cut(name, "/")
+	return stream
 }
 
 func (s *session) Stored(ctx context.Context, queue string) (int64, error) {
@@ -106,20 +121,19 @@ func (s *session) Exists(ctx context.Context, name string) (bool, error) {
 	return err == nil, err
 }
 
-// ReadBack reads the stream itself, which under limits retention keeps finished messages too.
-func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
-	var filters []string
-	if q := s.queue(name); q != nil {
-		for _, c := range q.cursors {
-			filters = append(filters, c.filters...)
+// Call serves an api step. Where messages are accounted for, one that may change a stream waits for the
+// copies that are on their way, so that each was made by the routes of its own time.
+func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
+	if readOnly.MatchString(call.Subject) {
+		return s.Account.Call(ctx, call)
+	}
+	if s.surveyor.inUse && !s.Plan.Faults {
+		if err := s.awaitCopies(ctx); err != nil {
+			return nil, fmt.Errorf("waiting for mirrors and sources: %s", err.Error())
 		}
 	}
-	return s.walk(ctx, s.streamOf(name), func(m *stored) bool {
-		if len(filters) == 0 || slices.ContainsFunc(filters, func(filter string) bool { return wire.Takes(filter, m.Subject) }) {
-			delivery := wire.Decode(m.Subject, m.Header)
-			delivery.Offset = int64(m.seq)
-			found(delivery)
-		}
-		return true
-	})
+	s.inventory.outdate()
+	return s.Account.Call(ctx, call)
 }
+
+var readOnly = regexp.MustCompile(`^\$SYS\.|^\$JS\.API\.(INFO$|DIRECT\.GET\.|STREAM\.MSG\.GET\.|(STREAM|CONSUMER)\.(INFO|LIST|NAMES))`)

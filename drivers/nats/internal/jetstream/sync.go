@@ -23,6 +23,11 @@ func (s *session) Sync(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
+	if !s.Plan.Faults { // a source may be cut off, and the scenario may be about just that
+		if err := s.awaitCopies(ctx); err != nil {
+			return false, err
+		}
+	}
 	cursors := s.allCursors()
 	before := changes(cursors)
 	for _, c := range cursors {

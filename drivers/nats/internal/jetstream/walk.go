@@ -2,6 +2,8 @@ package jetstream
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -12,21 +14,19 @@ const (
 	stretch = 64
 )
 
-// walk visits a stream's messages in order, up to its last sequence, while visit returns true.
-// It needs no consumer, which some retention policies would refuse or count as interest.
-func (s *session) walk(ctx context.Context, stream string, visit func(*stored) bool) error {
-	info, err := s.streamInfo(ctx, stream)
-	if err != nil {
-		return err
-	}
-	for from := uint64(1); from <= info.State.LastSeq; {
+// span is a run of a stream's sequences, with both of its ends.
+type span struct{ first, last uint64 }
+
+// walk visits a stream's messages in order, while visit returns true. It needs no consumer.
+func (s *session) walk(ctx context.Context, stream string, within span, visit func(*stored) bool) error {
+	for from := within.first; from <= within.last; {
 		var found [walkers][]*stored
 		var beyond [walkers]uint64
 		group, ctx := errgroup.WithContext(ctx)
 		for i := range uint64(walkers) {
 			first := from + i*stretch
 			group.Go(func() (err error) {
-				found[i], beyond[i], err = s.read(ctx, stream, first, min(first+stretch-1, info.State.LastSeq))
+				found[i], beyond[i], err = s.read(ctx, stream, first, min(first+stretch-1, within.last))
 				return err
 			})
 		}
@@ -40,7 +40,7 @@ func (s *session) walk(ctx context.Context, stream string, visit func(*stored) b
 				}
 			}
 		}
-		from = beyond[walkers-1]
+		from = slices.Max(beyond[:])
 	}
 	return nil
 }
@@ -51,11 +51,10 @@ func (s *session) read(ctx context.Context, stream string, first, last uint64) (
 		m, err := s.next(ctx, stream, first, ">")
 		switch {
 		case err != nil || m == nil:
-			return found, last + 1, err
+			return found, math.MaxUint64, err
 		case m.seq > last:
 			return found, m.seq, nil
 		}
-		m.Data = nil
 		found, first = append(found, m), m.seq+1
 	}
 	return found, first, nil

@@ -54,11 +54,17 @@ func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
 	return &e.msg
 }
 
-// Decode returns what a subject and headers say of a delivery.
-func Decode(subject string, header nats.Header) drivers.Delivery {
-	d := drivers.Delivery{Offset: drivers.None}
-	d.Topic, d.Shard = topicOf(subject)
-	for name, values := range header {
+// causes gives the cause of a dead letter for each kind of advisory.
+var causes = map[string]drivers.Cause{"terminated": drivers.CauseRejected, "max_deliver": drivers.CauseDeliveryLimit}
+
+// Decode returns what a message says of its delivery.
+func Decode(m *nats.Msg) drivers.Delivery {
+	d := drivers.Delivery{Offset: drivers.None, Body: m.Data}
+	if d.Body == nil {
+		d.Body = []byte{}
+	}
+	d.Topic, d.Shard = topicOf(m.Subject)
+	for name, values := range m.Header {
 		switch name {
 		case numberHeader:
 			d.N, _ = strconv.Atoi(values[0]) // 0 stands for a message of someone else's
@@ -73,6 +79,9 @@ func Decode(subject string, header nats.Header) drivers.Delivery {
 			}
 			d.Headers[name] = strings.Join(values, ", ")
 		}
+	}
+	if d.DiedIn != "" {
+		d.Deaths = []drivers.Death{{Queue: d.DiedIn, Cause: causes[d.Reason], Count: 1}}
 	}
 	return d
 }

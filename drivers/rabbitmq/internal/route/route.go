@@ -1,21 +1,46 @@
-// Package route works out which queues a message is bound for. RabbitMQ does not tell a publisher,
-// and the lab must know where to look for each message.
+// Package route applies a vhost's bindings to a message. RabbitMQ does not tell a publisher which queues
+// took it, and the lab must know where to look.
 package route
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 )
 
-// Binding joins a queue, under the name that the scenario knows it by, to an exchange.
+// Binding joins a queue, or with ToExchange another exchange, to an exchange.
 type Binding struct {
-	Queue     string
-	Exchange  string
-	Type      string // of the exchange
-	Key       string
-	Arguments map[string]any
+	To         string
+	ToExchange bool
+	Exchange   string
+	Type       string // of the exchange
+	Key        string
+	Arguments  map[string]any
+}
+
+// Message is what an exchange looks at.
+type Message struct {
+	Key     string
+	AnyKey  bool // the key is not known
+	Headers map[string]any
+	// Unknown lists the prefixes of the headers that it may have beside these.
+	Unknown []string
+}
+
+// verdict says whether a message follows a binding.
+type verdict uint8
+
+const (
+	no verdict = iota
+	unsure
+	yes
+)
+
+func verdictOf(follows bool) verdict {
+	if follows {
+		return yes
+	}
+	return no
 }
 
 // Key returns the binding key for a topic.
@@ -32,23 +57,26 @@ func Key(topic string) string {
 // Literal reports whether the binding takes one routing key only.
 func (b Binding) Literal() bool { return b.Type == "topic" && !strings.ContainsAny(b.Key, "*#") }
 
-// Takes reports whether a message published to the exchange follows the binding. It says no for an
-// exchange type whose rule it does not know, so that a message is never missed where it was not due.
-func (b Binding) Takes(exchange, key string, headers map[string]any) bool {
-	if exchange != b.Exchange {
-		return false
+// Takes reports whether a message published to the exchange is sure to follow the binding.
+func (b Binding) Takes(exchange string, m Message) bool {
+	return exchange == b.Exchange && b.judge(m) == yes
+}
+
+func (b Binding) judge(m Message) verdict {
+	if m.AnyKey && b.Type != "fanout" {
+		return unsure
 	}
 	switch b.Type {
 	case "topic":
-		return matches(words(b.Key), words(key))
+		return verdictOf(matches(words(b.Key), words(m.Key)))
 	case "direct":
-		return b.Key == key
+		return verdictOf(b.Key == m.Key)
 	case "fanout":
-		return true
+		return yes
 	case "headers":
-		return b.matchesHeaders(headers)
+		return b.judgeHeaders(m)
 	}
-	return false
+	return unsure
 }
 
 func words(key string) []string {
@@ -79,20 +107,32 @@ func matches(pattern, key []string) bool {
 	return !slices.ContainsFunc(pattern[p:], func(word string) bool { return word != "#" })
 }
 
-func (b Binding) matchesHeaders(headers map[string]any) bool {
+func (b Binding) judgeHeaders(m Message) verdict {
 	mode, _ := b.Arguments["x-match"].(string)
-	wanted := maps.Clone(b.Arguments)
-	maps.DeleteFunc(wanted, func(name string, _ any) bool {
-		return name == "x-match" || strings.HasPrefix(name, "x-") && !strings.HasSuffix(mode, "-with-x")
-	})
-	met := 0
-	for name, value := range wanted {
-		if reflect.DeepEqual(headers[name], value) {
-			met++
+	best, worst := no, yes
+	for name, wanted := range b.Arguments {
+		if name != "x-match" && (!strings.HasPrefix(name, "x-") || strings.HasSuffix(mode, "-with-x")) {
+			met := m.meets(name, wanted)
+			best, worst = max(best, met), min(worst, met)
 		}
 	}
 	if strings.HasPrefix(mode, "any") {
-		return met > 0
+		return best
 	}
-	return met == len(wanted)
+	return worst
+}
+
+func (m Message) meets(name string, wanted any) verdict {
+	value, has := m.Headers[name]
+	switch {
+	case slices.ContainsFunc(m.Unknown, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		return unsure
+	case !has:
+		return no
+	case wanted == nil, reflect.DeepEqual(value, wanted): // an argument with no value asks only that the header is there
+		return yes
+	case wanted == "undefined": // which is also how the HTTP API writes no value
+		return unsure
+	}
+	return no
 }

@@ -1,0 +1,75 @@
+package jetstream
+
+import (
+	"context"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+)
+
+// worthSkipping is about as many messages as can be read in the time that it takes to make a consumer.
+const worthSkipping = 4096
+
+// ReadBack reads the stream itself, which under limits retention keeps finished messages too.
+func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
+	return s.ReadPart(ctx, name, drivers.Part{Bodies: true}, found)
+}
+
+func (s *session) ReadPart(ctx context.Context, name string, part drivers.Part, found func(drivers.Delivery)) error {
+	if err := s.awaitCopies(ctx); err != nil {
+		return err
+	}
+	own := s.portionOf(name)
+	stream, err := s.streamInfo(ctx, own.stream)
+	if err != nil || stream.State.Messages == 0 {
+		return err
+	}
+	for _, within := range without(span{max(stream.State.FirstSeq, own.start()), stream.State.LastSeq}, part.Skip) {
+		err := s.scan(ctx, &stream, within, part.Bodies, func(m *stored) {
+			if own.has(m) {
+				delivery := wire.Decode(&m.Msg)
+				if delivery.Offset = int64(m.seq); !part.Bodies {
+					delivery.Body = nil
+				}
+				found(delivery)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// portionOf goes by the filters that the lab asked for, if no survey has found the queue.
+func (s *session) portionOf(name string) *portion {
+	if known := s.surveyor.portions[name]; known != nil {
+		return known
+	}
+	asked := claim{span: endless, selection: selection{filters: everything}}
+	if q := s.queue(name); q != nil && len(q.cursors) > 0 {
+		asked.filters = nil
+		for _, c := range q.cursors {
+			asked.filters = append(asked.filters, c.filters...)
+		}
+	}
+	return &portion{stream: s.streamOf(name), claims: []claim{asked}}
+}
+
+// without returns the stretches of whole that are left when the long ones in skip are taken out.
+func without(whole span, skip []drivers.Span) (left []span) {
+	for _, gap := range skip {
+		first, last := max(uint64(gap.First), whole.first), min(uint64(gap.Last), whole.last)
+		if first > last || first > whole.first && last < whole.last && last-first < worthSkipping {
+			continue
+		}
+		if first > whole.first {
+			left = append(left, span{whole.first, first - 1})
+		}
+		whole.first = last + 1
+	}
+	if whole.first <= whole.last {
+		left = append(left, whole)
+	}
+	return left
+}

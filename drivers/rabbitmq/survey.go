@@ -1,0 +1,137 @@
+package rabbitmq
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+)
+
+// Survey reads the vhost's queues, policies, exchanges and bindings from the HTTP API.
+func (s *session) Survey(ctx context.Context) (survey drivers.Survey, err error) {
+	changes := s.topology.changes.Load()
+	if changes == s.surveyedAt {
+		return drivers.Survey{Unchanged: true}, nil
+	}
+	if s.topology.listedAt.Load() != changes {
+		if err := s.topology.refresh(ctx); err != nil {
+			return survey, err
+		}
+	}
+	r := &router{vhost: s.vhost, queues: map[string]*queue{}, bindings: s.topology.currentBindings()}
+	queues := s.topology.allQueues()
+	if r.table, err = readTable(ctx, s.api, queues); err != nil {
+		return survey, err
+	}
+	for _, q := range queues {
+		if r.queues[q.name] = q; q.private || q.gone {
+			continue
+		}
+		state := drivers.QueueState{Name: q.name, Limits: s.limits(q), Doubt: q.doubt}
+		if exchange := q.inForce.text("dead-letter-exchange"); exchange != nil {
+			state.DeadLetters, state.DeadLettersTo = true, r.table.Reach(*exchange, q.inForce.text("dead-letter-routing-key"))
+		}
+		// Only a raw call takes messages away behind the lab's back.
+		if s.surveyedAt >= 0 && len(s.cell.Plan.Calls) > 0 && !s.cell.Plan.Faults {
+			if state.Empty, err = s.counter.isEmpty(ctx, q); err != nil {
+				return survey, err
+			}
+		}
+		survey.Queues = append(survey.Queues, state)
+	}
+	survey.Router, s.surveyedAt = r, changes
+	return survey, nil
+}
+
+func readTable(ctx context.Context, api *manage.Client, queues []*queue) (*route.Table, error) {
+	exchanges, err := api.Exchanges(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var policies []manage.Policy
+	if slices.ContainsFunc(exchanges, func(x manage.Exchange) bool { return x.Policy != "" }) {
+		if policies, err = api.Policies(ctx); err != nil {
+			return nil, err
+		}
+	}
+	table := &route.Table{Exchanges: map[string]*route.Exchange{}, Queues: map[string]string{}}
+	for _, x := range exchanges {
+		const alternate = "alternate-exchange"
+		table.Exchanges[x.Name] = &route.Exchange{
+			Type:      x.Type,
+			Alternate: cmp.Or(settings(x.Arguments).text(alternate), settings(definitionOf(policies, x.Policy)).text(alternate)),
+			ByKey:     x.Type != "x-random" && x.Arguments["hash-header"] == nil && x.Arguments["hash-property"] == nil,
+		}
+	}
+	for _, q := range queues {
+		for _, part := range q.parts {
+			if !q.gone {
+				table.Queues[part] = q.name
+			}
+		}
+	}
+	bindings, err := api.Bindings(ctx)
+	for _, b := range bindings {
+		if x := table.Exchanges[b.Source]; x != nil && b.Source != "" {
+			x.Bindings = append(x.Bindings, route.Binding{
+				To: b.Destination, ToExchange: b.DestinationType == "exchange",
+				Exchange: b.Source, Type: x.Type, Key: b.RoutingKey, Arguments: b.Arguments,
+			})
+		}
+	}
+	return table, err
+}
+
+// router is the routes of one survey.
+type router struct {
+	*vhost
+	table    *route.Table
+	queues   map[string]*queue
+	bindings []route.Binding // of the queue steps, by which the driver picks a protocol
+}
+
+// The headers that a message has beside a scenario's: the lab's, and after a delivery or a death the broker's.
+var (
+	labHeaders  = []string{"brokerlab-"}
+	usedHeaders = []string{"brokerlab-", "x-death", "x-first-death-", "x-last-death-", "x-delivery-count", "x-acquired-count", "x-stream-"}
+)
+
+func (r *router) Publish(options drivers.Publishing, m drivers.Message) drivers.Route {
+	path, err := r.newPathfinder(options).find(r.bindings, func(name string) *queue { return r.queues[name] }, &m)
+	if err != nil {
+		return drivers.Route{} // it was never sent
+	}
+	unknown := labHeaders
+	if options.Confirm == "" {
+		unknown = usedHeaders
+	}
+	walk := r.table.Walk()
+	for _, to := range path.hops {
+		if name, listed := r.table.Queues[to.stream]; listed {
+			walk.Add(name)
+		} else if to.stream == "" {
+			walk.Publish(to.exchange, route.Message{Key: to.key, Headers: m.Headers, Unknown: unknown})
+		}
+	}
+	// What is sent to the topic of a queue step stays on that queue's account when the queue has gone.
+	for _, name := range path.routed {
+		if q := r.queues[name]; q.gone && q.declared {
+			walk.Add(name)
+		}
+	}
+	return walk.Route()
+}
+
+func (r *router) DeadLetter(name string, m drivers.Message) (drivers.Route, string) {
+	q, key := r.queues[name], m.Topic
+	if q.sharded {
+		key = shardKey(key)
+	}
+	key = setting(q.inForce, "dead-letter-routing-key", key)
+	walk := r.table.Walk()
+	walk.Publish(setting(q.inForce, "dead-letter-exchange", ""), route.Message{Key: key, Headers: m.Headers, Unknown: usedHeaders})
+	return walk.Route(), key
+}

@@ -1,0 +1,67 @@
+package rabbitmq
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+)
+
+// A quorum queue can keep messages that are neither ready nor with a consumer of the lab's: for a consumer
+// that is gone, or as dead letters that no queue has confirmed. Only its statistics count those.
+
+// quorumTick is how often a quorum queue writes its statistics.
+const quorumTick = 5 * time.Second
+
+// mayHoldForGhost reports whether a queue may believe in a consumer that gets nothing: one that it had
+// before it was deleted and made again, or from 4.3 one whose node is down.
+func (k *counter) mayHoldForGhost(q *queue, part string) bool {
+	if q.kind != quorumKind {
+		return false
+	}
+	if slices.ContainsFunc(k.roster.consumersOf(part), func(c *consumer) bool { return c.queue.incarnation != q.incarnation }) {
+		k.haunted.Store(part, true) // the last read closes that consumer, which the queue need not notice
+	}
+	_, haunted := k.haunted.Load(part)
+	return haunted || !k.olderThan("4.3.0") && len(k.roster.downWithTheirNode(part)) > 0
+}
+
+// total returns all that a quorum queue keeps, by statistics that were written after the call began.
+func (k *counter) total(ctx context.Context, q *queue, part string) (total int64, err error) {
+	fresh := time.Now().Add(quorumTick + quorumTick/10)
+	err = wait.Until(ctx, func() (bool, error) {
+		if time.Now().Before(fresh) {
+			return false, nil
+		}
+		now, err := k.count(ctx, q, part)
+		if err != nil || now.absent != nil {
+			return true, err
+		}
+		totals, err := k.api.TotalsOf(ctx, part)
+		if err != nil || totals == nil {
+			return false, err
+		}
+		total = totals.All.N
+		return totals.Ready.N == now.ready, nil
+	})
+	return total, err
+}
+
+func (s *session) Withheld(ctx context.Context, name string) (withheld int64, err error) {
+	q := s.topology.known(name)
+	if q == nil || q.kind != quorumKind || q.gone {
+		return 0, nil
+	}
+	for _, part := range q.parts {
+		if !s.cell.Plan.Faults && !q.keepsDeadLetters() && !s.counter.mayHoldForGhost(q, part) {
+			continue
+		}
+		total, err := s.counter.total(ctx, q, part)
+		if err != nil {
+			return 0, err
+		}
+		withheld += total
+	}
+	return withheld, nil
+}

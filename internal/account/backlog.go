@@ -1,0 +1,200 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+// framing is allowed for what a broker adds to each message when it counts bytes.
+const framing = 128
+
+// backlog replays a queue that has a size limit, to tell which messages that can have pushed out. Where
+// times are not known it errs towards a full queue: a message enters as early as it can have.
+type backlog struct {
+	*trail
+	limits        drivers.Limits
+	entries       []*entry // all, in order of entry
+	head          int      // none before it is waiting
+	length, bytes int64
+	overflows     []window
+}
+
+type entry struct {
+	*visit
+	size    int64
+	before  int // how many overflows came before it
+	waiting bool
+	evicted bool // from a log
+}
+
+// change is something that happened to a queue.
+type change struct {
+	at time.Duration
+	n  int32 // orders those of one instant
+	do func()
+}
+
+// replay gives the cause to each missing message that an overflow explains.
+func (t *trail) replay(q *queue) {
+	b := &backlog{trail: t}
+	var changes []change
+	for _, term := range q.terms {
+		changes = append(changes, change{at: term.from, do: func() {
+			b.limits = term.Limits
+			b.expire(term.from)
+			b.trim(window{term.from, term.from})
+		}})
+	}
+	var lastEmptied time.Duration
+	for _, survey := range q.emptied {
+		changes, lastEmptied = append(changes, change{at: survey.to, do: func() { b.empty(survey) }}), survey.to
+	}
+	// A driver need not say that its queue is a log: a finished message that the last read found shows it.
+	isLog := slices.ContainsFunc(t.visits[q], func(v *visit) bool { return v.kept && (v.stay().finishes > 0 || v.stay().has(read|rejected)) })
+	visits := t.sharingRoom(q)
+	t.trimTopics(q, visits)
+	for _, v := range visits {
+		e, s, at := &entry{visit: v}, v.stay(), v.entered.from
+		if v.kept && !v.sent {
+			at = max(at, lastEmptied)
+		}
+		changes = append(changes, change{at, v.n, func() { b.push(e, at) }})
+		if !isLog && (s.finishes > 0 || s.has(rejected|handedOn|detouring)) {
+			changes = append(changes, change{max(at, s.last), v.n, func() {
+				if !b.limits.KeepsFinished {
+					b.remove(e)
+				}
+			}})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.n, b.n)) })
+	for _, change := range changes {
+		change.do()
+	}
+	b.pair()
+}
+
+// sharingRoom lists a queue's visits, and copies of those of its neighbours' other messages.
+func (t *trail) sharingRoom(q *queue) []*visit {
+	visits := slices.Clone(t.visits[q])
+	var counted facts.Table[*queue]
+	for _, v := range visits {
+		*counted.At(v.n) = q
+	}
+	for _, other := range q.neighbours() {
+		for _, v := range t.visits[other] {
+			if in := counted.At(v.n); *in == nil || *in == other {
+				bystander := *v
+				*in, visits = other, append(visits, &bystander)
+			}
+		}
+	}
+	return visits
+}
+
+// trimTopics gives the cause to each missing message after which enough of its own topic came.
+func (t *trail) trimTopics(q *queue, visits []*visit) {
+	for _, term := range q.terms {
+		if !isSet(term.MaxPerTopic) {
+			continue
+		}
+		byTopic := map[facts.Name][]*visit{}
+		for _, v := range visits {
+			topic := t.published.At(v.n).event.Topic
+			byTopic[topic] = append(byTopic[topic], v)
+		}
+		for _, same := range byTopic {
+			slices.SortFunc(same, func(a, b *visit) int {
+				return cmp.Or(cmp.Compare(a.entered.from, b.entered.from), cmp.Compare(a.n, b.n))
+			})
+			for i, v := range same[:max(0, int64(len(same))-*term.MaxPerTopic)] {
+				when := max(same[int64(i)+*term.MaxPerTopic].entered.from, term.from)
+				if v.gone() && v.cause == noCause && when <= min(term.to, t.goneBy(v)) {
+					v.cause, v.left = aged, window{when, when}
+				}
+			}
+		}
+	}
+}
+
+func (b *backlog) push(e *entry, now time.Duration) {
+	b.expire(now)
+	origin := b.published.At(e.n).event
+	if e.size = int64(b.Detail(origin).Body); !b.limits.BodiesOnly {
+		e.size = int64(b.Detail(origin).Size + len(b.Text(origin.Topic)) + framing)
+	}
+	e.before, e.waiting = len(b.overflows), true
+	b.entries, b.length, b.bytes = append(b.entries, e), b.length+1, b.bytes+e.size
+	if !b.limits.RefusesNew {
+		b.trim(window{now, max(now, min(e.entered.to, b.End()))})
+		return
+	}
+	// Nobody is told when a full queue turns away a dead letter, or a publish without confirms.
+	if s := e.stay(); b.full() && e.gone() && (!e.sent || !s.has(confirmed)) && !s.has(delivered) {
+		b.remove(e)
+		e.cause, e.left = turnedAway, e.entered
+	}
+}
+
+func (b *backlog) full() bool {
+	return isSet(b.limits.MaxLength) && b.length > *b.limits.MaxLength || isSet(b.limits.MaxBytes) && b.bytes > *b.limits.MaxBytes
+}
+
+func (b *backlog) trim(when window) {
+	for ; !b.limits.RefusesNew && b.full(); b.head++ {
+		if e := b.entries[b.head]; b.remove(e) {
+			e.evicted, b.overflows = b.limits.KeepsFinished, append(b.overflows, when)
+		}
+	}
+}
+
+// expire takes from the head what had run out by now, and so can have pushed nothing out since.
+func (b *backlog) expire(now time.Duration) {
+	for ; b.head < len(b.entries); b.head++ {
+		e := b.entries[b.head]
+		// Only for a message that came by its publish is it known when its time began.
+		if timed := e.sent && !e.kept && !e.stay().has(republished|gained); e.waiting && (!timed || b.expiry(e.visit) > now) {
+			return
+		}
+		b.remove(e)
+	}
+}
+
+// empty takes out what had entered before a survey that found nothing.
+func (b *backlog) empty(survey window) {
+	for _, e := range b.entries[b.head:] {
+		if !e.kept && e.entered.to <= survey.from {
+			b.remove(e)
+		}
+	}
+}
+
+func (b *backlog) remove(e *entry) bool {
+	if !e.waiting {
+		return false
+	}
+	e.waiting, b.length, b.bytes = false, b.length-1, b.bytes-e.size
+	return true
+}
+
+// pair matches missing messages, oldest first, with overflows that came while they can have been there.
+// Either end of the queue may have been dropped, so it does not matter which message the replay chose.
+func (b *backlog) pair() {
+	used := 0
+	for _, e := range b.entries {
+		next := max(used, e.before)
+		if next == len(b.overflows) {
+			return
+		}
+		when := b.overflows[next]
+		if e.gone() && (e.cause == noCause && when.from <= b.goneBy(e.visit) || e.cause == aged && when.from < e.left.from) {
+			e.cause, e.left, used = aged, when, next+1
+		} else if e.evicted && !e.kept && !e.gone() { // a finished message made the room
+			used = next + 1
+		}
+	}
+}

@@ -1,0 +1,258 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+// visit is one time that a message entered a queue: as it was sent, or as a dead letter. For one that
+// nobody saw there, it is what the routes and limits in force lead to.
+type visit struct {
+	place
+	entered window
+	sent    bool   // it came by a publish or a republish
+	from    *visit // that it was dead-lettered from, if that is known
+	kept    bool   // the last read found it
+	cause   cause  // that the scenario gave it to leave
+	left    window // by that cause
+
+	ending ending // once it has been worked out
+	why    string // with the ending unsure
+}
+
+func (v *visit) gone() bool { return !v.kept && !v.stay().settled() }
+
+type cause uint8
+
+const (
+	noCause    cause = iota
+	givenUp          // by a reject or the delivery limit
+	aged             // by a TTL or an overflow
+	turnedAway       // by a full queue that takes no more
+)
+
+// visitKey tells the visits of a message apart. A sighting of a dead letter stands for the first that
+// the routes lead to.
+type visitKey struct {
+	place
+	from *queue
+}
+
+// trail is the visits of all messages that are missing, and of all that competed with them for room.
+type trail struct {
+	*ledger
+	visits map[*queue][]*visit
+	roots  map[place][]*visit // those known from a send or a sighting
+	dead   map[visitKey]*visit
+}
+
+func (l *ledger) newTrail() *trail {
+	t := &trail{ledger: l, visits: map[*queue][]*visit{}, roots: map[place][]*visit{}, dead: map[visitKey]*visit{}}
+	for _, q := range l.followed {
+		limited := q.hasSizeLimit()
+		for n, s := range q.stays.All() {
+			if s.marks != 0 && (limited || !s.has(found) && !s.settled()) && l.published.At(n).event != nil {
+				t.addRoots(place{q, n})
+			}
+		}
+	}
+	// Dead letters fill the queues that they enter, whose own then go on.
+	for pending := slices.Clone(l.followed); len(pending) > 0; pending = pending[1:] {
+		t.findCauses(pending[0])
+		for _, q := range t.passDeadLetters(pending[0]) {
+			if !slices.Contains(pending[1:], q) {
+				pending = append(pending, q)
+			}
+		}
+	}
+	return t
+}
+
+func (t *trail) addRoots(at place) {
+	s := at.stay()
+	add := func(v *visit) {
+		t.visits[at.queue], t.roots[at] = append(t.visits[at.queue], v), append(t.roots[at], v)
+	}
+	seen := s.has(movedOn) || s.has(delivered|found) && (!s.has(deadLetter) || s.copies > 1)
+	if s.has(routed|perhaps) && (s.has(accepted|doubtful) || seen || t.takesRefused(at)) {
+		add(&visit{place: at, sent: true, entered: s.sent})
+	}
+	if s.has(deadLetter) {
+		add(&visit{place: at, entered: window{t.published.At(at.n).event.At, cmp.Or(s.last, t.End())}})
+	}
+	roots := t.roots[at]
+	for _, v := range roots[max(0, len(roots)-int(s.copies)):] {
+		v.kept = true
+	}
+}
+
+// takesRefused reports whether a refused message entered the queue all the same, as it does where the
+// refusal was another queue's.
+func (t *trail) takesRefused(at place) bool {
+	refuses := func(q *queue) bool {
+		return slices.ContainsFunc(q.terms, func(t term) bool { return t.RefusesNew && t.overlaps(at.stay().sent) })
+	}
+	return !refuses(at.queue) && slices.ContainsFunc(t.queues, refuses)
+}
+
+// goneBy is the latest time at which a message that is missing can have left.
+func (t *trail) goneBy(v *visit) time.Duration {
+	// A count can miss a message that is on its way back from a consumer.
+	if !v.stay().has(delivered) {
+		for _, survey := range v.queue.emptied {
+			if survey.from >= v.entered.to {
+				return survey.to
+			}
+		}
+	}
+	return t.End()
+}
+
+func (t *trail) findCauses(q *queue) {
+	var missing bool
+	for _, v := range t.visits[q] {
+		if v.gone() {
+			v.cause, v.left = t.ownCause(v)
+			missing = true
+		}
+	}
+	if missing && q.hasSizeLimit() {
+		t.replay(q)
+	}
+}
+
+// ownCause finds a cause that has nothing to do with other messages.
+func (t *trail) ownCause(v *visit) (cause, window) {
+	s, stayed := v.stay(), window{v.entered.from, t.goneBy(v)}
+	if s.has(rejected) {
+		return givenUp, window{s.last, s.last}
+	}
+	for _, term := range v.queue.terms {
+		if limit := term.DeliveryLimit; isSet(limit) && int64(s.deliveries) >= max(*limit, 1) && term.to >= s.last {
+			return givenUp, window{max(s.last, term.from), stayed.to}
+		}
+	}
+	if due := t.expiry(v); due <= stayed.to {
+		return aged, window{due, stayed.to}
+	}
+	return noCause, window{}
+}
+
+// expiry is the earliest time at which a message can have expired.
+func (t *trail) expiry(v *visit) time.Duration {
+	earliest := forever
+	if own := t.Detail(t.published.At(v.n).event).Limits.TTL; own != nil && v.sent { // it ends when the message is dead-lettered
+		earliest = v.entered.from + *own
+	}
+	for _, term := range v.queue.terms {
+		if term.TTL == nil {
+			continue
+		}
+		// One broker fixes a message's TTL as it enters, and another applies a new one to all that it has.
+		if due := max(v.entered.from+*term.TTL, term.from); due <= term.to || term.overlaps(v.entered) {
+			earliest = min(earliest, due)
+		}
+	}
+	return earliest
+}
+
+// exits lists where a message that had cause to leave may have gone. A nil route is a queue that drops it.
+func (t *trail) exits(v *visit) (routes []*drivers.Route) {
+	for _, term := range v.queue.terms {
+		switch {
+		case !term.overlaps(v.left):
+		case !term.deadLetters, v.cause == turnedAway && !term.DeadLettersRefused, term.DropsExpired && v.cause == aged:
+			routes = append(routes, nil)
+		case len(t.surveys) == 0:
+			routes = append(routes, &drivers.Route{To: []string{term.DeadLetter}})
+		default:
+			routes = append(routes, t.onwardDuring(v.place, v.left.within(term.window))...)
+		}
+	}
+	return routes
+}
+
+func (t *trail) onwardDuring(at place, when window) (routes []*drivers.Route) {
+	var events []*facts.Event
+	if table := t.onward[at.queue]; table != nil {
+		events = *table.At(at.n)
+	}
+	survey := func(event *facts.Event) window { return t.surveys[min(max(int(event.Value), 1), len(t.surveys))-1] }
+	for _, event := range events {
+		holds := window{survey(event).from, forever}
+		for _, later := range events {
+			if later.Value > event.Value {
+				holds.to = min(holds.to, survey(later).to)
+			}
+		}
+		if route := t.Detail(event).Route; route != nil && holds.overlaps(when) {
+			routes = append(routes, route)
+		}
+	}
+	if routes == nil { // it came to this queue by a way that the routes did not foretell
+		routes = append(routes, &drivers.Route{Maybe: namesOf(at.queue.next), Why: "the lab does not know under which topic it came there"})
+	}
+	return routes
+}
+
+func namesOf(queues []*queue) (names []string) {
+	for _, q := range queues {
+		names = append(names, q.name)
+	}
+	return names
+}
+
+// passDeadLetters enters a queue's dead letters into the queues that they go to, and lists those that changed.
+func (t *trail) passDeadLetters(q *queue) (changed []*queue) {
+	for _, v := range t.visits[q] {
+		if !v.gone() || v.cause == noCause {
+			continue
+		}
+		for _, route := range t.exits(v) {
+			for _, to := range t.targets(route) {
+				if to.followed && t.dead[visitKey{place{to, v.n}, q}] == nil && !v.cameThrough(to) {
+					t.enterDead(v, place{to, v.n})
+					changed = including(changed, to)
+				}
+			}
+		}
+	}
+	return changed
+}
+
+func (t *trail) targets(route *drivers.Route) []*queue {
+	if route == nil {
+		return nil
+	}
+	names := slices.Concat(route.To, route.Maybe)
+	for _, choice := range route.Choices {
+		names = append(names, choice.Among...)
+	}
+	return t.allNamed(names)
+}
+
+func (v *visit) cameThrough(q *queue) bool {
+	for ; v != nil; v = v.from {
+		if v.queue == q {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *trail) enterDead(from *visit, at place) {
+	var v *visit
+	if i := slices.IndexFunc(t.roots[at], func(v *visit) bool { return !v.sent && v.from == nil }); i >= 0 {
+		v = t.roots[at][i]
+	} else {
+		// A queue without limits has no visits for what the last read found.
+		v = &visit{place: at, kept: at.stay().has(found) && !at.queue.hasSizeLimit()}
+		t.visits[at.queue] = append(t.visits[at.queue], v)
+	}
+	v.from, v.entered = from, from.left
+	t.dead[visitKey{at, from.queue}] = v
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brokerlab/brokerlab/internal/histories"
+	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// judging is one call of judge.
+type judging struct {
+	*app
+	cmd      *cobra.Command
+	review   *baselineFlags
+	dir, out string
+	names    []string
+	unsaved  int // cells of that run that have no history
+}
+
+func (a *app) judgeCommand() *cobra.Command {
+	j := &judging{app: a}
+	j.cmd = &cobra.Command{
+		Use:   "judge DIR [ID|FILE|DIR ...]",
+		Short: "Work out the facts of edited scenarios from saved histories, with no broker",
+		Long: `Work out facts, figures and verdicts again from the histories that compare --histories --out DIR saved.
+A scenario's observe, measure and expect may have changed, but not its steps.
+With no scenario named, it takes those of the catalogue that the run had. The exit codes are compare's.`,
+		Example: "  brokerlab compare mine.yaml --histories --out out\n  brokerlab judge out mine.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("judge takes the folder of an earlier run: %s", cmd.UseLine())
+			}
+			j.dir, j.names = args[0], args[1:]
+			return j.run(cmd.Context())
+		},
+	}
+	j.cmd.Flags().StringVar(&j.out, "out", "", "write the new report into another folder, `DIR`")
+	j.review = addBaselineFlags(j.cmd)
+	return j.cmd
+}
+
+func (j *judging) run(ctx context.Context) error {
+	r, err := report.Read(filepath.Join(j.dir, render.JSONFile))
+	if err != nil {
+		return fmt.Errorf("judge starts with the folder that compare --out wrote: %w", err)
+	}
+	if sameFolder(j.dir, j.out) {
+		return errors.New("--out must be another folder, or the new report would replace the one that the histories belong to")
+	}
+	scenarios, err := j.selectScenarios(scenario.Selection{Names: j.names, All: true})
+	if err != nil {
+		return err
+	}
+	earlier := r.Results
+	r.Scenarios, r.Results, r.Review = nil, nil, nil
+	var mistakes []error
+	for _, s := range scenarios {
+		results, err := j.judge(ctx, s, earlier)
+		if mistakes = append(mistakes, err); len(results) > 0 {
+			r.Scenarios, r.Results = append(r.Scenarios, report.NewScenario(s)), append(r.Results, results...)
+		}
+	}
+	switch err := errors.Join(mistakes...); {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case err != nil:
+		return err
+	case len(r.Results) == 0:
+		return fmt.Errorf("%s has no history of these scenarios; compare --histories saves them", j.dir)
+	case j.unsaved > 0:
+		fmt.Fprintf(j.cmd.ErrOrStderr(), "Cells left out, as their histories were not saved: %d. compare --histories saves all.\n", j.unsaved)
+	}
+	r.Targets = slices.DeleteFunc(r.Targets, func(t report.Target) bool {
+		return !slices.ContainsFunc(r.Results, func(cell report.Result) bool { return cell.Target == t.Name })
+	})
+	if r.Run != nil {
+		r.Run.Repeat, r.Run.Shard = 0, nil
+	}
+	r.Sort()
+	if err := j.review.load(r.Results...); err != nil {
+		return err
+	}
+	judged := func(id, target string) bool {
+		return slices.ContainsFunc(r.Results, func(cell report.Result) bool { return cell.Scenario == id && cell.Target == target })
+	}
+	return j.review.conclude(j.cmd, r, judged, j.out)
+}
+
+func sameFolder(a, b string) bool {
+	this, errA := os.Stat(a)
+	that, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(this, that)
+}
+
+// judge gives a scenario a new result for each of its earlier ones that has a history.
+func (j *judging) judge(ctx context.Context, s *scenario.Scenario, earlier []report.Result) (results []report.Result, err error) {
+	name := cmp.Or(s.Path, s.ID)
+	for _, old := range earlier {
+		if old.Scenario != s.ID || !slices.Contains(s.Targets, old.Target) {
+			continue
+		}
+		saved, err := histories.Read(j.dir, histories.Cell{Scenario: s.ID, Target: old.Target, Version: old.Version})
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			j.unsaved++
+			continue
+		case err != nil:
+			return nil, err
+		case saved.Steps != s.StepsHash:
+			return nil, fmt.Errorf("%s: its steps, nodes, versions or settings differ from those of the saved run; run compare again", name)
+		}
+		seen, err := run.Judge(ctx, run.Cell{Scenario: s, Target: old.Target, Version: old.Version}, saved.Observation)
+		if err != nil {
+			return nil, fmt.Errorf("%s, on %s: %w; run compare again", name, old.Target, err)
+		}
+		result := report.NewResult(s, old.Target, old.Version, seen)
+		result.Launcher, result.Settings, result.Command = old.Launcher, old.Settings, old.Command
+		results = append(results, result)
+	}
+	if len(results) == 0 && slices.Contains(j.names, name) {
+		return nil, fmt.Errorf("%s: %s has no history of the scenario %s; compare --histories saves it", name, j.dir, s.ID)
+	}
+	return results, nil
+}

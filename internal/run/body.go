@@ -1,0 +1,75 @@
+package run
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// numbering is the messages of one publish or request step.
+type numbering struct {
+	first int // the number of its first message
+	scenario.Publish
+}
+
+// stepOf finds the step that sends message n, or returns nil.
+func (s *script) stepOf(n int) *numbering {
+	i, _ := slices.BinarySearchFunc(s.numberings, n, func(step numbering, n int) int { return step.first + step.Count - 1 - n })
+	if i == len(s.numberings) || n < 1 {
+		return nil
+	}
+	return &s.numberings[i]
+}
+
+// message returns one of the step's messages, without its body.
+func (step *numbering) message(n int) drivers.Message {
+	m := drivers.Message{N: n, Topic: numbered(step.Topic, n), ID: numbered(step.ID, n), Headers: step.Headers}
+	shared := true
+	for key, value := range step.Headers {
+		if text, ok := value.(string); ok && strings.Contains(text, "{n}") {
+			if shared {
+				m.Headers, shared = maps.Clone(step.Headers), false
+			}
+			m.Headers[key] = numbered(text, n)
+		}
+	}
+	return m
+}
+
+// A body is its message's number and a full stop, again and again: "12.12.12". So it has any size, and
+// no other message's body or a shifted copy of its own can pass for it.
+
+func bodyUnit(buffer []byte, n int) []byte {
+	return append(strconv.AppendInt(buffer, int64(n), 10), '.')
+}
+
+func fillBody(body []byte, n int) {
+	var unit [24]byte
+	for filled := copy(body, bodyUnit(unit[:0], n)); filled < len(body); {
+		filled += copy(body[filled:], body[:filled])
+	}
+}
+
+// checkBody compares a body that has arrived with the one that was sent.
+func (s *script) checkBody(d *drivers.Delivery) facts.Body {
+	step := s.stepOf(d.N)
+	switch {
+	case step == nil:
+		return facts.Intact
+	case d.Body == nil:
+		return facts.Unchecked
+	}
+	var buffer [24]byte
+	unit := bodyUnit(buffer[:0], d.N)
+	head := min(len(unit), step.Size)
+	if len(d.Body) != step.Size || !bytes.Equal(d.Body[:head], unit[:head]) || !bytes.Equal(d.Body[head:], d.Body[:step.Size-head]) {
+		return facts.Damaged
+	}
+	return facts.Intact
+}

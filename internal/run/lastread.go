@@ -1,0 +1,185 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/account"
+	"github.com/brokerlab/brokerlab/internal/expression"
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// needs is what the facts and figures at the end of a scenario ask of the last read.
+type needs struct {
+	exprs         []*expression.Expr
+	fates, bodies []string
+	everyQueue    bool
+}
+
+func needsOf(s *scenario.Scenario) (n needs) {
+	n.exprs = exprsOf(slices.Concat(s.Observe, s.Measure))
+	for _, expr := range n.exprs {
+		n.fates, n.bodies, n.everyQueue = append(n.fates, expr.Fates...), append(n.bodies, expr.Bodies...), n.everyQueue || expr.EveryQueue
+	}
+	return n
+}
+
+func (n needs) lastRead() bool { return n.everyQueue || len(n.fates)+len(n.bodies) > 0 }
+
+// names lists the queues that are asked about, in the form that package account takes.
+func (n needs) names(h facts.History) []string {
+	names := slices.Concat(n.fates, n.bodies)
+	if n.everyQueue {
+		names = append(names, account.Queues(h)...)
+	}
+	return names
+}
+
+// observe takes the last readings of a settled cell.
+func (t *trial) observe(survey *surveyor) error {
+	for _, c := range t.consumers {
+		if err := c.freeze(); err != nil {
+			return err
+		}
+	}
+	needs := needsOf(t.Scenario)
+	if err := t.count(needs.exprs...); err != nil || !needs.lastRead() {
+		return err
+	}
+	if err := survey.catchUp(); err != nil {
+		return err
+	}
+	history := t.log.History()
+	r := &lastRead{trial: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}}
+	if r.bulk, _ = t.session.(drivers.BulkReader); r.bulk != nil {
+		r.finished = finishedOffsets(history)
+		for _, queue := range account.Limited(history) {
+			delete(r.finished, t.log.Name(queue))
+		}
+	}
+	if err := r.run(); err != nil {
+		return err
+	}
+	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && survey.broker != nil {
+		t.evidence.Note("The broker confirmed these messages, and no queue took them, so they have no fate: " + facts.Format(facts.Normalize(unrouted)))
+	}
+	return nil
+}
+
+// lastRead looks for the messages that the queues still keep.
+type lastRead struct {
+	*trial
+	needs    needs
+	names    []string
+	bulk     drivers.BulkReader  // or nil
+	finished facts.Tables[int64] // by queue, one more than the offset at which a message was finished
+	found    facts.Tables[bool]
+	fresh    int // how many were found for the first time
+}
+
+func (r *lastRead) run() error {
+	order, loops := account.ToRead(r.log.History(), r.names...)
+	// In a loop, a dead letter can go from a queue that has yet to be read to one that has been.
+	for again := false; !again || loops && r.fresh > 0; again = true {
+		r.fresh = 0
+		for _, queue := range order {
+			if err := r.read(queue, again); err != nil {
+				return fmt.Errorf("the last read of %s: %w", queue, err)
+			}
+		}
+	}
+	lacking := account.Lacking(r.log.History(), r.names...)
+	if len(lacking) > 0 {
+		r.routes.recordOnward()
+	}
+	for _, queue := range order {
+		event := facts.Event{Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue)}
+		if broker, ok := r.session.(drivers.Withholder); ok && slices.Contains(lacking, queue) {
+			err := r.persist(r.ctx, func(ctx context.Context) (err error) {
+				event.Value, err = broker.Withheld(ctx, queue)
+				return err
+			})
+			if err != nil {
+				return facts.Doubtf("the broker would not say whether %s keeps more than the last read found: %v", queue, err)
+			}
+		}
+		r.log.Add(event)
+	}
+	return nil
+}
+
+func (r *lastRead) read(queue string, again bool) error {
+	name := r.log.Name(queue)
+	finished := r.finished[name]
+	var last drivers.Delivery // most dead letters of a queue tell the same story
+	var detail facts.DetailID
+	found := func(d drivers.Delivery) {
+		seen := r.found.At(name, int32(d.N))
+		if again && *seen || finished != nil && d.Offset >= 0 && *finished.At(int32(d.N)) == d.Offset+1 {
+			return
+		}
+		if d.Headers = nil; d.DiedIn != last.DiedIn || d.Reason != last.Reason || !slices.Equal(d.Deaths, last.Deaths) {
+			last, detail = d, r.detailOfDelivery(&d)
+		}
+		*seen, r.fresh = true, r.fresh+1
+		r.log.Add(facts.Event{Kind: facts.Found, Queue: name, N: int32(d.N), Detail: detail, Body: r.checkBody(&d)})
+	}
+	err := r.persist(r.ctx, func(ctx context.Context) error {
+		defer func() { again = true }() // a try that fails may have found some
+		if r.bulk == nil {
+			return r.session.ReadBack(ctx, queue, found)
+		}
+		return r.bulk.ReadPart(ctx, queue, drivers.Part{Skip: r.skippable(name), Bodies: slices.Contains(r.needs.bodies, queue)}, found)
+	})
+	if !isRefusal(err) {
+		return err
+	}
+	// Only a queue that is gone keeps nothing. One that is out of reach may still have every message.
+	if exists, unknown := r.trial.read(r.ctx, facts.Probe{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
+		return facts.Doubtf("the broker would not say what it keeps: %v", err)
+	}
+	r.evidence.Note(fmt.Sprintf("At the end there was no queue %s to read.", queue))
+	return nil
+}
+
+// finishedOffsets finds where each queue keeps the messages that its workers have acked.
+func finishedOffsets(h facts.History) facts.Tables[int64] {
+	finished, got, cursors := facts.Tables[int64]{}, facts.Tables[int64]{}, map[facts.Name]bool{}
+	for event := range h.All() {
+		switch {
+		case event.Kind == facts.Joined:
+			cursors[event.Actor] = event.Flag
+		case event.Kind == facts.Delivered:
+			*got.At(event.Actor, event.N) = event.Value + 1
+		case event.Kind == facts.Acked && !cursors[event.Actor]:
+			*finished.At(event.Queue, event.N) = *got.At(event.Actor, event.N)
+		}
+	}
+	return finished
+}
+
+// skippable lists the offsets that are not in doubt. After a fault or a raw call, an offset may have
+// been given to another message.
+func (r *lastRead) skippable(queue facts.Name) (spans []drivers.Span) {
+	if r.finished[queue] == nil || r.plan.Faults || len(r.plan.Calls) > 0 {
+		return nil
+	}
+	var offsets []int64
+	for _, next := range r.finished[queue].All() {
+		if *next > 0 {
+			offsets = append(offsets, *next-1)
+		}
+	}
+	slices.Sort(offsets)
+	for _, offset := range offsets {
+		if last := len(spans) - 1; last >= 0 && offset <= spans[last].Last+1 {
+			spans[last].Last = offset
+		} else {
+			spans = append(spans, drivers.Span{First: offset, Last: offset})
+		}
+	}
+	return spans
+}
