@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestContract(t *testing.T) { drivertest.Run(t, nats.Broker()) }
 
 // TestScenarios runs what is particular to NATS. A file that ends in .notes lists words that the
-// evidence of the scenario before it must hold.
+// evidence of the scenario before it must hold, and one that ends in .doubt says why it must be inconclusive.
 func TestScenarios(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txtar")
 	if err != nil {
@@ -40,10 +40,12 @@ func TestScenarios(t *testing.T) {
 				t.Fatal(err)
 			}
 			var scenarios []*scenario.Scenario
-			notes := map[string][]string{}
+			notes, doubts := map[string][]string{}, map[string]string{}
 			for _, file := range archive.Files {
 				if id, ok := strings.CutSuffix(file.Name, ".notes"); ok {
 					notes[id] = strings.Split(strings.TrimSpace(string(file.Data)), "\n")
+				} else if id, ok := strings.CutSuffix(file.Name, ".doubt"); ok {
+					doubts[id] = strings.TrimSpace(string(file.Data))
 				} else {
 					scenarios = append(scenarios, parse(t, file.Name, string(archive.Comment)+string(file.Data)))
 				}
@@ -51,7 +53,11 @@ func TestScenarios(t *testing.T) {
 			for _, outcome := range runAll(t, local(t), testVersion(), scenarios...) {
 				id := outcome.Cell.Scenario.ID
 				t.Run(id+"/"+outcome.Cell.Target, func(t *testing.T) {
-					checkExpected(t, outcome)
+					if seen := outcome.Seen; doubts[id] == "" {
+						checkExpected(t, outcome)
+					} else if seen.Status != facts.Inconclusive || !strings.Contains(seen.Reason, doubts[id]) {
+						t.Errorf("the cell is %s (%s), want the doubt %q", seen.Status, seen.Reason, doubts[id])
+					}
 					for _, words := range notes[id] {
 						if !slices.ContainsFunc(outcome.Seen.Notes, func(note string) bool { return strings.Contains(note, words) }) {
 							t.Errorf("no note says %q: %q", words, outcome.Seen.Notes)

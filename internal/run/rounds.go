@@ -19,6 +19,8 @@ type site struct {
 	watch   func(Cell, facts.History, facts.Event)
 }
 
+func (s *site) Logs() []string { return s.cluster.Logs() }
+
 // measure runs a cell once or, if it has rounds, once to warm up and then round by round. It reports
 // alone when the cell must start again on a broker of its own.
 func (s *site) measure(ctx context.Context, script *script) (seen facts.Observation, alone bool) {

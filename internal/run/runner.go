@@ -137,7 +137,7 @@ func (r Runner) runGroup(run context.Context, g group) (again []*script, err err
 				again = append(again, s)
 				return nil
 			}
-			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen, Logs: cluster})
+			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen, Logs: site})
 			return nil
 		})
 	}
