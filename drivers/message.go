@@ -20,6 +20,8 @@ type Outcome struct {
 	Routed []string
 	// Duplicate says that the broker confirmed the message and dropped it, as one that it already had.
 	Duplicate bool
+	// Witnessed says that Routed is the broker's own report, and no reading of its routes.
+	Witnessed bool
 }
 
 // Result is the broker's answer to a publish.

@@ -51,6 +51,7 @@ type Limits struct {
 	DropsExpired       bool           `json:"drops_expired,omitempty"`        // what the TTL or a size limit removes is deleted, and never reaches DeadLetter
 	RefusesNew         bool           `json:"refuses_new,omitempty"`          // when it is full it turns messages away, and drops none that it has confirmed
 	DeadLettersRefused bool           `json:"dead_letters_refused,omitempty"` // what it turns away is dead-lettered
+	TTLAtEntry         bool           `json:"ttl_at_entry,omitempty"`         // a message keeps the TTL that was in force when it entered
 	KeepsFinished      bool           `json:"keeps_finished,omitempty"`       // finished messages count towards its limits, as in a log
 	BodiesOnly         bool           `json:"bodies_only,omitempty"`          // MaxBytes counts nothing but bodies
 }

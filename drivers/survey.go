@@ -36,6 +36,7 @@ type QueueState struct {
 	DeadLettersTo []string // every queue that one of them could enter next, whatever its topic
 
 	Empty bool  // the broker says that it holds nothing; false if it was not asked
+	Swept bool  // a raw call since the last survey may have taken messages out of it
 	Gains []int // messages sent earlier that have become this queue's since the last survey
 }
 

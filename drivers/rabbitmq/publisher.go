@@ -33,6 +33,7 @@ type publisher struct {
 	options    drivers.Publishing
 	mandatory  bool
 	outlet     *outlet
+	tracer     *tracer // nil for a handler's publisher
 
 	nextID  int64 // the next publishing id, or 0 to leave it to the client
 	letters []letter
@@ -47,6 +48,7 @@ func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (dr
 		return nil, err
 	}
 	p := s.outlets.newPublisher(options)
+	p.tracer = s.tracer
 	if options.HasID && options.Native["producer"] == nil {
 		s.evidence.Note("The id is the message-id property, which RabbitMQ does not deduplicate by.")
 	}
@@ -153,6 +155,14 @@ func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drive
 			p.unanswered = p.unanswered || outcome.Result == drivers.Unknown
 			if sent.repeat {
 				outcome.Routed, outcome.Duplicate = nil, true
+			}
+		}
+	}
+	if err == nil && p.tracer != nil && len(overStream) == 0 && len(overAMQP) == len(letters) && p.tracer.active() {
+		for i := range letters {
+			// A publish to an exchange that does not exist is refused before it is traced.
+			if outcome := &outcomes[i]; outcome.Refusal == nil || outcome.Refusal == nacked {
+				p.tracer.witness(ctx, letters[i].N, outcome)
 			}
 		}
 	}

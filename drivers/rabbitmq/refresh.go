@@ -64,9 +64,9 @@ func (t *topology) refresh(ctx context.Context) error {
 	return nil
 }
 
-// isOwn reports whether a queue is the driver's: a fence, or where replies come.
+// isOwn reports whether a queue is the driver's: a fence, or where replies or reports come.
 func isOwn(part string) bool {
-	return strings.HasPrefix(part, fencePrefix) || strings.HasPrefix(part, "amq.gen-")
+	return strings.HasPrefix(part, fencePrefix) || part == traceQueue || strings.HasPrefix(part, "amq.gen-")
 }
 
 func (q *queue) adopt(entry listed) {

@@ -2,8 +2,10 @@ package rabbitmq
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -22,8 +24,10 @@ type session struct {
 	counter  *counter
 	streams  *streams
 	outlets  *outlets
+	tracer   *tracer
 
-	surveyedAt int64 // the topology's count of changes at the last survey
+	swept      []string // the queues that raw calls have been aimed at since the last survey
+	surveyedAt int64    // the topology's count of changes at the last survey
 }
 
 func (driver) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
@@ -32,7 +36,7 @@ func (driver) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell, e
 		return nil, err
 	}
 	p := newPool(v)
-	s := &session{pool: p, topology: newTopology(p), roster: &roster{vhost: v}, fence: &fence{pool: p}, surveyedAt: -1}
+	s := &session{pool: p, topology: newTopology(p), roster: &roster{vhost: v}, fence: &fence{pool: p}, tracer: &tracer{pool: p}, surveyedAt: -1}
 	s.counter = &counter{pool: p, roster: s.roster, fence: s.fence}
 	s.streams = &streams{pool: p, roster: s.roster}
 	s.outlets = &outlets{pool: p, topology: s.topology, roster: s.roster}
@@ -57,11 +61,12 @@ func (s *session) Close(ctx context.Context) error {
 	s.end()
 	s.hangUp(polite)
 	s.roster.wait()
+	untraced := s.tracer.stop(ctx)
 
 	if s.server.Attached == nil && !s.cell.Plan.Timed {
 		return nil // deleting costs more than the cell did, and the broker is thrown away
 	}
-	if err := s.api.DeleteVhost(ctx); err != nil {
+	if err := errors.Join(untraced, s.api.DeleteVhost(ctx)); err != nil {
 		return fmt.Errorf("removing vhost %s: %s", s.name, err.Error())
 	}
 	return nil
@@ -81,6 +86,10 @@ func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 		return nil, err
 	}
 	reply, err := s.api.Call(ctx, call)
+	if rest, ok := strings.CutPrefix(call.Path, "/api/queues/{vhost}/"); ok && !strings.EqualFold(call.Method, http.MethodPut) {
+		part, _ := url.PathUnescape(rest[:strings.IndexAny(rest+"/", "/?")]) // Check has vetted the path
+		s.swept = append(s.swept, part)
+	}
 	s.roster.stirred.Add(1)
 	s.topology.changed()
 	if err == nil {

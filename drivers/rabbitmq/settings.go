@@ -82,6 +82,7 @@ func (v *vhost) limits(q *queue) drivers.Limits {
 		DeliveryLimit:      q.inForce.limit("delivery-limit"),
 		RefusesNew:         strings.HasPrefix(overflow, "reject-publish"),
 		DeadLettersRefused: overflow == "reject-publish-dlx",
+		TTLAtEntry:         q.kind != streamKind,
 		KeepsFinished:      q.kind == streamKind,
 		BodiesOnly:         q.kind == classicKind || q.kind == quorumKind && v.olderThan("4.3.0"),
 	}

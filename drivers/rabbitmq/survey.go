@@ -26,11 +26,15 @@ func (s *session) Survey(ctx context.Context) (survey drivers.Survey, err error)
 	if r.table, err = readTable(ctx, s.api, queues); err != nil {
 		return survey, err
 	}
+	if err := s.tracer.follow(ctx, r.table); err != nil {
+		return survey, err
+	}
 	for _, q := range queues {
 		if r.queues[q.name] = q; q.private || q.gone {
 			continue
 		}
 		state := drivers.QueueState{Name: q.name, Limits: s.limits(q), Doubt: q.doubt}
+		state.Swept = slices.ContainsFunc(q.parts, func(part string) bool { return slices.Contains(s.swept, part) })
 		if exchange := q.inForce.text("dead-letter-exchange"); exchange != nil {
 			state.DeadLetters, state.DeadLettersTo = true, r.table.Reach(*exchange, q.inForce.text("dead-letter-routing-key"))
 		}
@@ -42,7 +46,7 @@ func (s *session) Survey(ctx context.Context) (survey drivers.Survey, err error)
 		}
 		survey.Queues = append(survey.Queues, state)
 	}
-	survey.Router, s.surveyedAt = r, changes
+	survey.Router, s.surveyedAt, s.swept = r, changes, nil
 	return survey, nil
 }
 

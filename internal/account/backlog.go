@@ -25,10 +25,11 @@ type backlog struct {
 
 type entry struct {
 	*visit
-	size    int64
-	before  int // how many overflows came before it
-	waiting bool
-	evicted bool // from a log
+	size       int64
+	before     int // how many overflows came before it
+	waiting    bool
+	evicted    bool // from a log
+	overflowed bool // an overflow is its cause
 }
 
 // change is something that happened to a queue.
@@ -76,6 +77,37 @@ func (t *trail) replay(q *queue) {
 		change.do()
 	}
 	b.pair()
+	for _, call := range q.swept {
+		b.findRaces(call)
+	}
+}
+
+// findRaces marks the messages that a raw call may have removed in place of others, because dead letters came
+// at times that the replay had to guess.
+func (b *backlog) findRaces(call window) {
+	var present []*entry
+	var shuffled bool
+	until := map[*queue]time.Duration{} // by when the dead letters from a queue had come
+	for _, e := range b.entries {
+		if e.entered.from > call.to || b.goneBy(e.visit) < call.from {
+			continue
+		}
+		var origin *queue
+		if e.from != nil {
+			origin = e.from.queue
+		}
+		for other, last := range until {
+			shuffled = shuffled || other != origin && last > e.entered.from
+		}
+		if present = append(present, e); !e.sent && !e.kept {
+			until[origin], shuffled = max(until[origin], e.entered.to), shuffled || e.entered.to > call.from
+		}
+	}
+	if shuffled && slices.ContainsFunc(present, func(e *entry) bool { return e.overflowed }) {
+		for _, e := range present {
+			e.raced = !e.stay().has(pushedOut | timedOut)
+		}
+	}
 }
 
 // sharingRoom lists a queue's visits, and copies of those of its neighbours' other messages.
@@ -136,7 +168,7 @@ func (b *backlog) push(e *entry, now time.Duration) {
 	// Nobody is told when a full queue turns away a dead letter, or a publish without confirms.
 	if s := e.stay(); b.full() && e.gone() && (!e.sent || !s.has(confirmed)) && !s.has(delivered) {
 		b.remove(e)
-		e.cause, e.left = turnedAway, e.entered
+		e.cause, e.left, e.overflowed = turnedAway, e.entered, true
 	}
 }
 
@@ -183,17 +215,29 @@ func (b *backlog) remove(e *entry) bool {
 
 // pair matches missing messages, oldest first, with overflows that came while they can have been there.
 // Either end of the queue may have been dropped, so it does not matter which message the replay chose.
+// A message that is known to have been pushed out has first call on an overflow.
 func (b *backlog) pair() {
-	used := 0
+	known := func(e *entry) bool { return e.gone() && e.cause != turnedAway && e.stay().has(pushedOut) }
+	used, owed := 0, 0
+	for _, e := range b.entries {
+		if known(e) {
+			owed++
+		}
+	}
 	for _, e := range b.entries {
 		next := max(used, e.before)
-		if next == len(b.overflows) {
+		if next >= len(b.overflows) {
 			return
 		}
 		when := b.overflows[next]
-		if e.gone() && (e.cause == noCause && when.from <= b.goneBy(e.visit) || e.cause == aged && when.from < e.left.from) {
+		switch {
+		case known(e):
+			e.cause, e.left, used, owed = aged, when, next+1, owed-1
+		case len(b.overflows)-next <= owed, e.stay().has(timedOut):
+		case e.gone() && (e.cause == noCause && when.from <= b.goneBy(e.visit) || e.cause == aged && when.from < e.left.from):
+			e.overflowed = e.cause == noCause
 			e.cause, e.left, used = aged, when, next+1
-		} else if e.evicted && !e.kept && !e.gone() { // a finished message made the room
+		case e.evicted && !e.kept && !e.gone(): // a finished message made the room
 			used = next + 1
 		}
 	}

@@ -14,7 +14,7 @@ const (
 	undecided   ending = iota
 	explained          // a queue with no dead-letter route had cause to drop it
 	unsure             // it is one of the others
-	stranded           // it was dead-lettered, and no queue took it
+	stranded           // it was dead-lettered and no queue took it, or a raw call emptied the queue that did
 	unexplained        // some queue should still have it
 )
 
@@ -66,14 +66,27 @@ func (t *trail) decide(v *visit, path []*visit) outcome {
 			return outcome{unsure, term.doubt}
 		}
 	}
-	if !v.gone() || v.cause == noCause {
+	race := fmt.Sprintf("dead letters came to %s in an order that the lab cannot know, so it may have been pushed out or removed by a call", q.name)
+	switch {
+	case !v.gone():
+		return outcome{ending: unexplained}
+	case v.cause != noCause:
+	case v.raced && !slices.ContainsFunc(q.terms, func(t term) bool { return t.deadLetters }):
+		return outcome{unsure, race}
+	case slices.ContainsFunc(q.swept, func(call window) bool { return call.to >= v.entered.from }):
+		return outcome{ending: stranded}
+	default:
 		return outcome{ending: unexplained}
 	}
 	var ways []outcome
 	for _, route := range t.exits(v) {
 		ways = append(ways, t.alongRoute(v, route, path))
 	}
-	return either(ways, fmt.Sprintf("the dead-letter route of %s changed at about the time that it left", q.name))
+	result := either(ways, fmt.Sprintf("the dead-letter route of %s changed at about the time that it left", q.name))
+	if v.raced {
+		return either([]outcome{result, {ending: stranded}}, race)
+	}
+	return result
 }
 
 func (t *trail) alongRoute(v *visit, route *drivers.Route, path []*visit) outcome {

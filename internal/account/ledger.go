@@ -25,6 +25,8 @@ const (
 	deadLetter // it was seen there after some queue had dead-lettered it
 	died       // one such queue is another that fate was asked about
 	movedOn    // it was seen elsewhere, with word of having died here
+	pushedOut  // that word was of an overflow
+	timedOut   // or of a TTL
 	handedOn   // a consumer republished it to an asked queue, and acked it
 	detouring  // a consumer republished it to a queue whose dead letters come back, and it was not seen since
 	read       // finished by a consumer with a cursor of its own
@@ -261,6 +263,8 @@ func (l *ledger) arrive(event *facts.Event, at place) {
 	}
 }
 
+var causeMarks = map[drivers.Cause]mark{drivers.CauseOverflow: pushedOut, drivers.CauseExpired: timedOut}
+
 // retrace notes the queues that a dead letter has come through.
 func (l *ledger) retrace(deaths []drivers.Death, at place) {
 	for i, death := range deaths {
@@ -274,6 +278,7 @@ func (l *ledger) retrace(deaths []drivers.Death, at place) {
 		if i == 0 && !upstream && !from.stay().has(deadLetter) {
 			l.observe(from)
 		}
+		from.stay().marks |= causeMarks[death.Cause]
 		if from.queue != at.queue {
 			from.stay().marks |= movedOn
 			if from.queue.asked || upstream && at.queue.downstream {

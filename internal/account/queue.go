@@ -39,6 +39,7 @@ type queue struct {
 	takers   []*queue // that remove messages from it
 	store    *store   // that it shares with other queues, or nil
 	emptied  []window // the surveys that found nothing in it
+	swept    []window // those of them that followed a raw call which may have emptied it
 	withheld int
 
 	asked      bool // fate was asked about it
@@ -122,7 +123,10 @@ func newTopology(h facts.History) *topology {
 			}
 		case facts.Emptied:
 			q := t.queueOf(event)
-			q.emptied = append(q.emptied, t.latestSurvey())
+			when := window{time.Duration(event.Value), event.At}
+			if q.emptied = append(q.emptied, when); event.Flag {
+				q.swept = append(q.swept, when)
+			}
 		case facts.ReadBack:
 			t.queueOf(event).withheld = int(event.Value)
 		case facts.Routed:

@@ -19,6 +19,7 @@ type visit struct {
 	kept    bool   // the last read found it
 	cause   cause  // that the scenario gave it to leave
 	left    window // by that cause
+	raced   bool   // the lab cannot tell whether an overflow or a raw call removed it
 
 	ending ending // once it has been worked out
 	why    string // with the ending unsure
@@ -152,8 +153,8 @@ func (t *trail) expiry(v *visit) time.Duration {
 		if term.TTL == nil {
 			continue
 		}
-		// One broker fixes a message's TTL as it enters, and another applies a new one to all that it has.
-		if due := max(v.entered.from+*term.TTL, term.from); due <= term.to || term.overlaps(v.entered) {
+		due := max(v.entered.from+*term.TTL, term.from)
+		if term.TTLAtEntry && term.overlaps(v.entered) || !term.TTLAtEntry && due <= term.to {
 			earliest = min(earliest, due)
 		}
 	}

@@ -37,7 +37,7 @@ const (
 	Fault                    // Actor (the step's word), Value (the node); recorded as the fault begins
 	Surveyed                 // Value (when the change before it began, as At), Detail.Text (why it failed): the broker was asked what is in force
 	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (its takers) and .Text (a doubt); after Surveyed, if they are new
-	Emptied                  // Queue: at the latest survey it held nothing
+	Emptied                  // Queue, Value (when the change before it or the question began, as At), Flag (a raw call may be the cause): it held nothing
 	Gained                   // N, Count, Queue: the latest survey found earlier messages to be the queue's
 	Onward                   // N, Count, Queue, Value (a survey's number, from 1), Detail.Route: where the queue would dead-letter them from then on
 	ReadBack                 // Queue, Flag (with bodies), Value (how many more it keeps that no reader can get): its last read has ended

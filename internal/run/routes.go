@@ -48,8 +48,7 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 	defer r.mu.Unlock()
 	r.events = r.events[:0]
 	for from, to := 0, 0; from < len(batch); from = to {
-		for to < len(batch) && alike(&batch[from], &batch[to]) && outcomes[to].Duplicate == outcomes[from].Duplicate &&
-			slices.Equal(outcomes[to].Routed, outcomes[from].Routed) {
+		for to < len(batch) && alike(&batch[from], &batch[to]) && sameWay(&outcomes[from], &outcomes[to]) {
 			to++
 		}
 		s := how
@@ -59,7 +58,11 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 		case s.since < 0:
 			r.note(s, drivers.Route{To: outcomes[from].Routed})
 		case !outcomes[from].Duplicate:
-			r.note(s, r.across(s))
+			route := r.across(s)
+			if outcomes[from].Witnessed && route.Why != "" {
+				route = drivers.Route{To: slices.Compact(slices.Sorted(slices.Values(slices.Concat(route.To, outcomes[from].Routed))))}
+			}
+			r.note(s, route)
 			r.keep(s)
 		}
 	}
@@ -72,6 +75,10 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 }
 
 func alike(a, b *drivers.Message) bool { return a.Topic == b.Topic && maps.Equal(a.Headers, b.Headers) }
+
+func sameWay(a, b *drivers.Outcome) bool {
+	return a.Duplicate == b.Duplicate && a.Witnessed == b.Witnessed && slices.Equal(a.Routed, b.Routed)
+}
 
 func (r *routes) keep(s sending) {
 	if r.changing {

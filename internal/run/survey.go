@@ -17,14 +17,15 @@ import (
 // surveyor asks the broker what is in force, for the goroutine that takes the steps.
 type surveyor struct {
 	*trial
-	broker  drivers.Surveyor // nil if the driver cannot ask, or nothing in the cell needs the answer
-	due     bool             // a step may have changed something since the last answer
-	began   time.Duration    // the first such step
-	inForce map[string]drivers.QueueState
+	broker    drivers.Surveyor // nil if the driver cannot ask, or nothing in the cell needs the answer
+	due       bool             // a step may have changed something since the last answer
+	began     time.Duration    // the first such step
+	inForce   map[string]drivers.QueueState
+	mayExpire map[string]bool // queues that have had a TTL, or messages with one
 }
 
 func (t *trial) newSurveyor() *surveyor {
-	s := &surveyor{trial: t, due: true, inForce: map[string]drivers.QueueState{}}
+	s := &surveyor{trial: t, due: true, inForce: map[string]drivers.QueueState{}, mayExpire: map[string]bool{}}
 	if needsOf(t.Scenario).lastRead() {
 		s.broker, _ = t.session.(drivers.Surveyor)
 	}
@@ -42,6 +43,9 @@ func (s *surveyor) around(step scenario.Step, take func() error) error {
 		if s.broker == nil || s.numbered == 0 {
 			break
 		}
+		if _, raw := step.Do.(scenario.API); raw && !s.plan.Faults {
+			s.lookForExpired()
+		}
 		if !s.due {
 			s.due, s.began = true, s.log.Now()
 		}
@@ -53,6 +57,20 @@ func (s *surveyor) around(step scenario.Step, take func() error) error {
 		return cmp.Or(s.catchUp(), err)
 	}
 	return take()
+}
+
+// lookForExpired precedes a change. Nothing else shows that an expired message took the old dead-letter route.
+func (s *surveyor) lookForExpired() {
+	expiring := slices.ContainsFunc(s.plan.Publishings, func(p drivers.Publishing) bool { return p.TTL != nil })
+	for _, name := range slices.Sorted(maps.Keys(s.inForce)) {
+		q, began := s.inForce[name], s.log.Now()
+		if s.mayExpire[name] = s.mayExpire[name] || expiring || q.Limits.TTL != nil; !s.mayExpire[name] || !q.DeadLetters || q.Limits.DropsExpired {
+			continue
+		}
+		if count, err := s.session.Stored(s.ctx, name); err == nil && count == 0 {
+			s.log.Add(facts.Event{Kind: facts.Emptied, Queue: s.log.Name(name), Value: int64(began)})
+		}
+	}
 }
 
 // catchUp makes a survey if one is due. Under faults the scenario goes on without an answer, and what
@@ -93,7 +111,7 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 	for _, q := range survey.Queues {
 		name := s.log.Name(q.Name)
 		if q.Empty && s.numbered > 0 {
-			events = append(events, facts.Event{Kind: facts.Emptied, Queue: name})
+			events = append(events, facts.Event{Kind: facts.Emptied, Queue: name, Value: int64(s.began), Flag: q.Swept})
 		}
 		for _, n := range q.Gains {
 			event := facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1}
@@ -103,7 +121,7 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 				events = append(events, event)
 			}
 		}
-		q.Empty, q.Gains = false, nil
+		q.Empty, q.Swept, q.Gains = false, false, nil
 		if before, known := s.inForce[q.Name]; !known || !reflect.DeepEqual(before, q) {
 			events = append(events, facts.Event{Kind: facts.InForce, Queue: name, Topic: s.log.Name(q.Store), Flag: q.DeadLetters, Detail: s.log.Detail(facts.Detail{
 				Limits: q.Limits, Text: q.Doubt, Route: &drivers.Route{To: q.Takers, Maybe: q.DeadLettersTo},
@@ -113,7 +131,7 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 		delete(gone, q.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		events = append(events, facts.Event{Kind: facts.Emptied, Queue: s.log.Name(name)})
+		events = append(events, facts.Event{Kind: facts.Emptied, Queue: s.log.Name(name), Value: int64(s.began), Flag: true})
 		delete(s.inForce, name)
 	}
 	return events

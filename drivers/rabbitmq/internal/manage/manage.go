@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
@@ -41,7 +42,21 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // CreateVhost makes the vhost. The broker gives its maker every permission in it.
 func (c *Client) CreateVhost(ctx context.Context) error {
 	return c.change(ctx, func(api *rabbithole.Client) (*http.Response, error) {
-		return api.PutVhost(c.vhost, rabbithole.VhostSettings{Description: "made by brokerlab for one run"})
+		return api.PutVhost(c.vhost, rabbithole.VhostSettings{Description: description})
+	})
+}
+
+const description = "made by brokerlab for one run"
+
+// tracing makes cells take turns. A node keeps one list of traced vhosts, and loses one of two changes made at once.
+var tracing sync.Mutex
+
+// Trace has the node that answers report each publish in the vhost, or stop that.
+func (c *Client) Trace(ctx context.Context, on bool) error {
+	tracing.Lock()
+	defer tracing.Unlock()
+	return c.change(ctx, func(api *rabbithole.Client) (*http.Response, error) {
+		return api.PutVhost(c.vhost, rabbithole.VhostSettings{Description: description, Tracing: on})
 	})
 }
 

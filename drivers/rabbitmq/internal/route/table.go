@@ -26,6 +26,22 @@ type Exchange struct {
 // pickers are the exchange types that send each message down exactly one binding.
 var pickers = []string{"x-modulus-hash", "x-consistent-hash", "x-random"}
 
+// NeedsTracing reports whether some exchange picks among several queues, and no exchange is of a type that
+// may route a message later than its publish.
+func (t *Table) NeedsTracing() (needs bool) {
+	for name, x := range t.Exchanges {
+		switch {
+		case slices.Contains(pickers, x.Type):
+			w := t.Walk()
+			w.Publish(name, Message{AnyKey: true})
+			needs = needs || w.why != ""
+		case len(x.Bindings) > 0 && !slices.Contains([]string{"direct", "topic", "fanout", "headers"}, x.Type):
+			return false
+		}
+	}
+	return needs
+}
+
 // Walk collects the queues that one message reaches.
 type Walk struct {
 	table     *Table
