@@ -48,7 +48,8 @@ func TestFatesAgreeWithABareClient(t *testing.T) {
 	close(seeds)
 	workers.Wait()
 	t.Logf("%d topologies, %d inconclusive; the oracle knew %d fates exactly, and %d as discarded or lost", *topologies, total.inconclusive, total.exact, total.loose)
-	if total.exact == 0 || total.inconclusive > max(2, *topologies/20) {
+	// Dead letters that race with a change are in doubt by chance, so a small sample gets more room than 5%.
+	if total.exact == 0 || total.inconclusive > max(4, *topologies/20) {
 		t.Error("too little was told")
 	}
 }

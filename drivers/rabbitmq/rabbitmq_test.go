@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -29,26 +30,43 @@ func TestOnOneBroker(t *testing.T) {
 	t.Run("routes", func(t *testing.T) { testRoutes(t, cluster.Server()) })
 	t.Run("vanishing", func(t *testing.T) { testVanishingQueue(t, cluster.Server()) })
 	t.Run("barrier", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "barrier") })
+	t.Run("accounting", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "accounting") })
 	t.Run("attached", func(t *testing.T) { testAttached(t, cluster) })
+}
+
+func TestAccountingOnAnOldVersion(t *testing.T) {
+	cluster := start(t, launch.Spec{Version: "3.13.7"})
+	testScenarios(t, borrowed{cluster, cluster.Server()}, "accounting-3.13")
 }
 
 func TestContract(t *testing.T) { drivertest.Run(t, rabbitmq.Broker()) }
 
+// testScenarios runs an archive. A file that ends in .notes has words that a note of its scenario must hold.
 func testScenarios(t *testing.T, on borrowed, archive string) []run.Outcome {
 	var scenarios []*scenario.Scenario
+	notes := map[string]string{}
 	for _, file := range must(txtar.ParseFile(filepath.Join("testdata", archive+".txtar")))(t).Files {
-		scenarios = append(scenarios, parse(t, file.Name, string(file.Data)))
+		if id, ok := strings.CutSuffix(file.Name, ".notes"); ok {
+			notes[id] = strings.TrimSpace(string(file.Data))
+		} else {
+			scenarios = append(scenarios, parse(t, file.Name, string(file.Data)))
+		}
 	}
 	outcomes := runAll(t, on, scenarios...)
 	for _, outcome := range outcomes {
-		t.Run(outcome.Cell.Target+"/"+outcome.Cell.Scenario.ID, func(t *testing.T) { checkExpected(t, outcome) })
+		t.Run(outcome.Cell.Target+"/"+outcome.Cell.Scenario.ID, func(t *testing.T) {
+			checkExpected(t, outcome)
+			if words := notes[outcome.Cell.Scenario.ID]; !strings.Contains(strings.Join(outcome.Seen.Notes, "\n"), words) {
+				t.Errorf("no note says %q: %q", words, outcome.Seen.Notes)
+			}
+		})
 	}
 	return outcomes
 }
 
 func start(t testing.TB, spec launch.Spec) launch.Cluster {
 	launcher := must(launch.New(launch.Options{Launcher: cmp.Or(os.Getenv("BROKERLAB_TEST_LAUNCHER"), launch.Local)}))(t)
-	spec.Broker, spec.Version = rabbitmq.Broker(), os.Getenv("BROKERLAB_TEST_VERSION")
+	spec.Broker, spec.Version = rabbitmq.Broker(), cmp.Or(spec.Version, os.Getenv("BROKERLAB_TEST_VERSION"))
 	spec.Topology = drivers.Topology{Clusters: []int{1}}
 	cluster := must(launcher.Start(t.Context(), spec))(t)
 	t.Cleanup(func() { check(t, cluster.Stop()) })

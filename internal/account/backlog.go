@@ -20,7 +20,13 @@ type backlog struct {
 	entries       []*entry // all, in order of entry
 	head          int      // none before it is waiting
 	length, bytes int64
-	overflows     []window
+	overflows     []overflow
+}
+
+// overflow is one message pushed out of a full queue.
+type overflow struct {
+	when  window
+	under window // a time at which the settings that it met were in force, and no others
 }
 
 type entry struct {
@@ -43,11 +49,16 @@ type change struct {
 func (t *trail) replay(q *queue) {
 	b := &backlog{trail: t}
 	var changes []change
-	for _, term := range q.terms {
+	for i, term := range q.terms {
+		// What a new limit pushes out takes the dead-letter route that came with it.
+		var settled time.Duration
+		if i > 0 {
+			settled = q.terms[i-1].to + 1
+		}
 		changes = append(changes, change{at: term.from, do: func() {
 			b.limits = term.Limits
 			b.expire(term.from)
-			b.trim(window{term.from, term.from})
+			b.trim(overflow{window{term.from, term.from}, window{settled, settled}})
 		}})
 	}
 	var lastEmptied time.Duration
@@ -162,7 +173,8 @@ func (b *backlog) push(e *entry, now time.Duration) {
 	e.before, e.waiting = len(b.overflows), true
 	b.entries, b.length, b.bytes = append(b.entries, e), b.length+1, b.bytes+e.size
 	if !b.limits.RefusesNew {
-		b.trim(window{now, max(now, min(e.entered.to, b.End()))})
+		when := window{now, max(now, min(e.entered.to, b.End()))}
+		b.trim(overflow{when, when})
 		return
 	}
 	// Nobody is told when a full queue turns away a dead letter, or a publish without confirms.
@@ -176,10 +188,10 @@ func (b *backlog) full() bool {
 	return isSet(b.limits.MaxLength) && b.length > *b.limits.MaxLength || isSet(b.limits.MaxBytes) && b.bytes > *b.limits.MaxBytes
 }
 
-func (b *backlog) trim(when window) {
+func (b *backlog) trim(one overflow) {
 	for ; !b.limits.RefusesNew && b.full(); b.head++ {
 		if e := b.entries[b.head]; b.remove(e) {
-			e.evicted, b.overflows = b.limits.KeepsFinished, append(b.overflows, when)
+			e.evicted, b.overflows = b.limits.KeepsFinished, append(b.overflows, one)
 		}
 	}
 }
@@ -229,14 +241,14 @@ func (b *backlog) pair() {
 		if next >= len(b.overflows) {
 			return
 		}
-		when := b.overflows[next]
+		when, under := b.overflows[next].when, b.overflows[next].under
 		switch {
 		case known(e):
-			e.cause, e.left, used, owed = aged, when, next+1, owed-1
+			e.cause, e.left, e.under, used, owed = aged, when, under, next+1, owed-1
 		case len(b.overflows)-next <= owed, e.stay().has(timedOut):
 		case e.gone() && (e.cause == noCause && when.from <= b.goneBy(e.visit) || e.cause == aged && when.from < e.left.from):
 			e.overflowed = e.cause == noCause
-			e.cause, e.left, used = aged, when, next+1
+			e.cause, e.left, e.under, used = aged, when, under, next+1
 		case e.evicted && !e.kept && !e.gone(): // a finished message made the room
 			used = next + 1
 		}

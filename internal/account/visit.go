@@ -19,6 +19,7 @@ type visit struct {
 	kept    bool   // the last read found it
 	cause   cause  // that the scenario gave it to leave
 	left    window // by that cause
+	under   window // when the settings that it left under were in force, if that is narrower
 	raced   bool   // the lab cannot tell whether an overflow or a raw call removed it
 
 	ending ending // once it has been worked out
@@ -91,13 +92,14 @@ func (t *trail) addRoots(at place) {
 	}
 }
 
-// takesRefused reports whether a refused message entered the queue all the same, as it does where the
-// refusal was another queue's.
+// takesRefused reports whether a refused message concerns the queue all the same: it enters where the
+// refusal was another queue's, and goes on from a queue that dead-letters what it refuses.
 func (t *trail) takesRefused(at place) bool {
 	refuses := func(q *queue) bool {
 		return slices.ContainsFunc(q.terms, func(t term) bool { return t.RefusesNew && t.overlaps(at.stay().sent) })
 	}
-	return !refuses(at.queue) && slices.ContainsFunc(t.queues, refuses)
+	return slices.ContainsFunc(at.queue.terms, func(t term) bool { return t.DeadLettersRefused && t.overlaps(at.stay().sent) }) ||
+		!refuses(at.queue) && slices.ContainsFunc(t.queues, refuses)
 }
 
 // goneBy is the latest time at which a message that is missing can have left.
@@ -118,6 +120,7 @@ func (t *trail) findCauses(q *queue) {
 	for _, v := range t.visits[q] {
 		if v.gone() {
 			v.cause, v.left = t.ownCause(v)
+			v.under = window{}
 			missing = true
 		}
 	}
@@ -163,15 +166,16 @@ func (t *trail) expiry(v *visit) time.Duration {
 
 // exits lists where a message that had cause to leave may have gone. A nil route is a queue that drops it.
 func (t *trail) exits(v *visit) (routes []*drivers.Route) {
+	when := cmp.Or(v.under, v.left)
 	for _, term := range v.queue.terms {
 		switch {
-		case !term.overlaps(v.left):
+		case !term.overlaps(when):
 		case !term.deadLetters, v.cause == turnedAway && !term.DeadLettersRefused, term.DropsExpired && v.cause == aged:
 			routes = append(routes, nil)
 		case len(t.surveys) == 0:
 			routes = append(routes, &drivers.Route{To: []string{term.DeadLetter}})
 		default:
-			routes = append(routes, t.onwardDuring(v.place, v.left.within(term.window))...)
+			routes = append(routes, t.onwardDuring(v.place, when.within(term.window))...)
 		}
 	}
 	return routes

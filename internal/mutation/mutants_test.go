@@ -1,6 +1,7 @@
 package mutation
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,7 +43,16 @@ var trafficMutants = []mutant{
 			m.Topic = "elsewhere.entirely"
 		}
 	}},
+	{name: "hide from the last read", hide: true},
 }
+
+// corrupt changes one byte of each step's first message. Only a scenario that asks damaged can notice.
+var corrupt = mutant{name: "corrupt", message: func(m *drivers.Message, first bool) {
+	if first {
+		m.Body = slices.Clone(m.Body)
+		m.Body[len(m.Body)/2] ^= 1
+	}
+}}
 
 // optionMutants touch only the scenarios that use their option.
 var optionMutants = []mutant{

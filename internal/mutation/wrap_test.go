@@ -18,6 +18,7 @@ type mutant struct {
 	// handler wraps one consumer's handler. It counts in withheld what it has taken and not yet passed on.
 	handler   func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
 	skipCalls bool // api steps do nothing
+	hide      bool // the last read passes over the first message that it finds in each queue
 }
 
 func changed[T any](value T, change func(*T)) T {
@@ -56,13 +57,44 @@ func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Ce
 	if err != nil {
 		return nil, err
 	}
-	return session{inner, d.mutant}, nil
+	s := session{inner, d.mutant, map[string]int{}}
+	if asking, ok := inner.(surveying); ok {
+		return surveyingSession{s, asking}, nil
+	}
+	return s, nil
+}
+
+// surveying is what a session that can ask the broker about its routes has. Without it, the lab does not ask.
+type surveying interface {
+	drivers.Surveyor
+	drivers.Withholder
+}
+
+type surveyingSession struct {
+	session
+	surveying
 }
 
 // session has every optional method. Supports has ruled out the plans that need one that is missing inside.
 type session struct {
 	drivers.Session
 	mutant
+	hidden map[string]int // by queue
+}
+
+func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, found func(drivers.Delivery)) error {
+	shown := func(d drivers.Delivery) {
+		if s.hide && s.hidden[queue] == 0 {
+			s.hidden[queue] = d.N
+		}
+		if !s.hide || s.hidden[queue] != d.N {
+			found(d)
+		}
+	}
+	if bulk, ok := s.Session.(drivers.BulkReader); ok {
+		return bulk.ReadPart(ctx, queue, part, shown)
+	}
+	return s.ReadBack(ctx, queue, shown)
 }
 
 func (s session) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
