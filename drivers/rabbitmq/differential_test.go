@@ -94,11 +94,12 @@ func tryTopology(t *testing.T, on borrowed, seed int) (count tally) {
 		}
 		for _, n := range o.routed[queue] {
 			allowed := o.allowed(queue, n, slices.Contains(seen.Facts["refused"].([]any), any(n)))
-			if !slices.Contains(allowed, fates[n]) {
+			switch {
+			case !slices.Contains(allowed, fates[n]):
 				t.Errorf("%s: message %d is %q, want %v", queue, n, fates[n], allowed)
-			} else if len(allowed) == 1 {
+			case len(allowed) == 1:
 				count.exact++
-			} else {
+			default:
 				count.loose++
 			}
 		}

@@ -93,7 +93,7 @@ func (p *publisher) Close(context.Context) error {
 	if p.unanswered {
 		p.outlet.hangUp() // or the next step would queue behind what the broker is stuck on
 	}
-	p.outlets.release(p.outlet)
+	p.release(p.outlet)
 	return nil
 }
 

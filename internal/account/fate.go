@@ -194,11 +194,12 @@ func (t *trail) fateOfMissing(n int32, wasAccepted bool) (fate Fate, doubt strin
 	}
 	// One queue that had cause to drop it is enough, as discarded comes before lost.
 	result := outcome{ending: unexplained}
-	if len(sure) > 0 {
+	switch {
+	case len(sure) > 0:
 		result = slices.MinFunc(sure, func(a, b outcome) int { return int(a.ending) - int(b.ending) })
-	} else if route != nil {
+	case route != nil:
 		result = outcome{unsure, route.Text}
-	} else if len(uncertain) > 0 {
+	case len(uncertain) > 0:
 		result = either(uncertain, "the broker picked one of several queues, and not each would have kept it")
 	}
 	switch {

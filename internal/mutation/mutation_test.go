@@ -23,14 +23,16 @@ var scope = flag.String("scope", "core", "the scenarios to mutate: core, default
 
 var core = []string{
 	"queue-group-split", "typo-group-name", "worker-crash", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding",
+	"length-limit",
 }
 
 // dependents lists scenarios whose answer rests on what a mutant breaks, so that it must turn them.
 var dependents = map[string][]string{
-	"drop":                          core,
+	"drop":                          core[:7],
 	"duplicate":                     {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
 	"reorder":                       {"dead-letter-ttl", "stream-offsets", "shard-key-order", "order-across-members", "fan-out"},
-	"misroute":                      core,
+	"misroute":                      core[:7],
+	"hide from the last read":       {"dead-letter-overflow", "length-limit", "length-limit-dead-letter", "shard-assignment-too-few", "worker-crash-auto-ack"},
 	"ignore ttl":                    {"dead-letter-ttl", "delay-queue", "first-death-headers", "expiry-without-dead-letter"},
 	"ignore dead_letter":            {"dead-letter-ttl", "delivery-limit"},
 	"ignore delivery_limit":         {"delivery-limit"},

@@ -1,6 +1,7 @@
 package mutation
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -18,7 +19,7 @@ type mutant struct {
 	// handler wraps one consumer's handler. It counts in withheld what it has taken and not yet passed on.
 	handler   func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
 	skipCalls bool // api steps do nothing
-	hide      bool // the last read passes over the first message that it finds in each queue
+	hide      bool // the last read passes over the last message that it finds in each queue
 }
 
 func changed[T any](value T, change func(*T)) T {
@@ -57,7 +58,7 @@ func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Ce
 	if err != nil {
 		return nil, err
 	}
-	s := session{inner, d.mutant, map[string]int{}}
+	s := session{inner, d.mutant}
 	if asking, ok := inner.(surveying); ok {
 		return surveyingSession{s, asking}, nil
 	}
@@ -79,16 +80,18 @@ type surveyingSession struct {
 type session struct {
 	drivers.Session
 	mutant
-	hidden map[string]int // by queue
 }
 
 func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, found func(drivers.Delivery)) error {
-	shown := func(d drivers.Delivery) {
-		if s.hide && s.hidden[queue] == 0 {
-			s.hidden[queue] = d.N
-		}
-		if !s.hide || s.hidden[queue] != d.N {
-			found(d)
+	shown := found
+	if s.hide {
+		var held *drivers.Delivery
+		shown = func(d drivers.Delivery) {
+			if held != nil {
+				found(*held)
+			}
+			d.Body = bytes.Clone(d.Body)
+			held = &d
 		}
 	}
 	if bulk, ok := s.Session.(drivers.BulkReader); ok {

@@ -126,7 +126,7 @@ func (m *member) state(r *router, members []*member) drivers.QueueState {
 	}
 	if state.DeadLetters = m.deadLetter != ""; state.DeadLetters {
 		route := r.route(address{subject: wire.DeadSubject(m.deadLetter, ">"), vague: true}, false)
-		state.DeadLettersTo = append(route.To, route.Maybe...)
+		state.DeadLettersTo = slices.Concat(route.To, route.Maybe)
 	}
 	if m.on.keepsFinished() {
 		return state
