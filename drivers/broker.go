@@ -12,6 +12,7 @@ type Broker struct {
 	Name           string // lower case; names the version flag, and the broker's key in scenario files
 	Title          string // as its makers write it
 	DefaultVersion string
+	NewestTried    string // the newest version that the driver has been run on; a cell on a later one says so
 	Targets        []Target
 	Clients        []string // module paths of the client libraries; reports give their versions
 	Recipe         Recipe

@@ -27,6 +27,14 @@ type Recipe struct {
 	// Alarms are words in a node's log that show that it has stopped behaving as usual.
 	Alarms []string
 
+	// AlarmSettings begin the names of the settings by which a scenario can cause an alarm, with dots for
+	// nesting. Under one of them an alarm is part of what the scenario observes.
+	AlarmSettings []string
+
+	// CheckUpgrade returns a [Skipped] if the broker's makers do not support a rolling upgrade between two
+	// versions. It may be nil. The lab itself rules out a step down.
+	CheckUpgrade func(from, to string) error
+
 	Clustering *Clustering // nil if the broker runs as one node only
 	Attach     *Attach     // nil if the broker cannot use a server that the user names
 }
@@ -91,11 +99,16 @@ type Setup struct {
 
 // Clustering is the part of a Recipe for several nodes.
 type Clustering struct {
-	// Supports returns an [Unsupported] error for a topology that the broker lacks.
+	// Supports returns an [Unsupported] error for a topology that the broker lacks, and [Skipped] for one
+	// that the recipe cannot start.
 	Supports func(Topology) error
 
 	// Formed shows once that the nodes that are up work together. The lab repeats it until it succeeds.
 	Formed func(ctx context.Context, server Server, topology Topology) error
+
+	// CaughtUp shows once that every replica has what its leader has, as an operator checks before upgrading
+	// the next node. The lab repeats it after an upgrade, until it succeeds. It may be nil.
+	CaughtUp func(ctx context.Context, server Server) error
 
 	// Reaches sends something from one node to another, or to itself, over the broker's own links, and
 	// returns nil when it has arrived. The lab verifies partitions with it.

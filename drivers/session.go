@@ -86,6 +86,12 @@ type Locator interface {
 	Leader(ctx context.Context, queue string) (node int, err error)
 }
 
+// Clock is a Session that can read the broker's clock, which need not be the lab's.
+type Clock interface {
+	// Now returns a time that the broker's clock showed during the call.
+	Now(ctx context.Context) (time.Time, error)
+}
+
 // Handler takes one consumer's deliveries, one at a time and in order. It may block for long, as a
 // slow application does, and messages then wait wherever the real client keeps them.
 type Handler func(Delivery)

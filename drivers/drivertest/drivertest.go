@@ -25,7 +25,7 @@ import (
 var contract embed.FS
 
 // Run starts the broker, and holds each of its targets to the contract. A target may call a part
-// unsupported, or its broker refuse it, unless the part is one that every target needs.
+// unsupported, its driver skip it or its broker refuse it, unless the part is one that every target needs.
 //
 // It launches the default version as a local process. BROKERLAB_TEST_LAUNCHER and
 // BROKERLAB_TEST_VERSION choose otherwise.
@@ -73,7 +73,7 @@ func load(t *testing.T, brokers []drivers.Broker) []*scenario.Scenario {
 
 func check(t *testing.T, outcome run.Outcome) {
 	cell, seen := outcome.Cell, outcome.Seen
-	switch declined := seen.Status == facts.Unsupported || seen.Status == facts.Refused; {
+	switch declined := seen.Status == facts.Unsupported || seen.Status == facts.Refused || seen.Status == facts.Skipped; {
 	case declined && !slices.Contains(cell.Scenario.Tags, "required"):
 		if seen.Reason == "" {
 			t.Errorf("%s, with no reason", seen.Status)

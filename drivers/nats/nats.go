@@ -17,6 +17,7 @@ func Broker() drivers.Broker {
 		Name:           "nats",
 		Title:          "NATS",
 		DefaultVersion: "2.15.3",
+		NewestTried:    "2.15.3",
 		Targets: []drivers.Target{
 			{Name: coreTarget, Summary: "a queue group"},
 			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},

@@ -67,11 +67,16 @@ func (v *vhost) arguments(q drivers.Queue) map[string]any {
 	case q.AckTimeout == 0:
 	case of == streamKind && !v.readsOverAMQP(q.Name):
 		v.evidence.Note("ack_timeout has no effect: the stream protocol has no acks to wait for.")
+	case !v.olderThan("4.3.0") && of != quorumKind:
+		v.evidence.Note("ack_timeout has no effect: from RabbitMQ 4.3 only a quorum queue has a consumer timeout.")
 	case v.olderThan("3.12.0"), q.Shards > 0 && of == classicKind:
 		v.evidence.Note("ack_timeout has no effect: this queue has only the node's consumer_timeout.")
-	default:
+	case v.olderThan("4.3.0"):
 		arguments["x-consumer-timeout"] = q.AckTimeout.Milliseconds()
 		v.evidence.Note("ack_timeout is x-consumer-timeout, which the broker checks once a minute by default.")
+	default:
+		arguments["x-consumer-timeout"] = q.AckTimeout.Milliseconds()
+		v.evidence.Note("ack_timeout is x-consumer-timeout. When it runs out, the queue takes the message back and cancels the consumer.")
 	}
 	return q.Native.Section("arguments").Over(arguments)
 }

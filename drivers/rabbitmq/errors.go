@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,9 @@ var streamCodes = map[error]string{
 // differs from run to run, is kept out of the words.
 func (v *vhost) explain(err error) error {
 	refused, ok := errors.AsType[*drivers.Refusal](err)
+	if ok && !v.cell.Plan.Faults && (refused.Code == "503" || refused.Code == "500") && notNow.MatchString(refused.Words) {
+		return errors.New("the HTTP API could not do it just now: " + refused.Error())
+	}
 	if closed, isAMQP := errors.AsType[*amqp.Error](err); isAMQP && closed.Server && !v.passing(closed) {
 		refused, ok = &drivers.Refusal{Code: strconv.Itoa(closed.Code), Words: closed.Reason}, true
 	}
@@ -57,9 +61,14 @@ func (v *vhost) passing(e *amqp.Error) bool {
 		return v.server.Nodes != nil && len(v.server.Nodes.Up()) >= v.cell.Plan.Topology.Size()
 	case e.Code == amqp.NotFound:
 		return !strings.HasPrefix(e.Reason, "NOT_FOUND - no ")
+	case e.Code == amqp.InternalError: // also the code for a feature that has been withdrawn
+		return !strings.Contains(e.Reason, "deprecated") && (v.cell.Plan.Faults || notNow.MatchString(e.Reason) || e.Reason == "INTERNAL_ERROR")
 	}
-	return v.cell.Plan.Faults && (e.Code == amqp.InternalError || strings.Contains(e.Reason, "running replica"))
+	return v.cell.Plan.Faults && strings.Contains(e.Reason, "running replica")
 }
+
+// notNow matches the words of an internal error that comes from a busy or incomplete broker.
+var notNow = regexp.MustCompile(`(?i)cluster_not_formed|time[d ]*out|noproc|nodedown|noconnection|shutdown|unavailable|no_more_servers`)
 
 func isRefusal(err error, code int) bool {
 	refused, ok := errors.AsType[*drivers.Refusal](err)

@@ -76,13 +76,12 @@ func (c *consumer) landAcks(ctx context.Context) error {
 		}
 	case c.queue.kind == classicKind && unproven > 0 && c.cancelled.Load():
 		// A closing channel tells only the queues that it consumes from, in order. Others see it die,
-		// and that news overtakes acks. With other consumers at work the counts may never meet, but by
-		// then the queue has had many turns to take the acks.
-		for range 8 {
-			if agreed, err := c.counter.agreesOnUnacked(ctx, part); agreed || err != nil {
-				return err
-			}
+		// and that news overtakes acks.
+		agreed, err := c.roster.untilStill(ctx, func() (bool, error) { return c.counter.agreesOnUnacked(ctx, part) })
+		if !agreed && err == nil {
+			c.evidence.Note(c.options.Name + " left while others were at work, so the lab could not prove that the queue had its last acks.")
 		}
+		return err
 	}
 	return nil
 }

@@ -46,6 +46,7 @@ var (
 		list, ok := value.([]any)
 		return ok && !slices.ContainsFunc(list, func(item any) bool { return !is[string](item) })
 	}}
+	aMethod   = shape{wanted: "nack or reject", fits: func(value any) bool { return value == "nack" || value == "reject" }}
 	aProtocol = shape{wanted: "amqp or stream", target: streamTarget, fits: func(value any) bool {
 		return value == "amqp" || value == "stream"
 	}}
@@ -64,7 +65,9 @@ var natives = map[string]map[string]shape{
 		"global_qos":    aSwitch,
 		"subscriptions": upTo(100),
 		"protocol":      aProtocol,
+		"method":        aMethod,
 	},
+	"fetch": {"method": aMethod},
 	"publish": {
 		"exchange":       aText,
 		"mandatory":      aSwitch,

@@ -75,7 +75,7 @@ func (p pathfinder) find(bindings []route.Binding, known func(name string) *queu
 	case direct, needsStreamProtocol(p.options) && len(whole) == 1 && p.speaksStream(whole[0]):
 		found.hops = append(found.hops, hop{stream: whole[0].parts[0]})
 	case needsStreamProtocol(p.options) && (len(whole) > 0 || len(found.hops) == 0):
-		return nil, drivers.Unsupported("The stream protocol publishes to one stream, and this topic does not lead to exactly one.")
+		return nil, drivers.Skipped("Over the stream protocol the lab publishes to one stream, and this topic does not lead to exactly one.")
 	case len(whole) > 0 || len(found.hops) == 0:
 		found.hops = append(found.hops, hop{exchange: p.exchange, key: m.Topic})
 	}

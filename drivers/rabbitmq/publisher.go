@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/line"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
 )
 
 // letter is a message with the properties that a reply or a republish carries over.
@@ -35,6 +37,9 @@ type publisher struct {
 	outlet     *outlet
 	tracer     *tracer // nil for a handler's publisher
 
+	conn *link.Conn // the outlet's connections, once they have been seen to work in this step
+	line *line.Line
+
 	nextID  int64 // the next publishing id, or 0 to leave it to the client
 	letters []letter
 	last    *path // of the latest message; most steps have one topic
@@ -58,6 +63,7 @@ func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (dr
 	if err := p.connect(ctx); err != nil {
 		return nil, errors.Join(err, p.Close(ctx))
 	}
+	p.noteConnections()
 	return p, nil
 }
 
@@ -97,11 +103,33 @@ func (p *publisher) Close(context.Context) error {
 	return nil
 }
 
+var errPublisherGone = errors.New("the publisher's connection has ended")
+
+// noteConnections remembers those that the step has used. The outlet would dial again for the next batch,
+// and the history would not show it.
+func (p *publisher) noteConnections() {
+	if conn := p.outlet.conn; conn != nil && !conn.Closed() {
+		p.conn = conn
+	}
+	if l := p.outlet.line; l != nil && !isCut(l) {
+		p.line = l
+	}
+}
+
+func (p *publisher) lostConnection() bool {
+	return p.conn != nil && p.conn.Closed() || p.line != nil && isCut(p.line)
+}
+
 // maxBatch bounds the messages in flight, and so the returns that can be waiting.
 const maxBatch = 4096
 
 func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
 	clear(outcomes)
+	p.roster.published.Add(1)
+	if p.lostConnection() {
+		return errPublisherGone
+	}
+	defer p.noteConnections()
 	for messages := range slices.Chunk(batch, maxBatch) {
 		p.letters = p.letters[:0]
 		for _, m := range messages {

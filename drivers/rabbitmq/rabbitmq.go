@@ -20,6 +20,7 @@ func Broker() drivers.Broker {
 		Name:           "rabbitmq",
 		Title:          "RabbitMQ",
 		DefaultVersion: "4.2.5",
+		NewestTried:    "4.3.5",
 		Targets: []drivers.Target{
 			{Name: classicTarget, Summary: "a classic queue on a topic exchange"},
 			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange"},
@@ -35,9 +36,12 @@ func Broker() drivers.Broker {
 }
 
 var (
-	_ drivers.Fetcher   = (*session)(nil)
-	_ drivers.Requester = (*session)(nil)
-	_ drivers.Caller    = (*session)(nil)
-	_ drivers.Inspector = (*session)(nil)
-	_ drivers.Locator   = (*session)(nil)
+	_ drivers.Fetcher    = (*session)(nil)
+	_ drivers.Requester  = (*session)(nil)
+	_ drivers.Caller     = (*session)(nil)
+	_ drivers.Inspector  = (*session)(nil)
+	_ drivers.Locator    = (*session)(nil)
+	_ drivers.Surveyor   = (*session)(nil)
+	_ drivers.Withholder = (*session)(nil)
+	_ drivers.Clock      = (*session)(nil)
 )

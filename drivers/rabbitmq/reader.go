@@ -37,6 +37,9 @@ func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, 
 		s.evidence.Note("Prefetch has no effect: the stream protocol sends whole chunks, ten ahead by the client's default, whatever is acked.")
 	}
 	if options.AutoAck {
+		if options.From == nil {
+			s.evidence.Emulated("the client stores the offset of the last message that it has handled")
+		}
 		s.evidence.Note("The stream protocol has no automatic ack. Like the client's automatic commit, the lab stores the offset of the last message whose handler returned, at each settle.")
 	}
 	if options.NoFlush {

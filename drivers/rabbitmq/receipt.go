@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -38,6 +39,8 @@ func (r *receipt) refuse(requeue bool) error {
 	if err := r.consumer.catchUp(); err != nil {
 		return err
 	}
+	method := "basic." + setting(r.consumer.options.Native, "method", "nack")
+	r.consumer.evidence.Call(method, `{"requeue":`+strconv.FormatBool(requeue)+"}")
 	return r.consumer.nack(r.message.DeliveryTag, requeue)
 }
 
@@ -69,6 +72,9 @@ func (c *consumer) ack(tag uint64) error {
 func (c *consumer) nack(tag uint64, requeue bool) error {
 	defer c.finished.Add(1)
 	defer c.roster.stirred.Add(1)
+	if c.options.Native["method"] == "reject" {
+		return c.channel.Reject(tag, requeue)
+	}
 	return c.channel.Nack(tag, false, requeue)
 }
 

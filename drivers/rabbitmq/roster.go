@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 // roster lists a cell's subscriptions, and counts what they do that the barrier must wait for. It is
@@ -18,7 +19,8 @@ type roster struct {
 	// stirred counts the events whose effects no count can foretell: requeues, rejects and departures.
 	// calmed is its value at the last quiet Sync.
 	stirred, calmed atomic.Int64
-	consumed        sync.Map // the names of the queues that have had an AMQP consumer
+	published       atomic.Int64 // counts batches
+	consumed        sync.Map     // the names of the queues that have had an AMQP consumer
 	watchers        sync.WaitGroup
 
 	mu        sync.Mutex
@@ -60,6 +62,35 @@ func (r *roster) liveConsumers() []*consumer {
 
 func (r *roster) liveReaders() []*reader {
 	return slices.DeleteFunc(snapshot(&r.mu, &r.readers), (*reader).ended)
+}
+
+// moved grows with every delivery, every ack and every batch that is published.
+func (r *roster) moved() int64 {
+	sum := r.published.Load()
+	for _, c := range r.liveConsumers() {
+		sum += c.arrived() + c.finished.Load()
+	}
+	for _, reader := range r.liveReaders() {
+		sum += reader.arrived() + reader.handled.Load()
+	}
+	return sum
+}
+
+// busyTries is how often a proof is tried while messages flow. Counts may then never meet.
+const busyTries = 8
+
+// untilStill repeats a proof until it holds. It gives up, and returns false, only while the cell's own
+// traffic or its faults may keep the proof from ever holding.
+func (r *roster) untilStill(ctx context.Context, prove func() (bool, error)) (held bool, err error) {
+	busy, last := 0, r.moved()
+	err = wait.Until(ctx, func() (_ bool, err error) {
+		held, err = prove()
+		if now := r.moved(); now != last || r.cell.Plan.Faults {
+			busy, last = busy+1, now
+		}
+		return held || busy == busyTries, err
+	})
+	return held, err
 }
 
 // snapshot copies a list under its lock.

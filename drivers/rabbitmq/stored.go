@@ -9,10 +9,6 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
-// storedRounds bounds how long Stored waits for a queue to stand still. While messages flow there is no
-// one right count, and the last is as good as any.
-const storedRounds = 8
-
 func (s *session) Stored(ctx context.Context, name string) (stored int64, err error) {
 	q, err := s.topology.find(ctx, name)
 	if err != nil {
@@ -21,21 +17,18 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 	if q.kind == streamKind {
 		return s.streamLength(ctx, q)
 	}
-	for range storedRounds {
-		b := s.newBarrier()
-		moved := b.moved()
+	still, err := s.roster.untilStill(ctx, func() (bool, error) {
+		moved := s.roster.moved()
 		quiet, err := s.Sync(ctx)
-		if err != nil {
-			return 0, err
+		if err == nil {
+			stored, err = s.counter.queueLength(ctx, q)
 		}
-		if stored, err = s.counter.queueLength(ctx, q); err != nil {
-			return 0, err
-		}
-		if quiet && b.moved() == moved {
-			break
-		}
+		return quiet && s.roster.moved() == moved, err
+	})
+	if !still && err == nil {
+		s.evidence.Note("stored(" + name + ") was read at least once while the cell's queues were not at rest, and that count may be off.")
 	}
-	return stored, nil
+	return stored, err
 }
 
 // streamLength reads the stream. The broker's own figure lags, and counts offsets, some of which hold

@@ -20,7 +20,7 @@ func (driver) Supports(cell drivers.Cell) error {
 	}
 	var reasons []string
 	for _, q := range plan.Queues {
-		reasons = append(reasons, inMilliseconds(q.TTL), inMilliseconds(&q.Expires), againstShards(q))
+		reasons = append(reasons, inMilliseconds(q.TTL), inMilliseconds(&q.Expires))
 	}
 	for _, c := range plan.Consumers {
 		if usesStreamProtocol(cell.Target, plannedKind(cell, c.Queue), c) {
@@ -38,6 +38,11 @@ func (driver) Supports(cell drivers.Cell) error {
 	for _, reason := range reasons {
 		if reason != "" {
 			return drivers.Unsupported(reason)
+		}
+	}
+	for _, q := range plan.Queues {
+		if reason := againstShards(q); reason != "" {
+			return drivers.Skipped(reason)
 		}
 	}
 	return nil
@@ -69,9 +74,9 @@ func againstShards(q drivers.Queue) string {
 	case q.Shards == 0 && hasPolicy:
 		return "The native policy is the sharding plugin's, and this queue has no shards."
 	case q.Shards > 0 && (q.Exclusive || q.AutoDelete):
-		return "Shards cannot be exclusive or auto-delete."
+		return "The lab cannot make shards exclusive or auto-delete."
 	case q.Shards > 0 && q.Native["exchange"] != nil:
-		return "A sharded queue has an exchange of its own, so it takes no native exchange."
+		return "The lab gives a sharded queue an exchange of its own, so it takes no native exchange."
 	}
 	return ""
 }

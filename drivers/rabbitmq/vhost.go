@@ -53,7 +53,7 @@ func (v *vhost) record(name string, fields map[string]any) {
 
 func (v *vhost) olderThan(version string) bool {
 	running, err := semver.NewVersion(v.server.Version)
-	return err == nil && running.LessThan(semver.MustParse(version))
+	return err == nil && running.LessThan(semver.MustParse(version+"-0")) // a release candidate is as its release
 }
 
 // pick turns node 0 into the first node that is up. An attached server has node 0 alone.

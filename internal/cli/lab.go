@@ -12,6 +12,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/launch"
@@ -49,6 +50,9 @@ func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error
 		}
 		l.progress.cellDone()
 	}}
+	runner.Again = func(cells int, why string) {
+		l.progress.say(fmt.Sprintf("Trouble spoiled %d of the cells, which will run again: %s", cells, why))
+	}
 	if l.verbose {
 		runner.Watch = func(cell run.Cell, history facts.History, event facts.Event) {
 			l.progress.say(fmt.Sprintf("%s on %s %s %9.3fs  %s",
@@ -85,7 +89,7 @@ func (l *lab) resultOf(outcome run.Outcome) report.Result {
 		result.Settings[name] = facts.Format(facts.Normalize(value))
 	}
 	if outcome.Started {
-		l.noteServer(report.Server{
+		l.noteServer(cell.Broker, report.Server{
 			Broker: cell.Broker.Name, Version: cell.Version, Launcher: info.Launcher,
 			Image: info.Image, Digest: info.Digest, Settings: info.Settings,
 		})
@@ -93,13 +97,16 @@ func (l *lab) resultOf(outcome run.Outcome) report.Result {
 	return result
 }
 
-func (l *lab) noteServer(server report.Server) {
+func (l *lab) noteServer(broker drivers.Broker, server report.Server) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !slices.ContainsFunc(l.servers, func(s report.Server) bool {
 		return s.Broker == server.Broker && s.Version == server.Version && s.Launcher == server.Launcher && maps.Equal(s.Settings, server.Settings)
 	}) {
 		l.servers = append(l.servers, server)
+		if warning := run.Untried(broker, server.Version); warning != "" {
+			l.progress.say(warning)
+		}
 	}
 }
 

@@ -37,6 +37,10 @@ type Observation struct {
 	History  History              `json:"-"` // of the last round
 	Took     time.Duration        `json:"took"`
 
+	Reruns []string         `json:"reruns,omitempty"`  // what spoiled each earlier try
+	TimeUp bool             `json:"time_up,omitempty"` // the scenario's timeout ended it
+	Early  map[string]Value `json:"-"`                 // the facts that were recorded before that
+
 	// Whole says that every step and the last readings were taken, so that the history alone decides the facts.
 	Whole      bool    `json:"whole"`
 	Counters   []Probe `json:"counters,omitempty"`    // that were read at the end

@@ -60,6 +60,10 @@ func (attached) Memory(context.Context) (int64, error) {
 
 func (attached) Trouble() error { return nil }
 
+func (attached) Probe(context.Context) error { return nil }
+
+func (attached) Alarms() []string { return nil }
+
 func (attached) Logs() []string { return nil }
 
 func (attached) Stop() error { return nil }

@@ -138,8 +138,26 @@ func (c *cluster) Trouble() error {
 				return n.log.after(fmt.Errorf("%s died unasked (%s)", c.name(number), n.instance.status()))
 			}
 		}
-		if alarm := n.log.raised(); alarm != "" {
+		if alarm := n.log.raised(); alarm != "" && !c.spec.invitesAlarms() {
 			return n.log.after(fmt.Errorf("%s raised an alarm (%s)", c.name(number), alarm))
+		}
+	}
+	return nil
+}
+
+func (c *cluster) Alarms() (alarms []string) {
+	for _, number := range c.where(func(n node) bool { return n.log.raised() != "" && c.spec.invitesAlarms() }) {
+		alarms = append(alarms, fmt.Sprintf("%s raised an alarm: %s", c.name(number), c.node(number).log.raised()))
+	}
+	return alarms
+}
+
+func (c *cluster) Probe(ctx context.Context) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	for _, number := range c.Up() {
+		if err := c.handshake(number)(ctx); err != nil {
+			return fmt.Errorf("%s: %w", c.name(number), err)
 		}
 	}
 	return nil

@@ -128,7 +128,17 @@ func (c *cluster) upgrade(ctx context.Context, numbers []int, version string) er
 		return err
 	}
 	c.update(numbers[0], func(n *node) { n.version = version })
-	return c.restart(ctx, numbers, version)
+	if err := c.restart(ctx, numbers, version); err != nil {
+		return err
+	}
+	clustering := c.spec.Broker.Recipe.Clustering
+	if len(c.nodes) == 1 || clustering.CaughtUp == nil || len(c.Up()) < len(c.where(hasRun)) {
+		return nil // with a node missing, its replicas cannot catch up
+	}
+	if err := repeat(ctx, exitLimit, func(ctx context.Context) error { return clustering.CaughtUp(ctx, c.Server()) }); err != nil {
+		return fmt.Errorf("%s did not catch up: %w", c.name(numbers[0]), err)
+	}
+	return nil
 }
 
 func (c *cluster) pause(ctx context.Context, number int) error {

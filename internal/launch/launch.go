@@ -59,6 +59,12 @@ type Cluster interface {
 	// raised an alarm that changes its behaviour. Nothing observed since it was last nil can be trusted.
 	Trouble() error
 
+	// Probe makes a handshake with each node that is up.
+	Probe(ctx context.Context) error
+
+	// Alarms lists those that the scenario's own settings have raised. They are no Trouble.
+	Alarms() []string
+
 	// Logs returns what each node has written so far, or at least the latest megabyte. It works after Stop too.
 	Logs() []string
 

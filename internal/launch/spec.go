@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -30,20 +31,20 @@ func (s Spec) vetted() (Spec, error) {
 	}
 	if s.Topology.Size() > 1 {
 		if recipe.Clustering == nil {
-			return s, drivers.Unsupported("The lab runs " + title + " as one node only.")
+			return s, drivers.Skipped("The lab runs " + title + " as one node only.")
 		}
 		if err := recipe.Clustering.Supports(s.Topology); err != nil {
 			return s, err
 		}
 	}
 	if len(s.Topology.Late) >= s.Topology.Size() {
-		return s, drivers.Unsupported("Every node is late, so none is there to be joined.")
+		return s, drivers.Skipped("Every node is late, so none is there to be joined.")
 	}
 	if len(s.Settings) == 0 {
 		return s, nil
 	}
 	if recipe.Check == nil {
-		return s, drivers.Unsupported("The lab has no way to give " + title + " server settings.")
+		return s, drivers.Skipped("The lab has no way to give " + title + " server settings.")
 	}
 	if err := recipe.Check(s.Settings); err != nil {
 		return s, fmt.Errorf("settings of %s: %w", title, err)
@@ -53,6 +54,18 @@ func (s Spec) vetted() (Spec, error) {
 
 // versions lists the first version and those that nodes will move to.
 func (s Spec) versions() []string { return slices.Concat([]string{s.Version}, s.Upgrades) }
+
+// invitesAlarms reports whether the scenario's settings can cause an alarm.
+func (s Spec) invitesAlarms() bool {
+	flat := map[string]string{}
+	flatten(flat, "", s.Settings)
+	for name := range flat {
+		if slices.ContainsFunc(s.Broker.Recipe.AlarmSettings, func(start string) bool { return strings.HasPrefix(name, start) }) {
+			return true
+		}
+	}
+	return false
+}
 
 // quick reports whether the data may live in memory, where it would not outlast a container.
 func (s Spec) quick() bool { return !s.RealDisk && len(s.Faults) == 0 }

@@ -18,9 +18,10 @@ import (
 // the variants list them, commonest first.
 func Repeats(runs []report.Result) report.Result {
 	var groups [][]report.Result
+	var reruns []string
 	seconds := 0.0
 	for _, run := range runs {
-		seconds += run.Seconds
+		seconds, reruns = seconds+run.Seconds, append(reruns, run.Reruns...)
 		i := slices.IndexFunc(groups, func(group []report.Result) bool { return alike(group[0], run) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
@@ -44,7 +45,7 @@ func Repeats(runs []report.Result) report.Result {
 	}
 
 	result := representative(told, untold)
-	result.Seconds, result.Unstable = seconds, len(told) > 1
+	result.Seconds, result.Unstable, result.Reruns = seconds, len(told) > 1, reruns
 	if len(groups) > 1 {
 		result.Variants = variants
 		result.Evidence = withNotes(result.Evidence, notes)

@@ -44,8 +44,15 @@ func (c *cell) problems() []problem {
 	}
 	if c.Status == facts.Skipped {
 		add(problem{Kind: string(c.Status), Gravity: remark, Lines: plainLines(c.why())})
-	} else if !c.told() {
+	} else if !c.told() && !c.unexpected() {
 		add(problem{Kind: string(c.Status), Gravity: cannotSay, Lines: plainLines(c.why())})
+	}
+	if len(c.Reruns) > 0 {
+		var lines []string
+		for _, why := range c.Reruns {
+			lines = append(lines, plainLines("an earlier try was spoiled: "+why)...)
+		}
+		add(problem{Kind: "run again", Gravity: remark, Lines: lines})
 	}
 	for _, finding := range c.Findings {
 		add(problemOf(finding))

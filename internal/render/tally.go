@@ -42,11 +42,15 @@ func (m *matrix) Tally() string {
 	if len(m.Cells) == 0 && m.Review == nil {
 		return "No cells."
 	}
-	counts := map[string]int{}
+	counts, again := map[string]int{}, 0
 	for _, c := range m.Cells {
 		counts[c.standing()]++
+		again += min(len(c.Reruns), 1)
 	}
 	tally := count(len(m.Cells), "cell") + ": " + listCounts(standings, counts, "none ran") + "."
+	if again > 0 {
+		tally += " " + count(again, "cell") + " ran again after trouble."
+	}
 	if m.Review != nil && m.Review.Baseline != "" {
 		clear(counts)
 		for _, finding := range m.Review.Findings {

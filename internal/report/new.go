@@ -28,9 +28,9 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: timeLimits(s, target, seen.Status),
 		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),
 		Judgement: s.Judge(target, version, seen),
-		Guarantee: s.Guarantees[target],
-		Seconds:   seen.Took.Round(time.Millisecond).Seconds(),
-		Evidence:  newEvidence(s, seen),
+		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
+		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
+		Evidence: newEvidence(s, seen),
 	}
 }
 

@@ -100,6 +100,7 @@ type Result struct {
 	scenario.Judgement
 	Unstable  bool              `json:"unstable,omitempty"`  // repeats disagreed
 	Variants  []Variant         `json:"variants,omitempty"`  // what the repeats of an unstable cell gave
+	Reruns    []string          `json:"reruns,omitempty"`    // the trouble that spoiled each earlier try
 	Guarantee string            `json:"guarantee,omitempty"` // in force while cost was measured
 	Settings  map[string]string `json:"settings,omitempty"`  // server configuration that the scenario asked for
 	Command   string            `json:"command,omitempty"`   // repeats this cell

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -47,7 +48,7 @@ func (a *answers) takeFacts(ctx context.Context, history facts.History, named []
 	for _, fact := range named {
 		value, err := fact.Expr.Eval(ctx, a.env(history))
 		if err != nil {
-			return fmt.Errorf("working out %s: %w", fact.Name, err)
+			return mistake{fmt.Errorf("working out %s: %w", fact.Name, err)}
 		}
 		a.facts[fact.Name] = value
 	}
@@ -76,6 +77,8 @@ func (a *answers) conclude(err error) facts.Observation {
 	}
 	if seen.Status == facts.Observed || seen.Status == facts.Refused {
 		seen.Facts, seen.Figures = a.facts, a.figures
+	} else if errors.Is(err, errTimeUp) {
+		seen.TimeUp, seen.Early = true, a.facts
 	}
 	return seen
 }

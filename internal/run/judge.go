@@ -23,6 +23,12 @@ func countersOf(s *scenario.Scenario) (probes []facts.Probe) {
 // It starts no broker. The error names a reading that the scenario needs and that run never took.
 func Judge(ctx context.Context, cell Cell, saved facts.Observation) (facts.Observation, error) {
 	if !saved.Whole && saved.Status != facts.Refused {
+		if saved.TimeUp {
+			early := newAnswers(&cell, func(string) {})
+			if err := early.retake(ctx, saved.History); err == nil {
+				saved.Early = early.facts
+			}
+		}
 		return saved, nil
 	}
 	if saved.Whole {
@@ -43,6 +49,7 @@ func Judge(ctx context.Context, cell Cell, saved facts.Observation) (facts.Obser
 		notes = append(notes, "These figures are of the last round alone, as only its history was saved.")
 	}
 	seen.Notes, seen.Calls, seen.Emulated, seen.History, seen.Took = notes, saved.Calls, saved.Emulated, saved.History, saved.Took
+	seen.Reruns = saved.Reruns
 	return seen, nil
 }
 

@@ -51,7 +51,7 @@ func (t *trial) publish(index int, do scenario.Publish) (ending, error) {
 	}
 	p.traits = t.log.Detail(facts.Detail{Size: size, Body: do.Size, Limits: drivers.Limits{TTL: do.TTL}})
 	p.wanted, p.stop = context.WithCancel(t.ctx)
-	if err := p.connect(); err != nil {
+	if err := p.begin(); err != nil {
 		return ending{}, err
 	}
 	if !do.Background {
@@ -85,6 +85,26 @@ func (p *publisher) wait() error {
 	return context.Cause(p.t.ctx)
 }
 
+// begin connects. Under faults a publisher in the background goes on trying there, so that the steps after
+// it can see that the broker never comes back.
+func (p *publisher) begin() error {
+	if p.Request || !p.Background || !p.t.plan.Faults {
+		return p.connect()
+	}
+	if err := attempt(p.wanted, p.dial); isAnswer(err) {
+		return err
+	}
+	return nil
+}
+
+func (p *publisher) dial(ctx context.Context) error {
+	conn, err := p.t.session.Publisher(ctx, p.Publishing)
+	if err == nil {
+		p.conn = conn
+	}
+	return err
+}
+
 func (p *publisher) connect() error {
 	if p.Request {
 		session, ok := p.t.session.(drivers.Requester)
@@ -101,13 +121,7 @@ func (p *publisher) connect() error {
 		ctx, cancel = context.WithTimeout(ctx, p.Timeout)
 		defer cancel()
 	}
-	err := p.t.persist(ctx, func(ctx context.Context) error {
-		conn, err := p.t.session.Publisher(ctx, p.Publishing)
-		if err == nil {
-			p.conn = conn
-		}
-		return err
-	})
+	err := p.t.persist(ctx, p.dial)
 	if err == nil || ctx.Err() == nil {
 		return err
 	}

@@ -2,40 +2,27 @@ package run
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/launch"
 )
 
-// site is a running broker, as its cells see it.
-type site struct {
-	cluster launch.Cluster
-	crew    *crew
-	giveUp  context.CancelCauseFunc // ends every cell on it
-	watch   func(Cell, facts.History, facts.Event)
-}
-
-func (s *site) Logs() []string { return s.cluster.Logs() }
-
-// measure runs a cell once or, if it has rounds, once to warm up and then round by round. It reports
-// alone when the cell must start again on a broker of its own.
-func (s *site) measure(ctx context.Context, script *script) (seen facts.Observation, alone bool) {
+// measure runs a cell once or, if it has rounds, once to warm up and then round by round. The error is what
+// ended it early, and is already in the observation.
+func (s *site) measure(ctx context.Context, script *script) (seen facts.Observation, err error) {
 	began := time.Now()
 	var rounds []map[string]facts.Value
 	var agreed map[string]facts.Value
 	for i, name := range script.names {
-		var err error
 		if seen, err = s.perform(ctx, script, name); err != nil {
-			return seen, errors.Is(err, errApart)
+			return seen, err
 		}
 		if i > 0 && !maps.EqualFunc(agreed, seen.Facts, facts.Equal) {
 			seen.Status, seen.Facts, seen.Whole = facts.Inconclusive, nil, false
 			seen.Reason = "its rounds gave different facts; what varies belongs under measure"
-			return seen, false
+			return seen, nil
 		}
 		agreed = seen.Facts
 		if i > 0 {
@@ -50,7 +37,7 @@ func (s *site) measure(ctx context.Context, script *script) (seen facts.Observat
 		seen.Figures = medians("", rounds, seen.Rounds)
 	}
 	seen.Took = time.Since(began)
-	return seen, false
+	return seen, nil
 }
 
 // medians folds the figures of several rounds into one set, and lists each number's values in spread.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,12 +15,8 @@ import (
 	"github.com/brokerlab/brokerlab/internal/launch"
 )
 
-const (
-	// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
-	cellsAtOnce = 24
-	// troubleInterval is how soon cells stop waiting for a broker that has died or raised an alarm.
-	troubleInterval = 250 * time.Millisecond
-)
+// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
+const cellsAtOnce = 24
 
 // Runner runs cells.
 type Runner struct {
@@ -28,6 +25,8 @@ type Runner struct {
 	Done func(Outcome)
 	// Watch, if set, sees each event as it happens. It is called concurrently.
 	Watch func(Cell, facts.History, facts.Event)
+	// Again, if set, hears that some cells will run again, and why the first must. It is called concurrently.
+	Again func(cells int, why string)
 }
 
 // Outcome is what came of a cell.
@@ -50,7 +49,7 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 	for i, cell := range cells {
 		s := prepare(i, cell)
 		// The version of an attached server is needed to judge even an unsupported cell.
-		if err := s.Broker.Driver.Supports(s.cell("")); err != nil && cell.Version != "" {
+		if err := cmp.Or(s.Broker.Driver.Supports(s.cell("")), s.checkUpgrades()); err != nil && cell.Version != "" {
 			r.Done(Outcome{Index: i, Cell: cell, Seen: failed(err)})
 			continue
 		}
@@ -79,11 +78,10 @@ func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error
 	var lane errgroup.Group
 	lane.SetLimit(atOnce)
 	for _, g := range groups {
-		lane.Go(func() error {
-			again, err := r.runGroup(ctx, g)
-			for _, s := range again {
-				_, alone := r.runGroup(ctx, group{s})
-				err = errors.Join(err, alone)
+		lane.Go(func() (err error) {
+			for pending := []group{g}; len(pending) > 0; pending = pending[1:] {
+				again, stopErr := r.runGroup(ctx, pending[0])
+				pending, err = append(pending, again...), errors.Join(err, stopErr)
 			}
 			return err
 		})
@@ -91,31 +89,35 @@ func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error
 	return lane.Wait()
 }
 
-// runGroup returns the cells that turned out to need a broker of their own.
-func (r Runner) runGroup(run context.Context, g group) (again []*script, err error) {
+// runGroup returns the cells that must run again, in groups that each get a new broker.
+func (r Runner) runGroup(run context.Context, g group) (again []group, err error) {
 	select {
 	case <-run.Done():
 		return nil, nil
 	default:
 	}
-	report := func(outcome Outcome) {
-		if run.Err() == nil {
+	report := func(s *script, outcome Outcome) {
+		if outcome.Index, outcome.Cell, outcome.Seen.Reruns = s.index, s.Cell, s.spoiled; run.Err() == nil {
 			r.Done(outcome)
 		}
 	}
 	cluster, startErr := r.Launcher.Start(run, g.spec())
 	if startErr != nil {
 		for _, s := range g {
-			report(Outcome{Index: s.index, Cell: s.Cell, Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
+			report(s, Outcome{Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
 		}
 		return nil, nil
 	}
 
 	ctx, giveUp := context.WithCancelCause(run)
 	var helpers sync.WaitGroup
-	helpers.Go(func() { watchForTrouble(ctx, cluster, giveUp) })
 	site := &site{cluster: cluster, giveUp: giveUp, watch: r.Watch}
 	site.crew = newCrew(ctx, cluster, len(g), &helpers)
+	helpers.Go(func() { site.watchForTrouble(ctx) })
+	if plan := g[0].plan; !plan.Faults && !plan.Timed && cluster.Server().Attached == nil {
+		site.pulse = &pulse{last: time.Now()}
+		helpers.Go(func() { site.watchPulse(ctx) })
+	}
 
 	var cells errgroup.Group
 	if cluster.Info().Serial {
@@ -123,21 +125,13 @@ func (r Runner) runGroup(run context.Context, g group) (again []*script, err err
 	} else {
 		cells.SetLimit(cellsAtOnce)
 	}
-	var mu sync.Mutex
+	var later reruns
 	for _, s := range g {
 		cells.Go(func() error {
 			s.Version = cluster.Server().Version
-			seen, alone := site.measure(ctx, s)
-			site.crew.leave()
-			if trouble := cluster.Trouble(); trouble != nil {
-				seen = discredit(seen, trouble)
-			} else if alone {
-				mu.Lock()
-				defer mu.Unlock()
-				again = append(again, s)
-				return nil
+			if seen, final := site.try(ctx, s, &later); final {
+				report(s, Outcome{Started: true, Info: cluster.Info(), Seen: seen, Logs: site})
 			}
-			report(Outcome{Index: s.index, Cell: s.Cell, Started: true, Info: cluster.Info(), Seen: seen, Logs: site})
 			return nil
 		})
 	}
@@ -147,13 +141,9 @@ func (r Runner) runGroup(run context.Context, g group) (again []*script, err err
 	if stopErr := cluster.Stop(); stopErr != nil {
 		err = fmt.Errorf("removing %s %s: %w", g[0].Broker.Title, g[0].Version, stopErr)
 	}
-	return again, err
-}
-
-func watchForTrouble(ctx context.Context, cluster launch.Cluster, giveUp context.CancelCauseFunc) {
-	for sleep(ctx, troubleInterval) == nil {
-		if err := cluster.Trouble(); err != nil {
-			giveUp(err)
-		}
+	again = later.groups()
+	if spoiled := later.spoiled(); len(spoiled) > 0 && r.Again != nil && run.Err() == nil {
+		r.Again(len(spoiled), spoiled[0].spoiled[len(spoiled[0].spoiled)-1])
 	}
+	return again, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -23,7 +24,9 @@ type ending struct {
 func (t *trial) takeSteps() error {
 	survey := t.newSurveyor()
 	for i, step := range t.steps {
-		t.beganAt[step.Label] = time.Now()
+		if err := t.cause(t.readClock(step.Label)); err != nil {
+			return fmt.Errorf("reading the broker's clock, before line %d: %w", step.Line, err)
+		}
 		t.log.Add(facts.Event{
 			Kind: facts.StepBegan, N: int32(i + 1), Actor: t.log.Name(step.Label),
 			Detail: t.log.Detail(facts.Detail{Text: summary(step)}),
@@ -47,10 +50,23 @@ func (t *trial) takeSteps() error {
 		return fmt.Errorf("settling after the last step: %w", err)
 	}
 	if err := t.cause(t.observe(survey)); err != nil {
-		return err
+		return fmt.Errorf("taking the last readings: %w", err)
 	}
 	t.log.Add() // moves the history's clock: a TTL may have run out during the last read
 	return nil
+}
+
+// readClock notes when a step begins, if a consumer will start from then. It is the broker that stamps
+// messages, so it goes by the broker's clock.
+func (t *trial) readClock(label string) error {
+	clock, ok := t.session.(drivers.Clock)
+	if t.beganAt[label] = time.Now(); !ok || label == "" || !slices.Contains(t.timeLabels, label) {
+		return nil
+	}
+	return t.persist(t.ctx, func(ctx context.Context) (err error) {
+		t.beganAt[label], err = clock.Now(ctx)
+		return err
+	})
 }
 
 // cause prefers the reason why the trial ended to what that did to the call in progress.
@@ -122,7 +138,7 @@ func (t *trial) fault(fault launch.Fault, do scenario.Fault) error {
 	case do.LeaderOf != "":
 		locator, ok := t.session.(drivers.Locator)
 		if !ok {
-			return drivers.Unsupported("On " + t.Target + " no node can be named as a queue's leader.")
+			return t.driverCannot("name the node that leads a queue")
 		}
 		err := t.persist(t.ctx, func(ctx context.Context) (err error) {
 			node, err = locator.Leader(ctx, do.LeaderOf)

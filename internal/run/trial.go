@@ -22,6 +22,8 @@ const (
 	retryPause     = 100 * time.Millisecond
 )
 
+const errTimeUp = facts.Doubt("ran out")
+
 // trial is one run of a script, in a namespace of its own.
 type trial struct {
 	*script
@@ -56,22 +58,31 @@ func (s *site) perform(ctx context.Context, script *script, name string) (facts.
 		return notStarted(err), err
 	}
 	var watch func(facts.History, facts.Event)
-	if s.watch != nil {
-		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
+	if s.watch != nil || s.pulse != nil {
+		watch = func(h facts.History, e facts.Event) {
+			if s.pulse != nil && (e.Kind == facts.Declared || e.Kind == facts.Answered && e.Result == drivers.Confirmed) {
+				s.pulse.beat()
+			}
+			if s.watch != nil {
+				s.watch(script.Cell, h, e)
+			}
+		}
 	}
 	t.log = facts.NewLog(watch)
 	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
 	t.answers = newAnswers(&script.Cell, t.evidence.Note)
 
 	limit := script.Scenario.Timeout
-	limited, cancel := context.WithTimeoutCause(ctx, limit, facts.Doubtf("the scenario's timeout of %v ran out", limit))
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the scenario's timeout of %v %w", limit, errTimeUp))
 	defer cancel()
 	t.ctx, t.fail = context.WithCancelCause(limited)
 
 	err := t.takeSteps()
 	history, whole := t.log.History(), err == nil
 	if whole {
-		err = t.cause(t.answers.takeLast(t.ctx, history))
+		if err = t.answers.takeLast(t.ctx, history); t.ctx.Err() != nil {
+			err = fmt.Errorf("working out the facts: %w", t.cause(err))
+		}
 	}
 	seen := t.answers.conclude(err)
 	seen.History, seen.Took = history, t.log.Now()
@@ -79,7 +90,7 @@ func (s *site) perform(ctx context.Context, script *script, name string) (facts.
 		seen.Whole, seen.Counters, seen.EveryQueue = true, countersOf(t.Scenario), needsOf(t.Scenario).everyQueue
 	}
 	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
-		err = fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())
+		err = mistake{fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}
 		seen = discredit(seen, err)
 	}
 	t.evidence.addTo(&seen)

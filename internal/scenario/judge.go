@@ -11,7 +11,8 @@ import (
 // Verdict is how a cell stands to the scenario's expectations.
 type Verdict string
 
-// The verdicts. A cell that is error, inconclusive or skipped has NoExpectation: it told nothing.
+// The verdicts. A cell that is error, inconclusive or skipped has NoExpectation, unless it had
+// recorded an unexpected fact when its time ran out.
 const (
 	AsExpected    Verdict = "as-expected"
 	Unexpected    Verdict = "unexpected"
@@ -40,7 +41,11 @@ func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgeme
 	judgement := Judgement{Verdict: NoExpectation, Beliefs: s.rule(target, version, seen)}
 	answer := ""
 	for _, e := range s.expect {
-		if !told(seen.Status) || !e.include(target, version) {
+		if !e.include(target, version) {
+			continue
+		}
+		if !told(seen.Status) {
+			judgement.Checks = append(judgement.Checks, e.missedEarly(seen)...)
 			continue
 		}
 		judgement.Verdict = AsExpected
@@ -94,6 +99,17 @@ func (e expectation) checks(seen facts.Observation) []Check {
 	for _, fact := range e.facts {
 		value, taken := seen.Facts[fact.name]
 		checks = append(checks, Check{fact.name, fact.value, value, taken && facts.Equal(fact.value, value)})
+	}
+	return checks
+}
+
+// missedEarly lists the expectations that a cell had missed before its time ran out. A broker that never
+// recovers lets no cell end, and that must not pass for the lab's trouble.
+func (e expectation) missedEarly(seen facts.Observation) (checks []Check) {
+	for _, fact := range e.facts {
+		if value, taken := seen.Early[fact.name]; taken && !facts.Equal(fact.value, value) {
+			checks = append(checks, Check{fact.name, fact.value, value, false})
+		}
 	}
 	return checks
 }

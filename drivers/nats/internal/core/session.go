@@ -130,6 +130,10 @@ func (s *session) Exists(ctx context.Context, queue string) (bool, error) {
 	return s.HasGroup(ctx, queue)
 }
 
+func (s *session) Leader(context.Context, string) (int, error) {
+	return 0, drivers.Unsupported("On nats-core no node can be named as a queue's leader.")
+}
+
 func (s *session) Close(ctx context.Context) error {
 	s.mu.Lock()
 	for m := range s.members {

@@ -23,10 +23,13 @@ func Supports(plan drivers.Plan) error {
 	lack := func(asked bool, reason drivers.Unsupported) {
 		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
 	}
+	skip := func(asked bool, reason drivers.Skipped) {
+		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
+	}
 	topics := map[string][]string{}
 	for _, q := range plan.Queues {
 		if err := checkShards(plan, q); err != nil {
-			return err
+			lacks = append(lacks, wire.Lack{Asked: true, Reason: err})
 		}
 		topics[q.Name] = q.Topics
 		lack(q.DeliveryLimit != nil, "Core NATS delivers a message at most once, so it has no delivery limit.")
@@ -46,8 +49,8 @@ func Supports(plan drivers.Plan) error {
 		lack(c.From != nil, "Core NATS stores no messages, so there is no position to start from.")
 		lack(c.Priority != nil, "The members of a queue group have no priorities.")
 		lack(c.Undeclared && len(c.Topics) == 0, "A queue group is never declared: it is a name given with a subject, and this consumer has no subject.")
-		lack(c.StopAfter > 0 && several, "Core NATS counts deliveries for each subscription, so it cannot stop after a total over several topics.")
-		lack(c.Native["pending_bytes"] != nil && several, "A subscriber of several topics reads one Go channel, which has no limit in bytes.")
+		skip(c.StopAfter > 0 && several, "The lab stops a subscription by the server's count, so it cannot stop after a total over several topics.")
+		skip(c.Native["pending_bytes"] != nil && several, "The lab reads several topics from one Go channel, which has no limit in bytes.")
 	}
 	lack(len(plan.Fetches) > 0, "Core NATS stores no messages, so there is nothing to fetch.")
 	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
@@ -71,8 +74,8 @@ func checkShards(plan drivers.Plan, q drivers.Queue) error {
 		others = append(others, c.Topics...)
 	}
 	if wire.Overlap(q.Topics, others) {
-		return drivers.Unsupported(fmt.Sprintf(
-			"The subject mapping that shards %q holds for the whole account, so nothing else can take its topics.", q.Name))
+		return drivers.Skipped(fmt.Sprintf(
+			"The lab shards %q by a mapping that holds for the whole account, so nothing else can take its topics.", q.Name))
 	}
 	return wire.CheckShards(q)
 }

@@ -64,11 +64,11 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 			switch {
 			case m.Name == st.first.Name:
 			case m.Shards > 0 || st.first.Shards > 0:
-				return nil, drivers.Unsupported(fmt.Sprintf(
-					"%q and %q have overlapping topics and so share a stream, whose subjects sharding would rewrite for both.", st.first.Name, m.Name))
+				return nil, drivers.Skipped(fmt.Sprintf(
+					"%q and %q have overlapping topics, so the lab gives them one stream, whose subjects sharding would rewrite for both.", st.first.Name, m.Name))
 			case !m.plain && !bytes.Equal(wire.JSON(st.config(m.Queue, nil)), wire.JSON(st.config(st.first, nil))):
-				return nil, drivers.Unsupported(fmt.Sprintf(
-					"%q and %q have overlapping topics and so share a stream, but disagree on its settings.", st.first.Name, m.Name))
+				return nil, drivers.Skipped(fmt.Sprintf(
+					"%q and %q have overlapping topics, so the lab gives them one stream, but they disagree on its settings.", st.first.Name, m.Name))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -119,6 +121,23 @@ func (s *session) Exists(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Now reads the time on the server's list of connections.
+func (s *session) Now(ctx context.Context) (time.Time, error) {
+	conn, err := s.Shared(ctx, 0)
+	if err != nil {
+		return time.Time{}, err
+	}
+	reply, err := conn.RequestWithContext(ctx, "$SYS.REQ.ACCOUNT.PING.CONNZ", []byte(`{"limit": 1}`))
+	if err != nil {
+		return time.Time{}, fmt.Errorf("asking the server for the time: %w", err)
+	}
+	var answer struct{ Data struct{ Now time.Time } }
+	if err = json.Unmarshal(reply.Data, &answer); err == nil && answer.Data.Now.IsZero() {
+		err = fmt.Errorf("the server did not tell the time: %s", reply.Data)
+	}
+	return answer.Data.Now, err
 }
 
 // Call serves an api step. Where messages are accounted for, one that may change a stream waits for the

@@ -51,13 +51,16 @@ func Supports(plan drivers.Plan) error {
 	}
 	for _, q := range plan.Queues {
 		if err := wire.CheckShards(q); err != nil {
-			return err
+			lacks = append(lacks, wire.Lack{Asked: true, Reason: err})
 		}
 		named(q.Name)
 		lack(q.MaxPriority != nil, "JetStream delivers in stream order; messages have no priorities.")
 		lack(q.Exclusive, "A JetStream consumer has no owner: any connection may pull from it.")
 		lack(q.AutoDelete, "JetStream removes a consumer after an idle time (see expires), not when its last client leaves.")
-		lack(q.Shards > 0 && len(q.Topics) != 1, "A stream has one subject transform, so a sharded queue has exactly one topic.")
+		lacks = append(lacks, wire.Lack{
+			Asked:  q.Shards > 0 && len(q.Topics) != 1,
+			Reason: drivers.Skipped("The lab shards by a stream's one subject transform, so a sharded queue has exactly one topic."),
+		})
 		lack(q.SingleActive && ranked(sharers(plan, q.Name)), "A JetStream consumer has one priority policy, so it cannot both pin a client and rank them.")
 	}
 	for _, c := range readers(plan) {

@@ -32,7 +32,7 @@ func supports(t drivers.Topology) error {
 	for _, members := range clustersOf(t) {
 		first := len(onTime(t, members))
 		if first == 0 {
-			return drivers.Unsupported("The lab cannot start a whole NATS cluster late.")
+			return drivers.Skipped("The lab cannot start a whole NATS cluster late.")
 		}
 		early += first
 	}
@@ -40,7 +40,7 @@ func supports(t drivers.Topology) error {
 		return drivers.Unsupported("A clustered JetStream needs two nodes to start.")
 	}
 	if slices.ContainsFunc(t.Leaves, func(hub int) bool { return hub < 1 || hub > hubs(t) }) {
-		return drivers.Unsupported("The lab connects a NATS leaf node only to a node of a cluster.")
+		return drivers.Skipped("The lab connects a NATS leaf node only to a node of a cluster.")
 	}
 	return nil
 }

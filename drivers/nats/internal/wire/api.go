@@ -25,8 +25,8 @@ const (
 	StreamNotFound   = "10059"
 )
 
-// passing lists the answers that say "not now": no responders, no leader yet, a node is offline.
-var passing = []string{"503", "10004", "10008", "10009", "10118", "10119"}
+// passing lists the answers that say "not now": no leader yet, a node is offline.
+var passing = []string{"10004", "10008", "10009", "10118", "10119"}
 
 // FaultPatience bounds the wait for an answer where nodes fail, since a group without a leader gives none.
 const FaultPatience = 3 * time.Second
@@ -73,7 +73,11 @@ func APIError(body []byte) *drivers.Refusal {
 // Call serves an api step.
 func (a *Account) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	a.Evidence.Call(call.Subject, string(call.Body))
-	return a.request(ctx, call.Subject, call.Body)
+	answer, err := a.request(ctx, call.Subject, call.Body)
+	if !a.Plan.Faults && Refused(err, passing...) { // under faults it is what the scenario asks about
+		err = fmt.Errorf("not now: %s", err.Error())
+	}
+	return answer, err
 }
 
 func (a *Account) request(ctx context.Context, subject string, body []byte) ([]byte, error) {
@@ -109,7 +113,7 @@ func (a *Account) API(ctx context.Context, subject string, question, answer any)
 	defer cancel()
 	body, err := a.request(ctx, APIPrefix+subject, body)
 	switch {
-	case a.Plan.Faults && Refused(err, passing...):
+	case Refused(err, passing...), a.Plan.Faults && Refused(err, NoResponders().Code):
 		return fmt.Errorf("%s%s: not now: %s", APIPrefix, subject, err.Error())
 	case err != nil:
 		return fmt.Errorf("%s%s: %w", APIPrefix, subject, err)

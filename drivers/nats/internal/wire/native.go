@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,18 +55,21 @@ func kindOf(value any) Kind {
 	return ""
 }
 
-// Lack is something that a plan may ask for, and the reason why a target has no way to.
+// Lack is something that a plan may ask for, and the reason why it cannot be asked.
 type Lack struct {
 	Asked  bool
-	Reason drivers.Unsupported
+	Reason error // a [drivers.Unsupported] or a [drivers.Skipped]
 }
 
-// FirstLack returns the reason of the first that is asked for, or nil.
-func FirstLack(lacks []Lack) error {
+// FirstLack returns the reason of the first that is asked for, or nil. What the protocol lacks comes before
+// what only the lab does, as it would hold for any driver.
+func FirstLack(lacks []Lack) (first error) {
 	for _, lack := range lacks {
-		if lack.Asked {
+		if _, ofProtocol := errors.AsType[drivers.Unsupported](lack.Reason); lack.Asked && ofProtocol {
 			return lack.Reason
+		} else if lack.Asked && first == nil {
+			first = lack.Reason
 		}
 	}
-	return nil
+	return first
 }

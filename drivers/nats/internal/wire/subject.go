@@ -43,8 +43,8 @@ func topicOf(subject string) (topic string, shard int) {
 func CheckShards(q drivers.Queue) error {
 	for _, topic := range q.Topics {
 		if q.Shards > 0 && topic != "*" && !strings.HasSuffix(topic, ".*") {
-			return drivers.Unsupported(fmt.Sprintf(
-				"NATS partitions by the words that a * matches, and the last word of %q is not *.", topic))
+			return drivers.Skipped(fmt.Sprintf(
+				"The lab partitions by the word that a final * matches, and the last word of %q is not *.", topic))
 		}
 	}
 	return nil

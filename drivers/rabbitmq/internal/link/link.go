@@ -25,6 +25,13 @@ type Conn struct {
 
 // Dial connects to a vhost. The client's recovery stays off.
 func Dial(ctx context.Context, to server.Endpoint, vhost string) (*Conn, error) {
+	return DialAs(ctx, to, vhost, "brokerlab")
+}
+
+// DialAs is [Dial] with the name that the broker lists the connection under.
+func DialAs(ctx context.Context, to server.Endpoint, vhost, name string) (*Conn, error) {
+	properties := amqp.NewConnectionProperties()
+	properties.SetClientConnectionName(name)
 	conn, err := socket.Dial(ctx, to.AMQP, to.TLS)
 	if err != nil {
 		return nil, err
@@ -32,10 +39,11 @@ func Dial(ctx context.Context, to server.Endpoint, vhost string) (*Conn, error) 
 	c := &Conn{socket: conn, tap: &tap{Conn: conn}, turn: make(chan struct{}, 1)}
 	c.client, err = wait.For(ctx, func() (*amqp.Connection, error) {
 		return amqp.Open(c.tap, amqp.Config{
-			SASL:      []amqp.Authentication{&amqp.PlainAuth{Username: to.User, Password: to.Password}},
-			Vhost:     vhost,
-			Heartbeat: heartbeat,
-			Locale:    "en_US",
+			SASL:       []amqp.Authentication{&amqp.PlainAuth{Username: to.User, Password: to.Password}},
+			Vhost:      vhost,
+			Heartbeat:  heartbeat,
+			Properties: properties,
+			Locale:     "en_US",
 		})
 	})
 	if err != nil {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
 )
 
 // Table is a set of arguments or a policy's definition. Its whole numbers are int64.
@@ -83,4 +86,23 @@ func list[T any](ctx context.Context, c *Client, resource, query string) (items 
 		err = errors.New("the HTTP API has no " + resource + " for the cell's vhost")
 	}
 	return items, err
+}
+
+// ConnectedAt returns when the connection with this name was opened, or the zero time if it is not listed yet.
+func (c *Client) ConnectedAt(ctx context.Context, name string) (at time.Time, err error) {
+	body, err := c.Call(ctx, drivers.Call{Path: "/api/vhosts/" + Placeholder + "/connections"})
+	if err != nil {
+		return at, err
+	}
+	var connections []struct {
+		Name string `json:"user_provided_name"`
+		At   int64  `json:"connected_at"`
+	}
+	err = json.Unmarshal(body, &connections)
+	for _, connection := range connections {
+		if connection.Name == name {
+			at = time.UnixMilli(connection.At)
+		}
+	}
+	return at, err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -127,10 +128,18 @@ func get(ctx context.Context, e Endpoint, path string, reply any) error {
 	}
 	defer response.Body.Close() //nolint:errcheck // only read
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the HTTP API at %s answers %s with %s", e.Management, path, response.Status)
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status is the news
+		return &badStatus{fmt.Sprintf("the HTTP API at %s answers %s with %s", e.Management, path, response.Status), body}
 	}
 	return json.NewDecoder(response.Body).Decode(reply)
 }
+
+type badStatus struct {
+	text string
+	body []byte
+}
+
+func (b *badStatus) Error() string { return b.text }
 
 // ErrNoAnswer says that one node has lost its link to another.
 var ErrNoAnswer = errors.New("no answer")

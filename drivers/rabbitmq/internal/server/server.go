@@ -24,15 +24,17 @@ const (
 // Recipe returns the launch recipe. Nodes run the management, stream and sharding plugins.
 func Recipe() drivers.Recipe {
 	return drivers.Recipe{
-		Program:    drivers.Program{Command: command, Inspect: inspect, Conda: "rabbitmq-server"},
-		Image:      drivers.Image{Name: "rabbitmq:{version}-management", ConfigDir: "/etc/rabbitmq", DataDir: "/var/lib/rabbitmq"},
-		Ports:      map[string]int{amqpPort: 5672, streamPort: 5552, managementPort: 15672},
-		PeerPorts:  map[string]int{erlangPort: 25672, epmdPort: 4369},
-		Configure:  configure,
-		Ready:      ready,
-		Check:      checkSettings,
-		Alarms:     []string{"resource limit alarm set"},
-		Clustering: &drivers.Clustering{Supports: supports, Formed: formed, Reaches: Reaches},
+		Program:       drivers.Program{Command: command, Inspect: inspect, Conda: "rabbitmq-server"},
+		Image:         drivers.Image{Name: "rabbitmq:{version}-management", ConfigDir: "/etc/rabbitmq", DataDir: "/var/lib/rabbitmq"},
+		Ports:         map[string]int{amqpPort: 5672, streamPort: 5552, managementPort: 15672},
+		PeerPorts:     map[string]int{erlangPort: 25672, epmdPort: 4369},
+		Configure:     configure,
+		Ready:         ready,
+		Check:         checkSettings,
+		Alarms:        []string{"resource limit alarm set"},
+		AlarmSettings: []string{"vm_memory_high_watermark", "disk_free_limit", "total_memory_available_override_value"},
+		CheckUpgrade:  checkUpgrade,
+		Clustering:    &drivers.Clustering{Supports: supports, Formed: formed, CaughtUp: caughtUp, Reaches: Reaches},
 		Attach: &drivers.Attach{
 			Example: "amqp://user:password@host:5672",
 			Options: map[string]string{

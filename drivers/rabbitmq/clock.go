@@ -1,0 +1,30 @@
+package rabbitmq
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+)
+
+// Now opens a connection, and asks when that was. The broker gives no other time to the millisecond.
+func (s *session) Now(ctx context.Context) (now time.Time, err error) {
+	to, err := server.EndpointOf(s.server, 0)
+	if err != nil {
+		return now, err
+	}
+	name := "brokerlab-clock-" + rand.Text()
+	conn, err := link.DialAs(ctx, to, s.name, name)
+	if err != nil {
+		return now, connectionError("the AMQP port", to.AMQP, err)
+	}
+	defer conn.Close(ctx)
+	err = wait.Until(ctx, func() (_ bool, err error) {
+		now, err = s.api.ConnectedAt(ctx, name)
+		return !now.IsZero(), err
+	})
+	return now, ownTrouble("asking for the time", err)
+}

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/launch"
+)
+
+const (
+	// troubleInterval is how soon cells stop waiting for a broker that has died or raised an alarm.
+	troubleInterval = 250 * time.Millisecond
+	// A broker that has answered no cell for quietLimit is asked for a handshake.
+	quietLimit = 500 * time.Millisecond
+	// shortStall is the shortest silence that is on record, and longStall spoils every cell that it meets.
+	// Clients and brokers have timers of their own, such as heartbeats, that a scenario does not show.
+	shortStall = time.Second
+	longStall  = 5 * time.Second
+	// hungLimit is the silence after which no cell waits any longer.
+	hungLimit = 45 * time.Second
+	// autopsyLimit is how long the news of a death may lag behind the errors that it causes.
+	autopsyLimit = 3 * time.Second
+)
+
+// site is a running broker, as its cells see it.
+type site struct {
+	cluster launch.Cluster
+	crew    *crew
+	giveUp  context.CancelCauseFunc // ends every cell on it
+	watch   func(Cell, facts.History, facts.Event)
+	pulse   *pulse // nil where silence is no sign of trouble, or a handshake would disturb
+}
+
+func (s *site) Logs() []string { return s.cluster.Logs() }
+
+func (s *site) watchForTrouble(ctx context.Context) {
+	for sleep(ctx, troubleInterval) == nil {
+		if err := s.cluster.Trouble(); err != nil {
+			s.giveUp(err)
+		}
+	}
+}
+
+// watchPulse keeps the pulse going while the cells only wait.
+func (s *site) watchPulse(ctx context.Context) {
+	for sleep(ctx, troubleInterval) == nil {
+		if s.pulse.silence() < quietLimit {
+			continue
+		}
+		probe, cancel := context.WithTimeout(ctx, longStall)
+		if s.cluster.Probe(probe) == nil {
+			s.pulse.beat()
+		} else if silence := s.pulse.silence(); silence > hungLimit {
+			s.giveUp(fmt.Errorf("the broker has not answered for %v", silence.Round(time.Second)))
+		}
+		cancel()
+	}
+}
+
+// trouble returns what has befallen the broker. A cell can see a node's death before the launcher does, so
+// after anything that may have been one, the broker must show that it is alive.
+func (s *site) trouble(ctx context.Context, seen facts.Observation, faults bool) error {
+	suspect := seen.Status == facts.Error || seen.Status == facts.Inconclusive
+	for event := range seen.History.All() {
+		suspect = suspect || !faults && event.Kind == facts.Disconnected
+	}
+	if suspect {
+		ctx, cancel := context.WithTimeout(ctx, autopsyLimit)
+		defer cancel()
+		_ = poll(ctx, retryPause, func() (bool, error) { // without an answer, the pulse tells
+			return s.cluster.Trouble() != nil || s.cluster.Probe(ctx) == nil, nil
+		})
+	}
+	return s.cluster.Trouble()
+}
+
+// pulse records when a broker has answered, and so when it, the lab or the machine stood still. It is safe
+// for concurrent use.
+type pulse struct {
+	mu     sync.Mutex
+	last   time.Time
+	stalls []stall
+}
+
+type stall struct{ from, to time.Time }
+
+func (p *pulse) beat() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	if now.Sub(p.last) >= quietLimit+troubleInterval+shortStall {
+		p.stalls = append(p.stalls, stall{p.last, now})
+	}
+	p.last = now
+}
+
+func (p *pulse) silence() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.last)
+}
+
+// longestSince is the longest that the broker is known to have kept the lab waiting since then.
+func (p *pulse) longestSince(began time.Time) (longest time.Duration) {
+	if p == nil {
+		return 0
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range append(slices.Clip(p.stalls), stall{p.last, time.Now()}) {
+		// For the first part of a silence nobody was asking.
+		if from := s.from.Add(quietLimit + troubleInterval); s.to.After(began) {
+			longest = max(longest, min(s.to.Sub(from), s.to.Sub(began)))
+		}
+	}
+	return longest
+}
