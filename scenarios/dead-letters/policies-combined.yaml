@@ -5,6 +5,10 @@ question: A single policy sets a TTL and a dead-letter exchange. Do orders that 
 tags: [dead-letters, expiry, policies]
 fixes: policies
 targets: [rabbitmq]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_policy.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_queue_type.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_queue.erl
 steps:
   - api:
       method: PUT
@@ -29,7 +33,9 @@ expect:
   - targets: [rabbitmq-stream]
     facts: {dead_letters: [], reasons: [], still_stored: 2}
     answer: The policy is accepted, and nothing expires
-    because: A policy is not checked against the queues that it matches, and a stream acts on neither key.
+    because: >-
+      A stream supports neither key, and the broker does not apply a policy to a queue whose type lacks one of its keys.
+      The policy is stored with no error, and the stream is passed over.
 beliefs:
   - says: A policy can set the TTL and the dead-letter exchange, with no queue arguments.
     targets: [rabbitmq-classic, rabbitmq-quorum]

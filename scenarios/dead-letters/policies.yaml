@@ -4,6 +4,9 @@ title: One policy for the TTL, another for dead letters
 question: A TTL policy and a dead-letter policy both match every queue. Does an order that expires become a dead letter?
 tags: [dead-letters, expiry, policies, trap]
 targets: [rabbitmq]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/policies
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_policy.erl
 steps:
   - api: {method: PUT, path: "/api/policies/{vhost}/ttl", body: {pattern: ".*", apply-to: queues, definition: {message-ttl: 300}}}
   - api: {method: PUT, path: "/api/policies/{vhost}/dlx", body: {pattern: ".*", apply-to: queues, definition: {dead-letter-exchange: amq.fanout}}}
@@ -28,7 +31,9 @@ expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {rejected: [1], policies_in_force: 1, expired_is_dead_lettered: false}
     answer: "No: only one of the two policies is in force"
-    because: At most one policy applies to a queue, the one of highest priority. Definitions are never merged.
+    because: >-
+      At most one ordinary policy applies to a queue, the one of highest priority, and a tie may go either way. Two
+      ordinary policies are not merged; only an operator policy is merged with the winner.
   - targets: [rabbitmq-stream]
     status: unsupported
 beliefs:

@@ -3,6 +3,10 @@ id: queue-properties-redeclare
 title: A second declaration disagrees
 question: A queue that holds an order is declared again, first as it is and then with another size limit. What does the broker say?
 tags: [queue-types]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue_process.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_quorum_queue.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_queue.erl
 steps:
   - queue: {name: orders, topics: [orders.created], max_bytes: 1000000}
   - publish: {topic: orders.created}
@@ -25,7 +29,9 @@ expect:
   - targets: [rabbitmq]
     facts: {same_accepted: true, other_accepted: false, code: "406", delivered: [1]}
     answer: The same is accepted, the other refused (406)
-    because: A queue's arguments are fixed when it is made. Only a policy can change a limit later.
+    because: >-
+      A queue's arguments are fixed when it is made. A policy can later lower this limit on a classic or quorum queue,
+      and replace it on a stream.
 beliefs:
   - says: Declaring a queue again with the same settings is harmless.
     targets: [nats-jetstream, rabbitmq]
