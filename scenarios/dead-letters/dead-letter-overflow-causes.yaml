@@ -3,6 +3,8 @@ id: dead-letter-overflow-causes
 title: Every cause of a dead letter
 question: One order expires, one overflows, one is rejected and one is requeued again and again. Which become dead letters?
 tags: [dead-letters]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: dead}
   - queue: {name: quotes, topics: [quotes.created], ttl: 100ms, dead_letter: dead}
@@ -28,11 +30,13 @@ expect:
   - targets: [nats-jetstream]
     facts: {dead_letters: [3, 4], reasons: [terminated, max_deliver]}
     answer: "Two: a terminate and the delivery limit"
-    because: Only a consumer's giving up sends an advisory. What the stream itself deletes is not announced.
+    because: >-
+      A terminate and the delivery limit each send an advisory, and leave the message to be copied. Expiry and overflow
+      delete it, and send an advisory only if a consumer awaits an ack for it.
   - targets: [rabbitmq-classic]
     facts: {dead_letters: [1, 2, 3], reasons: [expired, maxlen, rejected]}
     answer: "Three: expiry, overflow and a reject"
-    because: A classic queue has no delivery limit, so a requeued message never dies.
+    because: A classic queue has no delivery limit, so requeues alone never make a dead letter.
   - targets: [rabbitmq-quorum]
     facts: {dead_letters: [1, 2, 3, 4], reasons: [expired, maxlen, rejected, delivery_limit]}
     answer: "Four: expiry, overflow, a reject and the delivery limit"

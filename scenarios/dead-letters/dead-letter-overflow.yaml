@@ -3,6 +3,8 @@ id: dead-letter-overflow
 title: A full queue overflows
 question: Five orders go to a queue that keeps three. Which are pushed out, and do they reach its dead-letter queue?
 tags: [dead-letters, limits]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: dead}
   - queue: {name: orders, topics: [orders.created], max_length: 3, dead_letter: dead}
@@ -20,7 +22,9 @@ expect:
   - targets: [nats-jetstream]
     facts: {confirmed: [1, 2, 3, 4, 5], kept: [3, 4, 5], dead_letters: [], reasons: []}
     answer: The oldest 2 vanish, with no dead letter
-    because: A full stream deletes its oldest message, and sends no advisory that a dead-letter recipe could act on.
+    because: >-
+      A full stream deletes its oldest message. The server sends an advisory only if a consumer awaits an ack for it,
+      and by then there is nothing left to copy.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {confirmed: [1, 2, 3, 4, 5], kept: [3, 4, 5], dead_letters: [1, 2], reasons: [maxlen]}
     answer: The oldest 2 are dead-lettered, marked maxlen

@@ -3,6 +3,8 @@ id: dead-letter-reject
 title: A worker rejects a message
 question: A worker finishes two orders of four and rejects the others. Where do those go, and how are they marked?
 tags: [dead-letters]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: dead}
   - queue: {name: orders, topics: [orders.created], dead_letter: dead}
@@ -21,7 +23,9 @@ expect:
   - targets: [nats-jetstream]
     facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [terminated], left_behind: 4}
     answer: Application code copies them, marked terminated
-    because: A terminated message stays in its stream and is not sent again. The server only announces it in an advisory.
+    because: >-
+      Under limits retention a terminated message stays in its stream, and that consumer does not send it again. The
+      server only announces it in an advisory.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [rejected], left_behind: 0}
     answer: Both are dead-lettered, marked rejected

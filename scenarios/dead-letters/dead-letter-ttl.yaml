@@ -3,6 +3,8 @@ id: dead-letter-ttl
 title: A message expires unread
 question: Three orders expire in a queue that nobody reads. Do they reach its dead-letter queue?
 tags: [core, dead-letters, expiry]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: expired}
   - queue: {name: orders, topics: [orders.created], ttl: 300ms, dead_letter: expired}
@@ -20,7 +22,9 @@ expect:
   - targets: [nats-jetstream]
     facts: {dead_letters: [], reasons: [], discarded: 3}
     answer: They vanish; the dead-letter recipe never hears of them
-    because: A stream deletes a message that reaches its maximum age, and sends no advisory for it.
+    because: >-
+      A stream deletes a message that reaches its maximum age. The server sends an advisory only if a consumer awaits an
+      ack for it, and by then there is nothing left to copy.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {dead_letters: [1, 2, 3], reasons: [expired], discarded: 0}
     answer: All are dead-lettered in order, marked expired

@@ -4,6 +4,8 @@ title: A waiting queue for each delay
 question: A reminder waits in a queue with a TTL of 3 s, and a later one in a queue with 100 ms. Does the short one come first?
 tags: [dead-letters, expiry, delay]
 fixes: delay-queue
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: due}
   - queue: {name: wait-long, topics: [reminders.long], ttl: 3s, dead_letter: due}
@@ -25,7 +27,9 @@ expect:
   - targets: [nats-jetstream]
     facts: {delivered: []}
     answer: "Neither comes: both are deleted"
-    because: A stream deletes an expired message, and sends no advisory that a dead-letter recipe could act on.
+    because: >-
+      A stream deletes an expired message. The server sends an advisory only if a consumer awaits an ack for it, and by
+      then there is nothing left to copy.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {delivered: [2, 1], held_for_the_long_delay: [1]}
     answer: The short one comes first; the long one waits its time

@@ -3,6 +3,9 @@ id: delay-queue
 title: A short delay behind a long one
 question: Two reminders wait out their own TTLs, 2 s and then 1 s, in a queue that dead-letters to the worker. When does each come?
 tags: [dead-letters, expiry, delay, trap]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
+  - https://www.rabbitmq.com/docs/4.2/ttl
 steps:
   - queue: {name: due}
   - queue: {name: waiting, topics: [reminders.set], dead_letter: due}
@@ -30,7 +33,9 @@ expect:
     versions: ">=2.11"
     facts: {delivered: [], still_waiting: 0}
     answer: "Neither comes: both are deleted"
-    because: A stream deletes an expired message, and sends no advisory that a dead-letter recipe could act on.
+    because: >-
+      A stream deletes an expired message. The server sends an advisory only if a consumer awaits an ack for it, and by
+      then there is nothing left to copy.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {delivered: [1, 2], still_waiting: 0, held_for_the_long_delay: [1, 2]}
     answer: The short delay waits for the long one
