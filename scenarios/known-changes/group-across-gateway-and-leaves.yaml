@@ -8,6 +8,8 @@ tags: [known-change, cluster]
 targets: [nats-core]
 sources:
   - https://github.com/nats-io/nats-server/pull/6517
+  - https://github.com/nats-io/nats-server/blob/v2.10.24/server/leafnode.go
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/gateway.go
 topology: {clusters: [1, 1], leaves: [1, 2]}
 steps:
   - queue: {name: packers, topics: [orders.created]}
@@ -24,7 +26,11 @@ expect:
   - facts: {audited: 100}
   - versions: "<=2.10.24"
     facts: {group: 200, far: 100}
-    because: A message that crosses the gateway for the plain subscriber reaches the far leaf with no word that the group has had it.
+    because: >-
+      The near leaf serves the group, and sends the message on for the plain subscriber alone. Its hub ignores that, and
+      offers the message to the group again across the gateway.
   - versions: ">=2.10.27"
     facts: {group: 100, far: 0}
-    because: The far hub hands a message to a group behind its leaf only when the gateway names that group.
+    because: >-
+      The near hub offers a message across the gateway only to the groups that its leaf named, and the leaf leaves out
+      one that it has served.
