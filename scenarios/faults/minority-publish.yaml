@@ -5,6 +5,10 @@ question: >-
   Two of a queue's three replicas are killed, and an order goes to the leader that is left. Is it confirmed? Is it
   there once a second node is back?
 tags: [fault, cluster]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/raft.go
+  - https://github.com/rabbitmq/ra/blob/v2.17.2/src/ra_server.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_coordinator.erl
 nodes: 3
 timeout: 8m
 steps:
@@ -32,8 +36,8 @@ expect:
     facts: {confirmed_before: 5, confirmed_alone: 0, unanswered_alone: 1, confirmed_after: true, kept: true, lost: 0}
     answer: No confirm comes, yet the order is there later
     because: >-
-      The leader adds the order to its log and waits for a second copy. When another node is back, the longer log
-      wins and the order is committed. A publisher that had sent it again would have made a duplicate.
+      The leader adds the order to its log and waits for a second copy. When another node is back, the longer log wins
+      and the order is committed. Without deduplication, a publisher that had sent it again would have made a duplicate.
   - targets: [nats-core]
     status: unsupported
     answer: Nothing is stored, so nothing is replicated

@@ -5,6 +5,9 @@ question: >-
   The leader of a queue with three replicas loses its peers and keeps its clients. Which side confirms orders, and
   is a confirmed one lost when the two sides meet again?
 tags: [fault, cluster]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/raft.go
+  - https://www.rabbitmq.com/docs/4.2/streams
 nodes: 3
 timeout: 10m
 steps:
@@ -41,7 +44,9 @@ expect:
   - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
     facts: {confirmed_before: true, majority_confirms: true, minority_confirms: false, confirmed_after: true, unfinished: 0, lost: 0}
     answer: Only the majority confirms; nothing confirmed is lost
-    because: The old leader cannot get a second copy, so it confirms nothing. The other two choose a leader, whose log the old one takes on its return.
+    because: >-
+      The old leader cannot get a second copy, so it confirms nothing new. One of the other two becomes leader, and the
+      old one takes its log on its return.
   - targets: [nats-core]
     status: unsupported
     answer: Nothing is stored, so nothing is replicated

@@ -5,6 +5,9 @@ question: >-
   A queue with three replicas takes 10 orders a second while each node in turn is stopped and started on the next
   release. Is a confirmed order lost?
 tags: [fault, cluster]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/rolling-upgrade
+  - https://www.rabbitmq.com/docs/4.2/upgrade
 nodes: 3
 versions: {nats: 2.14.10, rabbitmq: 4.1.3}
 timeout: 15m
@@ -42,7 +45,9 @@ expect:
   - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
     facts: {confirmed_before: true, confirmed_on_mixed_versions: true, confirmed_after: true, unfinished: 0, lost: 0}
     answer: No confirmed order is lost, and every one is done
-    because: Two of the three replicas are always up, and the two releases replicate to each other and read the same files.
+    because: >-
+      One node is down at a time, so two of the three replicas are up. The two releases replicate to each other, and the
+      new one reads what the old one stored.
   - targets: [nats-core]
     status: unsupported
     answer: Nothing is stored, so nothing is replicated

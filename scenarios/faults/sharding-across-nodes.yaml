@@ -3,6 +3,10 @@ id: sharding-across-nodes
 title: Every shard's worker connects to one node
 question: A queue in a cluster of three is split in two shards, and both workers connect to the first node. Is every order done?
 tags: [cluster, sharding, trap]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbitmq_sharding/src/rabbit_sharding_shard.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbitmq_sharding/src/rabbit_sharding_interceptor.erl
+  - https://www.rabbitmq.com/docs/4.2/stream-connections
 nodes: 3
 timeout: 3m
 steps:
@@ -22,7 +26,9 @@ expect:
   - targets: [nats, rabbitmq-quorum, rabbitmq-stream]
     facts: {each_once: true, thirds_waiting: 0}
     answer: Yes, each order once
-    because: There are two shards in the whole cluster, and a worker can read its shard through the node that it is on.
+    because: >-
+      There are two shards in the whole cluster, and a worker can read its shard through the node that it is on. A
+      RabbitMQ stream needs a replica on that node, and by default has one on each.
   - targets: [rabbitmq-classic]
     facts: {each_once: false, thirds_waiting: 2}
     answer: No, about two thirds wait in shards that nobody reads
