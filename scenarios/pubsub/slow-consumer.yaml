@@ -3,6 +3,9 @@ id: slow-consumer
 title: A subscriber stops reading
 question: A worker with room for ten stops reading while 100 orders arrive, and later catches up. Are any lost?
 tags: [pubsub, failure]
+sources:
+  - https://github.com/nats-io/nats.go/blob/v1.56.0/nats.go
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer:
@@ -24,7 +27,9 @@ expect:
   - targets: [nats-core]
     facts: {done: 10, lost: 90, publisher_noticed: false}
     answer: All that overflow its buffer are lost
-    because: The server sends regardless, and the client drops what its pending buffer cannot hold.
+    because: >-
+      The client goes on reading its socket, so the server sees no backlog. The client drops what its pending buffer
+      cannot hold.
   - targets: [nats-jetstream, rabbitmq]
     facts: {done: 100, lost: 0, publisher_noticed: false}
     answer: None; they wait at the broker

@@ -3,6 +3,9 @@ id: consumer-priority
 title: A preferred consumer
 question: Two idle workers have the priorities 1 and 5. Who gets 20 orders?
 tags: [sharing]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/consumer-priority
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: one, queue: packers, priority: 1, prefetch: 100}
@@ -34,7 +37,7 @@ expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {priority_1_got: 0, priority_5_got: 20}
     answer: The higher number gets all 20
-    because: A queue turns to a lower priority only when every higher one is out of room.
+    because: A queue turns to a lower priority only when every higher one is blocked, as by a full prefetch.
 beliefs:
   - says: Classic and quorum queues both support consumer priorities.
     targets: [rabbitmq-classic, rabbitmq-quorum]

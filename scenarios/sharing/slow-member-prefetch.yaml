@@ -4,6 +4,8 @@ title: One member is stuck, with a prefetch of 1
 question: One of two workers hangs on its first order, and each may hold just one. How many of 100 orders wait behind it?
 tags: [sharing]
 fixes: slow-member
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: stuck, queue: packers, prefetch: 1, on_message: block}
@@ -19,7 +21,7 @@ expect:
   - targets: [nats-core]
     facts: {waiting: about half}
     answer: Still about half; there is no prefetch
-    because: Core NATS has no acks, so the server cannot know that a member is behind.
+    because: Core NATS has no acks, so the server does not know how many messages a member has yet to finish.
   - targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
     facts: {waiting: 1}
     answer: Only the one that it holds

@@ -3,6 +3,8 @@ id: stream-offsets
 title: Where a reader can start
 question: Five events are stored, and a sixth follows. What do readers get who start at first, last, next, offset 3 or a time?
 tags: [core, streams]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue.erl
 steps:
   - queue: {name: events, topics: [events.stored]}
   - publish: {topic: events.stored, count: 3}
@@ -31,7 +33,7 @@ expect:
     status: refused
     code: "406"
     answer: A queue has no place to start from
-    because: A queue gives each message away once, so it refuses x-stream-offset.
+    because: A classic or quorum queue has no offsets to read from, and refuses x-stream-offset as an invalid argument.
   - targets: [nats-jetstream, rabbitmq-stream]
     facts: {from_first: [1, 2, 3, 4, 5, 6], from_last: [5], next_at_first: [], from_next: [6], from_time: [4, 5, 6]}
     because: A reader has a cursor of its own. Each event was confirmed alone, so the last thing stored is one event.

@@ -3,6 +3,9 @@ id: graceful-stop-close
 title: Closing with a full buffer
 question: A worker has one order in hand and four in its buffer. It closes its connection and exits. What becomes of them?
 tags: [shutdown, trap]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/confirms
+  - https://github.com/nats-io/nats.go/blob/v1.56.0/nats.go
 steps:
   - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
   - consumer: {name: leaver, queue: packers, prefetch: 5, on_message: block}
@@ -23,7 +26,9 @@ expect:
   - targets: [nats-jetstream, rabbitmq]
     facts: {finished: [], passed_on: [1, 2, 3, 4, 5], lost: 0}
     answer: All 5 go to the next worker
-    because: They were never acked, so the broker still owes them.
+    because: >-
+      They were never acked, so a queue or a JetStream consumer sends them again. On a RabbitMQ stream, no offset was
+      stored for them or for a later message.
 beliefs:
   - says: Ending a member's process drains its work.
     targets: [nats-core]

@@ -3,6 +3,8 @@ id: graceful-stop
 title: Unsubscribing with a full buffer
 question: A worker has one order in hand and four in its buffer. It unsubscribes, finishes the one, and exits. What becomes of the four?
 tags: [shutdown, trap]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/confirms
 steps:
   - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
   - consumer: {name: leaver, queue: packers, prefetch: 5, on_message: block}
@@ -23,7 +25,9 @@ expect:
   - targets: [nats-jetstream, rabbitmq]
     facts: {finished: [1], passed_on: [2, 3, 4, 5], lost: 0}
     answer: The 4 in its buffer go to the next worker
-    because: They were never acked, so the broker still owes them.
+    because: >-
+      They were never acked, so a queue or a JetStream consumer sends them again. On a RabbitMQ stream, no offset was
+      stored for them or for a later message.
 beliefs:
   - says: Unsubscribing before exit is enough for a clean shutdown.
     holds_if: lost == 0
