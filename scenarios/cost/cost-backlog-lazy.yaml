@@ -4,6 +4,8 @@ title: A backlog in lazy mode
 question: Does a lazy classic queue need less memory for 100 MB of messages than a default one, and is it slower?
 tags: [cost]
 targets: [rabbitmq-classic]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/lazy-queues
 rounds: 3
 timeout: 5m
 guarantees:

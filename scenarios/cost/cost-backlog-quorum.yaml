@@ -4,6 +4,8 @@ title: A quorum queue's backlog in memory
 question: With its write-ahead log cut from 512 MB to 32 MB, how much memory does a quorum queue need for 1,000 MB of messages?
 tags: [cost]
 targets: [rabbitmq-quorum]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/quorum-queues
 rounds: 2
 timeout: 10m
 # What is in the write-ahead log is in memory too. At the default size, that would pass for the backlog itself.

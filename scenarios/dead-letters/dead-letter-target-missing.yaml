@@ -3,6 +3,8 @@ id: dead-letter-target-missing
 title: The dead-letter exchange is gone
 question: A worker rejects one order, the dead-letter exchange is deleted, and it rejects another. What becomes of the second?
 tags: [dead-letters, trap]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/dlx
 steps:
   - queue: {name: dead}
   - queue: {name: orders, topics: [orders.created], dead_letter: dead}

@@ -3,6 +3,8 @@ id: delay-queue-requeue
 title: A worker asks for a message again later
 question: A worker gives one order back for 2 s, and the next for 100 ms. Does the short delay overtake the long one?
 tags: [delay]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
 steps:
   - queue: {name: orders, topics: [orders.created]}
   - publish: {topic: orders.created, count: 2}

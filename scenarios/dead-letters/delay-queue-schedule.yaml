@@ -4,6 +4,8 @@ title: A message is scheduled for a time
 question: One reminder is scheduled for the year 2200, and the next for a time that has passed. Does the second wait for the first?
 tags: [delay]
 targets: [nats-jetstream]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/scheduler.go
 steps:
   - queue:
       name: due

@@ -4,6 +4,9 @@ title: A poison message meets a limit of 3
 question: A worker requeues one order again and again, under a delivery limit of 3. How often does it come, and where does it end?
 tags: [core, dead-letters, failure]
 fixes: default-delivery-limit
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
 steps:
   - queue: {name: poison}
   - queue: {name: orders, topics: [orders.created], delivery_limit: 3, dead_letter: poison}

@@ -3,6 +3,8 @@ id: expiry-without-dead-letter-mid-queue
 title: A message expires behind one that does not
 question: Of three orders, only the second has a TTL, of 1 s. Is it gone 3 s later, and does a worker then get it?
 tags: [expiry]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/ttl
 steps:
   - queue: {name: orders, topics: [orders.created]}
   - publish: {topic: orders.created}

@@ -4,6 +4,8 @@ title: A message dies twice
 question: An order expires in one queue and is rejected in the next. What do its headers say after each death?
 tags: [dead-letters]
 targets: [rabbitmq]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/dlx
 steps:
   - queue: {name: parked}
   - queue: {name: review, dead_letter: parked}

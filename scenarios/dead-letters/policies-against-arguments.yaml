@@ -4,6 +4,9 @@ title: A policy disagrees with a queue's arguments
 question: A queue asks for a TTL of an hour and one dead-letter queue; a policy sets 100 ms and another. Which wins?
 tags: [dead-letters, expiry, policies]
 targets: [rabbitmq]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue_process.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_quorum_queue.erl
 steps:
   - api:
       method: PUT

@@ -6,6 +6,9 @@ question: >-
   ones for a queue that is not durable. Which are there after a kill?
 tags: [fault]
 targets: [nats-jetstream, rabbitmq]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/queues
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue_process.erl
 timeout: 5m
 steps:
   - queue: {name: durable, topics: [orders.created]}

@@ -3,6 +3,10 @@ id: cluster-locality
 title: Members on three nodes of one cluster
 question: A queue has a member on each of three nodes, and every order comes in at the first. Is the member there preferred?
 tags: [cluster]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/sublist.go
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_queue.erl
 nodes: 3
 timeout: 3m
 steps:

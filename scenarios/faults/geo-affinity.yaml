@@ -5,6 +5,8 @@ question: >-
   A queue has two members in the publisher's cluster and two in another. Who gets the orders, and who does once the
   near members have left?
 tags: [cluster]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/gateway.go
 topology: {clusters: [1, 1]}
 timeout: 3m
 steps:

@@ -6,6 +6,11 @@ question: >-
   order lost, and how long does the queue stand still?
 tags: [fault, cluster]
 fixes: unreplicated-node-down
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/raft.go
+  - https://www.rabbitmq.com/docs/4.2/streams
+  - https://github.com/rabbitmq/osiris/blob/v1.10.3/src/osiris_writer.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_coordinator.erl
 nodes: 3
 timeout: 5m
 steps:

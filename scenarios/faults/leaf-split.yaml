@@ -3,6 +3,8 @@ id: leaf-split
 title: Members on a hub and behind a leaf node
 question: A queue has one member on a hub and one on its leaf node. How are 100 orders from each side split?
 tags: [cluster]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go
 topology: {clusters: [1], leaves: [1]}
 timeout: 3m
 steps:

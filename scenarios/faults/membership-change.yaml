@@ -3,6 +3,9 @@ id: membership-change
 title: A third node joins
 question: A queue was made when its cluster had two nodes. Does it grow onto a third that joins?
 tags: [fault, cluster]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/streams
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_quorum_queue_periodic_membership_reconciliation.erl
 topology: {clusters: [3], late: [3]}
 timeout: 5m
 steps:

@@ -5,6 +5,8 @@ question: With two shards a node and two workers on each of three nodes, is ever
 tags: [cluster, sharding]
 targets: [rabbitmq-classic]
 fixes: sharding-across-nodes
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbitmq_sharding/src/rabbit_sharding_interceptor.erl
 nodes: 3
 timeout: 3m
 steps:

@@ -8,6 +8,7 @@ tags: [known-change, streams]
 targets: [nats-jetstream]
 sources:
   - https://github.com/nats-io/nats-server/issues/6921
+  - https://github.com/nats-io/nats-server/blob/v2.10.27/server/consumer.go
 steps:
   - queue: {name: prices, topics: ["prices.*"], native: {nats-jetstream: {stream: {max_msgs_per_subject: 2}}}}
   - publish: {topic: prices.a, count: 3}

@@ -4,6 +4,9 @@ title: One prefetch for a whole channel
 question: Two subscriptions share a channel with a global prefetch of 3, and ack nothing. How many of ten orders do they get in all?
 tags: [queue-types, limits]
 targets: [nats-jetstream, rabbitmq]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/quorum-queues
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_queue.erl
 steps:
   - queue:
       name: orders

@@ -4,6 +4,8 @@ title: A full queue refuses and dead-letters
 question: Five orders go to a queue that keeps three, with the overflow reject-publish-dlx. Which are refused, and which dead-lettered?
 tags: [queue-types, limits, dead-letters]
 targets: [rabbitmq]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_quorum_queue.erl
 steps:
   - queue: {name: dead}
   - queue:

@@ -3,6 +3,9 @@ id: length-limit
 title: A full queue refuses more
 question: Ten orders go, one at a time, to a queue that keeps three and rejects the rest. How many does it take?
 tags: [queue-types, limits]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue_process.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
 steps:
   - queue: {name: orders, topics: [orders.created], max_length: 3, overflow: reject}
   - publish: {topic: orders.created, count: 10}

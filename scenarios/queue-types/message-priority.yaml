@@ -3,6 +3,9 @@ id: message-priority
 title: Urgent messages behind routine ones
 question: Three routine orders wait in a queue, and then five urgent ones. In what order does a worker get them?
 tags: [queue-types, priority]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/quorum-queues
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
 steps:
   - queue:
       name: orders

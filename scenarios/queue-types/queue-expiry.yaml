@@ -3,6 +3,10 @@ id: queue-expiry
 title: Declaring an idle queue again
 question: A queue expires after 4 s unused, and is declared again after 2.5 s. Does that give it another 4 s?
 tags: [queue-types, expiry]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
+  - https://www.rabbitmq.com/docs/4.2/ttl
+  - https://www.rabbitmq.com/docs/4.2/quorum-queues
 steps:
   # A quorum queue looks at its lease every 5 s, so its first look must fall between the old end and the new.
   - queue: {name: orders, topics: [orders.created], expires: 4s, as: first}

@@ -3,6 +3,8 @@ id: queue-lifetime-exclusive
 title: When an exclusive queue goes
 question: A worker holds an order from its own durable, exclusive queue, and dies. Could another have joined, and is the queue still there?
 tags: [queue-types]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/queues
 steps:
   - queue: {name: orders, topics: [orders.created], exclusive: true}
   - consumer: {name: owner, queue: orders, on_message: hold}

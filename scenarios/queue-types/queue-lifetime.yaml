@@ -3,6 +3,8 @@ id: queue-lifetime
 title: When an auto-delete queue goes
 question: An auto-delete queue waits with an order, gains two workers and loses them one by one. When is it deleted?
 tags: [queue-types]
+sources:
+  - https://www.rabbitmq.com/docs/4.2/queues
 steps:
   - queue: {name: orders, topics: [orders.created], auto_delete: true}
   - publish: {topic: orders.created}

@@ -4,6 +4,8 @@ title: Which shard a consumer gets
 question: One of three shards has a backlog, and two are empty. Three consumers ask for the pseudo-queue. Which shards do they get?
 tags: [sharding]
 targets: [rabbitmq-classic]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbitmq_sharding/src/rabbit_sharding_interceptor.erl
 steps:
   - queue: {name: orders, topics: [orders.*], shards: 3}
   - publish: {topic: orders.customer-7, count: 10, confirm: batch}

@@ -4,6 +4,9 @@ title: One active member, and a standby
 question: Two workers attach, and only one may be active. Who gets the orders before it dies, and after?
 tags: [sharing, order, failure]
 fixes: order-across-members
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
+  - https://www.rabbitmq.com/docs/4.2/consumers
 steps:
   - queue: {name: packers, topics: [orders.created], single_active: true, ack_timeout: 1s}
   - consumer: {name: first, queue: packers}

@@ -4,6 +4,8 @@ title: A stream through AMQP 0-9-1
 question: Three events are stored, and a fourth follows. Which AMQP consumers does the stream take, and what do they get?
 tags: [streams]
 targets: [rabbitmq-stream]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_stream_queue.erl
 steps:
   - queue: {name: events, topics: [events.stored], as: beginning}
   - publish: {topic: events.stored, count: 3}

@@ -5,6 +5,8 @@ question: 30 events of 1 kB go to a stream that is capped at 10 kB, in segments 
 tags: [streams, limits]
 targets: [rabbitmq-stream]
 fixes: stream-retention
+sources:
+  - https://github.com/rabbitmq/osiris/blob/v1.10.3/src/osiris_log.erl
 steps:
   - queue:
       name: events

@@ -3,6 +3,9 @@ id: stream-retention
 title: A size cap of 10 kB
 question: 30 events of 1 kB go to a queue that is capped at 10 kB. How many are left to read?
 tags: [streams, limits, trap]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/filestore.go
+  - https://github.com/rabbitmq/osiris/blob/v1.10.3/src/osiris_log.erl
 steps:
   - queue: {name: events, topics: [events.stored], max_bytes: 10000}
   - publish: {topic: events.stored, count: 30, size: 1000}

@@ -5,6 +5,8 @@ question: A stream producer with a name sends publishing id 7 again. Does the wo
 tags: [duplicates, streams]
 targets: [rabbitmq-stream]
 fixes: duplicate-publish
+sources:
+  - https://github.com/rabbitmq/osiris/blob/v1.10.3/src/osiris_writer.erl
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: packer, queue: packers}

@@ -3,6 +3,10 @@ id: requeue-order
 title: Where a requeued message goes
 question: Three orders wait. A worker takes one at a time, and gives the first back once. When does it come again?
 tags: [failure, order]
+sources:
+  - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v3.13.7/deps/rabbit/src/rabbit_fifo.erl
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - publish: {topic: orders.created, count: 3}
