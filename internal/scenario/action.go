@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -70,12 +69,14 @@ func leaves(actions []Action) []Action {
 
 func usesOf(actions []Action) drivers.Uses {
 	var uses drivers.Uses
+	seen := map[string]bool{}
 	for _, a := range leaves(actions) {
 		uses.Requeue = uses.Requeue || a.Verb == Requeue
 		uses.DelayedRequeue = uses.DelayedRequeue || a.Delay > 0
 		uses.Reject = uses.Reject || a.Verb == Reject
 		uses.Reply = uses.Reply || a.Verb == Reply
-		if a.Verb == Republish && !slices.Contains(uses.Republish, a.Topic) {
+		if a.Verb == Republish && !seen[a.Topic] {
+			seen[a.Topic] = true
 			uses.Republish = append(uses.Republish, a.Topic)
 		}
 	}

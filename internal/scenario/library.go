@@ -135,10 +135,10 @@ func gather(parsers []*parser) ([]*Scenario, error) {
 func Tags(all []*Scenario) []string {
 	var tags []string
 	for _, s := range all {
-		tags = including(tags, s.Tags...)
+		tags = append(tags, s.Tags...)
 	}
 	slices.Sort(tags)
-	return tags
+	return slices.Compact(tags)
 }
 
 // TargetNames lists all that can name targets: the targets, then the brokers.

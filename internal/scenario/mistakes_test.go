@@ -17,6 +17,8 @@ f:1:1: the file needs "observe"
 f:1:1: the file needs "steps"`},
 	{"a misspelt key is not also missing", "format: 1\nid: x\nsteps: [settle]\nobserv: {a: 1}",
 		`f:4:1: unknown key "observ" in the file; did you mean "observe"?`},
+	{"more leaves than nodes", "format: 1\nid: x\ntopology: {leaves: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}\nsteps: [settle]\nobserve: {a: 1}",
+		`f:3:20: 10 entries are more than the limit of 9 nodes`},
 	{"id with spaces", "format: 1\nid: my test\nsteps: [settle]\nobserve: {a: 1}",
 		`f:2:5: "my test" will not do here; use up to 100 letters, digits, hyphens and underscores, such as worker-crash`},
 	{"steps without dashes", "format: 1\nid: x\nsteps:\n  wait: 1s\nobserve: {a: 1}",

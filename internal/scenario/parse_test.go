@@ -45,6 +45,7 @@ func TestFormat1Keys(t *testing.T) {
 		Targets: []string{"nats-core", "nats-jetstream", "rabbitmq-quorum"},
 		Path:    "test.yaml", Text: fixture(t),
 		Hash:       "d84426e188bc7b3c", // baselines hold hashes, so this one must never change
+		StepsHash:  "afc3dd3ff871dbd4", // and saved histories hold this one
 		Timeout:    2 * time.Minute,
 		Topology:   drivers.Topology{Clusters: []int{3, 1}, Leaves: []int{1}, Late: []int{3}},
 		Versions:   map[string]string{"nats": "2.10.27"},

@@ -23,9 +23,9 @@ func (p *parser) topology() kind[drivers.Topology] {
 		return hub
 	})
 	all := options{
-		opt("clusters", filled(listOf(whole(1, maxNodes))), &t.Clusters, "The size of each cluster. The default is one of one node."),
-		opt("leaves", listOf(hub), &t.Leaves, "For each leaf node, the node that it connects to."),
-		opt("late", listOf(p.nodeNumber()), &t.Late, "Nodes that stay down until a join step."),
+		opt("clusters", filled(perNode(whole(1, maxNodes))), &t.Clusters, "The size of each cluster. The default is one of one node."),
+		opt("leaves", perNode(hub), &t.Leaves, "For each leaf node, the node that it connects to."),
+		opt("late", perNode(p.nodeNumber()), &t.Late, "Nodes that stay down until a join step."),
 	}
 	return kind[drivers.Topology]{all.schema(), func(n *node) drivers.Topology {
 		refuse(p.file.Root, "nodes", "nodes and topology both say how many nodes there are; keep one of them")
@@ -40,6 +40,19 @@ func (p *parser) topology() kind[drivers.Topology] {
 			refuse(n, "late", "every node is late; at least one must start")
 		}
 		return *t
+	}}
+}
+
+// perNode reads a list that has at most one entry for each node. A longer one is not read, since each
+// node's number in the file is checked against these lists.
+func perNode(k kind[int]) kind[[]int] {
+	list := listOf(k)
+	return kind[[]int]{list.schema, func(n *node) []int {
+		if count := len(n.List()); count > maxNodes {
+			n.Errorf("%d entries are more than the limit of %d nodes", count, maxNodes)
+			return []int{maxNodes} // so that no node's number is called wrong
+		}
+		return list.read(n)
 	}}
 }
 

@@ -36,6 +36,7 @@ type File struct {
 	Root *Node  // nil when the file is not YAML
 
 	lines    []string
+	columns  map[int][]int // by line, the byte at which each character begins; see textFrom
 	mistakes []mistake
 }
 
@@ -60,7 +61,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Parse reads one YAML document. The path only names it in mistakes.
 func Parse(path string, data []byte) *File {
-	f := &File{Path: path}
+	f := &File{Path: path, columns: map[int][]int{}}
 	start := position{1, 1}
 	if len(data) > maxBytes {
 		f.errorf(start, "the file is larger than the limit of %d MiB", maxBytes>>20)
@@ -92,6 +93,24 @@ func Parse(path string, data []byte) *File {
 		f.Root = f.build(documents[0].Content[0])
 	}
 	return f
+}
+
+// textFrom returns the rest of a line. Each line is measured once, since one can hold every value of the file.
+func (f *File) textFrom(at position) string {
+	if at.line > len(f.lines) {
+		return ""
+	}
+	line, starts := f.lines[at.line-1], f.columns[at.line]
+	if starts == nil {
+		for start := range line {
+			starts = append(starts, start)
+		}
+		f.columns[at.line] = starts
+	}
+	if at.column > len(starts) {
+		return ""
+	}
+	return line[starts[at.column-1]:]
 }
 
 func (f *File) errorf(at position, format string, args ...any) {

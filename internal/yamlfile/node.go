@@ -19,14 +19,13 @@ func (n *Node) ErrorAtf(offset int, format string, args ...any) {
 		return
 	}
 	at := n.at
-	if offset > 0 && at.line <= len(n.file.lines) {
-		line := []rune(n.file.lines[at.line-1])
-		start := at.column - 1
+	if offset > 0 {
+		start := at
 		if n.source.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-			start++
+			start.column++
 		}
-		if start < len(line) && strings.HasPrefix(string(line[start:]), n.source.Value) {
-			at.column = start + offset + 1
+		if rest := n.file.textFrom(start); rest != "" && strings.HasPrefix(rest, n.source.Value) {
+			at.column = start.column + offset
 		}
 	}
 	n.failed = true

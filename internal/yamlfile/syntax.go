@@ -83,12 +83,10 @@ func (f *File) trapOn(line int) string {
 
 // afterValue returns the rest of the line that follows a plain value, or the colon of an empty one.
 func (n *Node) afterValue() string {
-	if n.source.Style != 0 || n.at.line > len(n.file.lines) {
+	if n.source.Style != 0 {
 		return ""
 	}
-	line := []rune(n.file.lines[n.at.line-1])
-	rest, _ := strings.CutPrefix(string(line[min(n.at.column-1, len(line)):]), n.source.Value)
-	return rest
+	return strings.TrimPrefix(n.file.textFrom(n.at), n.source.Value)
 }
 
 // CommentHint explains that a comment may have cut the value short, or is "" when none follows it.

@@ -41,23 +41,45 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		}
 	}
 
-	type share struct {
+	// Members share a stream when their subjects have had to be joined. Each points to an earlier one, or to itself.
+	leaders := make([]int, len(members))
+	leaderOf := func(i int) int {
+		for leaders[i] != i {
+			leaders[i], i = leaders[leaders[i]], leaders[i]
+		}
+		return i
+	}
+	var wishes []wish
+	for i, m := range members {
+		leaders[i] = i
+		for _, topic := range topicsOf(plan, m.Queue) {
+			wishes = append(wishes, wish{topic, i})
+		}
+	}
+	wishes = fuse(wishes, func(a, b wish) (string, bool) {
+		if !wire.Collide(a.subject, b.subject) {
+			return "", false
+		}
+		x, y := leaderOf(a.owner), leaderOf(b.owner)
+		leaders[max(x, y)] = min(x, y)
+		return widen(a.subject, b.subject), true
+	})
+	shares := make([]struct {
 		members  []member
 		subjects []string
+	}, len(members))
+	for i, m := range members {
+		shares[leaderOf(i)].members = append(shares[leaderOf(i)].members, m)
 	}
-	var shares []share
-	for _, m := range members {
-		shares = append(shares, share{[]member{m}, cover(topicsOf(plan, m.Queue))})
+	for _, c := range wishes {
+		shares[leaderOf(c.owner)].subjects = append(shares[leaderOf(c.owner)].subjects, c.subject)
 	}
-	shares = fuse(shares, func(a, b share) (share, bool) {
-		if !wire.Overlap(a.subjects, b.subjects) {
-			return a, false
-		}
-		return share{slices.Concat(a.members, b.members), cover(slices.Concat(a.subjects, b.subjects))}, true
-	})
 
 	streams := map[string]*stream{}
 	for _, g := range shares {
+		if len(g.members) == 0 {
+			continue
+		}
 		st := &stream{first: g.members[0].Queue, ttls: hasTTLs(plan, g.subjects)}
 		for _, m := range g.members {
 			streams[m.Name] = st
@@ -73,54 +95,6 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		}
 	}
 	return streams, nil
-}
-
-// fuse joins pairs until no two can be joined. The earlier of a pair keeps its place.
-func fuse[T any](items []T, join func(a, b T) (T, bool)) []T {
-	var apart []T
-	for _, item := range items {
-		apart = append(apart, item)
-		for grown, i := len(apart)-1, 0; i < len(apart); i++ {
-			if i == grown {
-				continue
-			}
-			early, late := min(i, grown), max(i, grown)
-			if joined, ok := join(apart[early], apart[late]); ok {
-				apart[early] = joined
-				apart = slices.Delete(apart, late, late+1)
-				grown, i = early, -1
-			}
-		}
-	}
-	return apart
-}
-
-// cover returns subjects that match all that the topics do, and do not overlap one another.
-func cover(topics []string) []string {
-	return fuse(topics, func(a, b string) (string, bool) {
-		if !wire.Overlap([]string{a}, []string{b}) {
-			return a, a == b
-		}
-		these, those := strings.Split(a, "."), strings.Split(b, ".")
-		for i := range min(len(these), len(those)) {
-			if these[i] == ">" || those[i] == ">" {
-				return strings.Join(append(these[:i], ">"), "."), true
-			} else if these[i] != those[i] {
-				these[i] = "*"
-			}
-		}
-		return strings.Join(these, "."), true
-	})
-}
-
-// distinct drops each topic that lies within another, as the server refuses such filters.
-func distinct(topics []string) []string {
-	return fuse(topics, func(a, b string) (string, bool) {
-		if wire.Within(a, b) {
-			return b, true
-		}
-		return a, wire.Within(b, a)
-	})
 }
 
 // topicsOf returns a queue's topics, with the subject of its dead letters if it takes any.

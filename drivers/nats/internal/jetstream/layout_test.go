@@ -1,9 +1,11 @@
 package jetstream
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -50,11 +52,45 @@ func TestStreamsTakeEveryTopicAndNeverOverlap(t *testing.T) {
 		var all []string
 		for _, st := range made {
 			for _, subject := range st.subjects {
-				if wire.Overlap(all, []string{subject}) {
+				if slices.ContainsFunc(all, func(other string) bool { return wire.Collide(other, subject) }) {
 					t.Fatalf("%s overlaps one of %v", subject, all)
 				}
 				all = append(all, subject)
 			}
+		}
+	})
+}
+
+// BenchmarkLayOut reports the time for eight times the topics: 8 is linear, and 64 quadratic.
+func BenchmarkLayOut(b *testing.B) {
+	timed := func(each int) time.Duration {
+		var plan drivers.Plan
+		for i := range 20 {
+			q := drivers.Queue{Name: fmt.Sprint("q", i), Topics: []string{"all"}}
+			for j := range each {
+				q.Topics = append(q.Topics, fmt.Sprintf("q%d.t%d", i, j), fmt.Sprintf("w%d.%d.*", j, i))
+			}
+			plan.Queues = append(plan.Queues, q)
+		}
+		began := time.Now()
+		if _, err := layOut(plan); err != nil {
+			b.Fatal(err)
+		}
+		return time.Since(began)
+	}
+	var small, large time.Duration
+	for b.Loop() {
+		small, large = small+timed(100), large+timed(800)
+	}
+	b.ReportMetric(float64(large)/float64(small), "large/small")
+}
+
+func TestTheIndexMissesNoOverlap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		these, topic := rapid.SliceOfN(anyTopic, 0, 4).Draw(t, "these"), anyTopic.Draw(t, "topic")
+		want := slices.ContainsFunc(these, func(other string) bool { return wire.Collide(other, topic) })
+		if wire.Overlap(these, []string{topic}) != want {
+			t.Fatalf("want %v", want)
 		}
 	})
 }

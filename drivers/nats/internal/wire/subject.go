@@ -64,11 +64,18 @@ func Partition(topic string, shards int) string {
 
 // Overlap says whether some subject matches a topic of each list. A malformed topic matches nothing.
 func Overlap(these, those []string) bool {
-	return slices.ContainsFunc(these, func(a string) bool {
-		return slices.ContainsFunc(those, func(b string) bool {
-			return natsd.IsValidSubject(a) && natsd.IsValidSubject(b) && natsd.SubjectsCollide(a, b)
-		})
+	var index Index
+	for i, topic := range these {
+		index.Add(topic, i)
+	}
+	return slices.ContainsFunc(those, func(b string) bool {
+		return slices.ContainsFunc(index.Near(b), func(i int) bool { return Collide(these[i], b) })
 	})
+}
+
+// Collide is [Overlap] for two topics.
+func Collide(a, b string) bool {
+	return natsd.IsValidSubject(a) && natsd.IsValidSubject(b) && natsd.SubjectsCollide(a, b)
 }
 
 // Within says whether all that topic matches is matched by pattern.
