@@ -38,10 +38,20 @@ expect:
     answer: "Three: expiry, overflow and a reject"
     because: A classic queue has no delivery limit, so requeues alone never make a dead letter.
   - targets: [rabbitmq-quorum]
+    versions: "<4.3"
     facts: {dead_letters: [1, 2, 3, 4], reasons: [expired, maxlen, rejected, delivery_limit]}
     answer: "Four: expiry, overflow, a reject and the delivery limit"
     because: A quorum queue also dead-letters a message that has come back more often than its limit allows.
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {dead_letters: [1, 2, 3], reasons: [expired, maxlen, rejected]}
+    answer: "Three: a requeue by basic.nack does not count towards the limit"
+    because: From 4.3 the delivery limit counts a basic.reject or a closed channel, and this worker requeues with basic.nack.
 beliefs:
-  - says: "A message is dead-lettered for just three causes: it expired, it overflowed or it was rejected."
-    targets: [rabbitmq-classic, rabbitmq-quorum]
-    holds_if: sort(uniq(reasons)) == ["expired", "maxlen", "rejected"]
+  - says: &three-causes "A message is dead-lettered for just three causes: it expired, it overflowed or it was rejected."
+    targets: [rabbitmq-classic]
+    holds_if: &three sort(uniq(reasons)) == ["expired", "maxlen", "rejected"]
+  - says: *three-causes
+    targets: [rabbitmq-quorum]
+    versions: "<4.3" # later ones have the fourth cause too, but this worker does not bring it about
+    holds_if: *three

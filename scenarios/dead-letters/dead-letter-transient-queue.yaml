@@ -22,10 +22,19 @@ expect:
     answer: Application code copies them to a memory stream
     because: The recipe publishes a copy like any client, so a stream of either storage can take it.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
+    versions: "<4.3"
     facts: {dead_letters: [1, 2]}
     answer: It is allowed, and both arrive
     because: Dead letters go to an exchange, which routes to any queue that is bound to it. Durability matters only at a restart.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    versions: ">=4.3"
+    status: refused
+    code: "541"
+    answer: No queue may be transient, unless it is exclusive
+    because: >-
+      From 4.3 the deprecated feature transient_nonexcl_queues is denied by default. The broker refuses the declare, whatever
+      the queue is meant for.
 beliefs:
   - says: A dead-letter queue must be durable, or it gets no dead letters.
     targets: [rabbitmq-classic, rabbitmq-quorum]
-    holds_if: status == "refused" || dead_letters == []
+    holds_if: dead_letters == []

@@ -30,11 +30,20 @@ expect:
     answer: Still coming after 30 deliveries
     because: Before 4.0, a quorum queue has no delivery limit unless it is given one.
   - targets: [rabbitmq-quorum]
-    versions: ">=4.0"
+    versions: ">=4.0, <4.3"
     facts: {delivered: 21, still_stored: 0}
     answer: Dropped after 21 deliveries
     because: Since 4.0 the limit defaults to 20 returns. With no dead-letter exchange, a message that passes it is deleted.
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {delivered: 30, still_stored: 1}
+    answer: Still coming after 30 deliveries, as basic.nack does not count
+    because: The limit still defaults to 20, but from 4.3 it counts a basic.reject or a closed channel, and not a basic.nack.
 beliefs:
-  - says: With no delivery limit set, a requeued message is never dropped.
-    targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
-    holds_if: delivered == 30 && still_stored == 1
+  - says: &never With no delivery limit set, a requeued message is never dropped.
+    targets: [nats-jetstream, rabbitmq-classic]
+    holds_if: &kept delivered == 30 && still_stored == 1
+  - says: *never
+    targets: [rabbitmq-quorum]
+    versions: "<4.3" # later it depends on the method; see delivery-limit-by-reject
+    holds_if: *kept

@@ -27,9 +27,15 @@ expect:
     answer: 3 deliveries, then application code moves it
     because: MaxDeliver counts every delivery. The server then only sends an advisory, and a client must copy the message.
   - targets: [rabbitmq-quorum]
+    versions: "<4.3"
     facts: {delivered: 4, dead_letters: [1], reason: delivery_limit}
     answer: 4 deliveries, then it is dead-lettered
     because: x-delivery-limit counts the returns, so a limit of 3 allows the first delivery and three more.
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {delivered: 20, dead_letters: [], reason: null}
+    answer: Still coming after 20 deliveries, as basic.nack does not count
+    because: From 4.3 x-delivery-limit counts a basic.reject or a closed channel, and this worker requeues with basic.nack.
   - targets: [rabbitmq-classic]
     status: refused
     code: "406"
@@ -41,6 +47,7 @@ beliefs:
     holds_if: counter[1:] == [1, 2, 3]
   - says: Past its delivery limit, a quorum queue dead-letters the message.
     targets: [rabbitmq-quorum]
+    versions: "<4.3" # later this worker never takes it past the limit
     holds_if: dead_letters == [1]
   - says: A limit of 3 means three deliveries.
     targets: [nats-jetstream, rabbitmq-quorum]

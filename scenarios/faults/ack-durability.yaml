@@ -25,10 +25,10 @@ steps:
   - restart
   - consumer: {name: successor, queue: orders}
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
-  - await: len(sent("confirmed", "after")) > 0
+  - await: {until: 'len(sent("confirmed", "after")) > 0', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) > 0'}
   - stop: after
 observe:
-  confirmed_after: len(sent("confirmed", "after")) > 0
   done_twice: fates("orders").duplicated
   marked_redelivered: sort(map(filter(deliveries("successor"), .redelivered), .n))
   lost: fate("orders").lost

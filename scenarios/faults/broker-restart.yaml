@@ -22,10 +22,10 @@ steps:
   - kill
   - restart
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
-  - await: len(sent("confirmed", "after")) > 0
+  - await: {until: 'len(sent("confirmed", "after")) > 0', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) > 0'}
   - stop: after
 observe:
-  confirmed_after: len(sent("confirmed", "after")) > 0
   persistent_lost: 'count(fates("durable").lost, # in sent("confirmed", "persistent"))'
   transient_lost: 'target == "nats-jetstream" ? null : count(fates("durable").lost, # in sent("confirmed", "transient"))'
   volatile_lost: 'step("declare").ok ? fate("volatile").lost : null'
@@ -39,11 +39,19 @@ expect:
     answer: A file stream keeps all; a memory stream is gone
     because: The stream's storage decides, not the message. A memory stream with one replica ends with its process.
   - targets: [rabbitmq-classic]
+    versions: "<4.3"
     facts: {confirmed_before: 15, transient_lost: 5, volatile_lost: 5, lost: 10}
     answer: Only persistent messages in a durable queue survive
     because: >-
       A classic queue confirms a transient message as soon as it has it, and drops it on recovery. A queue that is
       not durable is not recovered, whatever its messages asked for.
+  - targets: [rabbitmq-classic]
+    versions: ">=4.3"
+    facts: {confirmed_before: 15, transient_lost: 5, volatile_lost: null, lost: 5}
+    answer: Only persistent messages survive; the queue must be durable
+    because: >-
+      A classic queue confirms a transient message as soon as it has it, and drops it on recovery. From 4.3 the broker
+      refuses a queue that is neither durable nor exclusive, so the five messages for it were confirmed and went nowhere.
   - targets: [rabbitmq-quorum, rabbitmq-stream]
     facts: {confirmed_before: 10, transient_lost: 0, volatile_lost: null, lost: 0}
     answer: All survive, transient ones too; it must be durable

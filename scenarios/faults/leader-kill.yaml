@@ -19,15 +19,15 @@ steps:
   # Nobody reads this queue, so all that it has confirmed must come from the replicas that are left.
   - queue: {name: archive, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
   - publish: {topic: orders.created, count: 100000, rate: 50, background: true, as: load}
-  - await: len(sent("confirmed")) >= 100
+  - await: {until: len(sent("confirmed")) >= 100, within: 90s}
   - record: {confirmed_before: len(sent("confirmed")) >= 100}
   - kill: {leader_of: orders}
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
-  - await: len(sent("confirmed", "after")) >= 10 && outage("load") != null
+  - await: {until: 'len(sent("confirmed", "after")) >= 10 && outage("load") != null', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) >= 10'}
   - stop: after
   - stop: load
 observe:
-  confirmed_after: len(sent("confirmed", "after")) >= 10
   unfinished: len(without(sent("confirmed"), acked("worker")))
   lost: fate("orders").lost + fate("archive").lost
 measure:

@@ -14,7 +14,8 @@ steps:
   - publish: {topic: orders.created, count: 5, as: before}
   - join
   - publish: {topic: orders.created, count: 10000, rate: 10, node: 3, background: true, as: after}
-  - await: len(sent("confirmed", "after")) > 0
+  - await: {until: 'len(sent("confirmed", "after")) > 0', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) > 0'}
   - stop: after
   - api: {subject: $JS.API.STREAM.INFO.orders, until: len(reply.cluster.replicas) > 1, within: 12s, as: alone, only: [nats]}
   - api: {path: "/api/queues/{vhost}/orders", until: len(reply.members) > 2, within: 12s, as: alone, only: [rabbitmq]}
@@ -29,13 +30,12 @@ steps:
       path: /api/queues/quorum/{vhost}/orders/replicas/add
       body: {node: node3@node3}
       only: [rabbitmq-quorum]
-  - api: {subject: $JS.API.STREAM.INFO.orders, until: "count(reply.cluster.replicas, .current) == 2", as: asked, only: [nats]}
-  - api: {path: "/api/queues/{vhost}/orders", until: len(reply.members) == 3, as: asked, only: [rabbitmq-quorum]}
+  - api: {subject: $JS.API.STREAM.INFO.orders, until: "count(reply.cluster.replicas, .current) == 2", within: 90s, as: asked, only: [nats]}
+  - api: {path: "/api/queues/{vhost}/orders", until: len(reply.members) == 3, within: 90s, as: asked, only: [rabbitmq-quorum]}
+  # Only the command line adds a replica to a RabbitMQ stream.
+  - record: {grows_when_asked: 'target == "rabbitmq-stream" ? null : step("asked").ok'}
 observe:
   confirmed_before: len(sent("confirmed", "before"))
-  confirmed_after: len(sent("confirmed", "after")) > 0
-  # Only the command line adds a replica to a RabbitMQ stream.
-  grows_when_asked: 'target == "rabbitmq-stream" ? null : step("asked").ok'
   lost: fate("orders").lost
 answer: "It has {replicas} replicas after the join"
 expect:

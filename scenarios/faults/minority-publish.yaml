@@ -21,13 +21,13 @@ steps:
   - publish: {topic: orders.created, node: 1, timeout: 5s, as: alone}
   - restart: {node: 2}
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
-  - await: len(sent("confirmed", "after")) > 0
+  - await: {until: 'len(sent("confirmed", "after")) > 0', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) > 0'}
   - stop: after
 observe:
   confirmed_before: len(sent("confirmed", "before"))
   confirmed_alone: len(sent("confirmed", "alone"))
   unanswered_alone: len(sent("unknown", "alone"))
-  confirmed_after: len(sent("confirmed", "after")) > 0
   kept: 6 in fates("orders").stored
   lost: fate("orders").lost
 answer: "{confirmed_alone} confirmed without a majority; kept: {kept}"

@@ -14,24 +14,24 @@ steps:
   - queue: {name: orders, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
   - consumer: {name: worker, queue: orders, prefetch: 20, node: 2}
   - publish: {topic: orders.created, count: 100000, rate: 10, node: 1, background: true, as: load}
-  - await: len(sent("confirmed")) >= 30
+  - await: {until: len(sent("confirmed")) >= 30, within: 90s}
   - record: {confirmed_before: len(sent("confirmed")) >= 30}
   - partition: {leader_of: orders}
   # Not in the background: a node that is cut off may accept no new publisher, and the timeout covers that too.
   - publish: {topic: orders.created, node: 1, timeout: 5s, as: minority}
   - publish: {topic: orders.created, count: 10000, rate: 5, node: 2, background: true, as: majority}
-  - await: len(sent("confirmed", "majority")) >= 5
+  - await: {until: 'len(sent("confirmed", "majority")) >= 5', within: 3m}
   - stop: majority
   - record:
       majority_confirms: len(sent("confirmed", "majority")) >= 5
       minority_confirms: step("minority").ok
   - heal
   - publish: {topic: orders.created, count: 10000, rate: 5, node: 1, background: true, as: after}
-  - await: len(sent("confirmed", "after")) >= 5
+  - await: {until: 'len(sent("confirmed", "after")) >= 5', within: 3m}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) >= 5'}
   - stop: after
   - stop: load
 observe:
-  confirmed_after: len(sent("confirmed", "after")) >= 5
   unfinished: len(without(sent("confirmed"), acked("worker")))
   lost: fate("orders").lost
 measure:

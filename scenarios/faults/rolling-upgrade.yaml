@@ -17,21 +17,21 @@ steps:
   # Nobody reads this queue, so the new release must take over all that the old one stored.
   - queue: {name: archive, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 5s}
   - publish: {topic: orders.created, count: 100000, rate: 10, background: true, as: load}
-  - await: len(sent("confirmed")) >= 20
+  - await: {until: len(sent("confirmed")) >= 20, within: 90s}
   - record: {confirmed_before: len(sent("confirmed")) >= 20}
   - upgrade: {node: 3}
   - upgrade: {node: 2}
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: mixed}
-  - await: len(sent("confirmed", "mixed")) >= 5
+  - await: {until: 'len(sent("confirmed", "mixed")) >= 5', within: 90s}
+  - record: {confirmed_on_mixed_versions: 'len(sent("confirmed", "mixed")) >= 5'}
   - stop: mixed
   - upgrade: {node: 1}
   - publish: {topic: orders.created, count: 10000, rate: 10, background: true, as: after}
-  - await: len(sent("confirmed", "after")) >= 5 && outage("load") != null
+  - await: {until: 'len(sent("confirmed", "after")) >= 5 && outage("load") != null', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) >= 5'}
   - stop: after
   - stop: load
 observe:
-  confirmed_on_mixed_versions: len(sent("confirmed", "mixed")) >= 5
-  confirmed_after: len(sent("confirmed", "after")) >= 5
   unfinished: len(without(sent("confirmed"), acked("worker")))
   lost: fate("orders").lost + fate("archive").lost
 measure:

@@ -16,13 +16,13 @@ steps:
   - publish: {topic: orders.created, node: 2, timeout: 5s, may_fail: true, as: meanwhile}
   - restart
   - publish: {topic: orders.created, count: 10000, rate: 10, node: 2, background: true, as: after}
-  - await: len(sent("confirmed", "after")) > 0
+  - await: {until: 'len(sent("confirmed", "after")) > 0', within: 90s}
+  - record: {confirmed_after: 'len(sent("confirmed", "after")) > 0'}
   - stop: after
 observe:
   confirmed_before: len(sent("confirmed", "before"))
   confirmed_meanwhile: len(sent("confirmed", "meanwhile"))
   failed_meanwhile: '!step("meanwhile").ok'
-  confirmed_after: len(sent("confirmed", "after")) > 0
   kept: 'filter(fates("orders").stored, # <= 5)'
   lost: fate("orders").lost
 measure:

@@ -32,23 +32,38 @@ expect:
     answer: 3 in all, by the consumer's max_ack_pending
     because: There are no channels, but max_ack_pending bounds what all the clients of one consumer hold together.
   - targets: [rabbitmq-classic]
+    versions: "<4.3"
     facts: {held: [1, 2, 3]}
     answer: 3 in all
     because: A classic queue asks the channel's limiter before each delivery, so the subscriptions share one allowance.
   - targets: [rabbitmq-quorum]
+    versions: "<4.3"
     status: refused
     code: "540"
     answer: A quorum queue has no global prefetch
     because: A quorum queue gives credit to each consumer alone, and the broker refuses to attach one on such a channel.
   - targets: [rabbitmq-stream]
+    versions: "<4.3"
     status: refused
     code: "406"
     answer: Each consumer needs a prefetch of its own
     because: A stream requires a prefetch for the consumer, and the channel's does not count as one.
+  - targets: [rabbitmq-classic, rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {held: [1, 2, 3, 4, 5, 6]}
+    answer: 3 each, with no error
+    because: From 4.3 the deprecated feature global_qos is denied by default, and the channel takes the prefetch as one for each consumer.
+  - targets: [rabbitmq-stream]
+    versions: ">=4.3"
+    facts: {held: []}
+    answer: It is accepted, and they start after the ten
+    because: >-
+      From 4.3 the channel takes a global prefetch as one for each consumer, which satisfies the stream. With no offset
+      given, a consumer gets only what is published later.
 beliefs:
   - says: On a classic queue, a global prefetch is shared by the channel's consumers.
     targets: [rabbitmq-classic]
     holds_if: len(held) == 3
   - says: A quorum queue does not support a global prefetch.
     targets: [rabbitmq-quorum]
-    holds_if: status == "refused"
+    holds_if: status == "refused" || len(held) > 3

@@ -33,10 +33,15 @@ expect:
     answer: Priority is ignored
     because: Before 4.0, a quorum queue delivers in the order of arrival alone.
   - targets: [rabbitmq-quorum]
-    versions: ">=4.0"
+    versions: ">=4.0, <4.3"
     facts: {delivered: [4, 5, 1, 6, 7, 2, 8, 3]}
     answer: Two urgent ones come for each routine one
-    because: Since 4.0, a priority above 4 is high and the rest are normal. They are mixed two to one, so that neither starves.
+    because: From 4.0 to 4.2, a priority above 4 is high and the rest are normal. They are mixed two to one, so that neither starves.
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {delivered: [4, 5, 6, 7, 8, 1, 2, 3]}
+    answer: All the urgent ones come first
+    because: From 4.3 a quorum queue has 32 strict priorities, and empties the highest first.
   - targets: [rabbitmq-stream]
     facts: {delivered: [1, 2, 3, 4, 5, 6, 7, 8]}
     answer: Priority is ignored

@@ -17,13 +17,27 @@ expect:
   - targets: [nats]
     status: unsupported
   - targets: [rabbitmq-classic]
+    versions: "<4.3"
     facts: {non_durable: true, exclusive: true, auto_delete: true}
     answer: All three are accepted
     because: A classic queue lives on one node, and may be as short-lived as a connection.
   - targets: [rabbitmq-quorum, rabbitmq-stream]
+    versions: "<4.3"
     facts: {non_durable: false, exclusive: false, auto_delete: false, codes: ["406", "406", "406"]}
     answer: All three are refused
     because: The replicated types are always on disk, and belong to no connection or consumer.
+  - targets: [rabbitmq-classic]
+    versions: ">=4.3"
+    facts: {non_durable: false, exclusive: true, auto_delete: true, codes: ["541", "", ""]}
+    answer: Exclusive and auto-delete are accepted; non-durable is refused
+    because: From 4.3 the deprecated feature transient_nonexcl_queues is denied by default, so only an exclusive queue may be transient.
+  - targets: [rabbitmq-quorum, rabbitmq-stream]
+    versions: ">=4.3"
+    facts: {non_durable: false, exclusive: false, auto_delete: false, codes: ["541", "406", "406"]}
+    answer: All three are refused
+    because: >-
+      The replicated types are always on disk, and belong to no connection or consumer. From 4.3 a transient queue is
+      refused before its type is looked at, with a code that closes the connection.
 beliefs:
   - says: Quorum queues and streams must be durable.
     targets: [rabbitmq-quorum, rabbitmq-stream]

@@ -22,10 +22,17 @@ expect:
     facts: {left: 9, newest_kept: true}
     answer: The newest 9
     because: The stream drops single messages to stay under the cap, and counts subjects and headers too.
-  - targets: [rabbitmq-classic, rabbitmq-quorum]
+  - &bodies
+    targets: [rabbitmq-classic]
     facts: {left: 10, newest_kept: true}
     answer: The newest 10
     because: The queue drops its oldest message while the bodies exceed the cap.
+  - {<<: *bodies, targets: [rabbitmq-quorum], versions: "<4.3"}
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.3"
+    facts: {left: 9, newest_kept: true}
+    answer: The newest 9
+    because: From 4.3 a quorum queue counts a message's headers and properties towards the cap, as well as its body.
   - targets: [rabbitmq-stream]
     facts: {left: 30, newest_kept: true}
     answer: All 30, three times the cap
