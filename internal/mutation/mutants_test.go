@@ -1,6 +1,7 @@
 package mutation
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -44,7 +45,14 @@ var trafficMutants = []mutant{
 		}
 	}},
 	{name: "hide from the last read", hide: true},
+	{name: "skip the barrier", sync: func(context.Context, func(context.Context) (bool, error)) (bool, error) { return true, nil }},
+	{name: "end the barrier after one round", sync: func(ctx context.Context, round func(context.Context) (bool, error)) (bool, error) {
+		_, err := round(ctx)
+		return true, err
+	}},
 }
+
+var idleFaults = mutant{name: "leave faults undone", idleFaults: true}
 
 // corrupt changes one byte of each step's first message. Only a scenario that asks damaged can notice.
 var corrupt = mutant{name: "corrupt", message: func(m *drivers.Message, first bool) {

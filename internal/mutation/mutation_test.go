@@ -28,36 +28,39 @@ var core = []string{
 
 // dependents lists scenarios whose answer rests on what a mutant breaks, so that it must turn them.
 var dependents = map[string][]string{
-	"drop":                          core[:7],
-	"duplicate":                     {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
-	"reorder":                       {"dead-letter-ttl", "stream-offsets", "shard-key-order", "order-across-members", "fan-out"},
-	"misroute":                      core[:7],
-	"hide from the last read":       {"dead-letter-overflow", "length-limit", "length-limit-dead-letter", "shard-assignment-too-few", "worker-crash-auto-ack"},
-	"ignore ttl":                    {"dead-letter-ttl", "delay-queue", "first-death-headers", "expiry-without-dead-letter"},
-	"ignore dead_letter":            {"dead-letter-ttl", "delivery-limit"},
-	"ignore delivery_limit":         {"delivery-limit"},
-	"ignore expires":                {"queue-expiry"},
-	"ignore from":                   {"stream-offsets"},
-	"ignore max_length, max_bytes":  {"length-limit", "dead-letter-overflow", "stream-retention"},
-	"ignore exclusive, auto_delete": {"queue-properties", "queue-lifetime", "queue-lifetime-exclusive"},
-	"ignore overflow":               {"length-limit"},
-	"ignore durable":                {"queue-properties"},
-	"ignore single_active":          {"single-active-consumer"},
-	"ignore prefetch":               {"slow-member-prefetch", "global-prefetch"},
-	"ignore ack":                    {"worker-crash-auto-ack"},
-	"ignore priority":               {"consumer-priority", "message-priority"},
-	"ignore id":                     {"duplicate-publish"},
-	"ignore native":                 {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
-	"ignore api":                    {"policies-combined"},
-	"ignore shards":                 {"sharding"},
-	"ignore persistent":             {"broker-restart"},
-	"ignore replicas":               {"minority-publish", "unreplicated-node-down"},
+	"drop":                            core[:7],
+	"duplicate":                       {"queue-group-split", "typo-group-name", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding"},
+	"reorder":                         {"dead-letter-ttl", "stream-offsets", "shard-key-order", "order-across-members", "fan-out"},
+	"misroute":                        core[:7],
+	"hide from the last read":         {"dead-letter-overflow", "length-limit", "length-limit-dead-letter", "shard-assignment-too-few", "worker-crash-auto-ack"},
+	"skip the barrier":                {"worker-crash"},
+	"end the barrier after one round": {"worker-crash"},
+	"leave faults undone":             {"broker-restart", "ack-durability", "minority-publish", "unreplicated-node-down", "membership-change", "partition-heal"},
+	"ignore ttl":                      {"dead-letter-ttl", "delay-queue", "first-death-headers", "expiry-without-dead-letter"},
+	"ignore dead_letter":              {"dead-letter-ttl", "delivery-limit"},
+	"ignore delivery_limit":           {"delivery-limit"},
+	"ignore expires":                  {"queue-expiry"},
+	"ignore from":                     {"stream-offsets"},
+	"ignore max_length, max_bytes":    {"length-limit", "dead-letter-overflow", "stream-retention"},
+	"ignore exclusive, auto_delete":   {"queue-properties", "queue-lifetime", "queue-lifetime-exclusive"},
+	"ignore overflow":                 {"length-limit"},
+	"ignore durable":                  {"queue-properties"},
+	"ignore single_active":            {"single-active-consumer"},
+	"ignore prefetch":                 {"slow-member-prefetch", "global-prefetch"},
+	"ignore ack":                      {"worker-crash-auto-ack"},
+	"ignore priority":                 {"consumer-priority", "message-priority"},
+	"ignore id":                       {"duplicate-publish"},
+	"ignore native":                   {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
+	"ignore api":                      {"policies-combined"},
+	"ignore shards":                   {"sharding"},
+	"ignore persistent":               {"broker-restart"},
+	"ignore replicas":                 {"minority-publish", "unreplicated-node-down"},
 }
 
 // Many a mutant waits for what never comes, so timeouts are cut: less so where faults or a load take time.
 const (
 	patience     = 20 * time.Second
-	slowPatience = 90 * time.Second
+	slowPatience = 2 * time.Minute
 )
 
 var brokers = []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
@@ -83,12 +86,19 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 	if *scope == "all" {
 		all = selectScenarios(t, scenario.Selection{All: true})
 		trials = append(trials, turnSlowOnes(t, all, quick)...)
+		trials = append(trials, runMutants(t, launch.Docker, cellsOf(selectScenarios(t, scenario.Selection{Tags: []string{"fault"}})), []mutant{idleFaults})...)
+	} else {
+		restart := selectScenarios(t, scenario.Selection{Names: []string{"broker-restart"}})
+		all = slices.Concat(quick, restart)
+		cells := run.Matrix(restart, brokers, []string{"nats-jetstream"}, run.DefaultVersions(brokers))
+		trials = append(trials, runMutants(t, launch.Local, cells, []mutant{idleFaults})...)
 	}
 	turned := tally(trials)
 	t.Run("each mutant turns what depends on it", func(t *testing.T) {
 		for name, ids := range dependents {
 			for _, id := range ids {
-				if slices.ContainsFunc(all, hasID(id)) && !turned[name][id] {
+				owed := slices.ContainsFunc(quick, hasID(id)) || slices.ContainsFunc(all, hasID(id)) && (*scope == "all" || name == idleFaults.name)
+				if owed && !turned[name][id] {
 					t.Errorf("%s did not turn %s", name, id)
 				}
 			}
@@ -198,6 +208,9 @@ func runMutants(t *testing.T, launcherName string, cells []run.Cell, mutants []m
 	if err != nil {
 		t.Fatal(err)
 	}
+	if mutants[0].idleFaults {
+		launcher = harmless{launcher}
+	}
 	var mu sync.Mutex
 	runner := run.Runner{Launcher: launcher, Done: func(o run.Outcome) {
 		mu.Lock()
@@ -236,9 +249,9 @@ func isTurned(turned map[string]map[string]bool, id string) bool {
 }
 
 func printTally(trials []trial, turned map[string]map[string]bool, scenarios int) {
-	fmt.Println("| the driver is made to | scenarios tried | turned unexpected |\n|---|--:|--:|")
+	fmt.Println("| the lab is made to | scenarios tried | turned unexpected |\n|---|--:|--:|")
 	anyTurned := map[string]bool{}
-	for _, m := range slices.Concat(trafficMutants, optionMutants, []mutant{delay}) {
+	for _, m := range slices.Concat(trafficMutants, optionMutants, []mutant{idleFaults, delay}) {
 		tried := map[string]bool{}
 		for _, tr := range trials {
 			if tr.mutant == m.name && tr.seen.Status != facts.Skipped {

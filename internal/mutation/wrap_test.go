@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/launch"
 )
 
 // mutant is one way for a driver to misbehave. Its nil fields change nothing.
@@ -20,6 +21,9 @@ type mutant struct {
 	handler   func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
 	skipCalls bool // api steps do nothing
 	hide      bool // the last read passes over the last message that it finds in each queue
+	// sync stands in for the barrier, which it is given.
+	sync       func(context.Context, func(context.Context) (bool, error)) (quiet bool, err error)
+	idleFaults bool // the launcher says that each fault took hold, and does nothing
 }
 
 func changed[T any](value T, change func(*T)) T {
@@ -100,6 +104,13 @@ func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, 
 	return s.ReadBack(ctx, queue, shown)
 }
 
+func (s session) Sync(ctx context.Context) (bool, error) {
+	if s.sync == nil {
+		return s.Session.Sync(ctx)
+	}
+	return s.sync(ctx, s.Session.Sync)
+}
+
 func (s session) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
 	return s.Session.Declare(ctx, changed(queue, s.queue))
 }
@@ -177,3 +188,15 @@ func (s session) Leader(ctx context.Context, queue string) (int, error) {
 	}
 	return 0, drivers.Unsupported("No node leads a queue here.")
 }
+
+// harmless is a launcher whose brokers come to no harm.
+type harmless struct{ launch.Launcher }
+
+func (h harmless) Start(ctx context.Context, spec launch.Spec) (launch.Cluster, error) {
+	cluster, err := h.Launcher.Start(ctx, spec)
+	return unharmed{cluster}, err
+}
+
+type unharmed struct{ launch.Cluster }
+
+func (unharmed) Apply(context.Context, launch.Fault, int, string) error { return nil }
