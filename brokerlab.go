@@ -16,6 +16,9 @@ import (
 
 // Main runs the command line with these brokers, and exits.
 func Main(brokers ...drivers.Broker) {
+	// A write to a closed pipe then fails, and does not end the program before it has cleaned up.
+	// Brokers would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	code := cli.Run(ctx, brokers, os.Args[1:], os.Stdout, os.Stderr)
 	stop()

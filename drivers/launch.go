@@ -53,6 +53,7 @@ type Program struct {
 
 	GoPackage string // built with go install, at "v" and the version
 	Conda     string // a package of conda-forge
+	NoSpaces  bool   // it cannot run from a path with a space, so it is never fetched into one
 }
 
 // LinkedEnv is the environment variable that asks the lab's binary to run as a linked server.
@@ -120,4 +121,5 @@ type Attach struct {
 	Example string            // a URL, for the help text
 	Options map[string]string // help texts by name; each becomes the flag --BROKER-NAME
 	Serial  bool              // cells share one namespace, so they run one at a time
+	Makes   string            // ends "A killed run may leave ...", and says how to remove that; {run} is [Attachment.Run]
 }

@@ -23,6 +23,7 @@ type Attachment struct {
 	URL       string
 	Options   map[string]string // the values of the recipe's attach options, by name
 	TLSConfig *tls.Config       // nil unless the user gave certificates
+	Run       string            // letters and digits of this run alone, for the names of what it makes
 }
 
 // Topology is how a broker's nodes are joined. Nodes are numbered from 1: the clusters' nodes in

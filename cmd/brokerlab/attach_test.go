@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -98,7 +99,7 @@ func TestAttachToRabbitMQ(t *testing.T) {
 			"--rabbitmq-tls-ca", "ca.pem", "--rabbitmq-tls-cert", "cert.pem", "--rabbitmq-tls-key", "key.pem",
 		}, args...)
 	}
-	d.attach(call("--tag", "core"), 0)
+	d.attach(call("--tag", "core"), 0, "rabbitmqctl delete_vhost")
 	d.checkAttached(7 * 3)
 	d.attach(call("outage.yaml", "worker-crash"), 0)
 	if status := d.cells("out")["outage rabbitmq-quorum"]; status != "skipped" {
@@ -119,6 +120,16 @@ func TestAttachToRabbitMQ(t *testing.T) {
 	}
 	// TLS 1.3 turns a client away after its handshake, so the words depend on what it was doing then.
 	d.attach(call("worker-crash", "--rabbitmq-tls-cert=", "--rabbitmq-tls-key="), 3, "AMQP at "+addr("amqps"))
+
+	d.write("stuck.yaml", strings.Replace(stuck, "nats-jetstream", "rabbitmq-classic", 1))
+	d.keepCleanAtHome()
+	d.killWhenStuck(call("stuck.yaml")...)
+	prefix := regexp.MustCompile(`begin with (brokerlab-\w+)`).FindStringSubmatch(d.run([]string{"clean"}, 0, "RabbitMQ at "+addr("amqps")))
+	left := slices.DeleteFunc(must(api.ListVhosts())(t), func(v rabbithole.VhostInfo) bool { return prefix == nil || !strings.HasPrefix(v.Name, prefix[1]) })
+	if len(left) != 1 {
+		t.Fatalf("clean named %q, which matches %v", prefix, left)
+	}
+	check(t, must(api.DeleteVhost(left[0].Name))(t).Body.Close())
 
 	var vhosts []string
 	for _, vhost := range must(api.ListVhosts())(t) {
@@ -163,16 +174,23 @@ func TestAttachToNATS(t *testing.T) {
 func (d desk) attach(args []string, code int, phrases ...string) {
 	d.t.Helper()
 	compare := []string{"compare", "--launcher", "attach", "--verbose", "--out", "out"}
-	printed := d.run(append(compare, args...), code, phrases...)
+	d.checkNoPassword(d.run(append(compare, args...), code, phrases...))
+}
+
+// checkNoPassword looks in what was printed, and in the names and contents of the desk's files.
+func (d desk) checkNoPassword(printed string) {
+	d.t.Helper()
 	if strings.Contains(printed, secret) {
 		d.t.Errorf("the password was printed:\n%s", printed)
 	}
-	check(d.t, filepath.WalkDir(d.dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && strings.Contains(string(must(os.ReadFile(name))(d.t)), secret) {
-			d.t.Errorf("after %v the password is in %s", args, name)
-		}
-		return err
-	}))
+	for _, dir := range []string{d.dir, d.tmp} {
+		check(d.t, filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+			if strings.Contains(name, secret) || err == nil && !entry.IsDir() && strings.Contains(string(must(os.ReadFile(name))(d.t)), secret) {
+				d.t.Errorf("the password is in %s, after:\n%s", name, printed)
+			}
+			return err
+		}))
+	}
 }
 
 // checkAttached wants that many cells in the last report, each of which ran and was as expected.

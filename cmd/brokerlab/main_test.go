@@ -29,11 +29,12 @@ func TestMain(m *testing.M) {
 type desk struct {
 	t        *testing.T
 	dir, tmp string
+	env      []string // NAME=value
 }
 
 func newDesk(t *testing.T, files map[string]string) desk {
 	t.Helper()
-	d := desk{t, t.TempDir(), t.TempDir()}
+	d := desk{t: t, dir: t.TempDir(), tmp: t.TempDir()}
 	for name, text := range files {
 		d.write(name, text)
 	}
@@ -57,6 +58,7 @@ func (d desk) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(d.t.Context(), self, args...)
 	// The race detector would otherwise pause for a second at each exit.
 	cmd.Dir, cmd.Env = d.dir, append(os.Environ(), asLab+"=1", "TMPDIR="+d.tmp, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, d.env...)
 	return cmd
 }
 

@@ -14,55 +14,39 @@ import (
 	"testing"
 
 	"github.com/shirou/gopsutil/v4/process"
-)
 
-// stuck never settles by itself, so a test decides how it ends.
-const stuck = `format: 1
-id: stuck
-targets: [nats-jetstream]
-timeout: TIMEOUT
-steps:
-  - queue: {name: work, topics: [jobs]}
-  - consumer: {name: worker, queue: work}
-  - publish: {topic: jobs}
-  - await: stored("work") == 2
-observe:
-  lost: fate("work").lost
-`
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
 
 // midRun is the lab in the middle of a cell.
 type midRun struct {
 	desk
 	lab    *exec.Cmd
 	broker *process.Process
-	stderr io.Reader
+	stderr *bufio.Reader
 }
 
-func startStuck(t *testing.T, timeout string) midRun {
+func startStuck(t *testing.T, text string) midRun {
 	t.Helper()
-	d := newDesk(t, map[string]string{"stuck.yaml": strings.Replace(stuck, "TIMEOUT", timeout, 1), "out/report.json": "earlier"})
-	lab := d.command("compare", "stuck.yaml", "--launcher", "local", "--verbose", "--out", "out")
-	stderr, err := lab.StderrPipe()
-	if err == nil {
-		err = lab.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	for lines := bufio.NewScanner(stderr); !strings.Contains(lines.Text(), "await"); {
-		if !lines.Scan() {
-			t.Fatalf("the lab ended before the cell was stuck: %v", lab.Wait())
-		}
-	}
+	m := midRun{desk: newDesk(t, map[string]string{"stuck.yaml": text, "out/report.json": "earlier"})}
+	m.lab = m.command("compare", "stuck.yaml", "--launcher", "local", "--verbose", "--out", "out")
+	m.stderr = untilStuck(t, m.lab)
+	m.findBroker()
+	return m
+}
+
+func (m *midRun) findBroker() {
+	m.t.Helper()
 	children, err := process.Processes()
 	children = slices.DeleteFunc(children, func(p *process.Process) bool {
 		parent, _ := p.Ppid() // it may have ended since
-		return int(parent) != lab.Process.Pid
+		return int(parent) != m.lab.Process.Pid
 	})
 	if err != nil || len(children) != 1 {
-		t.Fatalf("the lab's children are %v: %v", children, err)
+		m.t.Fatalf("the lab's children are %v: %v", children, err)
 	}
-	return midRun{d, lab, children[0], stderr}
+	m.broker = children[0]
 }
 
 // end waits for the lab, and checks that it took its broker and its files with it.
@@ -82,7 +66,7 @@ func (m midRun) end(code int) {
 
 func TestInterrupt(t *testing.T) {
 	t.Parallel()
-	m := startStuck(t, "10m")
+	m := startStuck(t, stuck)
 	if err := m.lab.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
@@ -92,25 +76,58 @@ func TestInterrupt(t *testing.T) {
 	}
 }
 
-func TestBrokerInTrouble(t *testing.T) {
+func TestInterruptEndsACommandThatIsStillReading(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct {
-		signal          syscall.Signal
-		timeout, status string
-	}{
-		"it dies":  {syscall.SIGKILL, "10m", "error"},
-		"it hangs": {syscall.SIGSTOP, "3s", "inconclusive"},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, command := range []string{"validate", "compare", "list", "render"} {
+		d := newDesk(t, nil)
+		path := filepath.Join(d.dir, "endless.yaml")
+		check(t, syscall.Mkfifo(path, 0o600))
+		lab := d.command(command, path)
+		var said strings.Builder
+		lab.Stderr = &said
+		check(t, lab.Start())
+		pipe := must(os.OpenFile(path, os.O_WRONLY, 0))(t) // returns once the lab has opened the other end
+		check(t, lab.Process.Signal(os.Interrupt))
+		if err := lab.Wait(); lab.ProcessState.ExitCode() != 3 || said.String() != "interrupted\n" {
+			t.Errorf("%s ended with %v: %s", command, err, &said)
+		}
+		check(t, pipe.Close())
+	}
+}
+
+func (m midRun) onlyResult() report.Result {
+	m.t.Helper()
+	return must(report.Read(filepath.Join(m.dir, "out/report.json")))(m.t).Results[0]
+}
+
+func TestACellRunsAgainAfterItsBrokersTrouble(t *testing.T) {
+	t.Parallel()
+	for why, signal := range map[string]syscall.Signal{"died unasked": syscall.SIGKILL, "stood still": syscall.SIGSTOP} {
+		t.Run(why, func(t *testing.T) {
 			t.Parallel()
-			m := startStuck(t, test.timeout)
-			if err := m.broker.SendSignal(test.signal); err != nil {
-				t.Fatal(err)
+			m := startStuck(t, strings.NewReplacer("10m", "8s", `stored("work") == 2`, `{until: stored("work") == 2, within: 3s}`).Replace(stuck))
+			check(t, m.broker.SendSignal(signal))
+			m.end(0)
+			if r := m.onlyResult(); r.Status != facts.Observed || len(r.Reruns) != 1 || !strings.Contains(r.Reruns[0], why) {
+				t.Errorf("%s (%s), with the reruns %q", r.Status, r.Reason, r.Reruns)
 			}
-			m.end(3)
-			if cells := m.cells("out"); len(cells) != 1 || cells["stuck nats-jetstream"] != test.status {
-				t.Errorf("got %v, want %s and no fact", cells, test.status)
-			}
+			m.run([]string{"render", "out/report.json"}, 0, "1 cell ran again", why)
 		})
+	}
+}
+
+func TestABrokerThatKeepsDyingIsNamed(t *testing.T) {
+	t.Parallel()
+	m := startStuck(t, stuck)
+	for range 2 {
+		check(t, m.broker.Kill())
+		awaitLine(t, m.stderr, "run again")
+		awaitLine(t, m.stderr, "await")
+		m.findBroker()
+	}
+	check(t, m.broker.Kill())
+	m.end(3)
+	if r := m.onlyResult(); r.Status != facts.Error || len(r.Facts) > 0 || !strings.Contains(r.Reason, "died unasked") {
+		t.Errorf("%s (%s), with the facts %v", r.Status, r.Reason, r.Facts)
 	}
 }

@@ -3,6 +3,7 @@ package nats_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,7 @@ func TestCheckNative(t *testing.T) {
 func TestSupports(t *testing.T) {
 	queues := func(queues ...drivers.Queue) drivers.Plan { return drivers.Plan{Queues: queues} }
 	all := drivers.Queue{Name: "all", Topics: []string{"a.>"}}
+	limitsOfTheLab := []string{"disagree", "whole account", "one stream", "is not *"}
 	for _, c := range []struct {
 		plan            drivers.Plan
 		core, jetStream string
@@ -71,7 +73,7 @@ func TestSupports(t *testing.T) {
 		{queues(all, drivers.Queue{Name: "short", Topics: []string{"a.b"}, MaxLength: new(int64(1))}), "no length", "disagree"},
 		{queues(all, drivers.Queue{Name: "short", Topics: []string{"b.b"}, MaxLength: new(int64(1))}), "no length", ""},
 		{queues(all, drivers.Queue{Name: "all", Topics: []string{"a.>"}, Durable: true}), "", ""},
-		{queues(all, drivers.Queue{Name: "sharded", Topics: []string{"a.*"}, Shards: 2}), "whole account", "share a stream"},
+		{queues(all, drivers.Queue{Name: "sharded", Topics: []string{"a.*"}, Shards: 2}), "whole account", "one stream"},
 		{queues(drivers.Queue{Name: "sharded", Topics: []string{"a.b"}, Shards: 2}), "is not *", "is not *"},
 		{queues(drivers.Queue{Name: "a.b", Topics: []string{"a.b"}}), "", "one word"},
 		{drivers.Plan{Requests: []drivers.Publishing{{Topic: "a"}}}, "", "cannot reply"},
@@ -80,8 +82,10 @@ func TestSupports(t *testing.T) {
 		for target, words := range map[string]string{"nats-core": c.core, "nats-jetstream": c.jetStream} {
 			err := nats.Broker().Driver.Supports(drivers.Cell{Target: target, Plan: c.plan})
 			checkError(t, c.plan, err, words)
-			if _, unsupported := errors.AsType[drivers.Unsupported](err); err != nil && !unsupported {
-				t.Errorf("%v is not an Unsupported", err)
+			_, unsupported := errors.AsType[drivers.Unsupported](err)
+			_, skipped := errors.AsType[drivers.Skipped](err)
+			if labs := slices.Contains(limitsOfTheLab, words); err != nil && (skipped != labs || unsupported == labs) {
+				t.Errorf("%v is a %T", err, err)
 			}
 		}
 	}

@@ -73,7 +73,8 @@ func TestCheckNative(t *testing.T) {
 		{quorum, "queue", m{"policy": nil}, `no native setting "policy"`},
 		{classic, "queue", m{"policy": nil}, ""},
 		{classic, "consumer", m{"subscriptions": int64(0)}, "from 1 to 100"},
-		{classic, "fetch", m{"arguments": m{}}, "no native settings"},
+		{classic, "fetch", m{"arguments": m{}}, "takes method"},
+		{quorum, "consumer", m{"method": "recover"}, "nack or reject"},
 		{streams, "consumer", m{"protocol": m{}}, "amqp or stream"},
 		{streams, "publish", m{"producer": "app", "publishing_id": int64(1)}, ""},
 	} {
@@ -105,6 +106,23 @@ func TestSupports(t *testing.T) {
 			if _, ok := errors.AsType[drivers.Unsupported](err); err != nil && !ok {
 				t.Errorf("%v is not an Unsupported", err)
 			}
+		}
+	}
+}
+
+func TestCheckUpgrade(t *testing.T) {
+	for _, c := range []struct{ from, to, words string }{
+		{"4.2.5", "4.3.5", ""},
+		{"3.13.7", "4.2.5", ""},
+		{"4.3.0", "4.3.5", ""},
+		{"4.2.5", "9.0.0", ""}, // nothing is known against it
+		{"4.1.3", "4.3.5", "only from 4.2"},
+		{"3.10.8", "3.12.13", "only from 3.11"},
+	} {
+		err := rabbitmq.Broker().Recipe.CheckUpgrade(c.from, c.to)
+		says(t, c, err, c.words)
+		if _, ok := errors.AsType[drivers.Skipped](err); err != nil && !ok {
+			t.Errorf("%v is not a Skipped", err)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func newVhost(ctx context.Context, srv drivers.Server, cell drivers.Cell, eviden
 	v = &vhost{name: cell.Name, server: srv, cell: cell, evidence: evidence}
 	if srv.Attached != nil {
 		// Close deletes this vhost, so its name must be nobody else's.
-		v.name = "brokerlab-" + strings.ToLower(rand.Text())
+		v.name = "brokerlab-" + srv.Attached.Run + strings.ToLower(rand.Text())
 	}
 	if v.api, err = manage.New(srv, v.name); err != nil {
 		return nil, err

@@ -66,7 +66,10 @@ func (b *bisection) run(cmd *cobra.Command, names []string) error {
 			return results[0], nil
 		},
 	}
+	remindOfLeftovers(lab.progress.say)
+	done := b.mustFinish()
 	outcome, err := search.Run(cmd.Context())
+	done()
 	switch {
 	case cmd.Context().Err() != nil:
 		return errInterrupted

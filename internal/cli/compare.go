@@ -76,10 +76,17 @@ func (c *comparison) run(ctx context.Context) error {
 		if err := render.CheckFolder(c.out); err != nil {
 			return err
 		}
+	}
+	defer c.mustFinish()()
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	if c.out != "" {
 		lab.keeper = histories.NewKeeper(c.out, c.histories)
 		defer lab.keeper.Close()
 	}
 
+	remindOfLeftovers(lab.progress.say)
 	r := c.newReport(ctx, plan, began)
 	lab.verbose = c.verbose
 	if r.Results, err = c.runRepeats(ctx, lab, plan.mine); err != nil {

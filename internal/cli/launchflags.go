@@ -126,6 +126,12 @@ func (f *launchFlags) checkUsed(broker drivers.Broker) error {
 }
 
 func (f *launchFlags) attachment(broker drivers.Broker) (drivers.Attachment, error) {
+	for _, option := range slices.Sorted(maps.Keys(attachOptions(broker))) {
+		// A flag with such a value has been refused already.
+		if !takesURL(option) && credential.MatchString(f.attachValue(broker, option)) {
+			return drivers.Attachment{}, misplacedURL(envName(broker, option), broker.Name)
+		}
+	}
 	attachment := drivers.Attachment{URL: f.attachValue(broker, "url"), Options: map[string]string{}}
 	for option := range broker.Recipe.Attach.Options {
 		attachment.Options[option] = f.attachValue(broker, option)
@@ -164,7 +170,7 @@ func (f *launchFlags) args() []string {
 	}
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		value := flag.Value.String()
-		secret := strings.HasSuffix(flag.Name, "url") && strings.ContainsAny(value, "@?")
+		secret := takesURL(flag.Name) && strings.ContainsAny(value, "@?")
 		if value != "" && !secret {
 			args = append(args, "--"+flag.Name, value)
 		}

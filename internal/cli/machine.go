@@ -24,7 +24,8 @@ func (a *app) machineCommands() []*cobra.Command {
 			Use:   "clean",
 			Short: "Remove what killed runs have left behind",
 			Long: "Clean removes the processes, folders, containers, volumes, networks and unfinished downloads\n" +
-				"of your runs that have died. It leaves live runs, images and fetched brokers alone.",
+				"of your runs that have died. It leaves live runs, images and fetched brokers alone.\n" +
+				"It says what they may have left on an attached server, and removes nothing there.",
 			Args: cobra.NoArgs,
 			RunE: a.clean,
 		},
@@ -48,10 +49,14 @@ func (a *app) doctor(cmd *cobra.Command, _ []string) error {
 			stuck = append(stuck, broker.Title)
 		}
 	}
+	if cmd.Context().Err() != nil { // the findings would blame the machine
+		return errCutShort
+	}
 	if cache, err := launch.CacheDir(); err == nil { // else the findings have said so
 		fmt.Fprintf(out, "\nFetched brokers are kept in %s; %s moves them.\n", cache, launch.CacheEnv)
 	}
 	fmt.Fprintln(out, "Partitions need docker; local does every other fault.")
+	remindOfLeftovers(func(line string) { fmt.Fprintln(out, line) })
 	if err := out.Flush(); err != nil {
 		return err
 	}
@@ -61,8 +66,22 @@ func (a *app) doctor(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
+func remindOfLeftovers(say func(string)) {
+	for _, notice := range launch.Leftovers() {
+		say(notice + " brokerlab clean ends this reminder.")
+	}
+}
+
 func (a *app) clean(cmd *cobra.Command, _ []string) error {
+	defer a.mustFinish()()
+	if cmd.Context().Err() != nil {
+		return errCutShort
+	}
 	found := false
+	for _, notice := range launch.Leftovers() {
+		found = true
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\nThat is yours to remove: clean touches no attached server, and will not say this again.\n", notice)
+	}
 	err := launch.Clean(cmd.Context(), a.brokers, func(thing string) {
 		found = true
 		fmt.Fprintln(cmd.OutOrStdout(), "removed", thing)

@@ -14,6 +14,7 @@ const noFaults = "The lab never harms a server that it did not start."
 type attached struct {
 	server drivers.Server
 	serial bool
+	space  *workspace // holds the notice of what a kill would leave; may be nil
 }
 
 func (l *launcher) attach(ctx context.Context, spec Spec) (Cluster, error) {
@@ -33,6 +34,7 @@ func (l *launcher) attach(ctx context.Context, spec Spec) (Cluster, error) {
 	// One try: a server that is meant to be up is up, and a wrong password must not lock its user out.
 	ctx, cancel := context.WithTimeout(ctx, 3*attemptLimit)
 	defer cancel()
+	attachment.Run = l.run
 	server := drivers.Server{Attached: &attachment}
 	version, err := broker.Recipe.Ready(ctx, server, 0)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -45,7 +47,7 @@ func (l *launcher) attach(ctx context.Context, spec Spec) (Cluster, error) {
 		return nil, fmt.Errorf("the attached %s announced version %s, not %s", broker.Title, version, spec.Version)
 	}
 	server.Version = version
-	return attached{server: server, serial: broker.Recipe.Attach.Serial}, nil
+	return attached{server: server, serial: broker.Recipe.Attach.Serial, space: l.announce(broker, attachment)}, nil
 }
 
 func (a attached) Server() drivers.Server { return a.server }
@@ -66,4 +68,9 @@ func (attached) Alarms() []string { return nil }
 
 func (attached) Logs() []string { return nil }
 
-func (attached) Stop() error { return nil }
+func (a attached) Stop() error {
+	if a.space == nil {
+		return nil
+	}
+	return a.space.remove()
+}

@@ -62,6 +62,7 @@ func TestAttachToNATS(t *testing.T) {
 func TestRabbitMQ(t *testing.T) {
 	t.Setenv("RABBITMQ_DEFAULT_USER", "the-users-own")
 	spec := Spec{Broker: rabbitmq.Broker(), Settings: drivers.Native{"vm_memory_high_watermark": map[string]any{"absolute": "10MB"}}}
+	spec.Broker.Recipe.AlarmSettings = nil // as if the machine had run out of memory
 	c := start(t, Local, spec)
 
 	t.Run("memory alarm", func(t *testing.T) {

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,11 +45,12 @@ func New(options Options) (Launcher, error) {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
 	}
-	return &launcher{Options: options}, nil
+	return &launcher{Options: options, run: strings.ToLower(rand.Text()[:8])}, nil
 }
 
 type launcher struct {
 	Options
+	run         string   // tells what this run makes on an attached server from what others do
 	said        sync.Map // lines of progress that are not to be repeated
 	pulls       singleflight.Group
 	failedPulls sync.Map // errors, by image

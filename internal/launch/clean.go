@@ -25,10 +25,8 @@ func Clean(ctx context.Context, brokers []drivers.Broker, removed func(string)) 
 func clean(ctx context.Context, brokers []drivers.Broker, parents []string, inScope func(string) bool, removed func(string)) error {
 	errs := []error{cleanEngine(ctx, inScope, removed)}
 	for _, parent := range parents {
-		for _, dir := range subfolders(parent) {
-			if strings.HasPrefix(filepath.Base(dir), workspacePrefix) && ownedByUser(dir) && abandoned(dir) {
-				errs = append(errs, cleanWorkspace(ctx, dir, removed))
-			}
+		for _, dir := range deadWorkspaces(parent) {
+			errs = append(errs, cleanWorkspace(ctx, dir, removed))
 		}
 	}
 	if cache, err := CacheDir(); err == nil {
@@ -49,6 +47,13 @@ func subfolders(parent string) []string {
 		dirs = append(dirs, filepath.Join(parent, entry.Name()))
 	}
 	return dirs
+}
+
+// deadWorkspaces lists the folders of this user's dead runs.
+func deadWorkspaces(parent string) []string {
+	return slices.DeleteFunc(subfolders(parent), func(dir string) bool {
+		return !strings.HasPrefix(filepath.Base(dir), workspacePrefix) || !ownedByUser(dir) || !abandoned(dir)
+	})
 }
 
 // abandoned reports whether dir is a workspace whose lab has died.

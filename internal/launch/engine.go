@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/docker/cli/cli/config"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	tclog "github.com/testcontainers/testcontainers-go/log"
@@ -39,16 +40,30 @@ type engine struct {
 }
 
 // prepare runs before testcontainers reads its settings, which it does once.
-var prepare = sync.OnceValue(func() error {
+var prepare = sync.OnceValues(func() (dockerContext, error) {
 	tclog.SetDefault(tclog.NewNoopLogger())
-	return os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+	if err := os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"); err != nil {
+		return dockerContext{}, err
+	}
+	current, err := currentContext(config.Dir())
+	if err != nil {
+		return current, fmt.Errorf("%w: %w", errNoEngine, err)
+	}
+	if current.name == "" {
+		return current, nil
+	}
+	return current, current.export()
 })
 
-// connect finds the engine as testcontainers does. The caller closes it.
+// connect takes the engine of the Docker context, and else finds one as testcontainers does. The caller closes it.
 func connect(ctx context.Context) (*engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
-	if err := prepare(); err != nil {
+	current, err := prepare()
+	if err == nil && current.name != "" {
+		err = current.ping(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	found, err := testcontainers.NewDockerClientWithOpts(ctx)
@@ -57,7 +72,8 @@ func connect(ctx context.Context) (*engine, error) {
 	}
 	e := &engine{Client: found.Client}
 	// Where DOCKER_HOST does not answer, testcontainers goes on to other engines.
-	if named := os.Getenv("DOCKER_HOST"); named != "" && named != e.DaemonHost() {
+	// A context has answered, so another engine is then the user's tc.host, which comes first.
+	if named := os.Getenv("DOCKER_HOST"); named != "" && current.name == "" && named != e.DaemonHost() {
 		return nil, errors.Join(fmt.Errorf("%w at DOCKER_HOST", errNoEngine), e.Close())
 	}
 	about, err := e.ServerVersion(ctx, client.ServerVersionOptions{})

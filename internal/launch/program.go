@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -34,7 +35,7 @@ func findProgram(ctx context.Context, broker drivers.Broker, version string, pro
 		err = fetch(ctx, broker, version, dir, progress)
 	}
 	if err != nil {
-		return program{}, fmt.Errorf("%w %s %s: %w", errCannotGet, broker.Title, version, err)
+		return program{}, fmt.Errorf("%w %s %s: %w%s", errCannotGet, broker.Title, version, err, passedOver(ctx, broker.Recipe.Program))
 	}
 	found, _, err := inspect(ctx, broker.Recipe.Program, filepath.Join(dir, "bin", broker.Recipe.Program.Command))
 	return found, err
@@ -58,6 +59,14 @@ func programAtHand(ctx context.Context, broker drivers.Broker, version string) (
 		return found, err == nil
 	}
 	return program{}, false
+}
+
+// passedOver ends a message with why the command on PATH cannot be used, if there is such a one.
+func passedOver(ctx context.Context, recipe drivers.Program) string {
+	if _, _, err := inspect(ctx, recipe, recipe.Command); err != nil && !errors.Is(err, exec.ErrNotFound) {
+		return fmt.Sprintf("; the %s on PATH is of no use: %v", recipe.Command, err)
+	}
+	return ""
 }
 
 // inspect looks a command up, by name or by path, and asks the recipe what it is.
@@ -139,6 +148,10 @@ func install(ctx context.Context, cmd *exec.Cmd, dir string) error {
 
 // installer returns the command that installs a version as dir/bin/COMMAND, or says what is missing.
 func installer(recipe drivers.Program, version, dir string) (cmd *exec.Cmd, how string, err error) {
+	if target := followLinks(dir); recipe.NoSpaces && strings.Contains(dir+target, " ") {
+		return nil, "", fmt.Errorf("%s cannot run from a path with a space, and would be fetched into %q; set %s to a folder without one",
+			recipe.Command, target, CacheEnv)
+	}
 	ways := "put that version of " + recipe.Command + " on PATH"
 	if recipe.Inspect == nil {
 		ways = "use --launcher docker"
@@ -163,6 +176,17 @@ func installer(recipe drivers.Program, version, dir string) (cmd *exec.Cmd, how 
 		ways = "install micromamba (https://mamba.readthedocs.io), mamba or conda, or " + ways
 	}
 	return nil, "", errors.New(ways)
+}
+
+// followLinks resolves the links in an absolute path, whose end need not exist yet.
+func followLinks(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(followLinks(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // remind shows that long work goes on, until the returned function is called.

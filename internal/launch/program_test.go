@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 )
 
 const toyModule = "example.test/toy"
@@ -139,6 +140,27 @@ func TestRunsShareTheCache(t *testing.T) {
 	must(t, lock.Close())
 	if exists(dead) || !exists(fetching) || !exists(foreign) || !installed(dir) {
 		t.Errorf("clean left %v", subfolders(filepath.Dir(dir)))
+	}
+}
+
+func TestAPathWithASpaceIsRefusedBeforeAnyDownload(t *testing.T) {
+	spaced, link := filepath.Join(t.TempDir(), "my home"), filepath.Join(t.TempDir(), "link")
+	must(t, errors.Join(os.Mkdir(spaced, 0o755), os.Symlink(spaced, link)))
+	for _, tool := range []string{"micromamba", "rabbitmq-server"} {
+		must(t, os.WriteFile(filepath.Join(spaced, tool), []byte("#!/bin/sh\nexit 1\n"), 0o755))
+	}
+	t.Setenv("PATH", spaced)
+	broker := rabbitmq.Broker()
+	for _, parent := range []string{spaced, link} {
+		t.Setenv(CacheEnv, filepath.Join(parent, "cache"))
+		words := []string{"would be fetched into", "my home", "set " + CacheEnv, "on PATH is of no use"}
+		_, err := findProgram(t.Context(), broker, broker.DefaultVersion, func(line string) { t.Errorf("it began to work: %s", line) })
+		wantError(t, err, words...)
+		finding := surveyLocal(t.Context(), broker)
+		wantError(t, errors.New(finding.Words), words...)
+		if finding.Can {
+			t.Errorf("doctor says yes: %s", finding.Words)
+		}
 	}
 }
 

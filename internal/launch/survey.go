@@ -52,7 +52,7 @@ func surveyLocal(ctx context.Context, broker drivers.Broker) Finding {
 	_, how, noTool := installer(broker.Recipe.Program, broker.DefaultVersion, dir)
 	switch err := errors.Join(noCache, noTool); {
 	case finding.Words == "" && err != nil:
-		return Finding{Local, false, "not at hand; " + err.Error()}
+		return Finding{Local, false, "not at hand; " + err.Error() + passedOver(ctx, broker.Recipe.Program)}
 	case finding.Words == "":
 		finding.Words = "will be fetched " + how
 	case err != nil:

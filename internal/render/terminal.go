@@ -28,7 +28,7 @@ const (
 func Terminal(w io.Writer, r *report.Report) { printReport(w, r, widthOf(w)) }
 
 func widthOf(w io.Writer) int {
-	if file, ok := w.(*os.File); ok {
+	if file, ok := w.(interface{ Fd() uintptr }); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 			return width
 		}

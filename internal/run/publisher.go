@@ -91,7 +91,7 @@ func (p *publisher) begin() error {
 	if p.Request || !p.Background || !p.t.plan.Faults {
 		return p.connect()
 	}
-	if err := attempt(p.wanted, p.dial); isAnswer(err) {
+	if err := attempt(p.wanted, p.dial); err != nil && isAnswer(err) {
 		return err
 	}
 	return nil

@@ -43,6 +43,8 @@ func Recipe(mappings func(drivers.Cell) map[string]string) drivers.Recipe {
 			Example: "nats://user:password@host:4222",
 			Options: map[string]string{credsOption: "a NATS credentials `file`"},
 			Serial:  true,
+			Makes: "streams in its account, which a later run then refuses to use. " +
+				"List them with `nats stream ls`, and remove each that the lab made with `nats stream rm NAME`.",
 		},
 	}
 }

@@ -24,7 +24,7 @@ const (
 // Recipe returns the launch recipe. Nodes run the management, stream and sharding plugins.
 func Recipe() drivers.Recipe {
 	return drivers.Recipe{
-		Program:       drivers.Program{Command: command, Inspect: inspect, Conda: "rabbitmq-server"},
+		Program:       drivers.Program{Command: command, Inspect: inspect, Conda: "rabbitmq-server", NoSpaces: true},
 		Image:         drivers.Image{Name: "rabbitmq:{version}-management", ConfigDir: "/etc/rabbitmq", DataDir: "/var/lib/rabbitmq"},
 		Ports:         map[string]int{amqpPort: 5672, streamPort: 5552, managementPort: 15672},
 		PeerPorts:     map[string]int{erlangPort: 25672, epmdPort: 4369},
@@ -37,6 +37,8 @@ func Recipe() drivers.Recipe {
 		Clustering:    &drivers.Clustering{Supports: supports, Formed: formed, CaughtUp: caughtUp, Reaches: Reaches},
 		Attach: &drivers.Attach{
 			Example: "amqp://user:password@host:5672",
+			Makes: "vhosts whose names begin with brokerlab-{run}. " +
+				"List them with `rabbitmqctl list_vhosts`, and remove each with `rabbitmqctl delete_vhost NAME`.",
 			Options: map[string]string{
 				managementOption: "the HTTP API's `URL` (default: port 15672 of the same host, or 15671 with TLS)",
 				streamOption:     "the stream protocol's `port` (default 5552, or 5551 with TLS)",
@@ -53,7 +55,7 @@ func inspect(_ context.Context, path string) (executable, version string, err er
 		return "", "", err
 	}
 	if strings.Contains(target, " ") {
-		return "", "", fmt.Errorf("RabbitMQ's scripts cannot run from a path with a space, as %s is; set BROKERLAB_CACHE to a folder without one", target)
+		return "", "", fmt.Errorf("RabbitMQ's scripts cannot run from a path with a space, as %s is; install it in a folder without one", target)
 	}
 	dir := filepath.Dir(target)
 	candidates := []string{

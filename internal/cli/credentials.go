@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+var (
+	// credential matches a URL with a user or a query, and user:password@host:port. It is looser than
+	// url.Parse, since a password with bare punctuation is as secret as any.
+	credential = regexp.MustCompile(`(?s)://.*[@?]|:.*@[^@/]+:\d{1,5}($|[/,])`)
+	flagPrefix = regexp.MustCompile(`^--?[\w-]+=`)
+)
+
+// takesURL reports whether a flag or an attach option may be given a credential.
+func takesURL(name string) bool { return strings.HasSuffix(name, "url") }
+
+// hiddenURLs holds the arguments that have room for a credential, by the text that stands in for each.
+// Errors quote, cut and split arguments in many ways, so only the flags that take a URL get to see these.
+type hiddenURLs map[string]string
+
+func hideURLs(args []string) ([]string, hiddenURLs) {
+	shown, hidden := append([]string{}, args...), hiddenURLs{} // given nil, cobra would read os.Args
+	for i, arg := range args {
+		flag := flagPrefix.FindString(arg)
+		if value := arg[len(flag):]; credential.MatchString(value) {
+			standIn := fmt.Sprintf("<the URL in argument %d>", i+1)
+			shown[i], hidden[standIn] = flag+standIn, value
+		}
+	}
+	return shown, hidden
+}
+
+// restore gives each URL back to its flag, and refuses one that stands anywhere else.
+func (h hiddenURLs) restore(cmd *cobra.Command, args []string) error {
+	if cmd.DisableFlagParsing { // a shell asks for completions, and hands over the whole line
+		return nil
+	}
+	var mistakes []error
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		switch {
+		case !slices.ContainsFunc(values, h.has):
+		case takesURL(flag.Name):
+			mistakes = append(mistakes, flag.Value.Set(h[values[0]]))
+		case cmd.Flags().Lookup(flag.Name+"-url") != nil:
+			mistakes = append(mistakes, misplacedURL("--"+flag.Name, flag.Name))
+		default:
+			mistakes = append(mistakes, misplacedURL("--"+flag.Name, "BROKER"))
+		}
+	})
+	if slices.ContainsFunc(args, h.has) {
+		mistakes = append(mistakes, misplacedURL(cmd.Name(), "BROKER"))
+	}
+	return errors.Join(mistakes...)
+}
+
+func (h hiddenURLs) has(text string) bool { return h[text] != "" }
+
+func misplacedURL(place, broker string) error {
+	return fmt.Errorf("%s was given a URL, which is not shown as it may hold a password; "+
+		"to use a server of your own, run compare --launcher attach --%s-url URL", place, broker)
+}
