@@ -10,9 +10,14 @@ TAGS ?=
 ALL_TAGS := containers,browser
 TESTFLAGS ?=
 GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+# The last release, and its export data, which is kept here as a shallow clone lacks the commit.
+RELEASE := bfa0307
+RELEASED_API := .ci/released-api.zip
+MODULE := github.com/brokerlab/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint images bench mutations dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations dist
 
 compare: build
 	$(COMPARE) $(ARGS)
@@ -48,6 +53,19 @@ lint:
 	$(GOLANGCI) run --build-tags $(ALL_TAGS) ./...
 	cd examples/redis && go vet ./... && $(GOLANGCI) run ./...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 examples/ci/*.yml
+
+# apidiff exits 0 whatever it finds, and names each internal package that it leaves out.
+api:
+	@set -e; found=$$(mktemp); trap 'rm -f "$$found"' EXIT; \
+	if ! said=$$($(APIDIFF) -m -incompatible $(RELEASED_API) $(MODULE) 2>&1 >"$$found"); then echo "$$said" >&2; exit 1; fi; \
+	if [ -s "$$found" ]; then echo "Changes that break the Go API of release $(RELEASE):" >&2; cat "$$found" >&2; exit 1; fi; \
+	echo "The Go API is compatible with release $(RELEASE)."
+
+released-api:
+	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
+	git archive -o "$$source/release.tar" $(RELEASE); cd "$$source"; tar -xf release.tar; \
+	GOFLAGS=-trimpath $(APIDIFF) -m -w '$(CURDIR)/$(RELEASED_API)' $(MODULE)
+	zip -qd $(RELEASED_API) '*/internal/*'
 
 # Run it on an idle machine. Each figure is a ratio of two things that it measures side by side.
 bench: build
