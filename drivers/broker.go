@@ -18,6 +18,10 @@ type Broker struct {
 	Recipe         Recipe
 	Driver         Driver
 
+	// Words lists what the driver knows of: each is either served, or turned down by [Driver.Supports]. A cell
+	// that uses any other is skipped, so that no option is dropped in silence. Nil stands for [FirstWords].
+	Words []Word
+
 	// CheckNative vets the native settings of one step ("queue", "consumer", "fetch", "publish" or
 	// "request") without a server. It checks the shape only: values are for the broker to refuse.
 	// If it is nil, the broker takes none.
@@ -60,10 +64,16 @@ type Plan struct {
 	Publishings []Publishing
 	Requests    []Publishing
 	Calls       []Call
+	Changes     []Change
+	Users       []User
+	Words       []Word // all that it uses, sorted
 	Topology    Topology
-	Faults      bool // nodes will be killed, paused, cut off or replaced
-	Settings    bool // the scenario changes the server's configuration
-	Timed       bool // speed is measured, so barriers must add no work for each message
+
+	// The modes. Each costs something or changes what the broker sees, so a driver works that way only when told.
+	Faults   bool // nodes will be killed, paused, cut off or replaced
+	Settings bool // the scenario changes the server's configuration
+	Timed    bool // speed is measured, so barriers must add no work for each message
+	Live     bool // a step may read or change queues, routes or policies at any time, so ask the broker what is in force
 }
 
 // Recorder takes a cell's evidence. It is safe for concurrent use, and drops repeats.

@@ -49,6 +49,7 @@ type Delivery struct {
 	Headers     map[string]any // JSON values, less the lab's own headers; nil when there are none
 	DiedIn      string         // for a dead letter, the queue that it last left
 	Reason      string         // for a dead letter, why, in the broker's word
+	Attempt     int            // the broker's own count of its deliveries, from 1; 0 if it keeps none
 	Receipt     Receipt
 
 	// Deaths lists the queues that have dead-lettered it, as far as the message tells, the latest last.
@@ -73,6 +74,22 @@ type Receipt interface {
 	// Republish sends the same number, headers and body to a topic, and waits for any confirm.
 	// It does not finish the delivery.
 	Republish(topic string) (Outcome, error)
+}
+
+// Retrier is a Receipt that can bring a delivery back after a delay, to its own queue alone, in the way that
+// the broker's users do. Until then the message counts as kept by that queue.
+type Retrier interface {
+	Retry(delay time.Duration) error
+}
+
+// CumulativeAcker is a Receipt that can ack its delivery and all the consumer's earlier ones at once.
+type CumulativeAcker interface {
+	AckAll() error
+}
+
+// KeepAliver is a Receipt that can say that its delivery is still in hand. That may happen beside any other call.
+type KeepAliver interface {
+	KeepAlive() error
 }
 
 // Reply is the answer to a request.

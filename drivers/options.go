@@ -48,6 +48,7 @@ type Queue struct {
 	DeliveryLimit *int64
 	DeadLetter    string // a queue of the plan, which may be declared later
 	AckTimeout    time.Duration
+	Backoff       []time.Duration // the broker's own delays between deliveries
 	MaxPriority   *int64
 	SingleActive  bool
 	Shards        int
@@ -77,8 +78,10 @@ type Consumer struct {
 	StopAfter  int // the handler gets this many and no more, and the rest stay with the broker; 0 is no end
 	Priority   *int64
 	From       *Start
-	NoFlush    bool // Subscribe returns without waiting for the broker, where the protocol allows
-	Node       int  // from 1; 0 is any node that is up
+	NoFlush    bool          // Subscribe returns without waiting for the broker, where the protocol allows
+	Node       int           // from 1; 0 is any node that is up
+	User       string        // of the plan; empty is the lab's own, who may do all
+	KeepAlive  time.Duration // the lab calls [KeepAliver] this often for each message in hand
 	Uses       Uses
 	Native     Native
 }
@@ -86,7 +89,11 @@ type Consumer struct {
 // Uses lists what a consumer's handler may do with a [Receipt], beyond Ack.
 type Uses struct {
 	Requeue, DelayedRequeue, Reject, Reply bool
-	Republish                              []string // topics
+	Republish                              []string        // topics
+	Retry                                  []time.Duration // the delays that it may pass to a [Retrier]
+	AckAll                                 bool
+	// Several says that it may answer a delivery more than once, or under AutoAck. Each answer is then sent as it is.
+	Several bool
 }
 
 // Start is where a consumer with a cursor of its own begins.
@@ -111,15 +118,27 @@ const (
 
 // Publishing is what the messages of one publish or request step share.
 type Publishing struct {
-	Topic      string // as written, with any "{n}"; each Message has its own
+	Topic      string // as written, with any "{n}" or "{key}"; each Message has its own
 	TTL        *time.Duration
 	Priority   *int64
 	Persistent bool
 	Confirm    Confirm
 	HasID      bool
-	Node       int // from 1; 0 is any node that is up
+	Atomic     Atomic // if set, the step's messages come as one batch
+	User       string // of the plan; empty is the lab's own, who may do all
+	Consumer   Native // for a republish, the native settings of the consumer that makes it
+	Node       int    // from 1; 0 is any node that is up
 	Native     Native
 }
+
+// Atomic is how a publisher ends messages that it has sent as one.
+type Atomic string
+
+// The ends of an atomic publish. What is abandoned, and has had no other answer, is [Unconfirmed].
+const (
+	Commit  Atomic = "commit"
+	Abandon Atomic = "abandon"
+)
 
 // Confirm is how a publisher waits for the broker.
 type Confirm string

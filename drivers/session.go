@@ -117,6 +117,19 @@ type Subscription interface {
 	Crash(ctx context.Context) error
 }
 
+// Fetched is the Subscription of a fetch that can tell how the broker ended it.
+type Fetched interface {
+	// Status is empty if the broker sent none, as when the fetch got all that it asked for.
+	Status() (code, words string)
+}
+
+// Staller is a Subscription whose connection can go silent.
+type Staller interface {
+	// Stall stops reading and writing the socket, once the acks sent so far have arrived, and leaves it open.
+	// From then on the consumer counts as departed, and Sync waits for the broker to take back what it held.
+	Stall(ctx context.Context) error
+}
+
 // Publisher sends the messages of one step. The lab calls one method at a time.
 type Publisher interface {
 	// Publish sends a batch in order and sets outcomes[i] for batch[i]. Unless the step asks for no

@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/core"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 )
 
 // driver hands each call to its target's package.
@@ -29,18 +30,22 @@ func (driver) Supports(cell drivers.Cell) error {
 	return jetstream.Supports(cell.Plan)
 }
 
-func (driver) Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
+func (driver) Open(ctx context.Context, on drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
 	if cell.Target == coreTarget {
-		return core.Open(ctx, server, cell, evidence)
+		return core.Open(ctx, on, cell, evidence)
 	}
-	return jetstream.Open(ctx, server, cell, evidence)
+	return jetstream.Open(ctx, on, cell, evidence)
 }
 
-func mappings(cell drivers.Cell) map[string]string {
+func accountOf(cell drivers.Cell) server.Account {
+	account, permit := server.Account{Users: map[string]server.Permissions{}}, jetstream.Permissions
 	if cell.Target == coreTarget {
-		return core.Mappings(cell.Plan)
+		account.Mappings, permit = core.Mappings(cell.Plan), core.Permissions
 	}
-	return nil
+	for _, user := range cell.Plan.Users {
+		account.Users[user.Name] = permit(cell.Plan, user)
+	}
+	return account
 }
 
 var (

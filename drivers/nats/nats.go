@@ -18,12 +18,15 @@ func Broker() drivers.Broker {
 		Title:          "NATS",
 		DefaultVersion: "2.15.3",
 		NewestTried:    "2.15.3",
+		Words: append(drivers.FirstWords(),
+			"update", "purge", "delete", "stall", "user", "user.publish", "user.consume", "consumer.user", "publish.user",
+			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic"),
 		Targets: []drivers.Target{
 			{Name: coreTarget, Summary: "a queue group"},
 			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},
 		},
 		Clients: []string{"github.com/nats-io/nats.go"},
-		Recipe:  server.Recipe(mappings),
+		Recipe:  server.Recipe(accountOf),
 		Driver:  driver{},
 
 		CheckNative: checkNative,

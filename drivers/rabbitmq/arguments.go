@@ -53,6 +53,11 @@ func (v *vhost) arguments(q drivers.Queue) map[string]any {
 	if q.DeadLetter != "" {
 		arguments["x-dead-letter-exchange"] = deadLetterPrefix + q.DeadLetter
 	}
+	if q.Backoff != nil {
+		arguments["x-delayed-retry-type"] = "all"
+		arguments["x-delayed-retry-min"], arguments["x-delayed-retry-max"] = slices.Min(q.Backoff).Milliseconds(), slices.Max(q.Backoff).Milliseconds()
+		v.evidence.Note("backoff is the least and the most delay. The broker multiplies the least by the failed deliveries, which a basic.nack is not.")
+	}
 	// On the stream protocol it is the consumers that ask to be single.
 	if q.SingleActive && (of != streamKind || v.readsOverAMQP(q.Name)) {
 		arguments["x-single-active-consumer"] = true
@@ -79,6 +84,14 @@ func (v *vhost) arguments(q drivers.Queue) map[string]any {
 		v.evidence.Note("ack_timeout is x-consumer-timeout. When it runs out, the queue takes the message back and cancels the consumer.")
 	}
 	return q.Native.Section("arguments").Over(arguments)
+}
+
+// checkVersion turns down what this version would accept and pass over.
+func (v *vhost) checkVersion(q drivers.Queue) error {
+	if q.Backoff != nil && v.olderThan("4.3.0") {
+		return drivers.Unsupported(noBackoff)
+	}
+	return nil
 }
 
 func (v *vhost) readsOverAMQP(queue string) bool {

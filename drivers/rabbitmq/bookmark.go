@@ -41,6 +41,14 @@ func (b *bookmark) Ack() error {
 	return b.client.StoreCustomOffset(b.offset)
 }
 
+// AckAll is Ack, as a stored offset covers all that came before it.
+func (b *bookmark) AckAll() error { return b.Ack() }
+
+func (b *bookmark) KeepAlive() error {
+	b.reader.evidence.Note("keep_alive has no effect: the stream protocol waits for no ack.")
+	return nil
+}
+
 func (b *bookmark) Requeue(time.Duration) error { return drivers.Unsupported(noRequeue) }
 
 func (b *bookmark) Reject() error { return drivers.Unsupported(noRequeue) }

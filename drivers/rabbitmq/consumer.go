@@ -24,6 +24,8 @@ type consumer struct {
 	tags    []string // one for each basic.consume; none for a fetch
 	window  int64    // how many messages the broker lets it hold; 0 is no limit
 
+	exhausted bool // the broker ended its fetch
+
 	part      atomic.Pointer[string] // the broker's queue; the sharding plugin picks it late
 	fetched   atomic.Int64
 	finished  atomic.Int64 // acks, nacks and rejects sent
@@ -37,10 +39,13 @@ type consumer struct {
 
 // connect opens a consumer's connection and channel.
 func (s *session) connect(ctx context.Context, options drivers.Consumer, q *queue, handle drivers.Handler) (_ *consumer, err error) {
+	if err := s.topology.declareWaiting(ctx, q, options); err != nil {
+		return nil, err
+	}
 	c := &consumer{counter: s.counter, conn: q.owner, node: s.pick(options.Node)}
 	taken := slices.ContainsFunc(s.roster.liveConsumers(), func(other *consumer) bool { return other.conn == q.owner })
 	if c.conn == nil || c.conn.Closed() || taken {
-		if c.conn, err = s.dial(ctx, c.node); err != nil {
+		if c.conn, err = s.dialAs(ctx, options.User, c.node); err != nil {
 			return nil, err
 		}
 	}
@@ -168,13 +173,15 @@ func (s *session) consume(ctx context.Context, options drivers.Consumer, q *queu
 func (c *consumer) pump(source <-chan amqp.Delivery) {
 	shard := c.queue.shardOf(*c.part.Load())
 	for m := range source {
-		c.offer(&receipt{c, m}, shard)
+		c.offer(&receipt{consumer: c, message: m}, shard)
 	}
 }
 
 func (c *consumer) offer(r *receipt, shard int) {
 	d := c.topology.delivery(&r.message, shard)
-	d.Receipt = r
+	if d.Receipt = r; c.queue.kind == quorumKind {
+		d.Attempt = attemptOf(d)
+	}
 	if c.rationed() && c.arrived() >= c.quota() {
 		_ = c.stop(c.life) // a broken connection is reported by Lost
 	}
@@ -202,10 +209,11 @@ func (s *session) Fetch(ctx context.Context, options drivers.Consumer, count int
 		for len(got) < count {
 			m, ok, err := c.channel.Get(name, options.AutoAck)
 			if !ok {
+				c.exhausted = err == nil
 				return err
 			}
 			c.fetched.Add(1)
-			got = append(got, &receipt{c, m})
+			got = append(got, &receipt{consumer: c, message: m})
 		}
 		return nil
 	})
@@ -216,6 +224,13 @@ func (s *session) Fetch(ctx context.Context, options drivers.Consumer, count int
 		c.offer(r, q.shardOf(*c.part.Load()))
 	}
 	return c, nil
+}
+
+func (c *consumer) Status() (code, words string) {
+	if c.exhausted {
+		return "basic.get-empty", "the queue has no message ready"
+	}
+	return "", ""
 }
 
 // unacked counts what the broker is owed an answer for.

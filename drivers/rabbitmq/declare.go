@@ -20,7 +20,10 @@ const (
 )
 
 func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.Limits, error) {
-	q, err := s.declare(ctx, options, options.Name)
+	if err := s.checkVersion(options); err != nil {
+		return drivers.Limits{}, err
+	}
+	q, err := s.declare(ctx, "", options, options.Name)
 	if err != nil {
 		return drivers.Limits{}, err
 	}
@@ -30,7 +33,7 @@ func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.L
 // subscriberQueue makes the private queue of a plain subscriber.
 func (s *session) subscriberQueue(ctx context.Context, c drivers.Consumer) (*queue, error) {
 	transient := s.cell.Target == classicTarget
-	return s.declare(ctx, drivers.Queue{
+	return s.declare(ctx, c.User, drivers.Queue{
 		Name: c.Name, Topics: c.Topics, Node: c.Node, Durable: !transient, Exclusive: transient,
 	}, subscriberPrefix+c.Name)
 }
@@ -43,11 +46,11 @@ type declaration struct {
 }
 
 // declare makes a queue, which the broker knows as part unless it is sharded.
-func (s *session) declare(ctx context.Context, options drivers.Queue, part string) (_ *queue, err error) {
+func (s *session) declare(ctx context.Context, user string, options drivers.Queue, part string) (_ *queue, err error) {
 	q := &queue{
 		name: options.Name, kind: kindOf(s.cell.Target, options), arguments: s.arguments(options),
 		parts: []string{part}, sharded: options.Shards > 0, private: part != options.Name,
-		declared: true, replicas: options.Replicas,
+		declared: true, replicas: options.Replicas, step: options,
 	}
 	defer s.topology.changed()
 	q.singleActive = options.SingleActive || q.arguments["x-single-active-consumer"] == true
@@ -58,11 +61,17 @@ func (s *session) declare(ctx context.Context, options drivers.Queue, part strin
 	if before != nil && before.owner != nil && !before.owner.Closed() {
 		q.owner = before.owner
 	} else if options.Exclusive {
-		if q.owner, err = s.dial(ctx, options.Node); err != nil {
+		if q.owner, err = s.dialAs(ctx, user, options.Node); err != nil {
 			return nil, err
 		}
 	}
 	d := declaration{s.topology, options, q.owner}
+	if user != "" && d.on == nil {
+		if d.on, err = s.dialAs(ctx, user, options.Node); err != nil {
+			return nil, err
+		}
+		defer d.on.Close(ctx)
+	}
 
 	if err := d.deadLetterExchange(ctx, setting(q.arguments, "x-dead-letter-exchange", "")); err != nil {
 		return nil, err
@@ -103,8 +112,7 @@ func (d declaration) whole(ctx context.Context, q *queue) error {
 		q.kind = kind(state.Type)
 	}
 	if q.kind == classicKind && d.options.Replicas > 1 {
-		mirrors := map[string]any{"ha-mode": "exactly", "ha-params": d.options.Replicas, "ha-sync-mode": "automatic"}
-		if err := d.policy(ctx, "mirror-"+part, "queues", exactly(part), mirrors); err != nil {
+		if err := d.policy(ctx, "mirror-"+part, "queues", exactly(part), mirroring(d.options.Replicas)); err != nil {
 			return err
 		}
 	}
@@ -128,13 +136,17 @@ func (d declaration) whole(ctx context.Context, q *queue) error {
 	return d.bind(ctx, part, deadLetterPrefix+q.name, "", nil)
 }
 
+func mirroring(replicas int) map[string]any {
+	return map[string]any{"ha-mode": "exactly", "ha-params": replicas, "ha-sync-mode": "automatic"}
+}
+
 func (d declaration) takesDeadLetters() bool {
-	return slices.ContainsFunc(d.cell.Plan.Queues, func(q drivers.Queue) bool { return q.DeadLetter == d.options.Name })
+	return slices.ContainsFunc(d.cell.Plan.QueueStates(), func(q drivers.Queue) bool { return q.DeadLetter == d.options.Name })
 }
 
 // deadLetterExchange makes the exchange of a dead_letter option once, so that a scenario can delete it.
 func (d declaration) deadLetterExchange(ctx context.Context, name string) error {
-	planned := slices.ContainsFunc(d.cell.Plan.Queues, func(q drivers.Queue) bool {
+	planned := slices.ContainsFunc(d.cell.Plan.QueueStates(), func(q drivers.Queue) bool {
 		return q.DeadLetter != "" && deadLetterPrefix+q.DeadLetter == name
 	})
 	if !planned || d.exchanges[name] {

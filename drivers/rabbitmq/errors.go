@@ -37,6 +37,7 @@ func (v *vhost) explain(err error) error {
 	}
 	if ok {
 		words := strings.ReplaceAll(refused.Words, "'"+v.name+"'", "'"+manage.Placeholder+"'")
+		words = strings.ReplaceAll(words, "'"+v.loginOf(""), "'")
 		return &drivers.Refusal{Code: refused.Code, Words: strings.TrimSpace(words)}
 	}
 	for known, code := range streamCodes {

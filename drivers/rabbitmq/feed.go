@@ -121,8 +121,10 @@ func (f *feed) drain(ctx context.Context) error {
 func (f *feed) republish(topic string, l letter) (drivers.Outcome, error) {
 	l.Topic = topic
 	outcomes := make([]drivers.Outcome, 1)
-	err := f.withPublisher(drivers.Publishing{Topic: topic, Confirm: drivers.ConfirmEach, Persistent: l.persistent, Priority: l.priority},
-		func(p *publisher) error { return p.send(f.life, []letter{l}, outcomes) })
+	options := drivers.Publishing{
+		Topic: topic, Confirm: drivers.ConfirmEach, Persistent: l.persistent, Priority: l.priority, User: f.options.User, Consumer: f.options.Native,
+	}
+	err := f.withPublisher(options, func(p *publisher) error { return p.send(f.life, []letter{l}, outcomes) })
 	return outcomes[0], err
 }
 
@@ -135,7 +137,7 @@ func (f *feed) reply(to letter, body []byte) error {
 	answer := letter{correlation: to.correlation, Message: drivers.Message{
 		Topic: to.replyTo, Body: body, Headers: map[string]any{fromHeader: f.options.Name},
 	}}
-	return f.withPublisher(drivers.Publishing{Confirm: drivers.ConfirmNone, Native: drivers.Native{"exchange": ""}},
+	return f.withPublisher(drivers.Publishing{Confirm: drivers.ConfirmNone, User: f.options.User, Native: drivers.Native{"exchange": ""}},
 		func(p *publisher) error { return p.send(f.life, []letter{answer}, make([]drivers.Outcome, 1)) })
 }
 

@@ -68,8 +68,8 @@ func plain(value any) any {
 	return fmt.Sprint(value)
 }
 
-func each(list []any, convert func(any) any) []any {
-	converted := make([]any, len(list))
+func each[T any](list []T, convert func(T) T) []T {
+	converted := make([]T, len(list))
 	for i, item := range list {
 		converted[i] = convert(item)
 	}
@@ -128,11 +128,28 @@ func deathsIn(headers map[string]any) (deaths []drivers.Death) {
 	return slices.Compact(deaths)
 }
 
+// countHeaders are a quorum queue's counts of a message's returns. From 4.3 the first has them all, and the
+// second only those that count towards the delivery limit.
+var countHeaders = []string{"x-acquired-count", "x-delivery-count"}
+
+// attemptOf returns a quorum queue's own count of deliveries. A first delivery may bear a count that was republished.
+func attemptOf(d drivers.Delivery) int {
+	for _, name := range countHeaders {
+		if returns, ok := d.Headers[name].(int64); ok && d.Redelivered {
+			return int(returns) + 1
+		}
+	}
+	return 1
+}
+
 // delivery describes a message that came over AMQP from a part of a queue.
 func (t *topology) delivery(m *amqp.Delivery, shard int) drivers.Delivery {
 	d := describe(m.RoutingKey, m.Headers, m.Body)
 	d.Redelivered, d.Shard = m.Redelivered, shard
 	d.Offset = setting(d.Headers, "x-stream-offset", d.Offset)
+	if d.Deaths = slices.DeleteFunc(d.Deaths, func(death drivers.Death) bool { return isWaiting(death.Queue) }); isWaiting(d.DiedIn) {
+		d.DiedIn, d.Reason = "", "" // a retry is no dead letter
+	}
 	if d.DiedIn != "" {
 		d.DiedIn = t.nameOf(d.DiedIn)
 	}

@@ -27,18 +27,19 @@ func (c *consumer) Close(ctx context.Context) error {
 
 func (c *consumer) Crash(ctx context.Context) error { return c.leave(ctx, c.conn.Reset) }
 
-// leave lands the acks, hangs up, and waits for the broker to notice.
+func (c *consumer) Stall(ctx context.Context) error {
+	if c.leaving.Swap(true) {
+		return nil
+	}
+	return c.depart(ctx, c.conn.Hush)
+}
+
+// leave departs, and waits for the broker to notice.
 func (c *consumer) leave(ctx context.Context, hangUp func()) error {
 	if c.leaving.Swap(true) {
 		return nil
 	}
-	c.dropping.Store(true)
-	err := c.landAcks(ctx)
-	broken := c.channel.IsClosed()
-	hangUp()
-	c.end(errEnded)
-	c.roster.stirred.Add(1)
-	if err != nil && !broken {
+	if err := c.depart(ctx, hangUp); err != nil {
 		return err
 	}
 	if c.queue.private {
@@ -47,6 +48,20 @@ func (c *consumer) leave(ctx context.Context, hangUp func()) error {
 		}
 	}
 	return c.counter.awaitDeparture(ctx, c.queue, *c.part.Load())
+}
+
+// depart lands the acks, and hangs up.
+func (c *consumer) depart(ctx context.Context, hangUp func()) error {
+	c.dropping.Store(true)
+	err := c.landAcks(ctx)
+	broken := c.channel.IsClosed()
+	hangUp()
+	c.end(errEnded)
+	c.roster.stirred.Add(1)
+	if broken {
+		return nil
+	}
+	return err
 }
 
 // quorumBurst is well under the 32 commands that a channel has in flight to a quorum queue before it

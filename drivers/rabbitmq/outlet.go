@@ -29,6 +29,8 @@ type outlet struct {
 	*pool
 	roster   *roster
 	node     int
+	user     string
+	tx       bool // its channel is in transaction mode
 	confirms bool // off only for a timed step that asks for none; otherwise they are the barrier
 	busy     bool // guarded by the mutex of outlets
 
@@ -53,15 +55,17 @@ type sendChannel struct {
 func (pub *outlets) take(options drivers.Publishing) *outlet {
 	node := pub.pick(options.Node)
 	confirms := options.Confirm != drivers.ConfirmNone || !pub.cell.Plan.Timed || options.Native["mandatory"] == true
+	tx := options.Atomic != ""
+	confirms = confirms && !tx
 	pub.mu.Lock()
 	defer pub.mu.Unlock()
 	for _, o := range pub.all {
-		if !o.busy && o.node == node && o.confirms == confirms {
+		if !o.busy && o.node == node && o.user == options.User && o.tx == tx && o.confirms == confirms {
 			o.busy = true
 			return o
 		}
 	}
-	o := &outlet{pool: pub.pool, roster: pub.roster, node: node, confirms: confirms, busy: true, producers: map[producerKey]*producer{}}
+	o := &outlet{pool: pub.pool, roster: pub.roster, node: node, user: options.User, tx: tx, confirms: confirms, busy: true, producers: map[producerKey]*producer{}}
 	pub.all = append(pub.all, o)
 	return o
 }
@@ -74,6 +78,9 @@ func (pub *outlets) release(o *outlet) {
 
 func (o *outlet) hangUp() {
 	if o.conn != nil {
+		if reason := o.conn.Blocked(); reason != "" {
+			o.evidence.Note("The broker sent connection.blocked (" + reason + "). A client learns that only if it listens for it.")
+		}
 		o.conn.Reset()
 	}
 	if o.line != nil {
@@ -85,7 +92,7 @@ func (o *outlet) hangUp() {
 func (o *outlet) amqp(ctx context.Context) (_ *sendChannel, err error) {
 	conn := o.conn
 	if conn == nil || conn.Closed() {
-		if conn, err = o.dial(ctx, o.node); err != nil {
+		if conn, err = o.dialAs(ctx, o.user, o.node); err != nil {
 			return nil, err
 		}
 	} else if !o.channel.IsClosed() {
@@ -94,6 +101,10 @@ func (o *outlet) amqp(ctx context.Context) (_ *sendChannel, err error) {
 	channel, err := conn.Channel(ctx)
 	if err == nil && o.confirms {
 		err = conn.Run(ctx, func() error { return channel.Confirm(false) })
+	}
+	if err == nil && o.tx {
+		o.evidence.Call("tx.select", "")
+		err = conn.Run(ctx, channel.Tx)
 	}
 	if err != nil {
 		conn.Reset()

@@ -35,7 +35,7 @@ type pathfinder struct {
 }
 
 func (v *vhost) newPathfinder(options drivers.Publishing) pathfinder {
-	return pathfinder{&v.cell, options, setting(options.Native, "exchange", topicExchange)}
+	return pathfinder{&v.cell, options, setting(options.Native, "exchange", setting(options.Consumer, "republish_exchange", topicExchange))}
 }
 
 func (p *publisher) pathOf(l *letter) (*path, error) {

@@ -19,7 +19,7 @@ type listed struct {
 
 // mayHavePolicies reports whether anything but a queue's own arguments can apply to it.
 func (t *topology) mayHavePolicies() bool {
-	return len(t.cell.Plan.Calls) > 0 || t.server.Attached != nil || t.cell.Plan.Settings || t.putPolicy.Load()
+	return t.cell.Plan.Live || t.server.Attached != nil || t.cell.Plan.Settings || t.putPolicy.Load()
 }
 
 // listQueues asks the broker for its queues and their policies.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/line"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
 )
 
 // pool owns a cell's connections. It is safe for concurrent use.
@@ -48,7 +47,12 @@ func (p *pool) hangUp(ctx context.Context) {
 
 // dial opens an AMQP connection that ends with the session at the latest.
 func (p *pool) dial(ctx context.Context, node int) (*link.Conn, error) {
-	to, err := server.EndpointOf(p.server, node)
+	return p.dialAs(ctx, "", node)
+}
+
+// dialAs is dial for a scenario's user.
+func (p *pool) dialAs(ctx context.Context, user string, node int) (*link.Conn, error) {
+	to, err := p.endpoint(user, node)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,11 @@ func (p *pool) dial(ctx context.Context, node int) (*link.Conn, error) {
 
 // dialStream is dial for the stream protocol.
 func (p *pool) dialStream(ctx context.Context, node int) (*line.Line, error) {
-	to, err := server.EndpointOf(p.server, node)
+	return p.dialStreamAs(ctx, "", node)
+}
+
+func (p *pool) dialStreamAs(ctx context.Context, user string, node int) (*line.Line, error) {
+	to, err := p.endpoint(user, node)
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,9 @@ func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (dr
 	if s.cell.Target == streamTarget && !options.Persistent {
 		s.evidence.Note("persistent: false has no effect: a stream writes every message to disk.")
 	}
+	if s.cell.Target == streamTarget && (options.User != "" || options.Atomic != "") {
+		s.evidence.Note("The publisher uses AMQP 0-9-1, as the stream protocol has no transactions and no permissions by topic.")
+	}
 	if err := p.connect(ctx); err != nil {
 		return nil, errors.Join(err, p.Close(ctx))
 	}
@@ -130,7 +133,11 @@ func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcom
 		return errPublisherGone
 	}
 	defer p.noteConnections()
-	for messages := range slices.Chunk(batch, maxBatch) {
+	size := maxBatch
+	if p.outlet.tx {
+		size = len(batch)
+	}
+	for messages := range slices.Chunk(batch, size) {
 		p.letters = p.letters[:0]
 		for _, m := range messages {
 			p.letters = append(p.letters, letter{Message: m})
@@ -186,7 +193,7 @@ func (p *publisher) send(ctx context.Context, letters []letter, outcomes []drive
 			}
 		}
 	}
-	if err == nil && p.tracer != nil && len(overStream) == 0 && len(overAMQP) == len(letters) && p.tracer.active() {
+	if err == nil && p.tracer != nil && len(overStream) == 0 && len(overAMQP) == len(letters) && p.options.Atomic != drivers.Abandon && p.tracer.active() {
 		for i := range letters {
 			// A publish to an exchange that does not exist is refused before it is traced.
 			if outcome := &outcomes[i]; outcome.Refusal == nil || outcome.Refusal == nacked {

@@ -23,8 +23,10 @@ type queue struct {
 	parts        []string
 	sharded      bool
 	singleActive bool
-	private      bool       // a plain subscriber's
-	owner        *link.Conn // of an exclusive queue
+	private      bool          // a plain subscriber's, or the driver's
+	waitsFor     string        // the queue whose retries it holds
+	step         drivers.Queue // that declared it
+	owner        *link.Conn    // of an exclusive queue
 }
 
 // pseudo reports whether the sharding plugin stands behind the name.

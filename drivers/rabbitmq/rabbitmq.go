@@ -21,6 +21,9 @@ func Broker() drivers.Broker {
 		Title:          "RabbitMQ",
 		DefaultVersion: "4.2.5",
 		NewestTried:    "4.3.5",
+		Words: append(drivers.FirstWords(),
+			"update", "purge", "delete", "stall", "user", "user.publish", "user.consume", "consumer.user", "publish.user",
+			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic"),
 		Targets: []drivers.Target{
 			{Name: classicTarget, Summary: "a classic queue on a topic exchange"},
 			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange"},
@@ -43,5 +46,7 @@ var (
 	_ drivers.Locator    = (*session)(nil)
 	_ drivers.Surveyor   = (*session)(nil)
 	_ drivers.Withholder = (*session)(nil)
+	_ drivers.Changer    = (*session)(nil)
+	_ drivers.UserMaker  = (*session)(nil)
 	_ drivers.Clock      = (*session)(nil)
 )

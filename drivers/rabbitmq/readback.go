@@ -21,6 +21,11 @@ func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.
 	if err := s.outlets.flush(ctx); err != nil {
 		return err
 	}
+	for _, waiting := range s.topology.waitingFor(q) { // first, as what leaves them goes to the queue
+		if err := s.empty(ctx, waiting, waiting.name, found); err != nil {
+			return err
+		}
+	}
 	for _, part := range q.parts {
 		if q.kind == streamKind {
 			if err = s.streams.awaitCommit(ctx, part); err == nil {

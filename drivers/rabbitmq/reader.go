@@ -57,7 +57,7 @@ func (s *session) read(ctx context.Context, options drivers.Consumer, q *queue, 
 	if err != nil {
 		return nil, err
 	}
-	l, err := s.dialStream(ctx, node)
+	l, err := s.dialStreamAs(ctx, options.User, node)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,11 @@ func (r *reader) watch(closed stream.ChannelClose) {
 		if r.leaving.Load() {
 			return
 		}
-		r.lose(fmt.Errorf("the stream subscription ended: %s", event.Reason))
+		if event.Reason == stream.MetaDataUpdate && !r.cell.Plan.Faults {
+			r.lose(&drivers.Refusal{Code: "metadata-update", Words: "the stream is no longer available"})
+		} else {
+			r.lose(fmt.Errorf("the stream subscription ended: %s", event.Reason))
+		}
 	}
 	r.line.Cut()
 }

@@ -16,14 +16,40 @@ import (
 type receipt struct {
 	consumer *consumer
 	message  amqp.Delivery
+	answered bool
+}
+
+// isExtra reports whether an answer is one more than the delivery is owed, so that it must not be counted.
+func (r *receipt) isExtra() bool {
+	extra := r.answered || r.consumer.options.AutoAck
+	if r.answered = true; extra {
+		r.consumer.roster.stirred.Add(1) // the broker is about to close the channel
+	}
+	return extra
 }
 
 func (r *receipt) Ack() error {
 	c := r.consumer
-	if c.options.AutoAck || c.withhold(r.message.DeliveryTag) {
+	switch {
+	case c.options.AutoAck && !c.options.Uses.Several:
+		return nil
+	case r.isExtra():
+		return errors.Join(c.release(), c.channel.Ack(r.message.DeliveryTag, false))
+	case c.withhold(r.message.DeliveryTag):
 		return nil
 	}
 	return c.ack(r.message.DeliveryTag)
+}
+
+// AckAll leaves none of the channel's deliveries up to this one unanswered, and their tags count from 1.
+func (r *receipt) AckAll() error {
+	c := r.consumer
+	c.evidence.Call("basic.ack", `{"multiple":true}`)
+	if !r.isExtra() {
+		defer c.roster.stirred.Add(1)
+		defer raise(&c.finished, int64(r.message.DeliveryTag))
+	}
+	return c.channel.Ack(r.message.DeliveryTag, true)
 }
 
 func (r *receipt) Requeue(delay time.Duration) error {
@@ -41,6 +67,9 @@ func (r *receipt) refuse(requeue bool) error {
 	}
 	method := "basic." + setting(r.consumer.options.Native, "method", "nack")
 	r.consumer.evidence.Call(method, `{"requeue":`+strconv.FormatBool(requeue)+"}")
+	if r.isExtra() {
+		return errors.Join(r.consumer.release(), r.consumer.sendNack(r.message.DeliveryTag, requeue))
+	}
 	return r.consumer.nack(r.message.DeliveryTag, requeue)
 }
 
@@ -72,6 +101,10 @@ func (c *consumer) ack(tag uint64) error {
 func (c *consumer) nack(tag uint64, requeue bool) error {
 	defer c.finished.Add(1)
 	defer c.roster.stirred.Add(1)
+	return c.sendNack(tag, requeue)
+}
+
+func (c *consumer) sendNack(tag uint64, requeue bool) error {
 	if c.options.Native["method"] == "reject" {
 		return c.channel.Reject(tag, requeue)
 	}

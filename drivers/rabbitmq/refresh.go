@@ -64,9 +64,9 @@ func (t *topology) refresh(ctx context.Context) error {
 	return nil
 }
 
-// isOwn reports whether a queue is the driver's: a fence, or where replies or reports come.
+// isOwn reports whether a queue is the driver's: a fence, a waiting queue, or where replies or reports come.
 func isOwn(part string) bool {
-	return strings.HasPrefix(part, fencePrefix) || part == traceQueue || strings.HasPrefix(part, "amq.gen-")
+	return strings.HasPrefix(part, fencePrefix) || isWaiting(part) || part == traceQueue || strings.HasPrefix(part, "amq.gen-")
 }
 
 func (q *queue) adopt(entry listed) {
@@ -82,6 +82,7 @@ var optionNames = map[string]string{
 	"x-message-ttl": "ttl", "x-expires": "expires", "x-max-length": "max_length", "x-max-length-bytes": "max_bytes",
 	"x-overflow": "overflow", "x-delivery-limit": "delivery_limit", "x-max-priority": "max_priority",
 	"x-dead-letter-exchange": "dead_letter", "x-consumer-timeout": "ack_timeout", "x-single-active-consumer": "single_active",
+	"x-delayed-retry-type": "backoff",
 }
 
 // noteOptionsNotInForce names what a queue's step asked for and the broker accepted, but does not apply.

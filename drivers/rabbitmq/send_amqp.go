@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -22,7 +23,9 @@ func (p *publisher) sendAMQP(ctx context.Context, batch []sending) error {
 		return err
 	}
 	confirms, writeErr := p.write(ctx, channel, batch)
-	if p.options.Confirm == drivers.ConfirmNone && !p.mandatory {
+	if p.outlet.tx {
+		writeErr = cmp.Or(writeErr, p.conclude(ctx, channel, batch))
+	} else if p.options.Confirm == drivers.ConfirmNone && !p.mandatory {
 		p.outlet.leaveToSync(confirms)
 		for i := range confirms {
 			batch[i].answer.Result = drivers.Unconfirmed
@@ -140,7 +143,28 @@ func (p *publisher) hear(ctx context.Context, channel *sendChannel, batch []send
 			batch[i].answer = refused(nacked)
 		}
 	}
-	// A return comes before its message's confirm.
+	hearReturns(channel, batch)
+}
+
+// conclude commits the channel's transaction, or rolls it back. The broker answers a commit when every queue has.
+func (p *publisher) conclude(ctx context.Context, channel *sendChannel, batch []sending) error {
+	method, request, result := "tx.commit", channel.TxCommit, drivers.Confirmed
+	if p.options.Atomic == drivers.Abandon {
+		method, request, result = "tx.rollback", channel.TxRollback, drivers.Unconfirmed
+	}
+	p.evidence.Call(method, "")
+	if err := p.outlet.conn.Run(ctx, request); err != nil {
+		return err
+	}
+	for i := range batch {
+		batch[i].answer.Result = result
+	}
+	hearReturns(channel, batch)
+	return nil
+}
+
+// hearReturns follows the confirms, as a return comes before its message's.
+func hearReturns(channel *sendChannel, batch []sending) {
 	for len(channel.returns) > 0 {
 		back := <-channel.returns
 		for i, s := range batch {

@@ -72,6 +72,11 @@ func (q *queue) keepsDeadLetters() bool {
 	return q.kind == quorumKind && q.deadLetters() && (q.inForce["dead-letter-strategy"] == "at-least-once" || q.doubt != "")
 }
 
+// delays reports whether the queue keeps a returned message aside for a while.
+func (q *queue) delays() bool {
+	return q.kind == quorumKind && setting(q.inForce, "delayed-retry-type", "disabled") != "disabled"
+}
+
 // limits picks out what can explain a missing message.
 func (v *vhost) limits(q *queue) drivers.Limits {
 	overflow := setting(q.inForce, "overflow", "")

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -20,15 +21,39 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 	still, err := s.roster.untilStill(ctx, func() (bool, error) {
 		moved := s.roster.moved()
 		quiet, err := s.Sync(ctx)
+		steady := false
 		if err == nil {
-			stored, err = s.counter.queueLength(ctx, q)
+			stored, steady, err = s.lengthWithRetries(ctx, q)
 		}
-		return quiet && s.roster.moved() == moved, err
+		return quiet && steady && s.roster.moved() == moved, err
 	})
 	if !still && err == nil {
 		s.evidence.Note("stored(" + name + ") was read at least once while the cell's queues were not at rest, and that count may be off.")
 	}
 	return stored, err
+}
+
+// lengthWithRetries is not steady if a retry may have been counted twice, or not at all, on its way back.
+func (s *session) lengthWithRetries(ctx context.Context, q *queue) (length int64, steady bool, err error) {
+	queues := append(s.topology.waitingFor(q), q)
+	count := func() (lengths []int64, err error) {
+		lengths = make([]int64, len(queues))
+		for i := 0; i < len(queues) && err == nil; i++ {
+			lengths[i], err = s.counter.queueLength(ctx, queues[i])
+		}
+		return lengths, err
+	}
+	first, err := count()
+	again := first
+	if err == nil && len(queues) > 1 {
+		if _, err = s.Sync(ctx); err == nil {
+			again, err = count()
+		}
+	}
+	for _, n := range first {
+		length += n
+	}
+	return length, slices.Equal(first, again), err
 }
 
 // streamLength reads the stream. The broker's own figure lags, and counts offsets, some of which hold
@@ -59,7 +84,7 @@ func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err 
 				return 0, err
 			}
 		}
-		if k.mayHoldForGhost(q, part) {
+		if k.mayHoldForGhost(q, part) || q.delays() {
 			total, err := k.total(ctx, q, part)
 			if err != nil {
 				return 0, err

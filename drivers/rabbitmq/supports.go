@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -9,8 +10,11 @@ import (
 )
 
 const (
-	noDelayedRequeue = "AMQP 0-9-1 has no way to requeue with a delay."
-	noRequeue        = "The stream protocol has no requeue or reject: a reader only keeps its place."
+	noDelayedRequeue  = "AMQP 0-9-1 has no way to requeue with a delay."
+	noRequeue         = "The stream protocol has no requeue or reject: a reader only keeps its place."
+	noStreamRetry     = "A stream is a log: a copy that came back for a retry would be there for every reader."
+	wholeMilliseconds = "RabbitMQ takes times in whole milliseconds."
+	noBackoff         = "Only a quorum queue has delays of its own between deliveries, and only from RabbitMQ 4.3."
 )
 
 func (driver) Supports(cell drivers.Cell) error {
@@ -19,8 +23,11 @@ func (driver) Supports(cell drivers.Cell) error {
 		return drivers.Unsupported("RabbitMQ has no gateways or leaf nodes: a queue lives in one cluster.")
 	}
 	var reasons []string
-	for _, q := range plan.Queues {
+	for _, q := range plan.QueueStates() {
 		reasons = append(reasons, inMilliseconds(q.TTL), inMilliseconds(&q.Expires))
+		if q.Backoff != nil && kindOf(cell.Target, q) != quorumKind {
+			reasons = append(reasons, noBackoff)
+		}
 	}
 	for _, c := range plan.Consumers {
 		if usesStreamProtocol(cell.Target, plannedKind(cell, c.Queue), c) {
@@ -45,6 +52,29 @@ func (driver) Supports(cell drivers.Cell) error {
 			return drivers.Skipped(reason)
 		}
 	}
+	return cmp.Or(checkUpdates(plan), labsLimits(cell))
+}
+
+// labsLimits skips what the broker could be asked, and the driver cannot combine.
+func labsLimits(cell drivers.Cell) error {
+	plan := cell.Plan
+	for _, c := range slices.Concat(plan.Consumers, plan.Fetches) {
+		i := slices.IndexFunc(plan.Queues, func(q drivers.Queue) bool { return q.Name == c.Queue })
+		switch {
+		case c.Uses.AckAll && c.StopAfter > 0 && !usesStreamProtocol(cell.Target, plannedKind(cell, c.Queue), c):
+			return drivers.Skipped("The lab stops a consumer by holding its acks back, which it cannot do with ack-all.")
+		case i < 0:
+		case c.Uses.Retry != nil && plan.Queues[i].Shards > 0 && kindOf(cell.Target, plan.Queues[i]) == classicKind:
+			return drivers.Skipped("The sharding plugin picks a consumer's shard, so the lab cannot route a retry back to it.")
+		case c.User != "" && plan.Queues[i].Exclusive:
+			return drivers.Skipped("The lab declares an exclusive queue as its own user, whose connection then owns it.")
+		}
+	}
+	for _, p := range plan.Publishings {
+		if p.User != "" && needsStreamProtocol(p) {
+			return drivers.Skipped("The lab grants permissions by topic, which the stream protocol does not check.")
+		}
+	}
 	return nil
 }
 
@@ -63,7 +93,7 @@ func usesStreamProtocol(target string, of kind, c drivers.Consumer) bool {
 
 func inMilliseconds(d *time.Duration) string {
 	if d != nil && *d%time.Millisecond != 0 {
-		return "RabbitMQ takes times in whole milliseconds."
+		return wholeMilliseconds
 	}
 	return ""
 }
@@ -85,11 +115,13 @@ func againstStreamProtocol(c drivers.Consumer) string {
 	switch {
 	case c.Uses.Requeue || c.Uses.DelayedRequeue || c.Uses.Reject:
 		return noRequeue
+	case c.Uses.Retry != nil:
+		return noStreamRetry
 	case c.Priority != nil:
 		return "The stream protocol has no consumer priorities."
 	}
 	for key := range c.Native {
-		if key != "protocol" {
+		if key != "protocol" && key != "republish_exchange" {
 			return "The stream protocol has no channels or consumer arguments; they need protocol: amqp."
 		}
 	}
@@ -100,6 +132,10 @@ func againstAMQP(c drivers.Consumer) string {
 	switch {
 	case c.Uses.DelayedRequeue:
 		return noDelayedRequeue
+	case c.KeepAlive > 0:
+		return "AMQP 0-9-1 has no way to say that a message is still in hand: the consumer timeout must outlast the longest job."
+	case slices.ContainsFunc(c.Uses.Retry, func(delay time.Duration) bool { return inMilliseconds(&delay) != "" }):
+		return wholeMilliseconds
 	case c.Prefetch > math.MaxUint16:
 		return "AMQP 0-9-1 has no prefetch above 65535."
 	case c.AutoAck && (c.Uses.Requeue || c.Uses.Reject):
@@ -114,14 +150,14 @@ func againstPublishing(p drivers.Publishing) string {
 	switch {
 	case p.Priority != nil && (*p.Priority < 0 || *p.Priority > math.MaxUint8):
 		return "AMQP 0-9-1 has no message priority outside 0 to 255."
-	case needsStreamProtocol(p) && needsAMQP(p):
-		return "The stream protocol has no exchange, mandatory flag, TTL or priority, and AMQP 0-9-1 has no named producers or sub-entries."
+	case needsStreamProtocol(p) && p.User == "" && needsAMQP(p):
+		return "The stream protocol has no exchange, mandatory flag, TTL, priority or transaction, and AMQP 0-9-1 has no named producers or sub-entries."
 	}
 	return ""
 }
 
 func needsAMQP(p drivers.Publishing) bool {
-	return p.TTL != nil || p.Priority != nil ||
+	return p.TTL != nil || p.Priority != nil || p.Atomic != "" || p.User != "" || p.Consumer["republish_exchange"] != nil ||
 		p.Native["protocol"] == "amqp" || p.Native["exchange"] != nil || p.Native["mandatory"] == true
 }
 

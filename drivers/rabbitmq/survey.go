@@ -38,8 +38,8 @@ func (s *session) Survey(ctx context.Context) (survey drivers.Survey, err error)
 		if exchange := q.inForce.text("dead-letter-exchange"); exchange != nil {
 			state.DeadLetters, state.DeadLettersTo = true, r.table.Reach(*exchange, q.inForce.text("dead-letter-routing-key"))
 		}
-		// Only a raw call takes messages away behind the lab's back.
-		if s.surveyedAt >= 0 && len(s.cell.Plan.Calls) > 0 && !s.cell.Plan.Faults {
+		// Only a live change takes messages away behind the lab's back.
+		if s.surveyedAt >= 0 && s.cell.Plan.Live && !s.cell.Plan.Faults {
 			if state.Empty, err = s.counter.isEmpty(ctx, q); err != nil {
 				return survey, err
 			}

@@ -22,7 +22,7 @@ func (s *session) sync(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	b := s.newBarrier()
-	if s.cell.Plan.Faults || len(s.cell.Plan.Calls) > 0 {
+	if s.cell.Plan.Faults || s.cell.Plan.Live {
 		// Only a fault or the broker's own counters could show that an ack was withheld.
 		for _, c := range b.consumers {
 			_ = c.release() // a broken connection is reported by Lost

@@ -10,6 +10,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/link"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
 )
 
@@ -90,25 +91,33 @@ func (t *topology) addBindings(added []route.Binding) {
 	t.bindings = slices.Concat(t.bindings, added)
 }
 
+// dropBindings forgets some bindings, and returns them.
+func (t *topology) dropBindings(chosen func(route.Binding) bool) (gone []route.Binding) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bindings = slices.DeleteFunc(slices.Clone(t.bindings), func(b route.Binding) bool {
+		if chosen(b) {
+			gone = append(gone, b)
+		}
+		return chosen(b)
+	})
+	return gone
+}
+
+func (t *topology) unbind(ctx context.Context, on *link.Conn, part string, b route.Binding) error {
+	t.record("queue.unbind", map[string]any{"queue": part, "exchange": b.Exchange, "routing_key": b.Key})
+	return t.tell(ctx, on, 0, func(ch *amqp.Channel) error { return ch.QueueUnbind(part, b.Key, b.Exchange, table(b.Arguments)) })
+}
+
 // retire stops a private queue from taking messages, as its subscriber has left.
 func (t *topology) retire(ctx context.Context, q *queue) error {
 	defer t.changed()
-	var gone []route.Binding
-	t.mu.Lock()
-	t.bindings = slices.DeleteFunc(slices.Clone(t.bindings), func(b route.Binding) bool {
-		if b.To == q.name {
-			gone = append(gone, b)
-		}
-		return b.To == q.name
-	})
-	t.mu.Unlock()
+	gone := t.dropBindings(func(b route.Binding) bool { return b.To == q.name })
 	if q.owner != nil {
 		return nil // the broker deletes it with its connection
 	}
 	for _, b := range gone {
-		t.record("queue.unbind", map[string]any{"queue": q.parts[0], "exchange": b.Exchange, "routing_key": b.Key})
-		err := t.tell(ctx, nil, 0, func(ch *amqp.Channel) error { return ch.QueueUnbind(q.parts[0], b.Key, b.Exchange, nil) })
-		if err != nil {
+		if err := t.unbind(ctx, nil, q.parts[0], b); err != nil {
 			return err
 		}
 	}

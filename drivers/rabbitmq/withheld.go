@@ -9,7 +9,7 @@ import (
 )
 
 // A quorum queue can keep messages that are neither ready nor with a consumer of the lab's: for a consumer
-// that is gone, or as dead letters that no queue has confirmed. Only its statistics count those.
+// that is gone, as delayed retries, or as dead letters that no queue has confirmed. Only its statistics count those.
 
 // quorumTick is how often a quorum queue writes its statistics.
 const quorumTick = 5 * time.Second
@@ -54,7 +54,7 @@ func (s *session) Withheld(ctx context.Context, name string) (withheld int64, er
 		return 0, nil
 	}
 	for _, part := range q.parts {
-		if !s.cell.Plan.Faults && !q.keepsDeadLetters() && !s.counter.mayHoldForGhost(q, part) {
+		if !s.cell.Plan.Faults && !q.keepsDeadLetters() && !q.delays() && !s.counter.mayHoldForGhost(q, part) {
 			continue
 		}
 		total, err := s.counter.total(ctx, q, part)

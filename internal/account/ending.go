@@ -71,6 +71,8 @@ func (t *trail) decide(v *visit, path []*visit) outcome {
 	case !v.gone():
 		return outcome{ending: unexplained}
 	case v.cause != noCause:
+	case v.removalOf() != nil:
+		return v.removalOf().outcome(q)
 	case v.raced && !slices.ContainsFunc(q.terms, func(t term) bool { return t.deadLetters }):
 		return outcome{unsure, race}
 	case slices.ContainsFunc(q.swept, func(call window) bool { return call.to >= v.entered.from }):

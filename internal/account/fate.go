@@ -163,6 +163,10 @@ func (l *ledger) fateOf(n int32, trail func() *trail) (fate Fate, doubt string) 
 	switch {
 	case all.has(found):
 		fate = Stored
+	case all.has(ackedLate) && !all.has(rejected):
+		fate = Done
+	case all.has(accepted) && !all.has(delivered) && l.published.At(n).abandoned():
+		fate = Discarded
 	case all.has(accepted | doubtful):
 		fate, doubt = trail().fateOfMissing(n, all.has(accepted))
 	case all.has(routed):

@@ -32,6 +32,7 @@ const (
 	read       // finished by a consumer with a cursor of its own
 	inHand     // of a live consumer
 	rejected   // by a consumer
+	ackedLate  // after another answer to the same delivery, so the broker may or may not have heeded it
 )
 
 // stay is what is known about one message in one queue.
@@ -58,6 +59,11 @@ func (p *publish) marks() mark {
 		return doubtful
 	}
 	return marksOf(p.answer.Result)
+}
+
+// abandoned reports whether its publisher took it back, and the broker never said that it had it.
+func (p *publish) abandoned() bool {
+	return p.event != nil && p.event.Flag && p.answer != nil && p.answer.Result == drivers.Unconfirmed
 }
 
 func (p *publish) window() window {
@@ -210,9 +216,17 @@ func (l *ledger) enterSightings() {
 				}
 			}
 		case facts.Acked, facts.Requeued, facts.Rejected:
-			if at := (place{l.queueOf(event), event.N}); at.queue.followed && w != nil {
+			switch at := (place{l.queueOf(event), event.N}); {
+			case !at.queue.followed || w == nil:
+			case !event.Flag:
 				w.release(at, event)
+			case event.Kind == facts.Acked:
+				at.stay().marks |= ackedLate
+			case event.Kind == facts.Rejected:
+				at.stay().marks |= rejected
 			}
+		case facts.Removed:
+			l.noteHeld(event)
 		}
 	}
 	for _, w := range l.workers {

@@ -41,6 +41,7 @@ type queue struct {
 	emptied  []window // the surveys that found nothing in it
 	swept    []window // those of them that followed a raw call which may have emptied it
 	withheld int
+	removals []*removal
 
 	asked      bool // fate was asked about it
 	downstream bool // dead letters of an asked queue can reach it
@@ -127,6 +128,9 @@ func newTopology(h facts.History) *topology {
 			if q.emptied = append(q.emptied, when); event.Flag {
 				q.swept = append(q.swept, when)
 			}
+		case facts.Removed:
+			q, when := t.queueOf(event), window{time.Duration(event.Value), event.At}
+			q.emptied, q.removals = append(q.emptied, when), append(q.removals, &removal{window: when, event: event})
 		case facts.ReadBack:
 			t.queueOf(event).withheld = int(event.Value)
 		case facts.Routed:

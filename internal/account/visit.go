@@ -71,6 +71,9 @@ func (l *ledger) newTrail() *trail {
 			}
 		}
 	}
+	for _, q := range l.followed {
+		t.blameRemovals(q)
+	}
 	return t
 }
 
@@ -80,7 +83,7 @@ func (t *trail) addRoots(at place) {
 		t.visits[at.queue], t.roots[at] = append(t.visits[at.queue], v), append(t.roots[at], v)
 	}
 	seen := s.has(movedOn) || s.has(delivered|found) && (!s.has(deadLetter) || s.copies > 1)
-	if s.has(routed|perhaps) && (s.has(accepted|doubtful) || seen || t.takesRefused(at)) {
+	if s.has(routed|perhaps) && (seen || !t.published.At(at.n).abandoned() && (s.has(accepted|doubtful) || t.takesRefused(at))) {
 		add(&visit{place: at, sent: true, entered: s.sent})
 	}
 	if s.has(deadLetter) {

@@ -29,6 +29,10 @@ func (a *app) selectScenarios(selection scenario.Selection) ([]*scenario.Scenari
 	return library.Select(selection)
 }
 
+func addSetFlag(cmd *cobra.Command, into *[]string) {
+	cmd.Flags().StringArrayVar(into, "set", nil, "replace a list of a matrix, as `NAME=VALUE,VALUE`")
+}
+
 // listed is an entry of list --json.
 type listed struct {
 	ID       string   `json:"id"`
@@ -101,7 +105,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(all) > 1 {
+			if all[0].FileID != all[len(all)-1].FileID {
 				return fmt.Errorf("%q holds %d scenarios; name one of its files", names[0], len(all))
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), all[0].Text)

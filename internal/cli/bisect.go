@@ -16,10 +16,10 @@ import (
 // bisection is one call of bisect.
 type bisection struct {
 	*app
-	target       string
-	versions     []string
-	scan, asJSON bool
-	launch       *launchFlags
+	target        string
+	versions, set []string
+	scan, asJSON  bool
+	launch        *launchFlags
 }
 
 func (a *app) bisectCommand() *cobra.Command {
@@ -40,6 +40,7 @@ Exits 1 when it finds a change, else 3 when it had to step over a version.`,
 	cmd.Flags().BoolVar(&b.asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsRequiredTogether("target", "versions")
 	cmd.MarkFlagsOneRequired("target")
+	addSetFlag(cmd, &b.set)
 	b.launch = a.addLaunchFlags(cmd)
 	return cmd
 }
@@ -87,7 +88,7 @@ func (b *bisection) run(cmd *cobra.Command, names []string) error {
 
 // cell returns the one cell to try at each version.
 func (b *bisection) cell(names []string) (run.Cell, error) {
-	scenarios, err := b.selectScenarios(scenario.Selection{Names: names, Targets: []string{b.target}})
+	scenarios, err := b.selectScenarios(scenario.Selection{Names: names, Targets: []string{b.target}, Set: b.set})
 	if err != nil {
 		return run.Cell{}, err
 	}

@@ -38,7 +38,7 @@ func (a *app) compareCommand() *cobra.Command {
 		Use:   "compare [ID|FILE|DIR ...]",
 		Short: "Run scenarios against real brokers, and compare what they do",
 		Long: `Run scenarios against real brokers, and compare what they do.
-With no scenario named, it runs the catalogue less the tags fault, cluster and cost.
+With no scenario named, it runs the catalogue less the tags fault, cluster, cost and slow.
 
 Exits 1 when behaviour differs from an expectation, from the baseline or between repeats; 2 on a wrong
 call or file; 3 when nothing differs, but the lab could not tell.`,
@@ -50,7 +50,8 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 	flags := c.cmd.Flags()
 	flags.StringSliceVar(&c.selection.Targets, "target", nil, "run only on these `targets`")
 	flags.StringSliceVar(&c.selection.Tags, "tag", nil, "run only scenarios with one of these `tags`")
-	flags.BoolVar(&c.selection.All, "all", false, "run the fault, cluster and cost scenarios too")
+	flags.BoolVar(&c.selection.All, "all", false, "run the fault, cluster, cost and slow scenarios too")
+	addSetFlag(c.cmd, &c.selection.Set)
 	for _, broker := range a.brokers {
 		c.versions[broker.Name] = flags.StringSlice(broker.Name, []string{broker.DefaultVersion}, "the `versions` of "+broker.Title)
 	}

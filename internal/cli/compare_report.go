@@ -51,6 +51,9 @@ func (c *comparison) line() string {
 	}
 	add("target", c.selection.Targets...)
 	add("tag", c.selection.Tags...)
+	for _, setting := range c.selection.Set {
+		add("set", setting)
+	}
 	if c.selection.All {
 		args = append(args, "--all")
 	}

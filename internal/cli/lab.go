@@ -112,8 +112,11 @@ func (l *lab) noteServer(broker drivers.Broker, server report.Server) {
 
 // command repeats one cell.
 func (l *lab) command(cell run.Cell) string {
-	name := cmp.Or(cell.Scenario.Path, cell.Scenario.ID)
+	name := cmp.Or(cell.Scenario.Path, cell.Scenario.FileID)
 	args := []string{name, "--target", cell.Target}
+	for _, parameter := range cell.Scenario.Parameters {
+		args = append(args, "--set", parameter.Setting())
+	}
 	if cell.Upgrade != "" {
 		args = append(args, "--"+cell.Broker.Name, cell.Upgrade)
 	}

@@ -22,11 +22,11 @@ import (
 // judging is one call of judge.
 type judging struct {
 	*app
-	cmd      *cobra.Command
-	review   *baselineFlags
-	dir, out string
-	names    []string
-	unsaved  int // cells of that run that have no history
+	cmd        *cobra.Command
+	review     *baselineFlags
+	dir, out   string
+	names, set []string
+	unsaved    int // cells of that run that have no history
 }
 
 func (a *app) judgeCommand() *cobra.Command {
@@ -47,6 +47,7 @@ With no scenario named, it takes those of the catalogue that the run had. The ex
 		},
 	}
 	j.cmd.Flags().StringVar(&j.out, "out", "", "write the new report into another folder, `DIR`")
+	addSetFlag(j.cmd, &j.set)
 	j.review = addBaselineFlags(j.cmd)
 	return j.cmd
 }
@@ -59,7 +60,7 @@ func (j *judging) run(ctx context.Context) error {
 	if sameFolder(j.dir, j.out) {
 		return errors.New("--out must be another folder, or the new report would replace the one that the histories belong to")
 	}
-	scenarios, err := j.selectScenarios(scenario.Selection{Names: j.names, All: true})
+	scenarios, err := j.selectScenarios(scenario.Selection{Names: j.names, All: true, Set: j.set})
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (j *judging) judge(ctx context.Context, s *scenario.Scenario, earlier []rep
 		result.Launcher, result.Settings, result.Command = old.Launcher, old.Settings, old.Command
 		results = append(results, result)
 	}
-	if len(results) == 0 && slices.Contains(j.names, name) {
+	if len(results) == 0 && slices.Contains(j.names, name) && s.Parameters == nil {
 		return nil, fmt.Errorf("%s: %s has no history of the scenario %s; compare --histories saves it", name, j.dir, s.ID)
 	}
 	return results, nil

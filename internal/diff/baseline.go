@@ -29,7 +29,7 @@ func Baseline(r *report.Report) (*report.Report, error) {
 			untold = append(untold, errors.New("  "+render.Plain(name+" is "+Standing(cell))))
 		}
 		baseline.Results = append(baseline.Results, report.Result{
-			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version,
+			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Parameters: cell.Parameters,
 			Status: cell.Status, Code: cell.Code, Emulated: cell.Emulated, Facts: cell.Facts,
 			Judgement: scenario.Judgement{Verdict: cell.Verdict},
 		})

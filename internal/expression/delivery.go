@@ -18,6 +18,8 @@ type Delivery struct {
 	DiedIn      facts.Value    `expr:"died_in"` // a string, or nil
 	Reason      facts.Value    `expr:"reason"`  // a string, or nil
 	At          float64        `expr:"at"`      // milliseconds since the cell began
+
+	BrokerAttempt facts.Value `expr:"broker_attempt" fact:"-"` // the broker's own count, from 1, or nil
 }
 
 // DeliveryOf describes a Delivered event.
@@ -27,7 +29,7 @@ func DeliveryOf(history facts.History, event *facts.Event, attempt int) Delivery
 		N: int(event.N), Consumer: history.Text(event.Actor), Topic: history.Text(event.Topic),
 		Attempt: attempt, Redelivered: event.Flag, At: milliseconds(event.At),
 		Offset: unless(int(event.Value), drivers.None), Shard: unless(int(event.Shard), drivers.None),
-		DiedIn: unless(detail.DiedIn, ""), Reason: unless(detail.Reason, ""),
+		DiedIn: unless(detail.DiedIn, ""), Reason: unless(detail.Reason, ""), BrokerAttempt: unless(int(event.Attempt), 0),
 	}
 	if len(detail.Headers) > 0 {
 		delivery.Headers = facts.Normalize(detail.Headers).(map[string]any)

@@ -19,11 +19,12 @@ var internals = map[string]struct {
 	signature any
 	do        action
 }{
-	"$target":   {new(func() string), func(e *evaluation, _ []any) (any, error) { return e.Target, nil }},
-	"$version":  {new(func() string), func(e *evaluation, _ []any) (any, error) { return e.Version, nil }},
-	"$reply":    {new(func() any), func(e *evaluation, _ []any) (any, error) { return e.Reply, nil }},
-	"$delivery": {new(func() Delivery), func(e *evaluation, _ []any) (any, error) { return e.Delivery, nil }},
-	"$fact":     {new(func(string) any), readFact},
+	"$target":    {new(func() string), func(e *evaluation, _ []any) (any, error) { return e.Target, nil }},
+	"$version":   {new(func() string), func(e *evaluation, _ []any) (any, error) { return e.Version, nil }},
+	"$reply":     {new(func() any), func(e *evaluation, _ []any) (any, error) { return e.Reply, nil }},
+	"$delivery":  {new(func() Delivery), func(e *evaluation, _ []any) (any, error) { return e.Delivery, nil }},
+	"$fact":      {new(func(string) any), readFact},
+	"$parameter": {new(func(string) any), func(e *evaluation, args []any) (any, error) { return e.scope.Parameters[args[0].(string)], nil }},
 
 	"$tick":     {do: func(e *evaluation, args []any) (any, error) { return args[0], e.spend(1) }},
 	"$normal":   {do: func(e *evaluation, args []any) (any, error) { return e.normal(args[0]) }},

@@ -84,6 +84,9 @@ func (r *resolver) visit(at *ast.Node) error {
 // values maps each name that has a value here to a fresh node for it.
 func (r *resolver) values() map[string]ast.Node {
 	values := map[string]ast.Node{"null": &ast.NilNode{}, "target": call("$target"), "version": call("$version")}
+	for name := range r.scope.Parameters {
+		values[name] = call("$parameter", text(name))
+	}
 	for _, name := range r.scope.Facts {
 		values[name] = call("$fact", text(name))
 	}

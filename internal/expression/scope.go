@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 )
 
@@ -23,13 +24,14 @@ const (
 
 // Scope is what an expression may name.
 type Scope struct {
-	Place     Place
-	Consumers []string // bare and numbered names, of fetches too
-	Queues    []string // declared or not
-	Labels    []string // of steps
-	Facts     []string // taken before it; in measure, figures too
-	Condition bool     // it must be true or false, as it always must in OnReply, OnMessage and OverFacts
-	HasAPI    bool     // an api step may have made queues, so functions that ask the broker take any name
+	Place      Place
+	Consumers  []string               // bare and numbered names, of fetches too
+	Queues     []string               // declared or not
+	Labels     []string               // of steps
+	Facts      []string               // taken before it; in measure, figures too
+	Parameters map[string]facts.Value // of a matrix's row
+	Condition  bool                   // it must be true or false, as it always must in OnReply, OnMessage and OverFacts
+	HasAPI     bool                   // an api step may have made queues, so functions that ask the broker take any name
 }
 
 func (p Place) hasHistory() bool { return p == AtEnd || p == MidRun }

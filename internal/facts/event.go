@@ -19,16 +19,16 @@ const (
 	Declared                 // Queue, Detail.Limits
 	Joined                   // Actor, Queue, Detail.Text (its step's bare name), Flag (it has a cursor of its own)
 	Left                     // Actor: the consumer stopped
-	Crashed                  // Actor
+	Crashed                  // Actor, Flag (its socket only went silent)
 	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
 	Reconnected              // Actor, Value (the node)
-	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Detail.Size, .Body and .Limits.TTL (its own)
+	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Flag (it will be abandoned), Detail.Size, .Body and .Limits.TTL (its own)
 	Routed                   // N, Count, Queue, Flag (by a republish); Detail.Text (why), if it is not sure, and .Route (its Choice)
 	Answered                 // Actor, N, Count, Result, Flag (dropped as a duplicate), Detail.Code and .Text
-	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Shard, Body, Detail.Headers, .DiedIn, .Reason and .Deaths
-	Acked                    // Actor, Queue, N
-	Requeued                 // Actor, Queue, N
-	Rejected                 // Actor, Queue, N
+	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Attempt, Shard, Body, Detail.Headers, .DiedIn, .Reason and .Deaths
+	Acked                    // Actor, Queue, N, Flag (the delivery has had an answer already)
+	Requeued                 // the same, and Value (its delay)
+	Rejected                 // the same
 	Republished              // Actor, Queue, N, Topic, Result; an Acked follows unless it was refused
 	Replied                  // Actor, Queue, N; an Acked follows
 	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
@@ -41,13 +41,14 @@ const (
 	Gained                   // N, Count, Queue: the latest survey found earlier messages to be the queue's
 	Onward                   // N, Count, Queue, Value (a survey's number, from 1), Detail.Route: where the queue would dead-letter them from then on
 	ReadBack                 // Queue, Flag (with bodies), Value (how many more it keeps that no reader can get): its last read has ended
+	Removed                  // Queue, Value (when the step began, as At), Count (the most that it took, or None), Flag (held messages too): a step emptied it
 )
 
 var kindNames = [...]string{
 	"step", "step-ended", "declared", "joined", "left", "crashed", "disconnected", "reconnected",
 	"published", "routed", "answered", "delivered", "acked", "requeued", "rejected", "republished",
 	"replied", "got-reply", "counted", "found", "fault",
-	"surveyed", "in-force", "emptied", "gained", "onward", "read-back",
+	"surveyed", "in-force", "emptied", "gained", "onward", "read-back", "removed",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -61,19 +62,20 @@ func KindNamed(name string) (kind Kind, ok bool) {
 // Event is one thing that happened. It holds no pointer, so that millions cost the collector nothing.
 // The Queue of a plain subscriber is its own name.
 type Event struct {
-	At     time.Duration // since the cell began, on one monotonic clock
-	Value  int64
-	N      int32 // a message number
-	Count  int32 // the event stands for messages N to N+Count-1
-	Actor  Name  // a consumer or a publisher
-	Queue  Name
-	Topic  Name
-	Detail DetailID
-	Shard  int16
-	Kind   Kind
-	Result drivers.Result
-	Flag   bool
-	Body   Body
+	At      time.Duration // since the cell began, on one monotonic clock
+	Value   int64
+	N       int32 // a message number
+	Count   int32 // the event stands for messages N to N+Count-1
+	Attempt int32 // the broker's own count of deliveries, or 0
+	Actor   Name  // a consumer or a publisher
+	Queue   Name
+	Topic   Name
+	Detail  DetailID
+	Shard   int16
+	Kind    Kind
+	Result  drivers.Result
+	Flag    bool
+	Body    Body
 }
 
 // Body is how the body of a message that arrived compares with the one that was sent.

@@ -27,7 +27,8 @@ func ParseValue(data []byte) (Value, error) {
 }
 
 // Normalize returns a Go value in normal form, sharing nothing with it. A number that JSON cannot
-// hold becomes nil, and a struct becomes a map of the fields that have an expr tag.
+// hold becomes nil, and a struct becomes a map of the fields that have an expr tag. One that is
+// tagged fact:"-" is left out, so that a record can gain a field without changing stored facts.
 func Normalize(value any) Value {
 	switch typed := value.(type) {
 	case nil, bool, int:
@@ -80,7 +81,9 @@ func normalizeByKind(value reflect.Value) Value {
 	case kind == reflect.Struct && len(FieldsOf(value.Type())) > 0:
 		fields := map[string]any{}
 		for name, index := range FieldsOf(value.Type()) {
-			fields[name] = Normalize(value.Field(index).Interface())
+			if value.Type().Field(index).Tag.Get("fact") != "-" {
+				fields[name] = Normalize(value.Field(index).Interface())
+			}
 		}
 		return fields
 	}

@@ -46,19 +46,20 @@ type header struct {
 
 // line is a [facts.Event], with its names spelt out.
 type line struct {
-	At     time.Duration   `json:"at"`
-	Kind   string          `json:"kind"`
-	Actor  string          `json:"actor,omitempty"`
-	Queue  string          `json:"queue,omitempty"`
-	Topic  string          `json:"topic,omitempty"`
-	N      int32           `json:"n,omitempty"`
-	Count  int32           `json:"count,omitempty"`
-	Value  int64           `json:"value,omitempty"`
-	Shard  int16           `json:"shard,omitempty"`
-	Flag   bool            `json:"flag,omitempty"`
-	Result string          `json:"result,omitempty"`
-	Body   string          `json:"body,omitempty"`
-	Detail json.RawMessage `json:"detail,omitempty"`
+	At      time.Duration   `json:"at"`
+	Kind    string          `json:"kind"`
+	Actor   string          `json:"actor,omitempty"`
+	Queue   string          `json:"queue,omitempty"`
+	Topic   string          `json:"topic,omitempty"`
+	N       int32           `json:"n,omitempty"`
+	Count   int32           `json:"count,omitempty"`
+	Attempt int32           `json:"attempt,omitempty"`
+	Value   int64           `json:"value,omitempty"`
+	Shard   int16           `json:"shard,omitempty"`
+	Flag    bool            `json:"flag,omitempty"`
+	Result  string          `json:"result,omitempty"`
+	Body    string          `json:"body,omitempty"`
+	Detail  json.RawMessage `json:"detail,omitempty"`
 }
 
 var (
@@ -75,7 +76,7 @@ func encode(w io.Writer, saved Saved) error {
 	for e := range h.All() {
 		l := line{
 			At: e.At, Kind: e.Kind.String(), Actor: h.Text(e.Actor), Queue: h.Text(e.Queue), Topic: h.Text(e.Topic),
-			N: e.N, Count: e.Count, Value: e.Value, Shard: e.Shard, Flag: e.Flag, Result: results[e.Result], Body: bodies[e.Body],
+			N: e.N, Count: e.Count, Attempt: e.Attempt, Value: e.Value, Shard: e.Shard, Flag: e.Flag, Result: results[e.Result], Body: bodies[e.Body],
 		}
 		var err error
 		if e.Detail != 0 {
@@ -137,6 +138,7 @@ func (b *builder) add(l line) error {
 		return fmt.Errorf("unknown kind %q", l.Kind)
 	case result < 0 || body < 0:
 		return fmt.Errorf("unknown result %q or body %q", l.Result, l.Body)
+	case kind == facts.Removed:
 	case l.Count < 0 || l.Count > 0 && int64(l.N)+int64(l.Count) > scenario.MaxMessages+1:
 		return fmt.Errorf("no scenario has %d messages from number %d on", l.Count, l.N)
 	}
@@ -153,7 +155,7 @@ func (b *builder) add(l line) error {
 	}
 	b.log.AddAt(l.At, facts.Event{
 		Kind: kind, Actor: b.log.Name(l.Actor), Queue: b.log.Name(l.Queue), Topic: b.log.Name(l.Topic), Detail: id,
-		N: l.N, Count: l.Count, Value: l.Value, Shard: l.Shard, Flag: l.Flag, Result: drivers.Result(result), Body: facts.Body(body),
+		N: l.N, Count: l.Count, Attempt: l.Attempt, Value: l.Value, Shard: l.Shard, Flag: l.Flag, Result: drivers.Result(result), Body: facts.Body(body),
 	})
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -30,6 +31,9 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Left:
 		return actor + " leaves"
 	case facts.Crashed:
+		if event.Flag {
+			return actor + " goes silent"
+		}
 		return actor + " crashes"
 	case facts.Disconnected:
 		return actor + " is disconnected" + cause(detail)
@@ -47,6 +51,7 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Delivered:
 		return actor + " gets " + messages + aside(
 			when(event.Flag, "redelivered"),
+			when(event.Attempt > 1, fmt.Sprint("the broker counts ", event.Attempt, " deliveries")),
 			when(event.Value != drivers.None, fmt.Sprint("offset ", event.Value)),
 			when(event.Shard != drivers.None, fmt.Sprint("shard ", event.Shard)),
 			death(detail), damage(&event),
@@ -54,7 +59,7 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Acked:
 		return actor + " acks " + messages
 	case facts.Requeued:
-		return actor + " requeues " + messages
+		return actor + " requeues " + messages + when(event.Value > 0, fmt.Sprint(", to come again in ", time.Duration(event.Value)))
 	case facts.Rejected:
 		return actor + " rejects " + messages
 	case facts.Republished:
@@ -70,6 +75,8 @@ func Describe(history facts.History, event facts.Event) string {
 		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
 	case facts.Found:
 		return "the last read finds " + messages + " in " + queue + aside(death(detail), damage(&event))
+	case facts.Removed:
+		return "the broker empties " + queue + when(event.Count > 0, fmt.Sprintf(", and counts %d messages", event.Count))
 	case facts.Fault:
 		return actor + when(event.Value > 0, fmt.Sprint(" node ", event.Value))
 	}

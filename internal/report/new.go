@@ -23,7 +23,7 @@ func NewScenario(s *scenario.Scenario) Scenario {
 func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
 	recipes := distinct(seen.Emulated)
 	return Result{
-		Scenario: s.ID, Target: target, Version: version,
+		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: timeLimits(s, target, seen.Status),
 		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),

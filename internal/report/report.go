@@ -84,19 +84,20 @@ type Scenario struct {
 
 // Result is one cell.
 type Result struct {
-	Scenario string                 `json:"scenario"`
-	Target   string                 `json:"target"`
-	Version  string                 `json:"version"`
-	Launcher string                 `json:"launcher,omitempty"`
-	Status   facts.Status           `json:"status"`
-	Code     string                 `json:"code,omitempty"`
-	Reason   string                 `json:"reason,omitempty"`
-	Emulated bool                   `json:"emulated"`
-	Recipes  []string               `json:"recipes,omitempty"` // what was emulated
-	Within   []string               `json:"within,omitempty"`  // time limits that the facts rest on
-	Facts    map[string]facts.Value `json:"facts"`
-	Figures  map[string]facts.Value `json:"figures"`
-	Rounds   map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
+	Scenario   string                 `json:"scenario"`
+	Target     string                 `json:"target"`
+	Version    string                 `json:"version"`
+	Parameters map[string]facts.Value `json:"parameters,omitempty"` // of a matrix's row
+	Launcher   string                 `json:"launcher,omitempty"`
+	Status     facts.Status           `json:"status"`
+	Code       string                 `json:"code,omitempty"`
+	Reason     string                 `json:"reason,omitempty"`
+	Emulated   bool                   `json:"emulated"`
+	Recipes    []string               `json:"recipes,omitempty"` // what was emulated
+	Within     []string               `json:"within,omitempty"`  // time limits that the facts rest on
+	Facts      map[string]facts.Value `json:"facts"`
+	Figures    map[string]facts.Value `json:"figures"`
+	Rounds     map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
 	scenario.Judgement
 	Unstable  bool              `json:"unstable,omitempty"`  // repeats disagreed
 	Variants  []Variant         `json:"variants,omitempty"`  // what the repeats of an unstable cell gave

@@ -29,20 +29,43 @@ func (s *script) stepOf(n int) *numbering {
 
 // message returns one of the step's messages, without its body.
 func (step *numbering) message(n int) drivers.Message {
-	m := drivers.Message{N: n, Topic: numbered(step.Topic, n), ID: numbered(step.ID, n), Headers: step.Headers}
+	m := drivers.Message{N: n, Topic: step.fill(step.Topic, n), ID: step.fill(step.ID, n), Headers: step.Headers}
 	shared := true
 	for key, value := range step.Headers {
-		if text, ok := value.(string); ok && strings.Contains(text, "{n}") {
+		if text, ok := value.(string); ok && strings.Contains(text, "{") {
 			if shared {
 				m.Headers, shared = maps.Clone(step.Headers), false
 			}
-			m.Headers[key] = numbered(text, n)
+			m.Headers[key] = step.fill(text, n)
 		}
 	}
 	return m
 }
 
-// A body is its message's number and a full stop, again and again: "12.12.12". So it has any size, and
+// fill puts a message's number and key into a text.
+func (step *numbering) fill(text string, n int) string {
+	if step.Keys > 0 {
+		text = strings.ReplaceAll(text, "{key}", strconv.Itoa((n-step.first)%step.Keys))
+	}
+	return numbered(text, n)
+}
+
+// giveBodies gives a batch fresh bodies, as a driver may keep them.
+func (step *numbering) giveBodies(batch []drivers.Message) {
+	if step.Body != nil {
+		for i := range batch {
+			batch[i].Body = []byte(step.fill(*step.Body, batch[i].N))
+		}
+		return
+	}
+	bodies := make([]byte, len(batch)*step.Size)
+	for i := range batch {
+		batch[i].Body = bodies[i*step.Size : (i+1)*step.Size : (i+1)*step.Size]
+		fillBody(batch[i].Body, batch[i].N)
+	}
+}
+
+// Unless its step has a text, a body is its message's number and a full stop, again and again: "12.12.12". So it has any size, and
 // no other message's body or a shifted copy of its own can pass for it.
 
 func bodyUnit(buffer []byte, n int) []byte {
@@ -64,6 +87,10 @@ func (s *script) checkBody(d *drivers.Delivery) facts.Body {
 		return facts.Intact
 	case d.Body == nil:
 		return facts.Unchecked
+	case step.Body != nil && string(d.Body) == step.fill(*step.Body, d.N):
+		return facts.Intact
+	case step.Body != nil:
+		return facts.Damaged
 	}
 	var buffer [24]byte
 	unit := bodyUnit(buffer[:0], d.N)

@@ -34,6 +34,8 @@ type consumer struct {
 	returning bool // it has lost a connection; for the watcher
 	gone      bool // it has crashed or stopped
 
+	inHand sync.Map // with keep_alive, each *task that has had no answer
+
 	turn chan struct{} // a lock that can be waited for under a context; guards the rest
 	handlerState
 }
@@ -73,22 +75,35 @@ func (t *trial) attach(step scenario.Step, do scenario.Consumer, members []drive
 			return err
 		}
 		t.workers.Go(c.watch)
+		if options.KeepAlive > 0 {
+			t.workers.Go(c.keepAlive)
+		}
 	}
 	return nil
 }
 
-func (t *trial) fetch(step scenario.Step, do scenario.Fetch) error {
+func (t *trial) fetch(step scenario.Step, do scenario.Fetch) (ending, error) {
 	fetcher, ok := t.session.(drivers.Fetcher)
 	if !ok {
-		return t.driverCannot("fetch messages")
+		return ending{}, t.driverCannot("fetch messages")
 	}
 	c := t.newConsumer(step, do.Consumer, do.Name, do.OnMessage)
 	close(c.watched)
-	return c.start(func(ctx context.Context) error {
+	err := c.start(func(ctx context.Context) error {
 		return c.connect(func(handle drivers.Handler) (drivers.Subscription, error) {
 			return fetcher.Fetch(ctx, do.Consumer, do.Count, handle)
 		})
 	})
+	if err != nil {
+		return ending{}, err
+	}
+	reply := map[string]facts.Value{"status": nil, "words": nil}
+	if fetched, ok := c.link.Load().sub.(drivers.Fetched); ok {
+		if code, words := fetched.Status(); code != "" {
+			reply["status"], reply["words"] = code, words
+		}
+	}
+	return ending{reply: reply}, nil
 }
 
 func (c *consumer) start(connect func(context.Context) error) error {
@@ -164,13 +179,24 @@ func (c *consumer) freeze() error {
 	return c.inTurn(func() {})
 }
 
-func (c *consumer) crash() error { return c.leave(facts.Crashed, drivers.Subscription.Crash) }
+func (c *consumer) crash(silent bool) error {
+	if !silent {
+		return c.leave(facts.Event{Kind: facts.Crashed}, drivers.Subscription.Crash)
+	}
+	return c.leave(facts.Event{Kind: facts.Crashed, Flag: true}, func(sub drivers.Subscription, ctx context.Context) error {
+		if staller, ok := sub.(drivers.Staller); ok {
+			return staller.Stall(ctx)
+		}
+		return c.t.driverCannot("make this consumer's connection go silent")
+	})
+}
 
-func (c *consumer) leave(kind facts.Kind, end func(drivers.Subscription, context.Context) error) error {
+func (c *consumer) leave(event facts.Event, end func(drivers.Subscription, context.Context) error) error {
 	if err := c.freeze(); err != nil {
 		return err
 	}
-	c.t.log.Add(facts.Event{Kind: kind, Actor: c.name})
+	event.Actor = c.name
+	c.t.log.Add(event)
 	if l := c.link.Load(); l != nil {
 		return c.goodbye(func(ctx context.Context) error { return end(l.sub, ctx) })
 	}
@@ -194,7 +220,7 @@ func (c *consumer) stop(how scenario.Leaving) error {
 			return err
 		}
 	}
-	return c.leave(facts.Left, drivers.Subscription.Close)
+	return c.leave(facts.Event{Kind: facts.Left}, drivers.Subscription.Close)
 }
 
 // finish takes no more messages, and acks those in hand. Acks wait until the broker knows, or each would

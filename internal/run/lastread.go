@@ -161,10 +161,10 @@ func finishedOffsets(h facts.History) facts.Tables[int64] {
 	return finished
 }
 
-// skippable lists the offsets that are not in doubt. After a fault or a raw call, an offset may have
+// skippable lists the offsets that are not in doubt. After a fault or a live change, an offset may have
 // been given to another message.
 func (r *lastRead) skippable(queue facts.Name) (spans []drivers.Span) {
-	if r.finished[queue] == nil || r.plan.Faults || len(r.plan.Calls) > 0 {
+	if r.finished[queue] == nil || r.plan.Faults || r.plan.Live {
 		return nil
 	}
 	var offsets []int64

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -11,15 +12,34 @@ import (
 // published adds the last message of a batch to p.events; one event serves a run of like messages.
 func (p *publisher) published(batch []drivers.Message, due time.Duration) {
 	m := &batch[len(batch)-1]
+	traits := p.traitsOf(m.N)
 	if len(batch) > 1 && batch[len(batch)-2].Topic == m.Topic {
-		if last := &p.events[len(p.events)-1]; last.Value == int64(due) {
+		if last := &p.events[len(p.events)-1]; last.Value == int64(due) && last.Detail == traits {
 			last.Count++
 			return
 		}
 	}
 	p.events = append(p.events, facts.Event{
-		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: p.traits,
+		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: traits,
+		Flag: p.Atomic == drivers.Abandon,
 	})
+}
+
+func (p *publisher) traitsOf(n int) facts.DetailID {
+	body := p.Size
+	if p.Body != nil {
+		body = len(p.fill(*p.Body, n))
+	}
+	traits, known := p.traits[body]
+	if !known {
+		size := body + len(p.ID)
+		for key, value := range p.Headers {
+			size += len(key) + len(fmt.Sprint(value))
+		}
+		traits = p.t.log.Detail(facts.Detail{Size: size, Body: body, Limits: drivers.Limits{TTL: p.TTL}})
+		p.traits[body] = traits
+	}
+	return traits
 }
 
 // answered records a batch's outcomes, and tells whether any was unknown, and any a refusal. since is

@@ -12,64 +12,81 @@ import (
 // script is a cell made ready to run.
 type script struct {
 	Cell
-	index         int
-	steps         []scenario.Step
-	plan          drivers.Plan
-	members       map[int][]drivers.Consumer // by the index of a consumer or fetch step
-	faults        []scenario.Step
-	pauses        time.Duration // roughly how long it will spend waiting for time to pass
-	numberings    []numbering   // of the publish and request steps, in order
-	timeLabels    []string      // of the steps from whose beginning a consumer starts
-	shortestTimer time.Duration // of those that a stall could make run out too early
-	spoiled       []string      // why each earlier try does not count
-	names         []string      // a namespace for each time that it runs
+	index          int
+	steps          []scenario.Step
+	plan           drivers.Plan
+	members        map[int][]drivers.Consumer // by the index of a consumer or fetch step
+	faults         []scenario.Step
+	pauses         time.Duration // roughly how long it will spend waiting for time to pass
+	numberings     []numbering   // of the publish and request steps, in order
+	timeLabels     []string      // of the steps from whose beginning a consumer starts
+	shortestTimer  time.Duration // of those that a stall could make run out too early
+	countsAttempts bool          // a handler needs to know the attempt at once
+	spoiled        []string      // why each earlier try does not count
+	names          []string      // a namespace for each time that it runs
 }
 
 func prepare(index int, cell Cell) *script {
 	s := &script{Cell: cell, index: index, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}, shortestTimer: longStall}
-	places, numbered := map[string]int{}, 0
 	for i, step := range s.steps {
-		switch do := step.Do.(type) {
-		case scenario.Queue:
-			s.plan.Queues = append(s.plan.Queues, do.Queue)
-			s.timers(do.Expires, do.AckTimeout, orZero(do.TTL))
-		case scenario.Consumer:
-			for _, name := range do.Names {
-				member := do.Consumer
-				member.Name, member.Index = name, places[do.Queue]
-				places[do.Queue]++
-				s.members[i] = append(s.members[i], member)
-			}
-			s.plan.Consumers = append(s.plan.Consumers, s.members[i]...)
-			s.timers(do.Work)
-			s.timeLabels = append(s.timeLabels, do.FromLabel)
-		case scenario.Fetch:
-			s.plan.Fetches = append(s.plan.Fetches, do.Consumer)
-		case scenario.Publish:
-			s.numberings = append(s.numberings, numbering{numbered + 1, do})
-			numbered += do.Count
-			if do.Request {
-				s.plan.Requests = append(s.plan.Requests, do.Publishing)
-			} else {
-				s.plan.Publishings = append(s.plan.Publishings, do.Publishing)
-			}
-			s.timers(do.Timeout, orZero(do.TTL))
-		case scenario.API:
-			s.plan.Calls = append(s.plan.Calls, do.Call)
-			s.timers(do.Within)
-		case scenario.Await:
-			s.timers(do.Within)
-		case scenario.Wait:
-			s.timers(do.For)
-		case scenario.Fault:
-			s.faults = append(s.faults, step)
+		operationOf(step).plan(s, i, step.Do)
+		s.plan.Words = append(s.plan.Words, step.Words...)
+	}
+	slices.Sort(s.plan.Words)
+	s.plan.Words = slices.Compact(s.plan.Words)
+	s.plan.Topology, s.plan.Timed = cell.Scenario.Topology, cell.Scenario.Timed
+	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
+	return s
+}
+
+func (s *script) planConsumers(index int, do scenario.Consumer) {
+	place := 0
+	for _, earlier := range s.plan.Consumers {
+		if earlier.Queue == do.Queue {
+			place++
 		}
 	}
-	s.plan.Topology = cell.Scenario.Topology
-	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
-	s.plan.Faults = len(s.faults) > 0
-	s.plan.Timed = cell.Scenario.Rounds > 0 || slices.Contains(cell.Scenario.Tags, "cost")
-	return s
+	for i, name := range do.Names {
+		member := do.Consumer
+		member.Name, member.Index = name, place+i
+		s.members[index] = append(s.members[index], member)
+	}
+	s.plan.Consumers = append(s.plan.Consumers, s.members[index]...)
+	s.timers(do.Work)
+	s.planActions(do.OnMessage)
+	s.timeLabels = append(s.timeLabels, do.FromLabel)
+}
+
+func (s *script) planActions(actions []scenario.Action) {
+	s.countsAttempts = s.countsAttempts || slices.ContainsFunc(actions, func(a scenario.Action) bool { return a.If != nil })
+	for _, a := range scenario.Leaves(actions) {
+		s.countsAttempts = s.countsAttempts || a.Delays != nil
+		s.timers(a.Delays...)
+	}
+}
+
+func (s *script) planPublish(_ int, do scenario.Publish) {
+	first := 1
+	if last := len(s.numberings) - 1; last >= 0 {
+		first = s.numberings[last].first + s.numberings[last].Count
+	}
+	s.numberings = append(s.numberings, numbering{first, do})
+	if do.Request {
+		s.plan.Requests = append(s.plan.Requests, do.Publishing)
+	} else {
+		s.plan.Publishings = append(s.plan.Publishings, do.Publishing)
+	}
+	s.timers(do.Timeout, orZero(do.TTL))
+}
+
+func (s *script) timersOf(q drivers.Queue) {
+	s.timers(q.Expires, q.AckTimeout, orZero(q.TTL))
+	s.timers(q.Backoff...)
+}
+
+// supported says why a cell cannot run, if that is known without a broker. What the protocol lacks comes first.
+func (s *script) supported(name string) error {
+	return cmp.Or(s.Broker.Driver.Supports(s.cell(name)), s.checkWords())
 }
 
 func (s *script) timers(times ...time.Duration) {

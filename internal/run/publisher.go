@@ -27,7 +27,7 @@ type publisher struct {
 	t      *trial
 	label  string
 	name   facts.Name
-	traits facts.DetailID // what its messages share
+	traits map[int]facts.DetailID // what its messages share, by the size of their bodies
 
 	wanted context.Context // ends when a stop step names it
 	stop   context.CancelFunc
@@ -43,13 +43,9 @@ func (t *trial) publish(index int, do scenario.Publish) (ending, error) {
 	p := &publisher{
 		numbering: numbering{t.numbered + 1, do}, t: t, label: label,
 		name: t.log.Name(cmp.Or(label, fmt.Sprintf("publisher-%d", index+1))), ended: make(chan struct{}),
+		traits: map[int]facts.DetailID{},
 	}
 	t.numbered += do.Count
-	size := do.Size + len(do.ID)
-	for key, value := range do.Headers {
-		size += len(key) + len(fmt.Sprint(value))
-	}
-	p.traits = t.log.Detail(facts.Detail{Size: size, Body: do.Size, Limits: drivers.Limits{TTL: do.TTL}})
 	p.wanted, p.stop = context.WithCancel(t.ctx)
 	if err := p.begin(); err != nil {
 		return ending{}, err
@@ -142,6 +138,8 @@ func (p *publisher) run() error {
 	size := max(1, min(batchSize, batchBytes/max(1, p.Size)))
 	if p.Request || p.Confirm == drivers.ConfirmEach {
 		size = 1
+	} else if p.Atomic != "" {
+		size = p.Count
 	}
 	batch, outcomes := make([]drivers.Message, 0, size), make([]drivers.Outcome, size)
 	began := p.t.log.Now()
@@ -158,11 +156,7 @@ func (p *publisher) run() error {
 			p.published(batch, p.due(began, now, i))
 		}
 		p.t.log.AddAt(now, p.events...)
-		bodies := make([]byte, len(batch)*p.Size) // fresh, as a driver may keep them
-		for i := range batch {
-			batch[i].Body = bodies[i*p.Size : (i+1)*p.Size : (i+1)*p.Size]
-			fillBody(batch[i].Body, batch[i].N)
-		}
+		p.giveBodies(batch)
 		if err := p.send(batch, outcomes[:len(batch)]); err != nil {
 			return err
 		}

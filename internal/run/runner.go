@@ -49,7 +49,7 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 	for i, cell := range cells {
 		s := prepare(i, cell)
 		// The version of an attached server is needed to judge even an unsupported cell.
-		if err := cmp.Or(s.Broker.Driver.Supports(s.cell("")), s.checkUpgrades()); err != nil && cell.Version != "" {
+		if err := cmp.Or(s.supported(""), s.checkUpgrades()); err != nil && cell.Version != "" {
 			r.Done(Outcome{Index: i, Cell: cell, Seen: failed(err)})
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -29,11 +30,11 @@ func (t *trial) takeSteps() error {
 		}
 		t.log.Add(facts.Event{
 			Kind: facts.StepBegan, N: int32(i + 1), Actor: t.log.Name(step.Label),
-			Detail: t.log.Detail(facts.Detail{Text: summary(step)}),
+			Detail: t.log.Detail(facts.Detail{Text: strings.TrimSpace(step.Word + " " + operationOf(step).subject(step.Do))}),
 		})
 		var end ending
 		err := survey.around(step, func() (err error) {
-			end, err = t.take(i, step)
+			end, err = operationOf(step).take(t, i, step.Do)
 			return err
 		})
 		if err = t.cause(err); err != nil {
@@ -77,39 +78,6 @@ func (t *trial) cause(err error) error {
 	return err
 }
 
-func (t *trial) take(index int, step scenario.Step) (ending, error) {
-	switch do := step.Do.(type) {
-	case scenario.Queue:
-		return ending{}, t.declare(do.Queue)
-	case scenario.Consumer:
-		return ending{}, t.attach(step, do, t.members[index])
-	case scenario.Fetch:
-		return ending{}, t.fetch(step, do)
-	case scenario.Publish:
-		return t.publish(index, do)
-	case scenario.Crash:
-		return ending{}, t.eachNamed(do.Name, (*consumer).crash)
-	case scenario.Stop:
-		if err := t.stopPublisher(do.Name); err != nil {
-			return ending{}, err
-		}
-		return ending{}, t.eachNamed(do.Name, func(c *consumer) error { return c.stop(do.How) })
-	case scenario.Await:
-		return t.await(do)
-	case scenario.Wait:
-		return ending{}, sleep(t.ctx, do.For)
-	case scenario.Settle:
-		return ending{}, t.settle()
-	case scenario.Record:
-		return t.record(step.Word, do.Facts)
-	case scenario.API:
-		return t.callAPI(do)
-	case scenario.Fault:
-		return ending{}, t.fault(launch.Fault(step.Word), do)
-	}
-	return ending{}, fmt.Errorf("no way to run a %T", step.Do)
-}
-
 func (t *trial) endStep(index int, end ending) {
 	var detail facts.Detail
 	if end.mishap != nil {
@@ -130,6 +98,34 @@ func (t *trial) declare(queue drivers.Queue) error {
 		}
 		return err
 	})
+}
+
+func (t *trial) change(change drivers.Change) error {
+	changer, ok := t.session.(drivers.Changer)
+	if !ok {
+		return t.driverCannot(string(change.Word) + " a queue")
+	}
+	began := t.log.Now()
+	return t.persist(t.ctx, func(ctx context.Context) error {
+		removal, err := changer.Change(ctx, change)
+		if err == nil && removal != nil {
+			if t.plan.Faults { // a try whose answer was lost may have taken the rest
+				removal.Count = drivers.None
+			}
+			t.log.Add(facts.Event{
+				Kind: facts.Removed, Queue: t.log.Name(change.Queue.Name), Value: int64(began), Count: int32(removal.Count), Flag: removal.Held,
+			})
+		}
+		return err
+	})
+}
+
+func (t *trial) makeUser(user drivers.User) error {
+	maker, ok := t.session.(drivers.UserMaker)
+	if !ok {
+		return t.driverCannot("make a user")
+	}
+	return t.persist(t.ctx, func(ctx context.Context) error { return maker.MakeUser(ctx, user) })
 }
 
 func (t *trial) fault(fault launch.Fault, do scenario.Fault) error {
@@ -153,32 +149,4 @@ func (t *trial) fault(fault launch.Fault, do scenario.Fault) error {
 	return t.site.crew.meet(t.ctx, &order{fault: fault, node: node, version: t.upgradeOf(do), begin: func() {
 		t.log.Add(facts.Event{Kind: facts.Fault, Actor: t.log.Name(string(fault)), Value: int64(node)})
 	}})
-}
-
-// summary words a step for the history.
-func summary(step scenario.Step) string {
-	var subject string
-	switch do := step.Do.(type) {
-	case scenario.Queue:
-		subject = do.Name
-	case scenario.Consumer:
-		subject = do.Name
-	case scenario.Fetch:
-		subject = fmt.Sprintf("%d from %s", do.Count, do.Queue)
-	case scenario.Publish:
-		subject = fmt.Sprintf("%d to %s", do.Count, do.Topic)
-	case scenario.Crash:
-		subject = do.Name
-	case scenario.Stop:
-		subject = do.Name
-	case scenario.Await:
-		subject = do.Until.Source
-	case scenario.Wait:
-		subject = do.For.String()
-	case scenario.API:
-		subject = do.Subject + do.Path
-	default:
-		return step.Word
-	}
-	return step.Word + " " + subject
 }

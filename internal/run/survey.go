@@ -34,29 +34,27 @@ func (t *trial) newSurveyor() *surveyor {
 
 // around takes a step, with the surveys that it calls for. None is needed until a message is sent.
 func (s *surveyor) around(step scenario.Step, take func() error) error {
-	switch step.Do.(type) {
-	case scenario.Publish:
+	if _, sends := step.Do.(scenario.Publish); sends {
 		if err := s.catchUp(); err != nil {
 			return err
 		}
-	case scenario.Queue, scenario.API, scenario.Consumer, scenario.Fetch, scenario.Stop, scenario.Crash:
-		if s.broker == nil || s.numbered == 0 {
-			break
-		}
-		if _, raw := step.Do.(scenario.API); raw && !s.plan.Faults {
-			s.lookForExpired()
-		}
-		if !s.due {
-			s.due, s.began = true, s.log.Now()
-		}
-		s.routes.change()
-		err := take()
-		if err != nil && (!step.MayFail || !isRefusal(err)) {
-			return err
-		}
-		return cmp.Or(s.catchUp(), err)
 	}
-	return take()
+	if !operationOf(step).reroutes || s.broker == nil || s.numbered == 0 {
+		return take()
+	}
+	_, raw := step.Do.(scenario.API)
+	if _, change := step.Do.(scenario.Change); (raw || change) && !s.plan.Faults {
+		s.lookForExpired()
+	}
+	if !s.due {
+		s.due, s.began = true, s.log.Now()
+	}
+	s.routes.change()
+	err := take()
+	if err != nil && (!step.MayFail || !isRefusal(err)) {
+		return err
+	}
+	return cmp.Or(s.catchUp(), err)
 }
 
 // lookForExpired precedes a change. Nothing else shows that an expired message took the old dead-letter route.

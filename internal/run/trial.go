@@ -52,7 +52,7 @@ func (s *site) perform(ctx context.Context, script *script, name string) (facts.
 	t := &trial{
 		script: script, site: s,
 		beganAt: map[string]time.Time{}, counted: map[facts.Probe]reading{},
-		attempts: newAttempts(script.steps),
+		attempts: newAttempts(script.countsAttempts),
 	}
 	if err := t.open(ctx, name); err != nil {
 		return notStarted(err), err
@@ -101,7 +101,7 @@ func (t *trial) open(ctx context.Context, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := t.Broker.Driver.Supports(t.cell(name)); err != nil {
+	if err := t.supported(name); err != nil {
 		return err
 	}
 	hung := fmt.Errorf("%s stopped answering: it did not open a cell within %v", t.Broker.Title, openTimeout)

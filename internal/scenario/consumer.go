@@ -6,32 +6,35 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
-func (p *parser) consumer(*Step) form {
+func (p *parser) consumer(step *Step) form {
 	c := Consumer{OnMessage: []Action{{Verb: Ack}}}
 	count, ack, flush := 0, "manual", true
 	return form{
 		options: options{
-			required(opt("name", word, &c.Name, "The consumer's name.")),
+			labs(required(opt("name", word, &c.Name, "The consumer's name."))),
 			opt("queue", word, &c.Queue, "The queue that it reads."),
 			opt("undeclared", boolean, &c.Undeclared, "Says that no queue step has declared that queue."),
 			opt("topics", filled(listOf(pattern)), &c.Topics, "In place of queue: the topics of a plain subscriber."),
-			opt("count", whole(1, maxConsumers), &count, "Makes several, named NAME-1, NAME-2 and so on. NAME then means them all."),
+			labs(opt("count", whole(1, maxConsumers), &count, "Makes several, named NAME-1, NAME-2 and so on. NAME then means them all.")),
 			opt("prefetch", whole(0, math.MaxUint16), &c.Prefetch, "How many messages it may hold. The default, 0, is no limit."),
 			opt("ack", oneOf("manual", "auto"), &ack, "With auto, a message is finished once it is sent. The default is manual."),
-			opt("on_message", p.actions(), &c.OnMessage, "What it does with a delivery. In a list, the last repeats. The default is ack."),
+			labs(opt("on_message", p.actions(), &c.OnMessage, "What it does with a delivery. In a list, the last repeats. The default is ack.")),
 			opt("stop_after", whole(1, math.MaxInt32), &c.StopAfter, "It takes this many deliveries, and no more."),
-			opt("work", duration(0, maxTime), &c.Work, "The time that each message takes."),
+			labs(opt("work", duration(0, maxTime), &c.Work, "The time that each message takes.")),
+			opt("keep_alive", duration(time.Millisecond, maxTime), &c.KeepAlive, "Says this often that a message in work or on hold is still in hand."),
 			opt("priority", pointer(whole[int64](math.MinInt32, math.MaxInt32)), &c.Priority, "Its priority among the queue's consumers."),
 			opt("from", p.start(&c.FromLabel), &c.From, "Gives it a cursor of its own, which starts here."),
 			opt("flush", boolean, &flush, "With false, the next step does not wait for the broker to know of it."),
 			opt("node", p.nodeNumber(), &c.Node, "The node that it connects to."),
+			p.userOption(&c.User),
 		},
 		finish: func(n *node) Operation {
-			c.AutoAck, c.NoFlush, c.Uses = ack == "auto", !flush, usesOf(c.OnMessage)
+			c.AutoAck, c.NoFlush, c.Uses = ack == "auto", !flush, usesOf(step, c.OnMessage)
 			c.Names = []string{c.Name}
 			if count > 0 {
 				c.Names = make([]string, count)
@@ -57,28 +60,35 @@ func checkConsumer(n *node, c Consumer) {
 	default:
 		refuse(n, "undeclared", "undeclared has no effect without queue; remove it")
 	}
-	if c.AutoAck && (c.Uses.Requeue || c.Uses.DelayedRequeue || c.Uses.Reject) {
+	if c.AutoAck && (c.Uses.Requeue || c.Uses.Retry != nil || c.Uses.AckAll || c.Uses.Reject) {
 		refuse(n, "on_message", "with ack: auto a message is already finished, and cannot be requeued or rejected; remove ack: auto")
+	}
+	if c.AutoAck {
+		refuse(n, "keep_alive", "with ack: auto a message is already finished, so keep_alive has no effect; remove one of them")
+	}
+	if c.Work == 0 && !slices.ContainsFunc(Leaves(c.OnMessage), func(a Action) bool { return a.Verb == Hold || a.Verb == Block }) {
+		refuse(n, "keep_alive", "keep_alive has no effect on a consumer that answers at once; add work, or hold")
 	}
 	if c.StopAfter > 0 && len(c.OnMessage) > c.StopAfter {
 		refuse(n, "stop_after", "on_message has %d actions, and those after the first %d would be ignored; remove them", len(c.OnMessage), c.StopAfter)
 	}
 }
 
-func (p *parser) fetch(*Step) form {
+func (p *parser) fetch(step *Step) form {
 	f := Fetch{Count: 1, OnMessage: []Action{{Verb: Ack}}}
 	return form{
 		options: options{
-			required(opt("name", word, &f.Name, "A name for what it gets. Several fetches may share one.")),
+			labs(required(opt("name", word, &f.Name, "A name for what it gets. Several fetches may share one."))),
 			required(opt("queue", word, &f.Queue, "The queue that it asks.")),
 			opt("undeclared", boolean, &f.Undeclared, "Says that no queue step has declared that queue."),
-			opt("count", whole(1, maxMessages), &f.Count, "The most that it takes. The default is 1."),
-			opt("on_message", p.actions(), &f.OnMessage, "What it does with a delivery. In a list, the last repeats. The default is ack."),
+			labs(opt("count", whole(1, maxMessages), &f.Count, "The most that it takes. The default is 1.")),
+			labs(opt("on_message", p.actions(), &f.OnMessage, "What it does with a delivery. In a list, the last repeats. The default is ack.")),
 			opt("node", p.nodeNumber(), &f.Node, "The node that it connects to."),
+			p.userOption(&f.User),
 		},
 		finish: func(n *node) Operation {
-			f.Uses = usesOf(f.OnMessage)
-			if slices.ContainsFunc(leaves(f.OnMessage), func(a Action) bool { return a.Verb == Block }) {
+			f.Uses = usesOf(step, f.OnMessage)
+			if slices.ContainsFunc(Leaves(f.OnMessage), func(a Action) bool { return a.Verb == Block }) {
 				refuse(n, "on_message", "a fetch that blocks would never end; use hold")
 			}
 			p.attach(n, f.Consumer, []string{f.Name}, true)
@@ -155,10 +165,11 @@ func (p *parser) start(label *string) kind[*drivers.Start] {
 	}}
 }
 
-func (p *parser) crash(*Step) form {
-	var c Crash
+// crash reads a stall step too.
+func (p *parser) crash(step *Step) form {
+	c := Crash{Silent: step.Word == "stall"}
 	return form{
-		options: options{short(opt("name", word, &c.Name, "The consumer, or all that go by this name."))},
+		options: options{labs(short(opt("name", word, &c.Name, "The consumer, or all that go by this name.")))},
 		finish: func(n *node) Operation {
 			p.leave(n, c.Name, func(on *names) []string { return on.consumers })
 			return c
@@ -170,8 +181,8 @@ func (p *parser) stop(*Step) form {
 	s := Stop{How: Drain}
 	return form{
 		options: options{
-			short(opt("name", word, &s.Name, "The consumer, all that go by this name, or the label of a background publisher.")),
-			opt("how", oneOf(Drain, Unsubscribe, Close), &s.How, "How a consumer leaves. The default is drain."),
+			labs(short(opt("name", word, &s.Name, "The consumer, all that go by this name, or the label of a background publisher."))),
+			labs(opt("how", oneOf(Drain, Unsubscribe, Close), &s.How, "How a consumer leaves. The default is drain.")),
 		},
 		finish: func(n *node) Operation {
 			if slices.Contains(p.anywhere.background, s.Name) {

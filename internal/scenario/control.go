@@ -73,12 +73,12 @@ func (p *parser) api(*Step) form {
 	var a API
 	return form{
 		options: options{
-			opt("subject", word, &a.Subject, "For an API that is made of requests: the subject."),
-			opt("method", word, &a.Method, "For an HTTP API: the method."),
-			opt("path", prose, &a.Path, "For an HTTP API: the path, where {vhost} stands for the cell's."),
-			opt("body", callBody, &a.Body, "Text is sent as it is, and anything else as JSON."),
-			opt("until", p.condition(expression.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply."),
-			opt("within", p.span(), &a.Within, "Stops repeating after this time, with the step not ok."),
+			labs(opt("subject", word, &a.Subject, "For an API that is made of requests: the subject.")),
+			labs(opt("method", word, &a.Method, "For an HTTP API: the method.")),
+			labs(opt("path", prose, &a.Path, "For an HTTP API: the path, where {vhost} stands for the cell's.")),
+			labs(opt("body", callBody, &a.Body, "Text is sent as it is, and anything else as JSON.")),
+			labs(opt("until", p.condition(expression.OnReply, allFacts), &a.Until, "Repeats the call until this is true of reply.")),
+			labs(opt("within", p.span(), &a.Within, "Stops repeating after this time, with the step not ok.")),
 		},
 		needsOne: true,
 		finish: func(n *node) Operation {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 type cells struct {
 	targets  []string
 	versions *semver.Constraints // nil is all
+	where    *expression.Expr    // nil is all
 }
 
 // expectation is an entry of expect.
@@ -55,7 +57,25 @@ func (p *parser) cellOptions(c *cells) options {
 	return options{
 		opt("targets", then(p.targetList(), p.narrow), &c.targets, "The targets that it is about. The default is all."),
 		opt("versions", versionRange, &c.versions, `The versions that it is about, such as ">=4.0". The default is all.`),
+		opt("where", p.rowCondition(), &c.where, "A condition over the names of the matrix, for the rows that it is about."),
 	}
+}
+
+// rowCondition is tried at once, so that one which cannot be worked out does not just match nothing.
+func (p *parser) rowCondition() kind[*expression.Expr] {
+	return then(p.condition(expression.OverFacts, func(*names) []string { return nil }), func(n *node, where *expression.Expr) *expression.Expr {
+		p.check(n, func(on *names) string {
+			if where == nil {
+				return ""
+			}
+			env := expression.Env{Target: on.target, Version: p.roster.brokerOf(on.target).DefaultVersion}
+			if _, err := where.Holds(context.Background(), env); err != nil {
+				return err.Error()
+			}
+			return ""
+		})
+		return where
+	})
 }
 
 func (p *parser) expectation() kind[expectation] {

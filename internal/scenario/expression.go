@@ -26,7 +26,7 @@ func (p *parser) expression(scope expression.Scope, list func(*names) []string) 
 	return kind[*expression.Expr]{typed("string", "number", "boolean"), func(n *node) *expression.Expr {
 		return p.compile(n, func(on *names) expression.Scope {
 			scope.Consumers, scope.Queues, scope.Labels = on.consumers, on.queues, on.labels
-			scope.Facts, scope.HasAPI = list(on), on.hasAPI
+			scope.Facts, scope.HasAPI, scope.Parameters = list(on), on.hasAPI, p.parameters
 			return scope
 		})
 	}}
@@ -119,14 +119,24 @@ func (p *parser) checkValueName(value *node) {
 	name := value.Name()
 	if value.IsNull() && !idPattern.MatchString(name) {
 		value.Errorf("inside {...} a comma ends a value, so put an expression that holds one in quotes")
-	} else if err := expression.CheckName(name); err != nil {
-		value.Key.Errorf("%v", err)
-	} else if name == statusFact || name == "target" || name == "version" {
-		value.Key.Errorf("%q already stands for the cell's %[1]s; choose another name", name)
+	} else if _, taken := p.parameters[name]; taken {
+		value.Key.Errorf("%q is already a name of the matrix; choose another", name)
+	} else {
+		checkName(value)
 	}
 	p.check(value.Key, func(on *names) string {
 		return cmp.Or(taken(name, "fact", on.facts), taken(name, "figure", on.figures))
 	})
+}
+
+// checkName checks that expressions can read a value by its key.
+func checkName(value *node) {
+	name := value.Name()
+	if err := expression.CheckName(name); err != nil {
+		value.Key.Errorf("%v", err)
+	} else if name == statusFact || name == "target" || name == "version" {
+		value.Key.Errorf("%q already stands for the cell's %[1]s; choose another name", name)
+	}
 }
 
 func (p *parser) addValue(name string, place expression.Place, takes taking) {

@@ -19,6 +19,9 @@ func (p *parser) hash(also ...string) string {
 			deciding[key] = p.normal(value)
 		}
 	}
+	if p.parameters != nil {
+		deciding["parameters"] = p.parameters
+	}
 	data, _ := json.Marshal(deciding) // JSON values always encode, with their keys in order
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:8])

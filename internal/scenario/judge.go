@@ -76,6 +76,11 @@ func (c cells) include(target, version string) bool {
 	if !slices.Contains(c.targets, target) {
 		return false
 	}
+	if c.where != nil {
+		if holds := c.where.Judge(nil, target, version); holds == nil || !*holds {
+			return false
+		}
+	}
 	if c.versions == nil {
 		return true
 	}

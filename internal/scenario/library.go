@@ -14,7 +14,6 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/suggest"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
 	"github.com/brokerlab/brokerlab/scenarios"
 )
 
@@ -25,8 +24,11 @@ var families = []family{
 	{"sharing", "Sharing work"},
 	{"pubsub", "Publish, subscribe, request"},
 	{"workers", "Workers that fail"},
+	{"jobs", "Long jobs, retries and acks"},
 	{"dead-letters", "Dead letters and expiry"},
 	{"queue-types", "Queue types"},
+	{"publishing", "Transactions, limits and permissions"},
+	{"live-changes", "Changes to a live queue"},
 	{"streams", "Streams"},
 	{"sharding", "Sharding"},
 	{"known-changes", "Known changes between versions"},
@@ -43,7 +45,7 @@ func rank(folder string) int {
 }
 
 func inOrder(a, b *Scenario) int {
-	return cmp.Or(rank(a.Family)-rank(b.Family), strings.Compare(a.ID, b.ID))
+	return cmp.Or(rank(a.Family)-rank(b.Family), strings.Compare(a.FileID, b.FileID))
 }
 
 // Library is the catalogue together with the brokers that scenarios are checked against. A file of the
@@ -74,41 +76,44 @@ func newLibrary(files fs.FS, brokers roster) (*Library, error) {
 }
 
 // read parses some of the catalogue.
-func (l *Library) read(ids []string) ([]*Scenario, error) {
-	parsers := make([]*parser, len(ids))
+func (l *Library) read(ids []string, set lists) ([]*Scenario, error) {
+	parsers := make([][]*parser, len(ids))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, id := range ids {
 		group.Go(func() error {
 			data, err := fs.ReadFile(l.files, l.paths[id])
-			parsers[i] = l.parse(id, data)
+			parsers[i] = l.parse(id, data, set)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return gather(parsers)
+	return gather(slices.Concat(parsers...))
 }
 
-func (l *Library) parse(id string, data []byte) *parser {
-	p := newParser(l.roster)
-	p.catalogue = true
-	p.read(yamlfile.Parse(path.Join("scenarios", l.paths[id]), data))
-
-	s := p.scenario
-	s.Family = path.Dir(l.paths[id])
-	s.FamilyTitle = s.Family
-	if i := rank(s.Family); i < len(families) {
-		s.FamilyTitle = families[i].title
+func (l *Library) parse(id string, data []byte, set lists) []*parser {
+	rows := readRows(path.Join("scenarios", l.paths[id]), data, set, func() *parser {
+		p := newParser(l.roster)
+		p.catalogue = true
+		return p
+	})
+	for _, p := range rows {
+		s := p.scenario
+		s.Family = path.Dir(l.paths[id])
+		s.FamilyTitle = s.Family
+		if i := rank(s.Family); i < len(families) {
+			s.FamilyTitle = families[i].title
+		}
+		if s.FileID != id && p.file.Err() == nil {
+			p.file.Root.Get("id").Errorf("in the catalogue, the id must be the file's name, %q", id)
+		}
+		if s.Fixes != "" && l.paths[s.Fixes] == "" {
+			p.file.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", s.Fixes, suggest.Hint(s.Fixes, l.ids))
+		}
 	}
-	if s.ID != id {
-		p.file.Root.Get("id").Errorf("in the catalogue, the id must be the file's name, %q", id)
-	}
-	if s.Fixes != "" && l.paths[s.Fixes] == "" {
-		p.file.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", s.Fixes, suggest.Hint(s.Fixes, l.ids))
-	}
-	return p
+	return rows
 }
 
 // gather returns the scenarios of several files in order, or the mistakes in all of them.
@@ -122,12 +127,12 @@ func gather(parsers []*parser) ([]*Scenario, error) {
 		} else if id != "" {
 			paths[id] = p.file.Path
 		}
-		all, mistakes = append(all, p.scenario), append(mistakes, p.file.Err())
+		all, mistakes = append(all, p.scenario), append(mistakes, p.err())
 	}
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(all, inOrder)
+	slices.SortStableFunc(all, inOrder) // rows keep the order of their lists
 	return all, nil
 }
 

@@ -26,6 +26,10 @@ const (
 	maxNodes       = 9
 	maxShards      = 256
 	maxRounds      = 100
+	maxDelays      = 100
+	maxRows        = 200     // of a matrix
+	maxAtomic      = 1 << 30 // bytes of one atomic publish, which the lab builds at once
+	maxAtomicCount = 100_000
 	maxRate        = 10_000_000
 	maxTime        = 24 * time.Hour       // of anything that the lab waits for
 	maxLifetime    = 365 * 24 * time.Hour // of anything that only the broker times

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -19,8 +20,10 @@ type names struct {
 	fetches    []string
 	gone       map[string]bool // members that crashed or stopped
 	labels     []string
-	background []string // labels of publishers that still run
-	faults     []string // words of steps
+	users      []string
+	settings   map[string]drivers.Queue // of each declared queue, as the steps so far have left it
+	background []string                 // labels of publishers that still run
+	faults     []string                 // words of steps
 	hasAPI     bool
 
 	recorded []string // facts that steps take
@@ -31,7 +34,7 @@ type names struct {
 }
 
 func newNames(target string) *names {
-	return &names{target: target, members: map[string][]string{}, gone: map[string]bool{}}
+	return &names{target: target, members: map[string][]string{}, gone: map[string]bool{}, settings: map[string]drivers.Queue{}}
 }
 
 // finding is a mistake that holds on some targets, and maybe not on others.

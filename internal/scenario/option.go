@@ -24,6 +24,7 @@ type option struct {
 	read      func(*node)
 	required  bool
 	short     bool // a value that stands in place of the whole map is this option
+	labs      bool // the lab serves it, so no driver need know of it
 }
 
 // opt makes an option that is read into a variable. An absent option leaves the variable's default.
@@ -33,6 +34,12 @@ func opt[V any](name string, k kind[V], into *V, doc string) option {
 
 func required(o option) option {
 	o.required = true
+	return o
+}
+
+// labs marks an option that the lab serves by itself, or that is inseparable from its step. Any other is a [drivers.Word].
+func labs(o option) option {
+	o.labs = true
 	return o
 }
 
@@ -111,6 +118,13 @@ func whole[V int | int64](least, most V) kind[V] {
 	return kind[V]{
 		schema{"type": "integer", "minimum": least, "maximum": most},
 		func(n *node) V { return V(n.Int(int64(least), int64(most))) },
+	}
+}
+
+func byteCount[V int | int64](most V) kind[V] {
+	return kind[V]{
+		anyOf(whole(0, most).schema, schema{"type": "string", "pattern": `^[0-9.]+ ?([kKMG]i?)?B$`}),
+		func(n *node) V { return V(n.Bytes(0, int64(most))) },
 	}
 }
 

@@ -1,20 +1,23 @@
 package scenario
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/expression"
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // parser reads one file. Mistakes go to the file's nodes.
 type parser struct {
-	file      *yamlfile.File
-	roster    roster
-	catalogue bool // names of targets that the program lacks are passed over
-	scenario  *Scenario
+	file       *yamlfile.File
+	roster     roster
+	catalogue  bool // names of targets that the program lacks are passed over
+	scenario   *Scenario
+	parameters map[string]facts.Value // of its row
 
 	current   []string          // the targets of the step or entry being read
 	mentioned []string          // the targets that the file names, by their own names or their brokers'
@@ -27,20 +30,24 @@ type parser struct {
 	normalSteps []any // for the hash
 }
 
-// Parse reads one scenario file against the brokers. The error lists every mistake.
+// Parse reads a file with one scenario against the brokers. The error lists every mistake.
 func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error) {
-	p := parseFile(path, data, brokers)
-	if err := p.file.Err(); err != nil {
+	rows, err := gather(parseFile(path, data, brokers, nil))
+	switch {
+	case err != nil:
 		return nil, err
+	case len(rows) > 1:
+		return nil, mistakef("%s has a matrix of %d rows, where one scenario is wanted", path, len(rows))
 	}
-	return p.scenario, nil
+	return rows[0], nil
 }
 
-func parseFile(path string, data []byte, brokers roster) *parser {
-	p := newParser(brokers)
-	p.scenario.Path = path
-	p.read(yamlfile.Parse(path, data))
-	return p
+func parseFile(path string, data []byte, brokers roster, set lists) []*parser {
+	return readRows(path, data, set, func() *parser {
+		p := newParser(brokers)
+		p.scenario.Path = path
+		return p
+	})
 }
 
 func newParser(brokers roster) *parser {
@@ -64,6 +71,10 @@ func (p *parser) read(file *yamlfile.File) {
 		return
 	}
 	s := p.scenario
+	title := file.Root.Get("title").Value()
+	if s.Parameters != nil {
+		s.Parameters.fillIn(file.Root)
+	}
 	p.topOptions().read(file.Root)
 	if s.Fixes != "" && s.Fixes == s.ID {
 		file.Root.Get("fixes").Errorf("a scenario cannot fix itself; name the one whose trap this one avoids")
@@ -75,6 +86,12 @@ func (p *parser) read(file *yamlfile.File) {
 	if s.Title == "" {
 		s.Title = s.ID
 	}
+	if s.FileID = s.ID; s.ID != "" && s.Parameters != nil {
+		if s.ID = s.Parameters.idOf(s.ID); reflect.DeepEqual(title, file.Root.Get("title").Value()) {
+			s.Title += " (" + s.Parameters.String() + ")"
+		}
+	}
+	s.Timed = s.Rounds > 0 || slices.Contains(s.Tags, "cost")
 	s.Text, s.facts = file.Text, p.anywhere.facts
 	s.Hash, s.StepsHash = p.hash("observe"), p.hash()
 }
@@ -84,6 +101,7 @@ func (p *parser) topOptions() options {
 	return options{
 		{name: "format", doc: "The version of the scenario language.", schema: schema{"const": format}, read: func(*node) {}},
 		required(opt("id", identifier, &s.ID, "Names the scenario in commands, reports and baselines.")),
+		{name: "matrix", doc: "Lists of values by name. Each combination is a row, in which $name stands for its value.", schema: matrixSchema, read: func(*node) {}},
 		opt("title", prose, &s.Title, "A heading for reports. The default is the id."),
 		opt("question", prose, &s.Question, "What the scenario asks, in plain words."),
 		opt("tags", listOf(identifier), &s.Tags, "Words to select it by."),

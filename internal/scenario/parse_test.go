@@ -40,7 +40,7 @@ func operations(steps []Step) []Operation {
 
 func TestFormat1Keys(t *testing.T) {
 	want := &Scenario{
-		ID: "every-option", Title: "Every step and option of format 1", Question: "Does a later release still read them?",
+		ID: "every-option", FileID: "every-option", Timed: true, Title: "Every step and option of format 1", Question: "Does a later release still read them?",
 		Tags: []string{"fixture", "cluster"}, Fixes: "worker-crash", Sources: []string{"https://example.com/report#1"},
 		Targets: []string{"nats-core", "nats-jetstream", "rabbitmq-quorum"},
 		Path:    "test.yaml", Text: fixture(t),
@@ -113,7 +113,7 @@ func TestFormat1Steps(t *testing.T) {
 		Settle{},
 		Record{[]Named{{"so_far", source(`len(acked("worker-1"))`)}}},
 		Record{[]Named{{"bytes", source("memory()")}}},
-		Crash{"worker-1"},
+		Crash{Name: "worker-1"},
 		Stop{"worker", Unsubscribe},
 		Stop{"listener", Drain},
 		API{

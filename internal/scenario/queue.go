@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -14,29 +15,34 @@ var (
 	lifetime = pointer(duration(0, maxLifetime))
 )
 
+func (p *parser) queueOptions(q *drivers.Queue) options {
+	return options{
+		labs(required(opt("name", word, &q.Name, "The queue's name."))),
+		opt("topics", listOf(pattern), &q.Topics, `What it takes: dotted words, where "*" is one word and ">" is many.`),
+		opt("durable", boolean, &q.Durable, "Whether it outlives the broker. The default is true."),
+		opt("exclusive", boolean, &q.Exclusive, "Whether it belongs to its first consumer's connection."),
+		opt("auto_delete", boolean, &q.AutoDelete, "Whether it goes with its last consumer."),
+		opt("expires", duration(time.Millisecond, maxLifetime), &q.Expires, "It goes when unused for this long."),
+		opt("ttl", lifetime, &q.TTL, "How long it keeps a message."),
+		opt("max_length", count64, &q.MaxLength, "How many messages it keeps."),
+		opt("max_bytes", pointer(byteCount[int64](math.MaxInt64)), &q.MaxBytes, "How many bytes it keeps."),
+		opt("overflow", oneOf(drivers.DropOldest, drivers.RejectNew), &q.Overflow, "What it does when full."),
+		opt("delivery_limit", pointer(whole[int64](-1, math.MaxInt32)), &q.DeliveryLimit, "The broker's own limit on deliveries, unchanged."),
+		opt("dead_letter", then(word, p.declaredSomewhere), &q.DeadLetter, "The queue that takes its dead letters; any in the file."),
+		opt("ack_timeout", duration(time.Millisecond, maxLifetime), &q.AckTimeout, "How long the broker waits for an ack."),
+		opt("backoff", delays, &q.Backoff, "The broker's own delays between deliveries."),
+		opt("max_priority", count32, &q.MaxPriority, "The highest priority of a message."),
+		opt("single_active", boolean, &q.SingleActive, "Whether one consumer at a time gets messages."),
+		opt("shards", whole(1, maxShards), &q.Shards, "Splits it by the topic's last word."),
+		opt("replicas", whole(1, maxNodes), &q.Replicas, "How many nodes keep a copy."),
+		opt("node", p.nodeNumber(), &q.Node, "The node that it is declared on."),
+	}
+}
+
 func (p *parser) queue(step *Step) form {
 	q := drivers.Queue{Durable: true}
 	return form{
-		options: options{
-			required(opt("name", word, &q.Name, "The queue's name.")),
-			opt("topics", listOf(pattern), &q.Topics, `What it takes: dotted words, where "*" is one word and ">" is many.`),
-			opt("durable", boolean, &q.Durable, "Whether it outlives the broker. The default is true."),
-			opt("exclusive", boolean, &q.Exclusive, "Whether it belongs to its first consumer's connection."),
-			opt("auto_delete", boolean, &q.AutoDelete, "Whether it goes with its last consumer."),
-			opt("expires", duration(time.Millisecond, maxLifetime), &q.Expires, "It goes when unused for this long."),
-			opt("ttl", lifetime, &q.TTL, "How long it keeps a message."),
-			opt("max_length", count64, &q.MaxLength, "How many messages it keeps."),
-			opt("max_bytes", count64, &q.MaxBytes, "How many bytes it keeps."),
-			opt("overflow", oneOf(drivers.DropOldest, drivers.RejectNew), &q.Overflow, "What it does when full."),
-			opt("delivery_limit", pointer(whole[int64](-1, math.MaxInt32)), &q.DeliveryLimit, "The broker's own limit on deliveries, unchanged."),
-			opt("dead_letter", then(word, p.declaredSomewhere), &q.DeadLetter, "The queue that takes its dead letters; any in the file."),
-			opt("ack_timeout", duration(time.Millisecond, maxLifetime), &q.AckTimeout, "How long the broker waits for an ack."),
-			opt("max_priority", count32, &q.MaxPriority, "The highest priority of a message."),
-			opt("single_active", boolean, &q.SingleActive, "Whether one consumer at a time gets messages."),
-			opt("shards", whole(1, maxShards), &q.Shards, "Splits it by the topic's last word."),
-			opt("replicas", whole(1, maxNodes), &q.Replicas, "How many nodes keep a copy."),
-			opt("node", p.nodeNumber(), &q.Node, "The node that it is declared on."),
-		},
+		options: p.queueOptions(&q),
 		finish: func(n *node) Operation {
 			// A limit can also come from the broker's own settings.
 			if sound(n) && q.MaxLength == nil && q.MaxBytes == nil && step.Native == nil && !p.anywhere.hasAPI {
@@ -45,9 +51,54 @@ func (p *parser) queue(step *Step) form {
 			p.check(n.Get("name"), func(on *names) string { return taken(q.Name, "consumer", on.consumers) })
 			p.each(func(on *names) {
 				on.queues, on.declared = including(on.queues, q.Name), including(on.declared, q.Name)
+				declared := q
+				declared.Native = step.Native[on.target]
+				on.settings[q.Name] = declared
 			})
 			return Queue{q}
 		},
+	}
+}
+
+// update reads its options over what each target's queue has so far.
+func (p *parser) update(step *Step) form {
+	var named drivers.Queue
+	return form{options: p.queueOptions(&named), finish: func(n *node) Operation {
+		c := Change{drivers.Change{Word: "update", Queue: named}, map[string]drivers.Queue{}}
+		p.check(n.Get("name"), func(on *names) string { return p.missing(on, "queue", named.Name, declaredQueues) })
+		if !sound(n) {
+			return c
+		}
+		if step.Native == nil && !slices.ContainsFunc(p.queueOptions(&named)[1:], func(o option) bool { return n.Get(o.name) != nil }) {
+			n.Errorf("this update changes nothing; add an option of a queue, such as max_length")
+		}
+		p.each(func(on *names) {
+			q := on.settings[named.Name]
+			p.queueOptions(&q).read(n, everyStep...)
+			if native := step.Native[on.target]; native != nil {
+				q.Native = overlay(q.Native, native)
+			}
+			on.settings[q.Name], c.after[on.target] = q, q
+		})
+		return c
+	}}
+}
+
+// change reads a step that takes nothing but a queue.
+func (p *parser) change(step *Step) form {
+	c := Change{Change: drivers.Change{Word: drivers.Word(step.Word)}}
+	name := then(word, func(n *node, name string) string {
+		p.check(n, func(on *names) string {
+			if on.hasAPI {
+				return ""
+			}
+			return p.missing(on, "queue", name, allQueues)
+		})
+		return name
+	})
+	return form{
+		options: options{labs(short(opt("name", name, &c.Queue.Name, "The queue.")))},
+		finish:  func(*node) Operation { return c },
 	}
 }
 

@@ -17,6 +17,9 @@ type Scenario struct {
 	Fixes               string
 	Sources             []string
 
+	FileID     string     // the id that its file gives. A row of a matrix has a longer ID
+	Parameters Parameters // of such a row
+
 	Family      string // its folder in the catalogue; empty for a user's file
 	FamilyTitle string // that folder's heading in reports
 	Path        string // as the user named it; empty in the catalogue
@@ -28,6 +31,7 @@ type Scenario struct {
 	Topology   drivers.Topology
 	Versions   map[string]string         // by broker: the version that its cells begin on, whatever the flags say
 	Settings   map[string]drivers.Native // by broker: server configuration, in the broker's own names
+	Timed      bool                      // speed is measured: it has rounds, or the tag cost
 	Rounds     int                       // how often a cost scenario is measured after a warm-up; else 0
 	Guarantees map[string]string         // by target: the guarantee in force, in words
 
@@ -54,19 +58,8 @@ func (s *Scenario) StepsFor(target string) []Step {
 		if step.Only != nil && !slices.Contains(step.Only, target) {
 			continue
 		}
-		switch do := step.Do.(type) {
-		case Queue:
-			do.Native = step.Native[target]
-			step.Do = do
-		case Consumer:
-			do.Native = step.Native[target]
-			step.Do = do
-		case Fetch:
-			do.Native = step.Native[target]
-			step.Do = do
-		case Publish:
-			do.Native = step.Native[target]
-			step.Do = do
+		if do, ok := step.Do.(tailored); ok {
+			step.Do = do.on(target, step.Native[target])
 		}
 		steps = append(steps, step)
 	}

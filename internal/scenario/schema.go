@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -23,11 +24,47 @@ func Schema(brokers []drivers.Broker) ([]byte, error) {
 		"target":   {"enum": p.roster.names()},
 		"broker":   {"enum": p.roster.brokerNames()},
 		"duration": {"anyOf": []schema{{"type": "string", "pattern": `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, {"const": 0}}},
-		"action":   anyOf(verbs.schema, single(verbOptions(new(Action)).schema()), p.choiceOptions(new(Action)).schema()),
+		"action":   anyOf(bareVerbs().schema, single(p.valuedActions(new(Action)).schema()), p.choiceOptions(new(Action)).schema()),
 		"step":     p.stepSchema(),
 	}
-	data, err := json.MarshalIndent(root, "", "  ")
+	data, err := json.MarshalIndent(allowParameters(root), "", "  ")
 	return append(data, '\n'), err
+}
+
+// allowParameters lets "$name" stand for any value that is not free text already, as it may in a file with a matrix.
+func allowParameters(s schema) schema {
+	s = maps.Clone(s)
+	for key, part := range s {
+		switch part := part.(type) {
+		case schema:
+			if key != "propertyNames" {
+				s[key] = allowParameters(part)
+			}
+		case []schema:
+			list := make([]schema, len(part))
+			for i := range part {
+				list[i] = allowParameters(part[i])
+			}
+			s[key] = list
+		case map[string]schema:
+			parts := map[string]schema{}
+			for name := range part {
+				if parts[name] = part[name]; name != "target" && name != "broker" {
+					parts[name] = allowParameters(part[name])
+				}
+			}
+			s[key] = parts
+		}
+	}
+	types, _ := s["type"].([]string)
+	if s["enum"] == nil && s["pattern"] == nil && s["minimum"] == nil && !slices.Equal(types, []string{"boolean"}) {
+		return s
+	}
+	either := anyOf(s, schema{"type": "string", "pattern": `\$[a-z]`})
+	if s["description"] != nil {
+		either["description"] = s["description"]
+	}
+	return either
 }
 
 func (p *parser) stepSchema() schema {

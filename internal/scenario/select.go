@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,24 +14,29 @@ import (
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
-// slowTags mark scenarios that need brokers to themselves, and so run only when asked for.
-var slowTags = []string{"fault", "cluster", "cost"}
+// slowTags mark scenarios that need brokers to themselves or take long, and so run only when asked for.
+var slowTags = []string{"fault", "cluster", "cost", "slow"}
 
 // Selection is what the user asked for.
 type Selection struct {
 	Names   []string // ids, files and folders; none is the catalogue
 	Tags    []string // a scenario needs any one of them
 	Targets []string // of targets or brokers
-	All     bool     // with no names or tags, take the tags fault, cluster and cost too
+	All     bool     // with no names or tags, take the tags fault, cluster, cost and slow too
+	Set     []string // each NAME=VALUE,VALUE replaces a list in every matrix that has the name
 }
 
 // Select returns the scenarios in a stable order, each with only the selected targets. The error lists
 // every mistake in every file, and a name or filter that matches nothing.
 func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	targets, targetErr := l.Targets(selection.Targets)
-	all, err := l.load(selection.Names)
-	if err == nil {
+	set, setErr := readLists(selection.Set)
+	all, err := l.load(selection.Names, set)
+	if err = errors.Join(setErr, err); err == nil {
 		all, err = withTags(all, selection)
+	}
+	if err == nil {
+		err = checkSet(all, set)
 	}
 	if err := errors.Join(err, targetErr); err != nil {
 		return nil, err
@@ -92,21 +98,53 @@ func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
 	return slices.DeleteFunc(all, func(s *Scenario) bool { return len(common(s.Tags, selection.Tags)) == 0 }), errors.Join(mistakes...)
 }
 
-// load reads what the names stand for. An id of the catalogue wins over a folder of that name.
-func (l *Library) load(names []string) ([]*Scenario, error) {
-	if len(names) == 0 {
-		return l.read(l.ids)
+func checkSet(all []*Scenario, set lists) error {
+	var known []string
+	for _, s := range all {
+		for _, p := range s.Parameters {
+			known = including(known, p.Name)
+		}
 	}
-	ids := common(l.ids, names)
-	chosen, err := l.read(ids)
+	var mistakes []error
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		if !slices.Contains(known, name) {
+			mistakes = append(mistakes, mistakef("--set: no selected scenario has %q in a matrix%s", name, yamlfile.Choices(name, known)))
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+// fromCatalogue reads those of the names that are ids of the catalogue, or of rows in it, and returns the rest.
+func (l *Library) fromCatalogue(names []string, set lists) (chosen []*Scenario, rest []string, err error) {
+	var ids, rows []string
+	for _, name := range names {
+		if id, _, isRow := strings.Cut(name, rowSeparator); l.paths[id] == "" || isRow && !idPattern.MatchString(name) {
+			rest = append(rest, name)
+		} else if ids = including(ids, id); isRow {
+			rows = append(rows, name)
+		}
+	}
+	chosen, err = l.read(ids, set)
+	var known []string
+	chosen = slices.DeleteFunc(chosen, func(s *Scenario) bool {
+		known = append(known, s.ID)
+		return !slices.Contains(names, s.ID) && !slices.Contains(names, s.FileID)
+	})
+	return chosen, append(rest, slices.DeleteFunc(rows, func(row string) bool { return slices.Contains(known, row) })...), err
+}
+
+// load reads what the names stand for. An id of the catalogue wins over a folder of that name.
+func (l *Library) load(names []string, set lists) ([]*Scenario, error) {
+	if len(names) == 0 {
+		return l.read(l.ids, set)
+	}
+	chosen, rest, err := l.fromCatalogue(names, set)
 	mistakes := []error{err}
 
 	var paths []string
-	for _, name := range names {
-		if !slices.Contains(ids, name) {
-			found, err := scenarioFiles(name, l.ids)
-			paths, mistakes = append(paths, found...), append(mistakes, err)
-		}
+	for _, name := range rest {
+		found, err := scenarioFiles(name, l.ids)
+		paths, mistakes = append(paths, found...), append(mistakes, err)
 	}
 
 	var parsers []*parser
@@ -116,11 +154,12 @@ func (l *Library) load(names []string) ([]*Scenario, error) {
 			mistakes = append(mistakes, mistakef("%v", err))
 			continue
 		}
-		p := parseFile(path, data, l.roster)
-		if id := p.scenario.ID; slices.Contains(ids, id) {
-			p.file.Root.Get("id").Errorf("the catalogue's %q is selected too; give this scenario an id of its own", id)
+		for _, p := range parseFile(path, data, l.roster, set) {
+			if id := p.scenario.ID; slices.ContainsFunc(chosen, func(s *Scenario) bool { return s.ID == id }) {
+				p.file.Root.Get("id").Errorf("the catalogue's %q is selected too; give this scenario an id of its own", id)
+			}
+			parsers = append(parsers, p)
 		}
-		parsers = append(parsers, p)
 	}
 	own, err := gather(parsers)
 	return append(chosen, own...), errors.Join(append(mistakes, err)...)

@@ -15,11 +15,53 @@ type Step struct {
 	Only    []string
 	MayFail bool
 	Native  map[string]drivers.Native // by target
+	Words   []drivers.Word            // what a driver must know to serve it
 	Do      Operation
 }
 
 // Operation is one of the types below, by value.
 type Operation interface{ operation() }
+
+// tailored is an Operation that differs between targets.
+type tailored interface {
+	on(target string, native drivers.Native) Operation
+}
+
+func (q Queue) on(_ string, native drivers.Native) Operation {
+	q.Native = native
+	return q
+}
+
+func (c Consumer) on(_ string, native drivers.Native) Operation {
+	c.Native = native
+	return c
+}
+
+func (f Fetch) on(_ string, native drivers.Native) Operation {
+	f.Native = native
+	return f
+}
+
+func (p Publish) on(_ string, native drivers.Native) Operation {
+	p.Native = native
+	return p
+}
+
+func (c Change) on(target string, _ drivers.Native) Operation {
+	if after, isUpdate := c.after[target]; isUpdate {
+		c.Queue = after
+	}
+	return c
+}
+
+// Change acts on a live queue. The driver does all of it.
+type Change struct {
+	drivers.Change
+	after map[string]drivers.Queue // by target, what an update leaves
+}
+
+// User makes a login.
+type User struct{ drivers.User }
 
 // Queue declares a queue.
 type Queue struct{ drivers.Queue }
@@ -40,12 +82,14 @@ type Fetch struct {
 	OnMessage []Action
 }
 
-// Publish sends messages. The runner puts each one's number in place of "{n}".
+// Publish sends messages. The runner puts each one's number in place of "{n}", and its key in place of "{key}".
 type Publish struct {
 	drivers.Publishing
 	Request    bool
 	Count      int
-	Size       int // body bytes
+	Size       int     // body bytes
+	Body       *string // in place of Size
+	Keys       int     // how many there are to cycle through; with 0, "{key}" is plain text
 	ID         string
 	Headers    map[string]any
 	Rate       float64 // messages a second; 0 is as fast as it goes
@@ -53,8 +97,11 @@ type Publish struct {
 	Timeout    time.Duration // for a reply or a confirm; 0 leaves it to the runner
 }
 
-// Crash resets the sockets of the consumers that go by a name.
-type Crash struct{ Name string }
+// Crash resets the sockets of the consumers that go by a name, or only makes them go silent.
+type Crash struct {
+	Name   string
+	Silent bool
+}
 
 // Stop ends the consumers that go by a name, or the background publisher with that label.
 type Stop struct {
@@ -104,6 +151,8 @@ type Fault struct {
 }
 
 func (Queue) operation()    {}
+func (Change) operation()   {}
+func (User) operation()     {}
 func (Consumer) operation() {}
 func (Fetch) operation()    {}
 func (Publish) operation()  {}
@@ -115,27 +164,3 @@ func (Settle) operation()   {}
 func (Record) operation()   {}
 func (API) operation()      {}
 func (Fault) operation()    {}
-
-// Action is what a handler does with one delivery. With If, it is Then or Else.
-type Action struct {
-	Verb       Verb
-	Delay      time.Duration // of a requeue
-	Topic      string        // of a republish; may hold "{n}"
-	Body       *string       // of a reply; nil is the consumer's name
-	If         *expression.Expr
-	Then, Else *Action // both are set with If
-}
-
-// Verb is a form of on_message.
-type Verb string
-
-// The forms of on_message.
-const (
-	Ack       Verb = "ack"
-	Hold      Verb = "hold"  // leave it unfinished and take the next
-	Block     Verb = "block" // leave it unfinished and read no more, until a stop step
-	Requeue   Verb = "requeue"
-	Reject    Verb = "reject"
-	Reply     Verb = "reply"
-	Republish Verb = "republish"
-)

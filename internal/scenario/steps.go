@@ -23,7 +23,10 @@ type stepWord struct {
 	word  string
 	form  func(*parser, *Step) form
 	takes []string // which of may_fail and native make sense
-	doc   string
+	// driver is empty for a step that the lab serves by itself. Else the step is a [drivers.Word], and its
+	// options and native settings go by this name.
+	driver string
+	doc    string
 }
 
 var (
@@ -32,28 +35,55 @@ var (
 	tunable   = []string{"may_fail", "native"}
 )
 
-var stepWords = []stepWord{
-	{"queue", (*parser).queue, tunable, "Declares a queue, or declares it again."},
-	{"consumer", (*parser).consumer, tunable, "Attaches consumers, each on a connection of its own."},
-	{"fetch", (*parser).fetch, tunable, "Asks once for what a queue has, without waiting."},
-	{"publish", (*parser).publish, tunable, "Sends messages."},
-	{"request", (*parser).publish, tunable, "Sends requests, and waits for the first reply to each."},
-	{"crash", (*parser).crash, nil, "Resets a consumer's socket, with no goodbye."},
-	{"stop", (*parser).stop, nil, "Ends a consumer in good order, or a background publisher."},
-	{"await", (*parser).await, nil, "Waits until an expression is true."},
-	{"wait", (*parser).wait, nil, "Lets time pass. Only for where passing time is the subject."},
-	{"settle", (*parser).settle, nil, "Waits until each consumer has all that the broker would give it."},
-	{"record", (*parser).record, nil, "Takes facts now."},
-	{"measure", (*parser).record, nil, "Takes figures now."},
-	{"api", (*parser).api, refusable, "Makes one call in the broker's own API."},
-	{"kill", (*parser).fault, nil, "Kills a node."},
-	{"restart", (*parser).fault, nil, "Starts a node again on its data; by default, every node that is down."},
-	{"pause", (*parser).fault, nil, "Freezes a node."},
-	{"resume", (*parser).fault, nil, "Lets a paused node go on; by default, every one."},
-	{"partition", (*parser).fault, nil, "Cuts a node off from the others."},
-	{"heal", (*parser).fault, nil, "Ends a partition; by default, every one."},
-	{"upgrade", (*parser).fault, nil, "Starts a node again on another version."},
-	{"join", (*parser).fault, nil, "Starts a late node; by default, every one."},
+var stepWords = append([]stepWord{
+	{"queue", (*parser).queue, tunable, "queue", "Declares a queue, or declares it again."},
+	{"update", (*parser).update, tunable, "queue", "Changes a live queue. Options that it does not name stay."},
+	{"purge", (*parser).change, refusable, "purge", "Removes the messages that wait in a queue."},
+	{"delete", (*parser).change, refusable, "delete", "Deletes a queue, with its messages."},
+	{"user", (*parser).user, nil, "user", "Makes a login that may do only what it lists."},
+	{"consumer", (*parser).consumer, tunable, "consumer", "Attaches consumers, each on a connection of its own."},
+	{"fetch", (*parser).fetch, tunable, "consumer", "Asks once for what a queue has, without waiting."},
+	{"publish", (*parser).publish, tunable, "publish", "Sends messages."},
+	{"request", (*parser).publish, tunable, "publish", "Sends requests, and waits for the first reply to each."},
+	{"crash", (*parser).crash, nil, "crash", "Resets a consumer's socket, with no goodbye."},
+	{"stall", (*parser).crash, nil, "stall", "Makes a consumer's connection go silent, and leaves it open."},
+	{"stop", (*parser).stop, nil, "stop", "Ends a consumer in good order, or a background publisher."},
+	{"await", (*parser).await, nil, "", "Waits until an expression is true."},
+	{"wait", (*parser).wait, nil, "", "Lets time pass. Only for where passing time is the subject."},
+	{"settle", (*parser).settle, nil, "", "Waits until each consumer has all that the broker would give it."},
+	{"record", (*parser).record, nil, "", "Takes facts now."},
+	{"measure", (*parser).record, nil, "", "Takes figures now."},
+	{"api", (*parser).api, refusable, "api", "Makes one call in the broker's own API."},
+}, faultSteps()...)
+
+// words lists what a driver must know of to serve the step with some of its options.
+func (entry stepWord) words(all options, given func(name string) bool) (words []drivers.Word) {
+	if entry.driver == "" {
+		return nil
+	}
+	for _, o := range all {
+		if !o.labs && given(o.name) {
+			words = append(words, drivers.Word(entry.driver+"."+o.name))
+		}
+	}
+	return append(words, drivers.Word(entry.word))
+}
+
+// Language returns an operation of each step's type, and every word that a driver can be asked to know.
+func Language() (operations map[string]Operation, words []drivers.Word) {
+	operations = map[string]Operation{}
+	for _, entry := range stepWords {
+		f := entry.form(newParser(nil), &Step{Word: entry.word})
+		operations[entry.word] = f.finish(nil)
+		words = append(words, entry.words(f.options, func(string) bool { return true })...)
+	}
+	for _, entry := range actionWords() {
+		if !entry.labs {
+			words = append(words, entry.word())
+		}
+	}
+	slices.Sort(words)
+	return operations, slices.Compact(words)
 }
 
 func allStepWords() []string {
@@ -104,6 +134,7 @@ func (p *parser) step(item *node) Step {
 		f.options.read(body, everyStep...)
 	}
 	step.Do = f.finish(body)
+	step.Words = append(step.Words, entry.words(f.options, func(name string) bool { return body.Get(name) != nil })...)
 
 	p.check(given["as"], func(on *names) string {
 		return cmp.Or(taken(step.Label, "step", on.labels), taken(step.Label, "consumer", on.consumers))
@@ -162,7 +193,7 @@ func (p *parser) sharedOptions(step *Step, entry stepWord) options {
 		opt("as", word, &step.Label, "A label, by which expressions and later steps name this one."),
 		opt("only", then(p.targetList(), p.narrow), &step.Only, "The targets that run this step."),
 		opt("may_fail", boolean, &step.MayFail, "Goes on if the broker refuses."),
-		opt("native", p.native(entry.word), &step.Native, "By target or broker, its own settings, laid over the neutral ones."),
+		opt("native", p.native(entry), &step.Native, "By target or broker, its own settings, laid over the neutral ones."),
 	}
 	return slices.DeleteFunc(all, func(o option) bool {
 		return slices.Contains(tunable, o.name) && !slices.Contains(entry.takes, o.name)
@@ -188,7 +219,11 @@ func (p *parser) readShared(step *Step, entry stepWord, item, body *node) map[st
 	return given
 }
 
-func (p *parser) native(word string) kind[map[string]drivers.Native] {
+func (p *parser) native(entry stepWord) kind[map[string]drivers.Native] {
+	word := entry.word
+	if word == "update" {
+		word = entry.driver
+	}
 	return kind[map[string]drivers.Native]{mapOf(ref("target"), typed("object")), func(n *node) map[string]drivers.Native {
 		all, last := map[string]drivers.Native{}, map[string]*node{}
 		p.byTarget(n, p.current, func(target string, value *node) {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -63,49 +62,4 @@ func (p *parser) nodeNumber() kind[int] {
 		}
 		return number
 	})
-}
-
-// undoes gives, for a fault that ends another, the step that must come before it.
-var undoes = map[string]string{"restart": "kill", "resume": "pause", "heal": "partition"}
-
-func (p *parser) fault(step *Step) form {
-	var f Fault
-	all := options{opt("node", p.nodeNumber(), &f.Node, "The node, from 1.")}
-	if step.Word != "join" {
-		all = append(all, opt("leader_of", p.known("queue", allQueues), &f.LeaderOf, "The node that leads this queue."))
-	}
-	if step.Word == "upgrade" {
-		all = append(all, opt("to", version, &f.To, "The new version. The default is the run's version of the broker."))
-	}
-	return form{options: all, finish: func(n *node) Operation {
-		if !n.IsMap() || sound(n) {
-			p.checkFault(n, step.Word, f)
-		}
-		p.each(func(on *names) { on.faults = including(on.faults, step.Word) })
-		return f
-	}}
-}
-
-func (p *parser) checkFault(n *node, word string, f Fault) {
-	topology, chosen := p.scenario.Topology, f.Node != 0 || f.LeaderOf != ""
-	switch before := undoes[word]; {
-	case f.Node != 0 && f.LeaderOf != "":
-		refuse(n, "leader_of", "node and leader_of both choose the node; keep one of them")
-	case word == "join":
-		if len(topology.Late) == 0 || chosen && !slices.Contains(topology.Late, f.Node) {
-			n.Errorf("only a late node can join; list it under topology, as in late: [3]")
-		}
-	case word == "partition" && topology.Size() == 1:
-		n.Errorf("a single node has no other to be cut off from; set nodes: 3")
-	case word == "restart" && chosen:
-	case before != "":
-		p.check(n, func(on *names) string {
-			if slices.Contains(on.faults, before) {
-				return ""
-			}
-			return fmt.Sprintf("%s has nothing to do; put a %s step before it", word, before)
-		})
-	case !chosen && topology.Size() > 1:
-		n.Errorf("%s needs to know which of the %d nodes; add node or leader_of", word, topology.Size())
-	}
 }

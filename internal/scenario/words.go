@@ -17,6 +17,7 @@ var (
 const (
 	idRule = "up to 100 letters, digits, hyphens and underscores, such as worker-crash"
 	number = "{n}"
+	key    = "{key}"
 )
 
 // identifier is an id or a tag, which must be safe as a file's name and on a command line.
@@ -58,10 +59,17 @@ var pattern = then(word, func(n *node, topic string) string {
 })
 
 // numbered is a topic or an id of a message, in which {n} stands for its number.
-func numbered(k kind[string]) kind[string] {
+func numbered(k kind[string]) kind[string] { return keyed(k, new(int)) }
+
+// keyed is numbered, and takes {key} too once its step has keys.
+func keyed(k kind[string], keys *int) kind[string] {
 	return then(k, func(n *node, value string) string {
 		for _, found := range placeholder.FindAllString(value, -1) {
-			if found != number {
+			switch {
+			case found == number, found == key && *keys > 0:
+			case found == key:
+				n.Errorf("{key} needs a publish that says how many keys there are, as in keys: 3")
+			default:
 				n.Errorf("nothing takes the place of %.60s; did you mean {n}, the message's number?", found)
 			}
 		}

@@ -38,6 +38,7 @@ type File struct {
 	lines    []string
 	columns  map[int][]int // by line, the byte at which each character begins; see textFrom
 	mistakes []mistake
+	replaced int // bytes given to BecomeText
 }
 
 type mistake struct {

@@ -2,11 +2,13 @@ package yamlfile
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/docker/go-units"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -91,6 +93,29 @@ func (n *Node) Number(least, most float64) float64 {
 		n.wantBare("a number")
 	case value < least || value > most:
 		n.outOfRange(strconv.FormatFloat(least, 'f', -1, 64), strconv.FormatFloat(most, 'f', -1, 64))
+	default:
+		return value
+	}
+	return 0
+}
+
+var byteSize = regexp.MustCompile(`^[0-9.]+ ?([kKMG]i?)?B$`)
+
+// Bytes returns a number of bytes from least to most. It may have a unit: 2KB is 2,000 and 2KiB is 2,048.
+func (n *Node) Bytes(least, most int64) int64 {
+	text, isText := n.Value().(string)
+	if !isText {
+		return n.Int(least, most)
+	}
+	parse := units.FromHumanSize
+	if strings.HasSuffix(text, "iB") {
+		parse = units.RAMInBytes
+	}
+	switch value, err := parse(text); {
+	case err != nil || !byteSize.MatchString(text):
+		n.want("a number of bytes, such as 100, 500KB or 2MiB")
+	case value < least || value > most:
+		n.outOfRange(least, most)
 	default:
 		return value
 	}

@@ -83,7 +83,7 @@ func (f *File) trapOn(line int) string {
 
 // afterValue returns the rest of the line that follows a plain value, or the colon of an empty one.
 func (n *Node) afterValue() string {
-	if n.source.Style != 0 {
+	if n.source.Style != 0 || n.replaced {
 		return ""
 	}
 	return strings.TrimPrefix(n.file.textFrom(n.at), n.source.Value)

@@ -24,6 +24,7 @@ type Node struct {
 	name     string  // what mistakes call it
 	children []*Node // of a list or a map
 	failed   bool
+	replaced bool // its value is not what stands in the file
 }
 
 // builder expands the library's graph into a tree, within the limits.

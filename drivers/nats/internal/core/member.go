@@ -31,7 +31,7 @@ type member struct {
 }
 
 func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
-	conn, err := s.Dial(ctx, c.Name, c.Node)
+	conn, err := s.Dial(ctx, c.Name, c.User, c.Node)
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +74,17 @@ func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
 			}
 		}()
 	}
-	if len(subjects) == 1 {
-		m.buffer, err = newCallback(m, subjects[0])
-	} else {
-		m.buffer, err = newChannel(m, subjects)
+	if c.KeepAlive > 0 {
+		s.Evidence.Note("keep_alive has no effect: Core NATS waits for no ack.")
 	}
+	err = m.conn.Permitted(ctx, func() (err error) {
+		if len(subjects) == 1 {
+			m.buffer, err = newCallback(m, subjects[0])
+		} else {
+			m.buffer, err = newChannel(m, subjects)
+		}
+		return err
+	})
 	if err != nil || c.NoFlush {
 		return m.conn.Explain(err)
 	}
@@ -146,11 +152,13 @@ func (m *member) Cancel(ctx context.Context, drain bool) error {
 	return wire.Poll(ctx, func() (bool, error) { return m.Backlog() == 0, nil })
 }
 
-func (m *member) Close(ctx context.Context) error { return m.leave(ctx, false) }
+func (m *member) Close(ctx context.Context) error { return m.leave(ctx, wire.Goodbye) }
 
-func (m *member) Crash(ctx context.Context) error { return m.leave(ctx, true) }
+func (m *member) Crash(ctx context.Context) error { return m.leave(ctx, wire.Reset) }
 
-func (m *member) leave(ctx context.Context, reset bool) error {
+func (m *member) Stall(ctx context.Context) error { return m.leave(ctx, wire.Silence) }
+
+func (m *member) leave(ctx context.Context, how wire.Exit) error {
 	s := m.session
 	m.left.Store(true)
 	m.unroute()
@@ -161,7 +169,7 @@ func (m *member) leave(ctx context.Context, reset bool) error {
 	s.mu.Lock()
 	delete(s.members, m)
 	s.mu.Unlock()
-	return errors.Join(err, s.Leave(ctx, m.conn, reset))
+	return errors.Join(err, s.Leave(ctx, m.conn, how))
 }
 
 type receipt struct {
@@ -172,6 +180,8 @@ type receipt struct {
 const errNoAcks = drivers.Unsupported("Core NATS has no acks.")
 
 func (r *receipt) Ack() error { return nil }
+
+func (r *receipt) KeepAlive() error { return nil }
 
 func (r *receipt) Requeue(time.Duration) error { return errNoAcks }
 
@@ -192,6 +202,6 @@ func (r *receipt) Republish(topic string) (drivers.Outcome, error) {
 	m := r.member
 	m.sent.Store(true)
 	outcome := drivers.Outcome{Routed: m.session.Routes.Match(topic)}
-	err := m.conn.Send(wire.Copy(r.msg, topic), &outcome, drivers.Unconfirmed)
+	err := m.conn.Send(m.session.life, wire.Copy(r.msg, topic), &outcome, drivers.Unconfirmed)
 	return outcome, err
 }

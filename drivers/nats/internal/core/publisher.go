@@ -15,7 +15,7 @@ type publisher struct {
 }
 
 func (s *session) Publisher(ctx context.Context, p drivers.Publishing) (drivers.Publisher, error) {
-	conn, err := s.Shared(ctx, p.Node)
+	conn, err := s.SharedAs(ctx, p.User, p.Node)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcom
 	for i := range batch {
 		outcomes[i] = drivers.Outcome{Routed: p.routes.Match(batch[i].Topic)}
 		if gone == nil {
-			gone = p.conn.Send(p.encoder.Encode(&batch[i], ""), &outcomes[i], drivers.Unconfirmed)
+			gone = p.conn.Send(ctx, p.encoder.Encode(&batch[i], ""), &outcomes[i], drivers.Unconfirmed)
 		}
 	}
 	if gone != nil || !p.flush {
@@ -53,12 +53,12 @@ func (p *publisher) Close(ctx context.Context) error {
 
 func (s *session) Request(ctx context.Context, p drivers.Publishing, m drivers.Message) (drivers.Reply, drivers.Outcome, error) {
 	outcome := drivers.Outcome{Routed: s.Routes.Match(m.Topic)}
-	conn, err := s.Shared(ctx, p.Node)
+	conn, err := s.SharedAs(ctx, p.User, p.Node)
 	if err != nil {
 		return drivers.Reply{}, outcome, err
 	}
 	s.Evidence.Call("HPUB", p.Topic+" _INBOX.*")
-	reply, err := conn.RequestMsgWithContext(ctx, new(wire.Encoder).Encode(&m, ""))
+	reply, err := conn.Ask(ctx, new(wire.Encoder).Encode(&m, ""))
 	if err == nil {
 		outcome.Result = drivers.Confirmed
 		return drivers.Reply{From: reply.Header.Get(wire.ReplierHeader), Inbox: reply.Subject, Body: reply.Data}, outcome, nil

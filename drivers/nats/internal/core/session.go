@@ -12,6 +12,8 @@ import (
 
 type session struct {
 	*wire.Account
+	life context.Context // ends with the session
+	end  context.CancelFunc
 
 	mu      sync.Mutex
 	groups  map[string]drivers.Queue
@@ -27,7 +29,13 @@ func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidenc
 	if err != nil {
 		return nil, err
 	}
-	return &session{Account: account, groups: map[string]drivers.Queue{}, members: map[*member]struct{}{}}, nil
+	s := &session{Account: account, groups: map[string]drivers.Queue{}, members: map[*member]struct{}{}}
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	return s, nil
+}
+
+func (s *session) MakeUser(_ context.Context, user drivers.User) error {
+	return s.NoteUser(user, Permissions(s.Plan, user))
 }
 
 // Declare only remembers the topics, for the members to subscribe to.
@@ -135,6 +143,7 @@ func (s *session) Leader(context.Context, string) (int, error) {
 }
 
 func (s *session) Close(ctx context.Context) error {
+	s.end()
 	s.mu.Lock()
 	for m := range s.members {
 		m.left.Store(true)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
@@ -36,6 +37,7 @@ func Supports(plan drivers.Plan) error {
 		lack(q.TTL != nil, "Core NATS stores no messages, so none can expire.")
 		lack(q.MaxLength != nil || q.MaxBytes != nil || q.Overflow != "", "Core NATS stores no messages, so a queue group has no length to limit.")
 		lack(q.DeadLetter != "", "Core NATS keeps no copy of a message, so it has no dead letters.")
+		lack(q.Backoff != nil, "Core NATS delivers a message at most once, so it has no delays between deliveries.")
 		lack(q.MaxPriority != nil, "Core NATS has no message priorities.")
 		lack(q.SingleActive, "A queue group has no single active member: the server picks among them all.")
 		lack(q.Exclusive, "A queue group has no owner: any connection may join it.")
@@ -45,6 +47,8 @@ func Supports(plan drivers.Plan) error {
 	for _, c := range plan.Consumers {
 		several := len(c.Topics) > 1 || len(topics[c.Queue]) > 1
 		lack(c.Uses.Requeue || c.Uses.DelayedRequeue, "Core NATS has no acks, so a message cannot be requeued.")
+		lack(c.Uses.Retry != nil, "Core NATS keeps no copy of a message, so it cannot be tried again.")
+		lack(c.Uses.AckAll, "Core NATS has no acks, so none can cover others.")
 		lack(c.Uses.Reject, "Core NATS has no acks, so a message cannot be rejected.")
 		lack(c.From != nil, "Core NATS stores no messages, so there is no position to start from.")
 		lack(c.Priority != nil, "The members of a queue group have no priorities.")
@@ -52,9 +56,11 @@ func Supports(plan drivers.Plan) error {
 		skip(c.StopAfter > 0 && several, "The lab stops a subscription by the server's count, so it cannot stop after a total over several topics.")
 		skip(c.Native["pending_bytes"] != nil && several, "The lab reads several topics from one Go channel, which has no limit in bytes.")
 	}
+	lack(len(plan.Changes) > 0, "A queue group is not declared and stores nothing, so there is nothing to update, purge or delete.")
 	lack(len(plan.Fetches) > 0, "Core NATS stores no messages, so there is nothing to fetch.")
 	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
 		lack(p.TTL != nil, "Core NATS stores no messages, so none can expire.")
+		lack(p.Atomic != "", "Core NATS passes each message on as it comes, so it has no atomic publish.")
 		lack(p.Priority != nil, "Core NATS has no message priorities.")
 	}
 	return wire.FirstLack(lacks)
@@ -78,6 +84,25 @@ func checkShards(plan drivers.Plan, q drivers.Queue) error {
 			"The lab shards %q by a mapping that holds for the whole account, so nothing else can take its topics.", q.Name))
 	}
 	return wire.CheckShards(q)
+}
+
+// Permissions lets a user subscribe to a queue's topics only as a member of that group.
+func Permissions(plan drivers.Plan, user drivers.User) server.Permissions {
+	may := server.Permissions{Publish: append([]string{wire.Inboxes}, user.Publish...), Subscribe: []string{wire.Inboxes}}
+	for _, name := range user.Consume {
+		i := slices.IndexFunc(plan.Queues, func(q drivers.Queue) bool { return q.Name == name })
+		if i < 0 {
+			may.Subscribe = append(may.Subscribe, name)
+			continue
+		}
+		for _, topic := range plan.Queues[i].Topics {
+			may.Subscribe = append(may.Subscribe, topic+" "+name)
+			for shard := range plan.Queues[i].Shards {
+				may.Subscribe = append(may.Subscribe, wire.ShardSubject(shard, topic)+" "+name)
+			}
+		}
+	}
+	return may.Valid()
 }
 
 // Mappings returns the subject mappings that the plan needs in its account.

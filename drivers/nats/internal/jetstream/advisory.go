@@ -25,7 +25,7 @@ func (s *session) listen(ctx context.Context) (*wire.Conn, error) {
 	if conn != nil && !conn.IsClosed() {
 		return conn, nil
 	}
-	fresh, err := s.Dial(ctx, "advisories", 0)
+	fresh, err := s.Dial(ctx, "advisories", "", 0)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +56,12 @@ func (s *session) onAdvisory(m *nats.Msg) {
 	if c == nil || reason != "max_deliver" && reason != "terminated" {
 		return
 	}
-	if c.deadLetter != "" {
+	c.mu.Lock()
+	to := c.deadLetter
+	c.mu.Unlock()
+	if to != "" {
 		s.Evidence.Call("SUB", m.Subject)
-		if err := s.deadLetter(c, advisory.Seq, reason); err != nil && s.Plan.Faults {
+		if err := s.deadLetter(c, to, advisory.Seq, reason); err != nil && s.Plan.Faults {
 			s.Evidence.Note("The dead-letter recipe failed to copy a message while a node was down.")
 		} else if err != nil {
 			s.mu.Lock()
@@ -72,7 +75,7 @@ func (s *session) onAdvisory(m *nats.Msg) {
 	c.changes++
 }
 
-func (s *session) deadLetter(c *cursor, seq uint64, reason string) error {
+func (s *session) deadLetter(c *cursor, to string, seq uint64, reason string) error {
 	original, err := s.next(s.ctx, c.stream, seq, ">")
 	if err != nil && !missing(err) {
 		return err
@@ -85,7 +88,7 @@ func (s *session) deadLetter(c *cursor, seq uint64, reason string) error {
 	if err != nil {
 		return err
 	}
-	letter := wire.Copy(&original.Msg, wire.DeadSubject(c.deadLetter, wire.Decode(&original.Msg).Topic))
+	letter := wire.Copy(&original.Msg, wire.DeadSubject(to, wire.Decode(&original.Msg).Topic))
 	for name := range letter.Header {
 		if strings.HasPrefix(name, "Nats-") { // orders to the first stream, such as an id or a TTL
 			letter.Header.Del(name)
@@ -95,7 +98,7 @@ func (s *session) deadLetter(c *cursor, seq uint64, reason string) error {
 	letter.Header.Set(wire.ReasonHeader, reason)
 	outcome, err := s.store(conn, letter)
 	if outcome.Refusal != nil {
-		s.Evidence.Note(fmt.Sprintf("The server refused a dead letter for %s: %v.", c.deadLetter, outcome.Refusal))
+		s.Evidence.Note(fmt.Sprintf("The server refused a dead letter for %s: %v.", to, outcome.Refusal))
 	}
 	return err
 }

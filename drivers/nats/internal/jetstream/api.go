@@ -76,6 +76,8 @@ type (
 		Config struct {
 			Durable        string   `json:"durable_name"`
 			AckPolicy      string   `json:"ack_policy"`
+			DeliverSubject string   `json:"deliver_subject"`
+			DeliverGroup   string   `json:"deliver_group"`
 			FilterSubject  string   `json:"filter_subject"`
 			FilterSubjects []string `json:"filter_subjects"`
 			MaxDeliver     int      `json:"max_deliver"`
@@ -110,10 +112,10 @@ func (info *consumerInfo) filters() []string {
 
 // configure makes a call that carries a configuration, records it, and notes each setting that the
 // server's echo lacks: servers before 2.12 pass over what they do not know. The answer may be nil.
-func (s *session) configure(ctx context.Context, subject string, request, config settings, answer any) error {
+func (s *session) configure(ctx context.Context, user, subject string, request, config settings, answer any) error {
 	s.Evidence.Call(wire.APIPrefix+subject, string(wire.JSON(request)))
 	var body json.RawMessage
-	if err := s.API(ctx, subject, request, &body); err != nil {
+	if err := s.APIAs(ctx, user, subject, request, &body); err != nil {
 		return err
 	}
 	var echo struct{ Config settings }

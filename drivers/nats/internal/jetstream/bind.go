@@ -26,7 +26,7 @@ func (s *session) cursorFor(ctx context.Context, c drivers.Consumer) (*cursor, e
 	shared := q.cursors[c.Index%len(q.cursors)]
 	if native := c.Native.Section("consumer"); len(native) > 0 {
 		s.inventory.outdate()
-		return s.makeCursor(ctx, shared.cursorID, q, native.Over(shared.config), "update")
+		return s.makeCursor(ctx, "", shared.cursorID, q, native.Over(shared.config), "update")
 	}
 	return s.confirm(ctx, shared)
 }
@@ -80,8 +80,8 @@ func (s *session) startedCursor(ctx context.Context, q *queue, c drivers.Consume
 		return nil, err
 	}
 	s.inventory.outdateInterest(q.stream)
-	config := consumerConfig(c.Name, q.Queue, s.ownFilters(q, c), []drivers.Consumer{c})
-	own, err := s.makeCursor(ctx, id, q, c.Native.Section("consumer").Over(drivers.Native(start).Over(config)), "create")
+	config := consumerConfig(id, q.Queue, s.ownFilters(q, c), []drivers.Consumer{c})
+	own, err := s.makeCursor(ctx, c.User, id, q, c.Native.Section("consumer").Over(drivers.Native(start).Over(config)), "create")
 	if err != nil {
 		return nil, err
 	}

@@ -47,14 +47,27 @@ func (st *stream) config(q drivers.Queue, subjects []string) settings {
 	if st.ttls {
 		config["allow_msg_ttl"] = true
 	}
+	if st.batches {
+		config["allow_atomic"] = true
+	}
 	return q.Native.Section("stream").Over(config)
 }
 
 // consumerConfig returns the configuration of a JetStream consumer that the pullers will share.
-func consumerConfig(name string, q drivers.Queue, filters []string, pullers []drivers.Consumer) settings {
+func consumerConfig(id cursorID, q drivers.Queue, filters []string, pullers []drivers.Consumer) settings {
+	name := id.name
 	config := settings{"durable_name": name, "deliver_policy": "all", "ack_policy": "explicit"}
 	if len(pullers) > 0 && !slices.ContainsFunc(pullers, func(c drivers.Consumer) bool { return !c.AutoAck }) {
 		config["ack_policy"] = "none"
+	}
+	if slices.ContainsFunc(pullers, func(c drivers.Consumer) bool { return c.Uses.AckAll }) {
+		config["ack_policy"] = "all"
+	}
+	if slices.ContainsFunc(pullers, func(c drivers.Consumer) bool { return c.Native["client"] == pushClient }) {
+		config["deliver_subject"], config["deliver_group"] = pushPrefix+id.String(), name
+	}
+	if q.Backoff != nil {
+		config["backoff"] = q.Backoff
 	}
 	if len(filters) == 1 {
 		config["filter_subject"] = filters[0]

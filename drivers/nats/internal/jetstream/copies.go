@@ -55,7 +55,7 @@ func (s *session) awaitCopies(ctx context.Context) error {
 }
 
 func mayCopy(plan drivers.Plan) bool {
-	return len(plan.Calls) > 0 || slices.ContainsFunc(plan.Queues, func(q drivers.Queue) bool {
+	return plan.Live || slices.ContainsFunc(plan.Queues, func(q drivers.Queue) bool {
 		stream := q.Native.Section("stream")
 		return stream["mirror"] != nil || stream["sources"] != nil
 	})

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
@@ -20,17 +19,19 @@ func (id cursorID) String() string { return id.stream + "." + id.name }
 // here called pullers, share it.
 type cursor struct {
 	cursorID
-	config      settings // as asked for
-	pullSubject string
-	filters     []string
-	start       uint64 // the sequence before the first that it could deliver
-	acks        bool
-	maxDeliver  int
-	group       string // its priority group, if any
-	pinned      bool
-	queue       string
-	deadLetter  string
-	advised     bool // its advisories matter
+	config                 settings // as asked for
+	pullSubject            string
+	filters                []string
+	start                  uint64 // the sequence before the first that it could deliver
+	acks                   bool
+	cumulative             bool   // an ack covers all earlier sequences, whoever holds them
+	pushSubject, pushGroup string // of a push consumer
+	maxDeliver             int
+	group                  string // its priority group, if any
+	pinned                 bool
+	queue                  string
+	deadLetter             string
+	advised                bool // its advisories matter
 
 	mu      sync.Mutex // guards the pullers' state too
 	pullers map[*puller]struct{}
@@ -38,18 +39,33 @@ type cursor struct {
 	changes uint64               // counts arrivals, receipts and advisories
 }
 
-func newCursor(id cursorID, q drivers.Queue, config settings, info *consumerInfo) *cursor {
+func newCursor(id cursorID, queue string, config settings, info *consumerInfo) *cursor {
 	c := &cursor{
-		cursorID: id, config: config, pullSubject: wire.APIPrefix + "CONSUMER.MSG.NEXT." + id.String(),
-		filters: info.filters(), start: info.Delivered.Seq, acks: info.Config.AckPolicy != "none", maxDeliver: info.Config.MaxDeliver,
-		pinned: info.Config.PriorityPolicy == "pinned_client", queue: q.Name, deadLetter: q.DeadLetter,
-		advised: q.DeadLetter != "" || info.Config.MaxDeliver > 0,
+		cursorID: id, queue: queue, config: config, pullSubject: wire.APIPrefix + "CONSUMER.MSG.NEXT." + id.String(), start: info.Delivered.Seq,
+		acks: info.Config.AckPolicy != "none", cumulative: info.Config.AckPolicy == "all", pinned: info.Config.PriorityPolicy == "pinned_client",
+		pushSubject: info.Config.DeliverSubject, pushGroup: info.Config.DeliverGroup,
 		pullers: map[*puller]struct{}{}, unacked: map[uint64]*delivery{},
 	}
 	if len(info.Config.PriorityGroups) > 0 {
 		c.group = info.Config.PriorityGroups[0]
 	}
 	return c
+}
+
+// configure takes in the settings that can change while the consumer lives.
+func (c *cursor) configure(deadLetter string, info *consumerInfo) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.filters, c.maxDeliver, c.deadLetter = info.filters(), info.Config.MaxDeliver, deadLetter
+	c.advised = deadLetter != "" || c.maxDeliver > 0
+}
+
+// forgetAll empties the ledger, when the messages have gone.
+func (c *cursor) forgetAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.unacked)
+	c.changes++
 }
 
 func (c *cursor) state() (pullers []*puller, changes uint64) {
@@ -62,6 +78,9 @@ func (c *cursor) state() (pullers []*puller, changes uint64) {
 // its refusal leaves through the queue that deliveries and advisories take. So when probe returns, the
 // connection's earlier pulls are in force, and its callbacks have had all that was sent before.
 func (c *cursor) probe(ctx context.Context, conn *wire.Conn) error {
+	if p := c.libraryOn(conn); p != nil {
+		return p.probeBesideLibrary(ctx)
+	}
 	if _, err := conn.RequestWithContext(ctx, c.pullSubject, []byte("{")); err != nil {
 		return conn.Explain(err)
 	}

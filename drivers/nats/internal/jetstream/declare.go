@@ -22,30 +22,47 @@ func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits,
 	if err != nil {
 		return drivers.Limits{}, err
 	}
-	if q.SingleActive {
-		s.Evidence.Note(fmt.Sprintf("The pin moves to another client after %v without a pull; the server's default is 2m.", pinTimeout))
-	}
-	made := &queue{Queue: q, stream: st.first.Name}
-	var config settings
-	for shard := range max(q.Shards, 1) {
-		name := q.Name
-		if q.Shards > 0 {
-			name = fmt.Sprintf("%s-%d", q.Name, shard)
-		}
-		config = consumerConfig(name, q, s.filters(q, shard), sharers(s.Plan, q.Name))
-		c, err := s.makeCursor(ctx, cursorID{made.stream, name}, made, config, "create")
-		if err != nil {
-			return drivers.Limits{}, err
-		}
-		made.cursors = append(made.cursors, c)
+	made, err := s.makeCursors(ctx, st, q, "create")
+	if err != nil {
+		return drivers.Limits{}, err
 	}
 	if err := s.place(ctx, made); err != nil {
 		return drivers.Limits{}, err
 	}
 	s.add(made)
-	limits := limitsOf(streamConfig, config)
+	limits := limitsOf(streamConfig, made.cursors[0].config)
 	limits.DeadLetter, limits.DropsExpired = q.DeadLetter, true
 	return limits, s.Spread(ctx)
+}
+
+// makeCursors creates or updates a queue's JetStream consumers, one for each shard.
+func (s *session) makeCursors(ctx context.Context, st *stream, q drivers.Queue, action string) (*queue, error) {
+	if q.SingleActive {
+		s.Evidence.Note(fmt.Sprintf("The pin moves to another client after %v without a pull; the server's default is 2m.", pinTimeout))
+	}
+	if q.Backoff != nil && q.AckTimeout > 0 {
+		s.Evidence.Note("ack_timeout has no effect beside backoff: JetStream takes the first delay for the ack wait.")
+	}
+	made := &queue{Queue: q, stream: st.first.Name}
+	for shard, id := range cursorsOf(st, q) {
+		config := consumerConfig(id, q, s.filters(q, shard), sharers(s.Plan, q.Name))
+		c, err := s.makeCursor(ctx, "", id, made, config, action)
+		if err != nil {
+			return nil, err
+		}
+		c.config, made.cursors = config, append(made.cursors, c)
+	}
+	return made, nil
+}
+
+func cursorsOf(st *stream, q drivers.Queue) (ids []cursorID) {
+	for shard := range q.Shards {
+		ids = append(ids, cursorID{st.first.Name, fmt.Sprintf("%s-%d", q.Name, shard)})
+	}
+	if ids == nil {
+		return []cursorID{{st.first.Name, q.Name}}
+	}
+	return ids
 }
 
 func (s *session) add(q *queue) {
@@ -76,10 +93,7 @@ func (s *session) filters(q drivers.Queue, shard int) []string {
 func (s *session) makeStream(ctx context.Context, st *stream, q drivers.Queue, again bool) (settings, error) {
 	topics := topicsOf(s.Plan, q)
 	subjects := cover(slices.Concat(st.subjects, topics))
-	config := st.config(q, subjects)
-	if first := st.first; first.Node > 0 && first.Replicas <= 1 && s.launchedCluster() {
-		config = drivers.Native(config).Over(settings{"placement": placement(first.Node)})
-	}
+	config := s.streamConfig(st, q, subjects)
 	if st.first.Name != q.Name {
 		s.Evidence.Note(fmt.Sprintf("%s shares the stream %s, as their topics overlap.", q.Name, st.first.Name))
 	}
@@ -95,32 +109,46 @@ func (s *session) makeStream(ctx context.Context, st *stream, q drivers.Queue, a
 		}
 		verb = "UPDATE"
 	}
-	if err := s.configure(ctx, "STREAM."+verb+"."+st.first.Name, config, config, nil); err != nil {
+	if err := s.configure(ctx, "", "STREAM."+verb+"."+st.first.Name, config, config, nil); err != nil {
 		return nil, err
 	}
 	st.made, st.subjects = true, subjects
 	return config, nil
 }
 
-// makeCursor creates or updates a JetStream consumer, as action says.
-func (s *session) makeCursor(ctx context.Context, id cursorID, q *queue, config settings, action string) (*cursor, error) {
+func (s *session) streamConfig(st *stream, q drivers.Queue, subjects []string) settings {
+	config := st.config(q, subjects)
+	if first := st.first; first.Node > 0 && first.Replicas <= 1 && s.launchedCluster() {
+		config = drivers.Native(config).Over(settings{"placement": placement(first.Node)})
+	}
+	return config
+}
+
+// makeCursor creates or updates a JetStream consumer, as action says. A user's request has its filter in the
+// subject, as clients send it, since that is all that permissions can see.
+func (s *session) makeCursor(ctx context.Context, user string, id cursorID, q *queue, config settings, action string) (*cursor, error) {
 	var info consumerInfo
 	request := settings{"stream_name": id.stream, "config": config, "action": action}
-	if err := s.configure(ctx, "CONSUMER.CREATE."+id.String(), request, config, &info); err != nil {
+	subject := "CONSUMER.CREATE." + id.String()
+	if filter, ok := config["filter_subject"].(string); ok && user != "" {
+		subject += "." + filter
+	}
+	if err := s.configure(ctx, user, subject, request, config, &info); err != nil {
 		return nil, err
 	}
 	return s.adopt(ctx, id, q, config, &info)
 }
 
-// adopt starts to keep track of a JetStream consumer, unless the session does already.
+// adopt keeps track of a JetStream consumer as it now is.
 func (s *session) adopt(ctx context.Context, id cursorID, q *queue, config settings, info *consumerInfo) (*cursor, error) {
 	s.mu.Lock()
 	c := s.cursors[id]
 	if c == nil {
-		c = newCursor(id, q.Queue, config, info)
+		c = newCursor(id, q.Name, config, info)
 		s.cursors[id] = c
 	}
 	s.mu.Unlock()
+	c.configure(q.DeadLetter, info)
 	if q.DeadLetter != "" {
 		s.Evidence.Emulated(deadLetterRecipe)
 	}

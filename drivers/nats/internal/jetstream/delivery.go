@@ -20,6 +20,7 @@ const confirmTimeout = 5 * time.Second
 var (
 	ackBody  = []byte("+ACK")
 	termBody = []byte("+TERM")
+	busyBody = []byte("+WPI")
 	// noAck is no kind of ack, so the server only answers it, in turn behind the real ones.
 	noAck = []byte("?")
 )
@@ -72,7 +73,7 @@ func readAckSubject(subject string) ackSubject {
 
 func (d *delivery) decode() drivers.Delivery {
 	delivery := wire.Decode(d.msg)
-	delivery.Redelivered, delivery.Offset, delivery.Receipt = d.attempt > 1, int64(d.seq), d
+	delivery.Redelivered, delivery.Attempt, delivery.Offset, delivery.Receipt = d.attempt > 1, d.attempt, int64(d.seq), d
 	return delivery
 }
 
@@ -109,7 +110,7 @@ func (d *delivery) request(body []byte) error {
 // finish sends an ack of some kind, if the consumer has acks, and enters it in the ledger.
 func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error) {
 	p := d.puller
-	if p.consumer.AutoAck {
+	if p.consumer.AutoAck && !p.consumer.Uses.Several {
 		return nil
 	}
 	if p.cursor.acks && confirmed {
@@ -117,7 +118,7 @@ func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error)
 	}
 	p.cursor.mu.Lock()
 	defer p.cursor.mu.Unlock()
-	if p.cursor.acks && !confirmed {
+	if p.cursor.acks && !confirmed || !p.cursor.acks && p.consumer.Uses.Several {
 		err = d.send(body)
 	}
 	p.cursor.changes++
@@ -129,6 +130,29 @@ func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error)
 func (d *delivery) forget() { delete(d.puller.cursor.unacked, d.seq) }
 
 func (d *delivery) Ack() error { return d.finish(ackBody, d.puller.doubleAck, d.forget) }
+
+// AckAll is a plain ack, which the consumer's ack policy makes cover every earlier sequence.
+func (d *delivery) AckAll() error {
+	p := d.puller
+	if !p.cursor.cumulative {
+		p.session.Evidence.Note("The consumer's ack policy is not all, so the server took ack-all for an ack of one message.")
+		return d.Ack()
+	}
+	return d.finish(ackBody, p.doubleAck, func() {
+		for _, earlier := range p.inHand {
+			earlier.release()
+		}
+		p.inHand = nil
+		d.forget()
+	})
+}
+
+func (d *delivery) KeepAlive() error {
+	d.puller.session.Evidence.Call("$JS.ACK", string(busyBody))
+	return d.puller.conn.Explain(d.puller.conn.Publish(d.msg.Reply, busyBody))
+}
+
+func (d *delivery) Retry(delay time.Duration) error { return d.Requeue(delay) }
 
 func (d *delivery) Reject() error {
 	d.puller.session.Evidence.Call("$JS.ACK", string(termBody))

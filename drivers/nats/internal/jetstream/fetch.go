@@ -60,3 +60,12 @@ func (p *puller) fetch(ctx context.Context, count int) error {
 		return !fresh, err
 	})
 }
+
+func (p *puller) Status() (code, words string) {
+	p.locked(func() {
+		if p.closing != nil {
+			code, words = p.closing.Code, p.closing.Words
+		}
+	})
+	return code, words
+}

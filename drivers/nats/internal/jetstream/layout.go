@@ -15,6 +15,8 @@ import (
 type stream struct {
 	first    drivers.Queue // gives the name and the settings
 	ttls     bool          // some message for it has a TTL of its own
+	batches  bool          // some are published as one
+	shared   bool          // by several queues or subscribers
 	subjects []string      // what it has been given so far
 	made     bool
 }
@@ -50,9 +52,16 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		return i
 	}
 	var wishes []wish
+	updates := plan.Updates()
 	for i, m := range members {
 		leaders[i] = i
-		for _, topic := range topicsOf(plan, m.Queue) {
+		topics := topicsOf(plan, m.Queue)
+		for _, later := range updates {
+			if later.Name == m.Name {
+				topics = slices.Concat(topics, later.Topics)
+			}
+		}
+		for _, topic := range topics {
 			wishes = append(wishes, wish{topic, i})
 		}
 	}
@@ -80,7 +89,9 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		if len(g.members) == 0 {
 			continue
 		}
-		st := &stream{first: g.members[0].Queue, ttls: hasTTLs(plan, g.subjects)}
+		st := &stream{first: g.members[0].Queue, shared: len(g.members) > 1}
+		st.ttls = takesSome(plan, g.subjects, func(p drivers.Publishing) bool { return p.TTL != nil })
+		st.batches = takesSome(plan, g.subjects, func(p drivers.Publishing) bool { return p.Atomic != "" })
 		for _, m := range g.members {
 			streams[m.Name] = st
 			switch {
@@ -99,21 +110,22 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 
 // topicsOf returns a queue's topics, with the subject of its dead letters if it takes any.
 func topicsOf(plan drivers.Plan, q drivers.Queue) []string {
-	if slices.ContainsFunc(plan.Queues, func(source drivers.Queue) bool { return source.DeadLetter == q.Name }) {
+	if slices.ContainsFunc(plan.QueueStates(), func(source drivers.Queue) bool { return source.DeadLetter == q.Name }) {
 		return append(slices.Clone(q.Topics), wire.DeadSubject(q.Name, ">"))
 	}
 	return q.Topics
 }
 
-func hasTTLs(plan drivers.Plan, subjects []string) bool {
+// takesSome says whether the subjects take the messages of a step that passes a test.
+func takesSome(plan drivers.Plan, subjects []string, test func(drivers.Publishing) bool) bool {
 	return slices.ContainsFunc(plan.Publishings, func(p drivers.Publishing) bool {
 		words := strings.Split(p.Topic, ".")
 		for i, word := range words {
-			if strings.Contains(word, "{n}") {
+			if strings.Contains(word, "{") {
 				words[i] = "*"
 			}
 		}
-		return p.TTL != nil && wire.Overlap([]string{strings.Join(words, ".")}, subjects)
+		return test(p) && wire.Overlap([]string{strings.Join(words, ".")}, subjects)
 	})
 }
 

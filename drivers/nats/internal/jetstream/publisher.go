@@ -17,6 +17,7 @@ type publisher struct {
 	session *session
 	conn    *wire.Conn
 	confirm bool
+	atomic  drivers.Atomic
 	encoder wire.Encoder
 	inbox   string
 	sub     *nats.Subscription
@@ -31,12 +32,12 @@ type publisher struct {
 }
 
 func (s *session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
-	conn, err := s.Shared(ctx, publishing.Node)
+	conn, err := s.SharedAs(ctx, publishing.User, publishing.Node)
 	if err != nil {
 		return nil, err
 	}
 	p := &publisher{
-		session: s, conn: conn, confirm: publishing.Confirm != drivers.ConfirmNone,
+		session: s, conn: conn, atomic: publishing.Atomic, confirm: publishing.Confirm != drivers.ConfirmNone,
 		inbox: nats.NewInbox() + ".", done: make(chan struct{}, 1),
 	}
 	call := publishing.Topic
@@ -46,6 +47,12 @@ func (s *session) Publisher(ctx context.Context, publishing drivers.Publishing) 
 	if publishing.TTL != nil {
 		p.encoder.Fixed = nats.Header{"Nats-TTL": {publishing.TTL.String()}}
 		call += " Nats-TTL: " + publishing.TTL.String()
+	}
+	if p.atomic != "" {
+		call += " " + wire.BatchHeader + ", " + wire.BatchPlaceHeader
+	}
+	if p.atomic == drivers.Commit {
+		call += ", and on the last " + wire.BatchCommitHeader
 	}
 	s.Evidence.Call("HPUB", call)
 	if p.sub, err = conn.Subscribe(p.inbox+"*", p.onAck); err != nil {
@@ -63,13 +70,15 @@ func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcom
 	for i := range batch {
 		outcomes[i] = drivers.Outcome{Routed: p.session.Routes.Match(batch[i].Topic)}
 	}
-	if err := p.send(batch, outcomes); !p.confirm {
+	if err := p.send(ctx, batch, outcomes); !p.confirm {
 		return err
 	}
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.outcomes, p.due = nil, 0
+		if p.outcomes, p.due = nil, 0; p.atomic == drivers.Commit {
+			shareAnswer(outcomes)
+		}
 	}()
 	for !p.answered() {
 		select {
@@ -89,7 +98,7 @@ func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcom
 // send publishes a batch. Without confirms it asks for acks all the same, and shows them to nobody:
 // only an ack proves that the stream has worked off its inbox. Where speed is measured, it asks for
 // one a batch.
-func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) error {
+func (p *publisher) send(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
 	p.mu.Lock()
 	first, result := p.sent, drivers.Unconfirmed
 	p.sent += len(batch)
@@ -111,7 +120,7 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		}
 		var outcome drivers.Outcome
 		if gone == nil {
-			gone = p.conn.Send(p.encoder.Encode(&batch[i], reply), &outcome, result)
+			gone = p.conn.Send(ctx, p.encode(batch, i, reply), &outcome, result)
 		}
 		if !p.confirm || outcome.Result == drivers.Refused { // so no ack will write there
 			outcomes[i].Result, outcomes[i].Refusal = outcome.Result, outcome.Refusal
@@ -123,6 +132,29 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		}
 	}
 	return gone
+}
+
+func (p *publisher) encode(batch []drivers.Message, i int, reply string) *nats.Msg {
+	m := p.encoder.Encode(&batch[i], reply)
+	if p.atomic != "" {
+		m.Header.Set(wire.BatchHeader, "batch-"+strconv.Itoa(batch[0].N))
+		m.Header.Set(wire.BatchPlaceHeader, strconv.Itoa(i+1))
+	}
+	if p.atomic == drivers.Commit && i == len(batch)-1 {
+		m.Header.Set(wire.BatchCommitHeader, "1")
+	}
+	return m
+}
+
+// shareAnswer gives the staged messages of a batch the answer to its commit. A server without batches has
+// answered each by itself.
+func shareAnswer(outcomes []drivers.Outcome) {
+	commit := outcomes[len(outcomes)-1]
+	for i := range outcomes {
+		if outcomes[i].Result == drivers.Unconfirmed {
+			outcomes[i].Result, outcomes[i].Refusal = commit.Result, commit.Refusal
+		}
+	}
 }
 
 func (p *publisher) onAck(m *nats.Msg) {
@@ -137,7 +169,11 @@ func (p *publisher) onAck(m *nats.Msg) {
 		if i >= len(p.outcomes) || p.outcomes[i].Result != drivers.Unknown {
 			return
 		}
-		readAck(m, &p.outcomes[i])
+		if p.atomic != "" && len(m.Data) == 0 && wire.Status(m) == nil {
+			p.outcomes[i].Result = drivers.Unconfirmed // staged
+		} else {
+			readAck(m, &p.outcomes[i])
+		}
 	}
 	if p.due--; p.due == 0 {
 		select {
@@ -203,7 +239,7 @@ func (s *session) store(conn *wire.Conn, m *nats.Msg) (drivers.Outcome, error) {
 	ctx, cancel := s.Patience(s.ctx)
 	defer cancel()
 	outcome := drivers.Outcome{Routed: s.Routes.Match(m.Subject)}
-	ack, err := conn.RequestMsgWithContext(ctx, m)
+	ack, err := conn.Ask(ctx, m)
 	if err == nil {
 		readAck(ack, &outcome)
 		return outcome, nil

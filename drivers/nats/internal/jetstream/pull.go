@@ -31,6 +31,7 @@ type credit struct {
 	void     int  // pulls up to this one are written off
 	silence  int  // patrols since the server last sent anything
 	pin      string
+	closing  *drivers.Refusal // the status that ended a fetch
 	// The last request, since most are the same.
 	lastBatch int
 	lastBody  []byte
@@ -51,7 +52,17 @@ func (p *puller) free() int {
 	return free - p.asked
 }
 
-func (p *puller) hasRoom() bool { return !p.cancelled && (p.asked > 0 || p.free() > 0) }
+func (p *puller) hasRoom() bool {
+	switch {
+	case p.cancelled:
+		return false
+	case p.client == pushClient:
+		return true
+	case p.client == consumeClient:
+		return p.libraryHasRoom()
+	}
+	return p.asked > 0 || p.free() > 0
+}
 
 // topUp pulls for the room that there is, once that is at least what is still asked for: few pulls are
 // open at a time, and never none while there is room. Where speed is measured it also waits for the
@@ -108,8 +119,14 @@ func (p *puller) receive(m *nats.Msg) {
 	}
 	if status := wire.Status(m); status != nil {
 		p.onStatus(m, status)
-		return
+	} else {
+		p.enter(m)
 	}
+}
+
+// enter puts a message into the ledger, and in line for the handler. The caller holds the cursor's mu.
+func (p *puller) enter(m *nats.Msg) {
+	c := p.cursor
 	d := newDelivery(p, m)
 	c.changes++
 	p.asked = max(p.asked-1, 0)
@@ -135,6 +152,13 @@ func (p *puller) receive(m *nats.Msg) {
 
 // onStatus takes back the credit of a pull that the server has ended.
 func (p *puller) onStatus(m *nats.Msg, status *drivers.Refusal) {
+	if p.client != pullClient {
+		p.onOtherStatus(m, status)
+		return
+	}
+	if !p.standing && status.Code != "100" {
+		p.closing = status
+	}
 	first, second, _ := strings.Cut(strings.TrimPrefix(m.Subject, p.inbox), ".")
 	pull, _ := strconv.Atoi(first)
 	unused, _ := strconv.Atoi(second)

@@ -1,11 +1,13 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -17,6 +19,8 @@ type puller struct {
 	session   *session
 	cursor    *cursor
 	consumer  drivers.Consumer
+	client    string                   // how it gets its messages
+	library   jetstream.ConsumeContext // with the client consume
 	conn      *wire.Conn
 	inbox     string
 	sub       *nats.Subscription
@@ -25,13 +29,15 @@ type puller struct {
 
 	// Guarded by the cursor's mu.
 	credit
-	arrived   sync.Cond
-	waiting   []*delivery
-	backlog   int    // waiting, or with the handler
-	lastAck   string // where the last ack went that may not have been acted on
-	cancelled bool   // it pulls no more
-	gone      bool   // what it held is the server's to give again
-	failure   error
+	arrived        sync.Cond
+	waiting        []*delivery
+	inHand         []*delivery // with the action ack-all, those that the handler has had since the last
+	backlog        int         // waiting, or with the handler
+	lastAck        string      // where the last ack went that may not have been acted on
+	deaf, dropping bool        // with the client consume: its own subscription has ended; Consume's buffer is dropped
+	cancelled      bool        // it pulls no more
+	gone           bool        // what it held is the server's to give again
+	failure        error
 }
 
 func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
@@ -39,11 +45,10 @@ func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle driv
 	if err != nil {
 		return nil, err
 	}
-	if err := p.start(ctx); err != nil {
+	if err := p.start(ctx, handle); err != nil {
 		p.abandon()
 		return nil, err
 	}
-	go p.pump(handle)
 	return p, nil
 }
 
@@ -52,16 +57,17 @@ func (s *session) connect(ctx context.Context, c drivers.Consumer) (*puller, err
 	if err != nil {
 		return nil, err
 	}
-	conn, err := s.Dial(ctx, c.Name, c.Node)
+	inbox := nats.NewInbox()
+	conn, err := s.Dial(ctx, c.Name, c.User, c.Node, nats.CustomInboxPrefix(inbox+".client"))
 	if err != nil {
 		return nil, err
 	}
-	p := &puller{session: s, cursor: cursor, consumer: c, conn: conn, inbox: nats.NewInbox() + ".", lost: make(chan error, 1)}
+	p := &puller{session: s, cursor: cursor, consumer: c, conn: conn, inbox: inbox + ".pull.", lost: make(chan error, 1)}
 	p.arrived.L = &cursor.mu
 	p.doubleAck, _ = c.Native["double_ack"].(bool)
-	if p.sub, err = conn.Subscribe(p.inbox+"*.*", p.receive); err == nil {
-		err = p.sub.SetPendingLimits(-1, -1) // the pulls bound what arrives
-	}
+	p.client, _ = c.Native["client"].(string)
+	p.client = cmp.Or(p.client, pullClient)
+	err = conn.Permitted(ctx, p.listen)
 	if err == nil && s.Plan.Topology.Size() > 1 && !s.Plan.Faults {
 		err = s.Spread(ctx, conn)
 	}
@@ -83,12 +89,19 @@ func (s *session) connect(ctx context.Context, c drivers.Consumer) (*puller, err
 }
 
 // start sends the first pull, and returns the server's objection to it, if any.
-func (p *puller) start(ctx context.Context) error {
+func (p *puller) start(ctx context.Context, handle drivers.Handler) error {
 	c := p.cursor
-	c.mu.Lock()
-	p.standing = true
-	p.topUp()
-	c.mu.Unlock()
+	if p.client == consumeClient {
+		if err := p.consume(ctx, handle); err != nil {
+			return err
+		}
+	} else {
+		p.locked(func() {
+			p.standing = p.client == pullClient
+			p.topUp()
+		})
+		defer func() { go p.pump(handle) }()
+	}
 	if p.consumer.NoFlush {
 		return nil
 	}
@@ -110,15 +123,23 @@ func (p *puller) pump(handle drivers.Handler) {
 			p.arrived.Wait()
 			continue
 		}
-		d := p.waiting[0]
-		p.waiting[0], p.waiting = nil, p.waiting[1:]
-		c.mu.Unlock()
-		handle(d.decode())
-		c.mu.Lock()
-		p.backlog--
-		if p.consumer.AutoAck {
-			d.release()
-		}
+		p.handOver(handle)
+	}
+}
+
+// handOver gives the handler the first delivery that waits. The caller holds the cursor's mu, which is free meanwhile.
+func (p *puller) handOver(handle drivers.Handler) {
+	d := p.waiting[0]
+	p.waiting[0], p.waiting = nil, p.waiting[1:]
+	if p.consumer.Uses.AckAll {
+		p.inHand = append(p.inHand, d)
+	}
+	p.cursor.mu.Unlock()
+	handle(d.decode())
+	p.cursor.mu.Lock()
+	p.backlog--
+	if p.consumer.AutoAck {
+		d.release()
 	}
 }
 
@@ -168,6 +189,9 @@ func (p *puller) Cancel(ctx context.Context, drain bool) error {
 	if err := p.unsubscribe(ctx); err != nil {
 		return err
 	}
+	if p.library != nil {
+		return p.stopLibrary(ctx, drain)
+	}
 	if !drain {
 		p.locked(p.drop)
 		return nil
@@ -198,17 +222,21 @@ func (p *puller) unsubscribe(ctx context.Context) error {
 func (p *puller) unroute() {
 	if p.consumer.Queue == "" {
 		p.session.Routes.Set(p.consumer.Name, nil)
-		p.session.queue(p.consumer.Name).left.Store(true)
+		if q := p.session.queue(p.consumer.Name); q != nil {
+			q.left.Store(true)
+		}
 	}
 }
 
-func (p *puller) Close(ctx context.Context) error { return p.leave(ctx, false) }
+func (p *puller) Close(ctx context.Context) error { return p.leave(ctx, wire.Goodbye) }
 
-func (p *puller) Crash(ctx context.Context) error { return p.leave(ctx, true) }
+func (p *puller) Crash(ctx context.Context) error { return p.leave(ctx, wire.Reset) }
 
-func (p *puller) leave(ctx context.Context, reset bool) error {
+func (p *puller) Stall(ctx context.Context) error { return p.leave(ctx, wire.Silence) }
+
+func (p *puller) leave(ctx context.Context, how wire.Exit) error {
 	p.locked(func() { p.depart(nil) })
 	p.unroute()
 	err := p.flushAcks(ctx)
-	return errors.Join(err, p.session.Leave(ctx, p.conn, reset))
+	return errors.Join(err, p.session.Leave(ctx, p.conn, how))
 }

@@ -17,7 +17,7 @@ const noReplies drivers.Unsupported = "A stream answers the reply subject with i
 
 var shapes = map[string]wire.Shape{
 	"queue":    {"stream": wire.Section, "consumer": wire.Section},
-	"consumer": {"consumer": wire.Section, "pull": wire.Section, "double_ack": wire.Flag},
+	"consumer": {"consumer": wire.Section, "pull": wire.Section, "double_ack": wire.Flag, "client": wire.Text},
 	"fetch":    {"consumer": wire.Section, "pull": wire.Section, "double_ack": wire.Flag},
 }
 
@@ -30,7 +30,11 @@ func CheckNative(step string, native drivers.Native) error {
 		_, set := native.Section(section)[key]
 		return set
 	}
-	switch {
+	switch client := native["client"]; {
+	case client != nil && client != pullClient && client != consumeClient && client != pushClient:
+		return errors.New("client must be pull, consume or push")
+	case client != nil && client != pullClient && native["pull"] != nil:
+		return errors.New("pull sets the lab's own requests, so it needs client: pull")
 	case has("stream", "name"), has("consumer", "name"):
 		return errors.New("name cannot be set: streams and consumers are named after the scenario's queues")
 	case has("pull", "batch"):
@@ -49,7 +53,7 @@ func Supports(plan drivers.Plan) error {
 		lack(strings.ContainsAny(name, ". \t\r\n*>"), drivers.Unsupported(fmt.Sprintf(
 			"The JetStream API carries a name as one word of a subject, which %q cannot be.", name)))
 	}
-	for _, q := range plan.Queues {
+	for _, q := range plan.QueueStates() {
 		if err := wire.CheckShards(q); err != nil {
 			lacks = append(lacks, wire.Lack{Asked: true, Reason: err})
 		}
@@ -69,6 +73,7 @@ func Supports(plan drivers.Plan) error {
 			named(c.Name)
 		}
 		lack(c.Uses.Reply, noReplies)
+		lack(c.Native["client"] == pushClient && c.StopAfter > 0, "A push consumer sends all that it has, so a client cannot stop after a number.")
 	}
 	lack(len(plan.Requests) > 0, noReplies)
 	for _, p := range plan.Publishings {
@@ -78,6 +83,9 @@ func Supports(plan drivers.Plan) error {
 	if err := wire.FirstLack(lacks); err != nil {
 		return err
 	}
-	_, err := layOut(plan)
-	return err
+	streams, err := layOut(plan)
+	if err != nil {
+		return err
+	}
+	return checkChanges(plan, streams)
 }

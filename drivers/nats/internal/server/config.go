@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	natsd "github.com/nats-io/nats-server/v2/server"
+
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -26,14 +28,42 @@ const (
 // labBlocks are the blocks that the lab begins and a scenario may add to.
 var labBlocks = []string{"jetstream", "cluster", "gateway", "leafnodes"}
 
-func configure(node drivers.Node, mappings func(drivers.Cell) map[string]string) (drivers.Setup, error) {
+// Account is what a cell needs in its account, beside a user that may do all.
+type Account struct {
+	Mappings map[string]string
+	Users    map[string]Permissions // by the scenario's name for each
+}
+
+// Permissions are the subjects that a user may use. One to subscribe to may end in a space and a queue group.
+type Permissions struct {
+	Publish   []string `json:"publish"`
+	Subscribe []string `json:"subscribe"`
+}
+
+// Valid leaves out what is no subject. That would permit nothing, and keep the server from starting for any cell.
+func (p Permissions) Valid() Permissions {
+	invalid := func(entry string) bool {
+		subject, _, _ := strings.Cut(entry, " ")
+		return !natsd.IsValidSubject(subject)
+	}
+	return Permissions{slices.DeleteFunc(p.Publish, invalid), slices.DeleteFunc(p.Subscribe, invalid)}
+}
+
+// Login returns the name under which a scenario's user logs in to a cell's account. The empty user may do all.
+func Login(cell, user string) string { return strings.TrimSuffix(cell+"."+user, ".") }
+
+func configure(node drivers.Node, accountOf func(drivers.Cell) Account) (drivers.Setup, error) {
 	accounts := block{systemAccount: block{"users": usersOf(node, systemAccount)}}
 	for _, name := range accountNames(node) {
 		accounts[name] = block{"users": usersOf(node, name), "jetstream": "enabled"}
 	}
 	for _, cell := range node.Cells {
-		if mappings != nil && len(mappings(cell)) > 0 {
-			accounts[cell.Name].(block)["mappings"] = mappings(cell)
+		wanted, account := accountOf(cell), accounts[cell.Name].(block)
+		if len(wanted.Mappings) > 0 {
+			account["mappings"] = wanted.Mappings
+		}
+		for user, permissions := range wanted.Users {
+			account["users"] = append(account["users"].([]block), block{"user": Login(cell.Name, user), "password": node.Password, "permissions": permissions})
 		}
 	}
 	config := block{

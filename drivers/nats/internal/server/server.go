@@ -22,7 +22,7 @@ const (
 
 // Recipe returns the launch recipe. Each cell gets an account, with the subject mappings that
 // mappings returns for it, from source to destination.
-func Recipe(mappings func(drivers.Cell) map[string]string) drivers.Recipe {
+func Recipe(accountOf func(drivers.Cell) Account) drivers.Recipe {
 	return drivers.Recipe{
 		Program: drivers.Program{
 			Command:   command,
@@ -33,7 +33,7 @@ func Recipe(mappings func(drivers.Cell) map[string]string) drivers.Recipe {
 		Image:         drivers.Image{Name: "nats:{version}", ConfigDir: "/etc/nats", DataDir: "/data"},
 		Ports:         map[string]int{clientPort: 4222},
 		PeerPorts:     map[string]int{routePort: 6222, gatewayPort: 7222, leafPort: 7422},
-		Configure:     func(node drivers.Node) (drivers.Setup, error) { return configure(node, mappings) },
+		Configure:     func(node drivers.Node) (drivers.Setup, error) { return configure(node, accountOf) },
 		Ready:         ready,
 		Check:         checkSettings,
 		Alarms:        []string{"JetStream out of ", "resource limits exceeded for server", "Critical write error", "no space left on device"},

@@ -30,7 +30,7 @@ func TestSettingsStayText(t *testing.T) {
 		Number: 1, Port: func(int, string) int { return 1 }, Cells: []drivers.Cell{{Name: "c"}},
 		Settings: drivers.Native{"server_metadata": map[string]any{"note": text}, "cluster": map[string]any{"pool_size": int64(1)}},
 	}
-	setup := got(configure(node, func(drivers.Cell) map[string]string { return map[string]string{"a.>": "b.>"} }))
+	setup := got(configure(node, func(drivers.Cell) Account { return Account{Mappings: map[string]string{"a.>": "b.>"}} }))
 	parsed := drivers.Native(got(conf.Parse(setup.Files[configFile])))
 	if note := parsed.Section("server_metadata")["note"]; note != text || parsed["http_port"] != nil {
 		t.Errorf("the server reads %q", note)

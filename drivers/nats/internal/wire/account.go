@@ -25,15 +25,21 @@ type Account struct {
 	mu      sync.Mutex
 	closed  bool
 	conns   map[*Conn]struct{}
-	shared  map[int]*Conn
+	shared  map[login]*Conn
 	streams map[string]struct{} // those that the cell made
+}
+
+// login is a user on a node.
+type login struct {
+	user string
+	node int
 }
 
 // Open connects to the cell's account.
 func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (*Account, error) {
 	a := &Account{
 		Plan: cell.Plan, Evidence: evidence, server: server, name: cell.Name,
-		conns: map[*Conn]struct{}{}, shared: map[int]*Conn{}, streams: map[string]struct{}{},
+		conns: map[*Conn]struct{}{}, shared: map[login]*Conn{}, streams: map[string]struct{}{},
 	}
 	_, err := a.Shared(ctx, 0)
 	if err == nil && a.Attached() {
@@ -62,7 +68,7 @@ func (a *Account) Up() []int {
 
 // Reachable says whether the connection is open, to a node that is neither paused nor cut off.
 func (a *Account) Reachable(c *Conn) bool {
-	return !c.IsClosed() && slices.Contains(a.Up(), c.node)
+	return !c.IsClosed() && !c.socket.conn.Hushed() && slices.Contains(a.Up(), c.node)
 }
 
 func (a *Account) resolve(node int) (int, error) {
@@ -79,28 +85,34 @@ func (a *Account) resolve(node int) (int, error) {
 // Shared returns the connection that publishes and makes calls on a node; 0 is any node that is up.
 // Since steps share it, the server takes their messages in order.
 func (a *Account) Shared(ctx context.Context, node int) (*Conn, error) {
+	return a.SharedAs(ctx, "", node)
+}
+
+// SharedAs is [Account.Shared] for a scenario's user.
+func (a *Account) SharedAs(ctx context.Context, user string, node int) (*Conn, error) {
 	node, err := a.resolve(node)
 	if err != nil {
 		return nil, err
 	}
+	key := login{user, node}
 	a.mu.Lock()
-	conn := a.shared[node]
+	conn := a.shared[key]
 	a.mu.Unlock()
 	if conn != nil && !conn.IsClosed() {
 		return conn, nil
 	}
-	fresh, err := a.Dial(ctx, "brokerlab", node)
+	fresh, err := a.Dial(ctx, "brokerlab", user, node)
 	if err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.shared[node] != conn {
+	if a.shared[key] != conn {
 		fresh.Close()
 	} else {
-		a.shared[node] = fresh
+		a.shared[key] = fresh
 	}
-	return a.shared[node], nil
+	return a.shared[key], nil
 }
 
 // Publishers lists the shared connections that are reachable.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -73,20 +75,20 @@ func APIError(body []byte) *drivers.Refusal {
 // Call serves an api step.
 func (a *Account) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	a.Evidence.Call(call.Subject, string(call.Body))
-	answer, err := a.request(ctx, call.Subject, call.Body)
+	answer, err := a.request(ctx, "", call.Subject, call.Body)
 	if !a.Plan.Faults && Refused(err, passing...) { // under faults it is what the scenario asks about
 		err = fmt.Errorf("not now: %s", err.Error())
 	}
 	return answer, err
 }
 
-func (a *Account) request(ctx context.Context, subject string, body []byte) ([]byte, error) {
-	conn, err := a.Shared(ctx, 0)
+func (a *Account) request(ctx context.Context, user, subject string, body []byte) ([]byte, error) {
+	conn, err := a.SharedAs(ctx, user, 0)
 	if err != nil {
 		return nil, err
 	}
 	var answer []byte
-	reply, err := conn.RequestWithContext(ctx, subject, body)
+	reply, err := conn.Ask(ctx, &nats.Msg{Subject: subject, Data: body})
 	if err != nil {
 		err = conn.Explain(err)
 	} else if refusal := Status(reply); refusal != nil {
@@ -105,13 +107,18 @@ func (a *Account) request(ctx context.Context, subject string, body []byte) ([]b
 
 // API calls the JetStream API. The subject follows [APIPrefix]; question and answer may be nil.
 func (a *Account) API(ctx context.Context, subject string, question, answer any) error {
+	return a.APIAs(ctx, "", subject, question, answer)
+}
+
+// APIAs is [Account.API] for a scenario's user.
+func (a *Account) APIAs(ctx context.Context, user, subject string, question, answer any) error {
 	var body []byte
 	if question != nil {
 		body = JSON(question)
 	}
 	ctx, cancel := a.Patience(ctx)
 	defer cancel()
-	body, err := a.request(ctx, APIPrefix+subject, body)
+	body, err := a.request(ctx, user, APIPrefix+subject, body)
 	switch {
 	case Refused(err, passing...), a.Plan.Faults && Refused(err, NoResponders().Code):
 		return fmt.Errorf("%s%s: not now: %s", APIPrefix, subject, err.Error())

@@ -96,11 +96,24 @@ func (a *Account) Spread(ctx context.Context, also ...*Conn) error {
 	return nil
 }
 
-// Leave ends a connection, by a reset or a goodbye, and returns when the servers have dropped its
-// subscriptions.
-func (a *Account) Leave(ctx context.Context, c *Conn, reset bool) error {
+// Exit is how a client goes.
+type Exit uint8
+
+// The ways to go.
+const (
+	Goodbye Exit = iota
+	Reset
+	Silence // the connection stays, until the server gives up on it
+)
+
+// Leave returns when the servers have dropped a connection's subscriptions, unless it only goes silent.
+func (a *Account) Leave(ctx context.Context, c *Conn, how Exit) error {
+	if how == Silence {
+		c.Hush()
+		return nil
+	}
 	reachable := a.Reachable(c)
-	if reset || !reachable {
+	if how == Reset || !reachable {
 		c.Reset()
 	} else {
 		c.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/internal/hush"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 )
 
@@ -20,6 +21,8 @@ import (
 type Conn struct {
 	*nats.Conn
 	node     int
+	user     string     // of the scenario, or empty
+	turn     sync.Mutex // see Permitted
 	serverID string
 	clientID uint64
 	socket   *socket
@@ -28,17 +31,21 @@ type Conn struct {
 
 // socket dials for one connection, and keeps what it dialled.
 type socket struct {
-	ctx context.Context // of the dial
-	mu  sync.Mutex
-	tcp *net.TCPConn
+	ctx  context.Context // of the dial
+	mu   sync.Mutex
+	tcp  *net.TCPConn
+	conn *hush.Conn
 }
 
 func (s *socket) Dial(network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(s.ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tcp, _ = conn.(*net.TCPConn)
-	return conn, err
+	s.tcp, s.conn = conn.(*net.TCPConn), hush.Wrap(conn)
+	return s.conn, nil
 }
 
 func (s *socket) reset() {
@@ -47,26 +54,30 @@ func (s *socket) reset() {
 	if s.tcp != nil {
 		// Both fail only on a socket that is closed already.
 		_ = s.tcp.SetLinger(0)
-		_ = s.tcp.Close()
+		_ = s.conn.Close()
 	}
 }
 
 // Dial opens a connection to a node; 0 is any node that is up. The account closes it at the latest.
-func (a *Account) Dial(ctx context.Context, name string, node int) (*Conn, error) {
+func (a *Account) Dial(ctx context.Context, name, user string, node int, more ...nats.Option) (*Conn, error) {
 	node, err := a.resolve(node)
 	if err != nil {
 		return nil, err
 	}
-	url, options, err := server.Endpoint(a.server, a.name, node)
+	url, options, err := server.Endpoint(a.server, server.Login(a.name, user), node)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{node: node, socket: &socket{ctx: ctx}, done: make(chan struct{})}
-	options = append(options,
+	c := &Conn{node: node, user: user, socket: &socket{ctx: ctx}, done: make(chan struct{})}
+	options = append(append(options, more...),
 		nats.Name(name), nats.NoReconnect(), nats.SetCustomDialer(c.socket), nats.SkipHostLookup(),
 		nats.Timeout(30*time.Second),
 		nats.SyncQueueLen(1024), // only barriers subscribe that way
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				a.Evidence.Note("The client passes a permissions violation only to its error handler: the call itself returns no error, or times out.")
+				return
+			}
 			a.Evidence.Note(fmt.Sprintf("The client of %s reported: %v.", name, err))
 		}),
 		nats.ClosedHandler(func(*nats.Conn) {
@@ -109,6 +120,9 @@ func (c *Conn) Reset() {
 	c.Close()
 }
 
+// Hush makes the connection go silent.
+func (c *Conn) Hush() { c.socket.conn.Hush() }
+
 // Flush returns when the server has read all that was sent, and the client all that came before.
 func (c *Conn) Flush(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, math.MaxInt64) // the client insists on a deadline
@@ -145,7 +159,7 @@ func (c *Conn) Cause() error {
 // Objection returns the last -ERR that the server sent, or nil.
 func (c *Conn) Objection() *drivers.Refusal {
 	err := c.LastError()
-	if err == nil || errors.Is(err, nats.ErrStaleConnection) || errors.Is(err, nats.ErrSlowConsumer) {
+	if err == nil || errors.Is(err, nats.ErrStaleConnection) || errors.Is(err, nats.ErrSlowConsumer) || errors.Is(err, nats.ErrPermissionViolation) {
 		return nil
 	}
 	// The client has no type for these, and errors of the network lack its prefix.

@@ -24,6 +24,13 @@ const (
 // PinHeader tells a pinned client its id, which is random.
 const PinHeader = "Nats-Pin-Id"
 
+// The headers of an atomic batch.
+const (
+	BatchHeader       = "Nats-Batch-Id"
+	BatchPlaceHeader  = "Nats-Batch-Sequence"
+	BatchCommitHeader = "Nats-Batch-Commit"
+)
+
 // Encoder builds the messages of one publisher, reusing its memory.
 type Encoder struct {
 	Fixed nats.Header // goes on every message
@@ -90,16 +97,16 @@ func Decode(m *nats.Msg) drivers.Delivery {
 func Copy(m *nats.Msg, subject string) *nats.Msg {
 	header := nats.Header{}
 	maps.Copy(header, m.Header)
-	for _, name := range []string{DiedInHeader, ReasonHeader, PinHeader} {
+	for _, name := range []string{DiedInHeader, ReasonHeader, PinHeader, BatchHeader, BatchPlaceHeader, BatchCommitHeader} {
 		header.Del(name)
 	}
 	return &nats.Msg{Subject: subject, Header: header, Data: m.Data}
 }
 
-// Send publishes a message and gives its outcome the result sent, unless the client refuses it.
+// Send publishes a message and gives its outcome the result sent, unless the client or its permissions refuse it.
 // An error says that the connection is gone.
-func (c *Conn) Send(m *nats.Msg, outcome *drivers.Outcome, sent drivers.Result) error {
-	err := c.PublishMsg(m)
+func (c *Conn) Send(ctx context.Context, m *nats.Msg, outcome *drivers.Outcome, sent drivers.Result) error {
+	err := c.Permitted(ctx, func() error { return c.PublishMsg(m) })
 	if err == nil {
 		outcome.Result = sent
 		return nil

@@ -19,6 +19,7 @@ const (
 	Section Kind = "a map"
 	Flag    Kind = "true or false"
 	Number  Kind = "a whole number"
+	Text    Kind = "text"
 )
 
 // Shape lists the native settings that a step takes.
@@ -51,6 +52,8 @@ func kindOf(value any) Kind {
 		return Flag
 	case int64:
 		return Number
+	case string:
+		return Text
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ package link
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -15,9 +16,10 @@ import (
 
 // Conn is safe for concurrent use.
 type Conn struct {
-	client *amqp.Connection
-	socket *socket.Socket
-	tap    *tap
+	client  *amqp.Connection
+	socket  *socket.Socket
+	tap     *tap
+	blocked atomic.Pointer[string]
 
 	turn    chan struct{} // the client pairs answers with calls by order alone, so calls take turns
 	scratch *amqp.Channel // guarded by turn
@@ -50,6 +52,11 @@ func DialAs(ctx context.Context, to server.Endpoint, vhost, name string) (*Conn,
 		conn.Reset()
 		return nil, err
 	}
+	go func(news <-chan amqp.Blocking) { // until the connection ends
+		for blocking := range news {
+			c.blocked.Store(&blocking.Reason)
+		}
+	}(c.client.NotifyBlocked(make(chan amqp.Blocking, 1)))
 	return c, nil
 }
 
@@ -105,12 +112,25 @@ func (c *Conn) Arrived() int64 { return c.tap.deliveries.Load() }
 // Closed reports whether the connection has ended.
 func (c *Conn) Closed() bool { return c.client.IsClosed() || c.socket.WasReset() }
 
+// Hush makes the connection go silent, and leaves it open.
+func (c *Conn) Hush() { c.socket.Hush() }
+
+// Blocked returns why the broker last said that it has stopped reading from the connection, or nothing.
+func (c *Conn) Blocked() string {
+	if reason := c.blocked.Load(); reason != nil {
+		return *reason
+	}
+	return ""
+}
+
 // Reset ends the connection with no goodbye.
 func (c *Conn) Reset() { c.socket.Reset() }
 
 // Close says goodbye, and resets the socket if ctx ends first.
 func (c *Conn) Close(ctx context.Context) {
-	// A failed goodbye ends the connection too.
-	_, _ = wait.For(ctx, func() (struct{}, error) { return struct{}{}, c.client.Close() })
+	if !c.socket.Hushed() {
+		// A failed goodbye ends the connection too.
+		_, _ = wait.For(ctx, func() (struct{}, error) { return struct{}{}, c.client.Close() })
+	}
 	c.Reset()
 }

@@ -72,6 +72,26 @@ func (c *Client) PutPolicy(ctx context.Context, name string, policy rabbithole.P
 	})
 }
 
+// PutUser makes a user with these permissions in the vhost, and on one topic exchange of it.
+func (c *Client) PutUser(ctx context.Context, name, password string, may rabbithole.Permissions, topics rabbithole.TopicPermissions) error {
+	for _, request := range []func(*rabbithole.Client) (*http.Response, error){
+		func(api *rabbithole.Client) (*http.Response, error) {
+			return api.PutUser(name, rabbithole.UserSettings{Password: password, Tags: rabbithole.UserTags{}})
+		},
+		func(api *rabbithole.Client) (*http.Response, error) {
+			return api.UpdatePermissionsIn(c.vhost, name, may)
+		},
+		func(api *rabbithole.Client) (*http.Response, error) {
+			return api.UpdateTopicPermissionsIn(c.vhost, name, topics)
+		},
+	} {
+		if err := c.change(ctx, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // BoundTo lists the queues that are bound to an exchange.
 func (c *Client) BoundTo(ctx context.Context, exchange string) ([]string, error) {
 	api, err := c.api(ctx)

@@ -6,12 +6,15 @@ import (
 	"crypto/tls"
 	"net"
 	"sync/atomic"
+
+	"github.com/brokerlab/brokerlab/drivers/internal/hush"
 )
 
 // Socket is a TCP connection, with or without TLS.
 type Socket struct {
 	net.Conn
 	tcp   *net.TCPConn
+	under *hush.Conn
 	reset atomic.Bool
 }
 
@@ -21,12 +24,13 @@ func Dial(ctx context.Context, addr string, config *tls.Config) (*Socket, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Socket{Conn: conn, tcp: conn.(*net.TCPConn)}
+	s := &Socket{tcp: conn.(*net.TCPConn), under: hush.Wrap(conn)}
+	s.Conn = s.under
 	if config != nil {
 		if config = config.Clone(); config.ServerName == "" {
 			config.ServerName, _, _ = net.SplitHostPort(addr) // the dial has vetted it
 		}
-		s.Conn = tls.Client(conn, config)
+		s.Conn = tls.Client(s.under, config)
 	}
 	return s, nil
 }
@@ -36,8 +40,14 @@ func (s *Socket) Reset() {
 	s.reset.Store(true)
 	// Either fails only on a socket that is already closed.
 	_ = s.tcp.SetLinger(0)
-	_ = s.tcp.Close()
+	_ = s.under.Close()
 }
+
+// Hush makes the socket go silent, and leaves it open.
+func (s *Socket) Hush() { s.under.Hush() }
+
+// Hushed reports whether Hush was called.
+func (s *Socket) Hushed() bool { return s.under.Hushed() }
 
 // WasReset reports whether Reset was called.
 func (s *Socket) WasReset() bool { return s.reset.Load() }

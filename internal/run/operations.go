@@ -1,0 +1,157 @@
+package run
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+)
+
+// operation is all that the runner knows of one type of step. Only take is required.
+type operation[T scenario.Operation] struct {
+	plan     func(s *script, index int, do T)
+	take     func(t *trial, index int, do T) (ending, error)
+	subject  func(do T) string // follows the step's word in the history
+	reroutes bool              // it can change where messages go, so a survey follows it
+}
+
+var operations = map[reflect.Type]operation[scenario.Operation]{}
+
+func operationOf(step scenario.Step) operation[scenario.Operation] {
+	return operations[reflect.TypeOf(step.Do)]
+}
+
+func define[T scenario.Operation](o operation[T]) {
+	operations[reflect.TypeFor[T]()] = operation[scenario.Operation]{
+		reroutes: o.reroutes,
+		take:     func(t *trial, index int, do scenario.Operation) (ending, error) { return o.take(t, index, do.(T)) },
+		plan: func(s *script, index int, do scenario.Operation) {
+			if o.plan != nil {
+				o.plan(s, index, do.(T))
+			}
+		},
+		subject: func(do scenario.Operation) string {
+			if o.subject == nil {
+				return ""
+			}
+			return o.subject(do.(T))
+		},
+	}
+}
+
+func init() {
+	define(operation[scenario.Queue]{
+		reroutes: true,
+		subject:  func(do scenario.Queue) string { return do.Name },
+		plan: func(s *script, _ int, do scenario.Queue) {
+			s.plan.Queues = append(s.plan.Queues, do.Queue)
+			s.timersOf(do.Queue)
+		},
+		take: func(t *trial, _ int, do scenario.Queue) (ending, error) { return ending{}, t.declare(do.Queue) },
+	})
+	define(operation[scenario.Change]{
+		reroutes: true,
+		subject:  func(do scenario.Change) string { return do.Queue.Name },
+		plan: func(s *script, _ int, do scenario.Change) {
+			s.plan.Changes, s.plan.Live = append(s.plan.Changes, do.Change), true
+			s.timersOf(do.Queue)
+		},
+		take: func(t *trial, _ int, do scenario.Change) (ending, error) { return ending{}, t.change(do.Change) },
+	})
+	define(operation[scenario.User]{
+		subject: func(do scenario.User) string { return do.Name },
+		plan:    func(s *script, _ int, do scenario.User) { s.plan.Users = append(s.plan.Users, do.User) },
+		take:    func(t *trial, _ int, do scenario.User) (ending, error) { return ending{}, t.makeUser(do.User) },
+	})
+	define(operation[scenario.Consumer]{
+		reroutes: true,
+		subject:  func(do scenario.Consumer) string { return do.Name },
+		plan:     (*script).planConsumers,
+		take: func(t *trial, index int, do scenario.Consumer) (ending, error) {
+			return ending{}, t.attach(t.steps[index], do, t.members[index])
+		},
+	})
+	define(operation[scenario.Fetch]{
+		reroutes: true,
+		subject:  func(do scenario.Fetch) string { return fmt.Sprintf("%d from %s", do.Count, do.Queue) },
+		plan: func(s *script, _ int, do scenario.Fetch) {
+			s.plan.Fetches = append(s.plan.Fetches, do.Consumer)
+			s.planActions(do.OnMessage)
+		},
+		take: func(t *trial, index int, do scenario.Fetch) (ending, error) { return t.fetch(t.steps[index], do) },
+	})
+	define(operation[scenario.Publish]{
+		subject: func(do scenario.Publish) string { return fmt.Sprintf("%d to %s", do.Count, do.Topic) },
+		plan:    (*script).planPublish,
+		take:    (*trial).publish,
+	})
+	define(operation[scenario.Crash]{
+		reroutes: true,
+		subject:  func(do scenario.Crash) string { return do.Name },
+		take: func(t *trial, _ int, do scenario.Crash) (ending, error) {
+			return ending{}, t.eachNamed(do.Name, func(c *consumer) error { return c.crash(do.Silent) })
+		},
+	})
+	define(operation[scenario.Stop]{
+		reroutes: true,
+		subject:  func(do scenario.Stop) string { return do.Name },
+		take: func(t *trial, _ int, do scenario.Stop) (ending, error) {
+			if err := t.stopPublisher(do.Name); err != nil {
+				return ending{}, err
+			}
+			return ending{}, t.eachNamed(do.Name, func(c *consumer) error { return c.stop(do.How) })
+		},
+	})
+	define(operation[scenario.Await]{
+		subject: func(do scenario.Await) string { return do.Until.Source },
+		plan:    func(s *script, _ int, do scenario.Await) { s.timers(do.Within) },
+		take:    func(t *trial, _ int, do scenario.Await) (ending, error) { return t.await(do) },
+	})
+	define(operation[scenario.Wait]{
+		subject: func(do scenario.Wait) string { return do.For.String() },
+		plan:    func(s *script, _ int, do scenario.Wait) { s.timers(do.For) },
+		take:    func(t *trial, _ int, do scenario.Wait) (ending, error) { return ending{}, sleep(t.ctx, do.For) },
+	})
+	define(operation[scenario.Settle]{
+		take: func(t *trial, _ int, _ scenario.Settle) (ending, error) { return ending{}, t.settle() },
+	})
+	define(operation[scenario.Record]{
+		take: func(t *trial, index int, do scenario.Record) (ending, error) {
+			return t.record(t.steps[index].Word, do.Facts)
+		},
+	})
+	define(operation[scenario.API]{
+		reroutes: true,
+		subject:  func(do scenario.API) string { return do.Subject + do.Path },
+		plan: func(s *script, _ int, do scenario.API) {
+			s.plan.Calls, s.plan.Live = append(s.plan.Calls, do.Call), true
+			s.timers(do.Within)
+		},
+		take: func(t *trial, _ int, do scenario.API) (ending, error) { return t.callAPI(do) },
+	})
+	define(operation[scenario.Fault]{
+		plan: func(s *script, index int, _ scenario.Fault) {
+			s.faults, s.plan.Faults = append(s.faults, s.steps[index]), true
+		},
+		take: func(t *trial, index int, do scenario.Fault) (ending, error) {
+			return ending{}, t.fault(launch.Fault(t.steps[index].Word), do)
+		},
+	})
+}
+
+// checkWords skips a cell that uses a word of which its driver has never heard.
+func (s *script) checkWords() error {
+	known := s.Broker.Words
+	if known == nil {
+		known = drivers.FirstWords()
+	}
+	for _, word := range s.plan.Words {
+		if !slices.Contains(known, word) {
+			return drivers.Skipped(fmt.Sprintf("The driver of %s does not know %s.", s.Target, word))
+		}
+	}
+	return nil
+}
