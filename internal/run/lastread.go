@@ -91,24 +91,53 @@ func (r *lastRead) run() error {
 			}
 		}
 	}
-	lacking := account.Lacking(r.log.History(), r.names...)
-	if len(lacking) > 0 {
+	var withheld map[string]int64
+	for try := 1; try == 1 || r.fresh > 0; try++ {
+		var err error
+		if withheld, err = r.askWhatIsWithheld(); err != nil {
+			return err
+		}
+		// What the broker counts may have come after the read, as a publish with no answer can at any time.
+		r.fresh = 0
+		for _, queue := range order {
+			if withheld[queue] > 0 && try < withheldTries {
+				if err := r.read(queue, true); err != nil {
+					return fmt.Errorf("the last read of %s: %w", queue, err)
+				}
+			}
+		}
+	}
+	if withheld != nil {
 		r.routes.recordOnward()
 	}
 	for _, queue := range order {
-		event := facts.Event{Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue)}
-		if broker, ok := r.session.(drivers.Withholder); ok && slices.Contains(lacking, queue) {
-			err := r.persist(r.ctx, func(ctx context.Context) (err error) {
-				event.Value, err = broker.Withheld(ctx, queue)
-				return err
-			})
-			if err != nil {
-				return facts.Doubtf("the broker would not say whether %s keeps more than the last read found: %v", queue, err)
-			}
-		}
-		r.log.Add(event)
+		r.log.Add(facts.Event{
+			Kind: facts.ReadBack, Queue: r.log.Name(queue), Value: withheld[queue], Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue),
+		})
 	}
 	return nil
+}
+
+const withheldTries = 4
+
+// askWhatIsWithheld returns nil if no message is missing.
+func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
+	lacking := account.Lacking(r.log.History(), r.names...)
+	if len(lacking) == 0 {
+		return nil, nil
+	}
+	withheld := map[string]int64{}
+	broker, ok := r.session.(drivers.Withholder)
+	for i := 0; ok && i < len(lacking); i++ {
+		err := r.persist(r.ctx, func(ctx context.Context) (err error) {
+			withheld[lacking[i]], err = broker.Withheld(ctx, lacking[i])
+			return err
+		})
+		if err != nil {
+			return nil, facts.Doubtf("the broker would not say whether %s keeps more than the last read found: %v", lacking[i], err)
+		}
+	}
+	return withheld, nil
 }
 
 func (r *lastRead) read(queue string, again bool) error {

@@ -177,3 +177,25 @@ func TestVersionsThatCannotBeVouchedFor(t *testing.T) {
 		}
 	}
 }
+
+// late is a session whose first last read comes too early to find anything, while the broker counts more.
+type late struct {
+	drivers.Session
+	reads *int
+}
+
+func (l late) ReadBack(ctx context.Context, queue string, found func(drivers.Delivery)) error {
+	if *l.reads++; *l.reads == 1 {
+		return nil
+	}
+	return l.Session.ReadBack(ctx, queue, found)
+}
+
+func (late) Withheld(context.Context, string) (int64, error) { return 1, nil }
+
+func TestWhatComesAfterTheLastReadIsReadToo(t *testing.T) {
+	t.Parallel()
+	cells := cellsOf(t, "nats-jetstream", "steps:\n- queue: {name: work, topics: [jobs]}\n- publish: {topic: jobs, count: 2}\nobserve: {kept: fates('work').stored}")
+	cells[0].Broker.Driver = wrapped{cells[0].Broker.Driver, func(s drivers.Session) drivers.Session { return late{s, new(int)} }}
+	wantFacts(t, runCells(t, local(t), cells)[0], values{"kept": []int{1, 2}})
+}
