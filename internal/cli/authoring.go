@@ -157,23 +157,6 @@ func writeStarter(out io.Writer, path string) error {
 	return nil
 }
 
-func (a *app) validateCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "validate FILE|DIR ...",
-		Short: "Check scenario files, with no broker",
-		Args:  needs(cobra.MinimumNArgs(1)),
-		RunE: func(cmd *cobra.Command, names []string) error {
-			all, err := a.selectScenarios(scenario.Selection{Names: names})
-			for _, s := range all {
-				fmt.Fprintf(cmd.OutOrStdout(), "ok  %s  %s\n", s.ID, yamlfile.Printable(s.Path))
-			}
-			return err
-		},
-	}
-	a.completeSelection(cmd)
-	return cmd
-}
-
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "schema",

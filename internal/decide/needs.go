@@ -2,6 +2,7 @@
 package decide
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -59,7 +60,23 @@ func ReadNeeds(path string, known Vocabulary) (*Needs, error) {
 	return known.parse(path, data)
 }
 
+// CheckNeeds lists every mistake in the text of a needs file. No report is at hand, so a scenario that is
+// not known is a mistake too: nothing could be said of the facts that the file asks of it.
+func CheckNeeds(path string, data []byte, known Vocabulary) error {
+	_, err := needsReader{known: known, complete: true}.parse(path, data)
+	return err
+}
+
 func (v Vocabulary) parse(path string, data []byte) (*Needs, error) {
+	return needsReader{known: v}.parse(path, data)
+}
+
+type needsReader struct {
+	known    Vocabulary
+	complete bool // there are no scenarios but the known ones
+}
+
+func (r needsReader) parse(path string, data []byte) (*Needs, error) {
 	file := yamlfile.Parse(path, data)
 	root := file.Root
 	if !root.Format(format) {
@@ -69,7 +86,7 @@ func (v Vocabulary) parse(path string, data []byte) (*Needs, error) {
 	needs := &Needs{Title: root.Need("title").Prose(), Context: root.Get("context").Prose()}
 	lines := map[string]int{}
 	for _, node := range atLeastOne(root.Need("needs")) {
-		need := v.readNeed(node)
+		need := r.readNeed(node)
 		if line, taken := lines[need.Name]; taken && need.Name != "" {
 			node.Get("name").Errorf("the need on line %d has this name too; give each its own", line)
 		}
@@ -90,12 +107,12 @@ func atLeastOne(list *yamlfile.Node) []*yamlfile.Node {
 	return items
 }
 
-func (v Vocabulary) readNeed(node *yamlfile.Node) Need {
+func (r needsReader) readNeed(node *yamlfile.Node) Need {
 	node.Keys("name", "level", "scenario", "that", "any_of", "emulated")
 	need := Need{Name: node.Need("name").Prose(), Level: Level(node.Need("level").OneOf(string(Must), string(Should)))}
 	anyOf := node.Get("any_of")
 	if anyOf == nil {
-		need.AnyOf = []Condition{v.readCondition(node, true)}
+		need.AnyOf = []Condition{r.readCondition(node, true)}
 		return need
 	}
 	for _, key := range []string{"scenario", "that"} {
@@ -106,7 +123,7 @@ func (v Vocabulary) readNeed(node *yamlfile.Node) Need {
 	emulated := allowsEmulated(node, true)
 	for _, item := range atLeastOne(anyOf) {
 		item.Keys("scenario", "that", "emulated")
-		need.AnyOf = append(need.AnyOf, v.readCondition(item, emulated))
+		need.AnyOf = append(need.AnyOf, r.readCondition(item, emulated))
 	}
 	return need
 }
@@ -118,13 +135,12 @@ func allowsEmulated(node *yamlfile.Node, otherwise bool) bool {
 	return otherwise
 }
 
-func (v Vocabulary) readCondition(node *yamlfile.Node, emulated bool) Condition {
+func (r needsReader) readCondition(node *yamlfile.Node, emulated bool) Condition {
 	id, that := node.Need("scenario"), node.Need("that")
 	condition := Condition{Scenario: id.Text(), That: that.Text(), Emulated: allowsEmulated(node, emulated)}
-	names, known := v[condition.Scenario]
-	// A name that is like no other may be the team's own scenario, not run yet. That leaves the need unknown.
-	if hint := suggest.Hint(condition.Scenario, slices.Collect(maps.Keys(v))); !known && hint != "" {
-		id.Errorf("no scenario %q in the report or the catalogue%s", condition.Scenario, hint)
+	names, known := r.known[condition.Scenario]
+	if !known && id != nil && !id.Failed() {
+		r.unknownScenario(id)
 	}
 	if that == nil || that.Failed() {
 		return condition
@@ -140,6 +156,15 @@ func (v Vocabulary) readCondition(node *yamlfile.Node, emulated bool) Condition 
 		that.Errorf("%v", err)
 	}
 	return condition
+}
+
+func (r needsReader) unknownScenario(id *yamlfile.Node) {
+	switch hint := suggest.Hint(id.Text(), slices.Collect(maps.Keys(r.known))); {
+	case r.complete:
+		id.Errorf("no scenario %q in the catalogue or the files named%s", id.Text(), cmp.Or(hint, "; if it is your own, name its file too"))
+	case hint != "": // a name that is like no other may be the team's own scenario, not run yet, which leaves the need unknown
+		id.Errorf("no scenario %q in the report or the catalogue%s", id.Text(), hint)
+	}
 }
 
 var word = regexp.MustCompile(`[\pL\pN_]+`)

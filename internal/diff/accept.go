@@ -20,6 +20,12 @@ func ReadAccept(path string) ([]Entry, error) {
 	return parseAccept(path, data)
 }
 
+// CheckAccept lists every mistake in the text of an accept file.
+func CheckAccept(path string, data []byte) error {
+	_, err := parseAccept(path, data)
+	return err
+}
+
 func parseAccept(path string, data []byte) ([]Entry, error) {
 	file := yamlfile.Parse(path, data)
 	if !file.Root.Format(acceptFormat) {

@@ -53,6 +53,7 @@ type Library struct {
 	files  fs.FS
 	paths  map[string]string // by id
 	ids    []string
+	texts  map[string][]byte // see WithTexts
 }
 
 // NewLibrary opens the embedded catalogue.

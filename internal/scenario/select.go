@@ -111,7 +111,7 @@ func (l *Library) load(names []string) ([]*Scenario, error) {
 
 	var parsers []*parser
 	for _, path := range distinct(paths) {
-		data, err := yamlfile.ReadFile(path)
+		data, err := l.readFile(path)
 		if err != nil {
 			mistakes = append(mistakes, mistakef("%v", err))
 			continue
