@@ -2,6 +2,8 @@
 //
 // A program that brings brokers of its own hands them to [Main], and gets the whole command line and
 // the catalogue of scenarios. Package drivers has the contract that a broker fulfils.
+//
+// [Run] runs scenarios from Go, as in a test, and returns what each broker did.
 package brokerlab
 
 import (

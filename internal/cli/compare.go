@@ -32,7 +32,9 @@ type comparison struct {
 	histories bool
 }
 
-func (a *app) compareCommand() *cobra.Command {
+func (a *app) compareCommand() *cobra.Command { return a.newComparison().cmd }
+
+func (a *app) newComparison() *comparison {
 	c := &comparison{app: a, versions: map[string]*[]string{}}
 	c.cmd = &cobra.Command{
 		Use:   "compare [ID|FILE|DIR ...]",
@@ -44,7 +46,8 @@ Exits 1 when behaviour differs from an expectation, from the baseline or between
 call or file; 3 when nothing differs, but the lab could not tell.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			c.selection.Names = names
-			return c.run(cmd.Context())
+			_, err := c.run(cmd.Context())
+			return err
 		},
 	}
 	flags := c.cmd.Flags()
@@ -62,24 +65,25 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 	c.launch = a.addLaunchFlags(c.cmd)
 	c.review = addBaselineFlags(c.cmd)
 	a.completeSelection(c.cmd)
-	return c.cmd
+	return c
 }
 
-func (c *comparison) run(ctx context.Context) error {
+// run returns the report, if it came to one, and what the command ends with.
+func (c *comparison) run(ctx context.Context) (*report.Report, error) {
 	began := time.Now()
 	lab, launchErr := openLab(c.launch, &progress{w: c.cmd.ErrOrStderr()})
 	plan, err := c.plan()
 	if err := errors.Join(launchErr, err); err != nil {
-		return err
+		return nil, err
 	}
 	if c.out != "" {
 		if err := render.CheckFolder(c.out); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	defer c.mustFinish()()
 	if ctx.Err() != nil {
-		return errInterrupted
+		return nil, errInterrupted
 	}
 	if c.out != "" {
 		lab.keeper = histories.NewKeeper(c.out, c.histories)
@@ -90,20 +94,24 @@ func (c *comparison) run(ctx context.Context) error {
 	r := c.newReport(ctx, plan, began)
 	lab.verbose = c.verbose
 	if r.Results, err = c.runRepeats(ctx, lab, plan.mine); err != nil {
-		return err
+		return nil, err
 	}
 	r.Servers, r.Run.Seconds = lab.servers, time.Since(began).Round(time.Millisecond).Seconds()
 	r.Sort()
 
 	outcome := c.review.conclude(c.cmd, r, plan.selects, c.out)
+	return r, cmp.Or(c.commitHistories(lab), outcome)
+}
+
+func (c *comparison) commitHistories(lab *lab) error {
 	if lab.keeper == nil {
-		return outcome
+		return nil
 	}
 	saved, err := lab.keeper.Commit()
 	if saved > 0 {
 		lab.progress.say("Histories and logs are in " + filepath.Join(c.out, histories.Folder))
 	}
-	return cmp.Or(err, outcome)
+	return err
 }
 
 // runRepeats gives each repeat brokers of its own, as what varies may be decided when one boots.
