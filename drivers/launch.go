@@ -35,6 +35,11 @@ type Recipe struct {
 	// versions. It may be nil. The lab itself rules out a step down.
 	CheckUpgrade func(from, to string) error
 
+	// AnyCell says that a running server can serve cells that were not in [Node.Cells], and that what
+	// earlier cells left on it does not change what later ones observe. The lab may then keep the server
+	// from one run to the next. Without it, every run boots its own.
+	AnyCell bool
+
 	Clustering *Clustering // nil if the broker runs as one node only
 	Attach     *Attach     // nil if the broker cannot use a server that the user names
 }
@@ -79,7 +84,7 @@ type Node struct {
 	Port               func(node int, name string) int // the port on which a node listens
 
 	User, Password string // the administrator to create: letters and digits, the same on every node
-	Cells          []Cell // all that will run on it
+	Cells          []Cell // all that will run on it, unless the recipe has AnyCell
 	Settings       Native // server configuration that a scenario asks for, vetted by Check
 }
 

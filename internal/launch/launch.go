@@ -26,6 +26,8 @@ type Spec struct {
 	Faults   []Fault        // the kinds that will be asked for
 	Upgrades []string       // the versions that nodes will move to
 	RealDisk bool           // faults or cost are measured: no memory-backed data, no tuning for a quick boot
+	Timed    bool           // speed is measured, so no other broker may be running
+	Fresh    bool           // trouble spoiled these cells before, so a kept broker will not do
 }
 
 // Fault is something done to a node. Its value is the step's word.

@@ -63,6 +63,8 @@ func (g group) spec() launch.Spec {
 		Topology: first.plan.Topology,
 		Settings: first.Scenario.Settings[first.Broker.Name],
 		RealDisk: first.plan.Faults || first.plan.Timed,
+		Timed:    first.plan.Timed,
+		Fresh:    len(first.spoiled) > 0,
 	}
 	// An attached server may be serving other runs.
 	run := strings.ToLower(rand.Text()[:8])

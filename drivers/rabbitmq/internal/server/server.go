@@ -34,6 +34,7 @@ func Recipe() drivers.Recipe {
 		Alarms:        []string{"resource limit alarm set"},
 		AlarmSettings: []string{"vm_memory_high_watermark", "disk_free_limit", "total_memory_available_override_value"},
 		CheckUpgrade:  checkUpgrade,
+		AnyCell:       true, // each cell makes its own vhost
 		Clustering:    &drivers.Clustering{Supports: supports, Formed: formed, CaughtUp: caughtUp, Reaches: Reaches},
 		Attach: &drivers.Attach{
 			Example: "amqp://user:password@host:5672",
