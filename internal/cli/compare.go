@@ -30,6 +30,7 @@ type comparison struct {
 	shard     string
 	verbose   bool
 	histories bool
+	watch     bool
 }
 
 func (a *app) compareCommand() *cobra.Command { return a.newComparison().cmd }
@@ -46,6 +47,9 @@ Exits 1 when behaviour differs from an expectation, from the baseline or between
 call or file; 3 when nothing differs, but the lab could not tell.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			c.selection.Names = names
+			if c.watch {
+				return c.runWatching(cmd.Context())
+			}
 			_, err := c.run(cmd.Context())
 			return err
 		},
@@ -62,6 +66,7 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 	flags.IntVar(&c.repeat, "repeat", 1, "run `N` times, and mark a cell whose facts vary as unstable")
 	flags.StringVar(&c.shard, "shard", "", "run only part `I/N` of the cells; merge joins the reports")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print each cell's history as it happens")
+	flags.BoolVar(&c.watch, "watch", false, "keep the brokers up, run a named file again whenever it is saved, and print what changed")
 	c.launch = a.addLaunchFlags(c.cmd)
 	c.review = addBaselineFlags(c.cmd)
 	a.completeSelection(c.cmd)
@@ -108,7 +113,7 @@ func (c *comparison) commitHistories(lab *lab) error {
 		return nil
 	}
 	saved, err := lab.keeper.Commit()
-	if saved > 0 {
+	if saved > 0 && !lab.progress.terse {
 		lab.progress.say("Histories and logs are in " + filepath.Join(c.out, histories.Folder))
 	}
 	return err

@@ -28,16 +28,24 @@ func (c *comparison) plan() (plan runPlan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	scenarios, selectErr := library.Select(c.selection)
-	targets, _ := library.Targets(c.selection.Targets) // Select has named its mistakes
-	versions, versionsErr := c.versionsByBroker(targets)
+	return c.planOf(library, c.selection)
+}
+
+func (c *comparison) checkFlags() (err error) {
 	if c.repeat < 1 {
 		err = fmt.Errorf("--repeat must be at least 1, not %d", c.repeat)
 	}
 	if c.histories && c.out == "" {
 		err = errors.Join(err, errors.New("--histories needs --out DIR, the folder to save them in"))
 	}
-	if err := errors.Join(selectErr, versionsErr, err); err != nil {
+	return err
+}
+
+func (c *comparison) planOf(library *scenario.Library, selection scenario.Selection) (plan runPlan, err error) {
+	scenarios, selectErr := library.Select(selection)
+	targets, _ := library.Targets(c.selection.Targets) // Select has named its mistakes
+	versions, versionsErr := c.versionsByBroker(targets)
+	if err := errors.Join(selectErr, versionsErr, c.checkFlags()); err != nil {
 		return plan, err
 	}
 	plan.whole = run.Matrix(scenarios, c.brokers, targets, versions)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/launch"
@@ -33,11 +32,12 @@ type lab struct {
 
 	mu      sync.Mutex
 	servers []report.Server
+	ranOn   map[string][]int // by scenario, its places in servers
 }
 
 func openLab(flags *launchFlags, progress *progress) (*lab, error) {
 	launcher, err := flags.open(progress.say)
-	return &lab{launcher: announced{launcher, progress}, flags: flags, progress: progress}, err
+	return &lab{launcher: announced{launcher, progress}, flags: flags, progress: progress, ranOn: map[string][]int{}}, err
 }
 
 // run returns a result for each cell, in the cells' order.
@@ -89,7 +89,7 @@ func (l *lab) resultOf(outcome run.Outcome) report.Result {
 		result.Settings[name] = facts.Format(facts.Normalize(value))
 	}
 	if outcome.Started {
-		l.noteServer(cell.Broker, report.Server{
+		l.noteServer(cell, report.Server{
 			Broker: cell.Broker.Name, Version: cell.Version, Launcher: info.Launcher,
 			Image: info.Image, Digest: info.Digest, Settings: info.Settings,
 		})
@@ -97,17 +97,29 @@ func (l *lab) resultOf(outcome run.Outcome) report.Result {
 	return result
 }
 
-func (l *lab) noteServer(broker drivers.Broker, server report.Server) {
+func (l *lab) noteServer(cell run.Cell, server report.Server) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !slices.ContainsFunc(l.servers, func(s report.Server) bool {
+	place := slices.IndexFunc(l.servers, func(s report.Server) bool {
 		return s.Broker == server.Broker && s.Version == server.Version && s.Launcher == server.Launcher && maps.Equal(s.Settings, server.Settings)
-	}) {
-		l.servers = append(l.servers, server)
-		if warning := run.Untried(broker, server.Version); warning != "" {
+	})
+	if place < 0 {
+		place, l.servers = len(l.servers), append(l.servers, server)
+		if warning := run.Untried(cell.Broker, server.Version); warning != "" {
 			l.progress.say(warning)
 		}
 	}
+	l.ranOn[cell.Scenario.ID] = append(l.ranOn[cell.Scenario.ID], place)
+}
+
+// serversInUse leaves out those that only scenarios since deleted from ranOn had.
+func (l *lab) serversInUse() (servers []report.Server) {
+	places := slices.Concat(slices.Collect(maps.Values(l.ranOn))...)
+	slices.Sort(places)
+	for _, place := range slices.Compact(places) {
+		servers = append(servers, l.servers[place])
+	}
+	return servers
 }
 
 // command repeats one cell.

@@ -21,7 +21,8 @@ const progressLines = 10
 
 // progress tells a person how a run is going. It is safe for concurrent use.
 type progress struct {
-	w io.Writer
+	w     io.Writer
+	terse bool // between runs of a watch: leave out what every run would say
 
 	mu          sync.Mutex
 	done, total int
@@ -45,6 +46,9 @@ func (p *progress) say(text string) {
 
 // begin expects a number of cells, and shows a bar if it may and can. The caller must call end.
 func (p *progress) begin(total int, bar bool) {
+	if p.terse {
+		total = 0
+	}
 	p.done, p.total = 0, total
 	if file, ok := p.w.(*os.File); !bar || total == 0 || !ok || !term.IsTerminal(int(file.Fd())) {
 		return
@@ -96,7 +100,7 @@ type announced struct {
 func (a announced) Start(ctx context.Context, spec launch.Spec) (launch.Cluster, error) {
 	began := time.Now()
 	cluster, err := a.Launcher.Start(ctx, spec)
-	if err == nil {
+	if err == nil && (!a.progress.terse || spec.Broker.Recipe.AnyCell && cluster.Server().Attached == nil) {
 		how := cluster.Info().Launcher
 		if nodes := spec.Topology.Size(); nodes > 1 {
 			how += fmt.Sprintf(", %d nodes", nodes)

@@ -56,11 +56,31 @@ type Keeper struct {
 	troubled map[Cell]bool         // for each cell that has been saved
 	logs     map[run.Logs][]string // the names of a broker's files
 	err      error
+
+	files  map[Cell][]string // the names of each cell's history and logs
+	spared map[string]bool   // files of an earlier run that Commit leaves in place
+	starts int               // brokers whose logs have a name, those of earlier runs included
 }
 
 // NewKeeper saves into an output folder: all cells, or only the troubled ones.
 func NewKeeper(dir string, all bool) *Keeper {
-	return &Keeper{dir: dir, all: all, troubled: map[Cell]bool{}, logs: map[run.Logs][]string{}}
+	return &Keeper{dir: dir, all: all, troubled: map[Cell]bool{}, logs: map[run.Logs][]string{}, files: map[Cell][]string{}}
+}
+
+// Next returns the keeper for a run that replaces only some scenarios. Its Commit spares what this one has
+// for those that stay, by id.
+func (k *Keeper) Next(stays map[string]bool) *Keeper {
+	next := NewKeeper(k.dir, k.all)
+	next.starts, next.spared = k.starts, map[string]bool{}
+	for cell, names := range k.files {
+		if stays[cell.Scenario] {
+			next.files[cell] = names
+			for _, name := range names {
+				next.spared[name] = true
+			}
+		}
+	}
+	return next
 }
 
 // Save saves a cell's history, if it is wanted. Of a cell's repeats it keeps the first that is troubled, or
@@ -77,13 +97,14 @@ func (k *Keeper) Save(outcome run.Outcome, troubled bool) {
 			return
 		}
 	}
-	k.troubled[cell] = troubled
+	k.troubled[cell], k.files[cell] = troubled, append([]string{cell.file()}, k.logsOf(outcome)...)
 	k.err = write(filepath.Join(k.aside, cell.file()), Saved{cell, outcome.Cell.Scenario.StepsHash, k.logsOf(outcome), outcome.Seen})
 }
 
 func (k *Keeper) logsOf(outcome run.Outcome) []string {
 	if outcome.Logs != nil && k.logs[outcome.Logs] == nil {
-		broker := url.PathEscape(fmt.Sprintf("%s.%s.start-%d", outcome.Cell.Broker.Name, outcome.Cell.Version, len(k.logs)+1))
+		k.starts++
+		broker := url.PathEscape(fmt.Sprintf("%s.%s.start-%d", outcome.Cell.Broker.Name, outcome.Cell.Version, k.starts))
 		for node := range outcome.Logs.Logs() {
 			k.logs[outcome.Logs] = append(k.logs[outcome.Logs], fmt.Sprintf("%s.%d%s", broker, node+1, logEnding))
 		}
@@ -106,7 +127,12 @@ func (k *Keeper) Commit() (saved int, err error) {
 		return 0, fmt.Errorf("cannot save the histories in %s: %w", k.dir, err)
 	}
 	folder := filepath.Join(k.dir, Folder)
-	err = eachOwn(folder, func(name string) error { return os.Remove(filepath.Join(folder, name)) })
+	err = eachOwn(folder, func(name string) error {
+		if k.spared[name] {
+			return nil
+		}
+		return os.Remove(filepath.Join(folder, name))
+	})
 	if err == nil && k.aside != "" {
 		if err = os.MkdirAll(folder, 0o777); err == nil {
 			err = eachOwn(k.aside, func(name string) error { return os.Rename(filepath.Join(k.aside, name), filepath.Join(folder, name)) })

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/watch"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// watchedFiles turns saves into plans. A file with a mistake stays in the plan as it last was without one,
+// so that it holds up no other file.
+type watchedFiles struct {
+	call    *comparison
+	library *scenario.Library
+	ids     []string // of the catalogue
+
+	onDisk watch.Files
+	sound  map[string][]byte // each file's last text with no mistake
+	faulty map[string]string // the mistakes last told of each file that has some
+	plan   runPlan           // of the ids and the sound texts
+}
+
+// edits is what has happened to the files since the last look.
+type edits struct {
+	taken    []string // saved, and now in the plan
+	gone     []string
+	mistakes []error
+}
+
+func (f *watchedFiles) look() (e edits) {
+	_, paths, _ := f.library.Expand(f.call.selection.Names) // a name that stands for nothing now has files that are gone
+	saved, gone := f.onDisk.Refresh(paths)
+	if len(saved)+len(gone) == 0 {
+		return e
+	}
+	e.gone = gone
+	for _, path := range gone {
+		delete(f.sound, path)
+		delete(f.faulty, path)
+	}
+	for _, path := range saved {
+		f.faulty[path] = ""
+	}
+
+	// Every faulty file is tried again, as its mistake may have been an id that another has now given up.
+	mistakes := map[string]error{}
+	for len(f.faulty) > 0 {
+		taken := f.take(slices.Sorted(maps.Keys(f.faulty)), mistakes)
+		if e.taken = append(e.taken, taken...); len(taken) == 0 {
+			break
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(f.faulty)) {
+		if told := mistakes[path].Error(); told != f.faulty[path] {
+			f.faulty[path], e.mistakes = told, append(e.mistakes, mistakes[path])
+		}
+	}
+	if len(e.taken) == 0 && len(gone) > 0 {
+		f.plan, _ = f.planOf(f.sound) // the call may select nothing of what is left
+	}
+	return e
+}
+
+// take puts the files into the plan. If that fails it tries each half, down to the files that are at fault.
+func (f *watchedFiles) take(paths []string, mistakes map[string]error) (taken []string) {
+	texts := maps.Clone(f.sound)
+	var err error
+	for _, path := range paths {
+		if texts[path] = f.onDisk[path].Text; f.onDisk[path].Err != nil {
+			err = errors.New(yamlfile.Printable(f.onDisk[path].Err.Error()))
+		}
+	}
+	var plan runPlan
+	if err == nil {
+		plan, err = f.planOf(texts)
+	}
+	switch half := len(paths) / 2; {
+	case err == nil:
+		f.sound, f.plan = texts, plan
+		maps.DeleteFunc(f.faulty, func(path, _ string) bool { return slices.Contains(paths, path) })
+		return paths
+	case half == 0:
+		mistakes[paths[0]] = err
+		return nil
+	default:
+		return slices.Concat(f.take(paths[:half], mistakes), f.take(paths[half:], mistakes))
+	}
+}
+
+func (f *watchedFiles) planOf(texts map[string][]byte) (runPlan, error) {
+	selection := f.call.selection
+	if selection.Names = slices.Concat(f.ids, slices.Sorted(maps.Keys(texts))); len(selection.Names) == 0 {
+		return runPlan{}, nil // no names would select the catalogue
+	}
+	plan, err := f.call.planOf(f.library.WithTexts(texts), selection)
+	if err != nil {
+		return runPlan{}, err
+	}
+	return plan, nil
+}
+
+// openWatchedFiles refuses what no edit of a scenario could put right. It also returns the names to watch.
+func (c *comparison) openWatchedFiles() (*watchedFiles, []string, error) {
+	library, err := scenario.NewLibrary(c.brokers)
+	if err != nil {
+		return nil, nil, err
+	}
+	targets, targetErr := library.Targets(c.selection.Targets)
+	_, versionsErr := c.versionsByBroker(targets)
+	mistakes := []error{targetErr, versionsErr, c.checkFlags(), c.review.load()}
+	if c.cmd.Flags().Changed("shard") {
+		mistakes = append(mistakes, errors.New("--watch cannot go with --shard, as an edit would move cells between shards"))
+	}
+
+	f := &watchedFiles{call: c, library: library, onDisk: watch.Files{}, sound: map[string][]byte{}, faulty: map[string]string{}}
+	f.ids, _, _ = library.Expand(c.selection.Names)
+	names := slices.DeleteFunc(slices.Clone(c.selection.Names), func(name string) bool { return slices.Contains(f.ids, name) })
+	for _, name := range names {
+		if _, _, err := library.Expand([]string{name}); !isFolder(name) { // an empty folder may gain files
+			if err == nil {
+				err = watch.CheckRegular(name)
+			}
+			mistakes = append(mistakes, err)
+		}
+	}
+	if len(names) == 0 {
+		id := append(f.ids, "ID")[0]
+		mistakes = append(mistakes, fmt.Errorf("--watch needs a scenario file or a folder to watch; to edit one of the catalogue, copy it: brokerlab show %s > my.yaml", id))
+	}
+	f.plan, _ = f.planOf(nil) // the ids run even if every file has a mistake
+	return f, names, errors.Join(mistakes...)
+}
