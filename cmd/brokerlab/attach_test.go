@@ -76,9 +76,9 @@ func TestAttachToRabbitMQ(t *testing.T) {
 	port := func(name string) string { return strings.TrimPrefix(addr(name), "127.0.0.1:") }
 
 	api := must(rabbithole.NewClient("http://"+addr("management"), server.User, server.Password))(t)
-	check(t, must(api.PutVhost("brokerlab-theirs", rabbithole.VhostSettings{}))(t).Body.Close())
-	check(t, must(api.PutUser("lab", rabbithole.UserSettings{Password: password, Tags: []string{"administrator"}}))(t).Body.Close())
-	check(t, must(api.UpdatePermissionsIn("/", "lab", rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))(t).Body.Close())
+	check(t, must(api.PutVhost("brokerlab-theirs", rabbithole.VhostSettings{}))(t).Body.Close())                                          //nolint:bodyclose // closed here
+	check(t, must(api.PutUser("lab", rabbithole.UserSettings{Password: password, Tags: []string{"administrator"}}))(t).Body.Close())      //nolint:bodyclose // closed here
+	check(t, must(api.UpdatePermissionsIn("/", "lab", rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))(t).Body.Close()) //nolint:bodyclose // closed here
 
 	// The scenarios use this queue's name and its topic.
 	conn := must(amqp.Dial(withUser("amqp", server.User, server.Password, addr("amqp"))))(t)
@@ -129,7 +129,7 @@ func TestAttachToRabbitMQ(t *testing.T) {
 	if len(left) != 1 {
 		t.Fatalf("clean named %q, which matches %v", prefix, left)
 	}
-	check(t, must(api.DeleteVhost(left[0].Name))(t).Body.Close())
+	check(t, must(api.DeleteVhost(left[0].Name))(t).Body.Close()) //nolint:bodyclose // closed here
 
 	var vhosts []string
 	for _, vhost := range must(api.ListVhosts())(t) {

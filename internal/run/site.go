@@ -72,7 +72,7 @@ func (s *site) trouble(ctx context.Context, seen facts.Observation, faults bool)
 		ctx, cancel := context.WithTimeout(ctx, autopsyLimit)
 		defer cancel()
 		_ = poll(ctx, retryPause, func() (bool, error) { // without an answer, the pulse tells
-			return s.cluster.Trouble() != nil || s.cluster.Probe(ctx) == nil, nil
+			return s.cluster.Trouble() != nil || s.cluster.Probe(ctx) == nil, nil //nolint:nilerr // trouble ends the wait, and is returned below
 		})
 	}
 	return s.cluster.Trouble()
