@@ -60,7 +60,7 @@ func (w *Watcher) Wait(ctx context.Context) error {
 		case <-limit:
 			return w.cover()
 		case <-w.events.Events:
-		case <-w.events.Errors: // such as lost events, which is a reason to look
+		case <-w.events.Errors: //nolint:errcheck // such as lost events, which is a reason to look
 		}
 		if pause = time.After(quiet); limit == nil {
 			limit = time.After(patience)
@@ -113,7 +113,7 @@ func foldersOf(name string) []string {
 		case entry.Type()&fs.ModeSymlink != 0:
 			folders = append(folders, homeOf(full))
 		}
-		return nil
+		return nil //nolint:nilerr // the other folders are still watched
 	})
 	return folders
 }
