@@ -20,6 +20,7 @@ func (r *Report) ExitCode() int { return r.exitCode }
 // Result is one cell: a scenario on a target at one version of its broker.
 type Result struct {
 	Scenario, Target, Version string
+	Parameters                map[string]any // of a row of a matrix
 
 	Status   Status
 	Code     string // the broker's, for a refusal
@@ -62,7 +63,7 @@ func newReport(whole *report.Report, exitCode int) *Report {
 	r := &Report{Results: make([]Result, len(whole.Results)), exitCode: exitCode}
 	for i, cell := range whole.Results {
 		r.Results[i] = Result{
-			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version,
+			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Parameters: cell.Parameters,
 			Status: Status(cell.Status), Code: cell.Code, Reason: cell.Reason, Emulated: cell.Emulated, Unstable: cell.Unstable,
 			Facts: cell.Facts, Figures: cell.Figures, Verdict: Verdict(cell.Verdict), Answer: cell.Answer,
 		}

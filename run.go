@@ -13,10 +13,11 @@ import (
 type Options struct {
 	Brokers []drivers.Broker // such as nats.Broker() and rabbitmq.Broker()
 
-	Scenarios []string // ids, files and folders; none is the catalogue, less the tags fault, cluster and cost
+	Scenarios []string // ids, files and folders; none is the catalogue, less the tags fault, cluster, cost and slow
 	Targets   []string // of targets or brokers; none is all
 	Tags      []string // a scenario needs any one of them
-	All       bool     // take the catalogue's fault, cluster and cost scenarios too
+	All       bool     // take the catalogue's fault, cluster, cost and slow scenarios too
+	Set       []string // each replaces a list of a matrix, as in "prefetch=5,50"
 
 	Versions map[string][]string // by Broker.Name; a broker with no entry runs at its default version
 	Launcher string              // "auto", "docker", "local", or "attach" with the URLs in the environment
@@ -39,7 +40,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		options.Log = io.Discard
 	}
 	whole, exitCode, err := cli.Compare(ctx, options.Brokers, cli.Call{
-		Names: options.Scenarios, Targets: options.Targets, Tags: options.Tags, All: options.All,
+		Names: options.Scenarios, Targets: options.Targets, Tags: options.Tags, All: options.All, Set: options.Set,
 		Versions: options.Versions, Launcher: options.Launcher, Repeat: options.Repeat,
 		Baseline: options.Baseline, Accept: options.Accept, Out: options.Out,
 	}, options.Log)

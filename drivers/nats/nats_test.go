@@ -47,7 +47,7 @@ func TestScenarios(t *testing.T) {
 				} else if id, ok := strings.CutSuffix(file.Name, ".doubt"); ok {
 					doubts[id] = strings.TrimSpace(string(file.Data))
 				} else {
-					scenarios = append(scenarios, parse(t, file.Name, string(archive.Comment)+string(file.Data)))
+					scenarios = append(scenarios, parseRows(t, file.Name, string(archive.Comment)+string(file.Data))...)
 				}
 			}
 			for _, outcome := range runAll(t, local(t), testVersion(), scenarios...) {
@@ -75,11 +75,12 @@ func testVersion() string {
 
 func parse(t testing.TB, id, text string) *scenario.Scenario {
 	t.Helper()
-	s, err := scenario.Parse(id, []byte(text+"format: 1\nid: "+id+"\n"), []drivers.Broker{nats.Broker()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+	return parseRows(t, id, text)[0]
+}
+
+func parseRows(t testing.TB, id, text string) []*scenario.Scenario {
+	t.Helper()
+	return must(scenario.ParseRows(id, []byte(text+"format: 1\nid: "+id+"\n"), []drivers.Broker{nats.Broker()}))(t)
 }
 
 func local(t testing.TB) launch.Launcher {

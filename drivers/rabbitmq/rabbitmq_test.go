@@ -34,6 +34,7 @@ func TestOnOneBroker(t *testing.T) {
 	t.Run("evidence", func(t *testing.T) { testEvidence(t, borrowed{cluster, cluster.Server()}) })
 	t.Run("barrier", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "barrier") })
 	t.Run("accounting", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "accounting") })
+	t.Run("words", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "words") })
 	t.Run("attached", func(t *testing.T) { testAttached(t, cluster) })
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Call is a call of compare from Go. A zero value leaves its flag at the default.
 type Call struct {
-	Names, Targets, Tags            []string
+	Names, Targets, Tags, Set       []string
 	All                             bool
 	Versions                        map[string][]string // by broker
 	Repeat                          int
@@ -70,6 +70,7 @@ func checkBrokers(brokers []drivers.Broker, versions map[string][]string) error 
 // take sets the flags, so that a call from Go has the checks and the defaults of the command line.
 func (c *comparison) take(call Call) {
 	c.selection.Names, c.selection.Targets, c.selection.Tags, c.selection.All = call.Names, call.Targets, call.Tags, call.All
+	c.selection.Set = call.Set
 	c.out, c.review.baselinePath, c.review.acceptPath = call.Out, call.Baseline, call.Accept
 	for broker, versions := range call.Versions {
 		*c.versions[broker], c.cmd.Flags().Lookup(broker).Changed = versions, true

@@ -41,7 +41,7 @@ func fitsSchema(schema *jsonschema.Schema, text string) error {
 
 func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) {
 	t.Helper()
-	if _, err := scenario.Parse(name, []byte(text), brokers()); err != nil {
+	if _, err := scenario.ParseRows(name, []byte(text), brokers()); err != nil {
 		t.Error(err)
 	} else if err := fitsSchema(schema, text); err != nil {
 		t.Errorf("%s: %v", name, err)
@@ -64,8 +64,9 @@ func wholeCatalogue(t testing.TB) []*scenario.Scenario {
 // The library passes over a misspelt target, and Parse does not.
 func TestCatalogueIsStrictlyValid(t *testing.T) {
 	catalogue, schema := wholeCatalogue(t), compiledSchema(t)
+	catalogue = slices.CompactFunc(catalogue, func(a, b *scenario.Scenario) bool { return a.FileID == b.FileID })
 	for _, s := range catalogue {
-		name := path.Join(s.Family, s.ID+".yaml")
+		name := path.Join(s.Family, s.FileID+".yaml")
 		acceptedByBoth(t, schema, name, s.Text)
 		if s.FamilyTitle == s.Family {
 			t.Errorf("%s is in a folder that is no family", name)

@@ -93,6 +93,7 @@ func (f *watchedFiles) take(paths []string, mistakes map[string]error) (taken []
 
 func (f *watchedFiles) planOf(texts map[string][]byte) (runPlan, error) {
 	selection := f.call.selection
+	selection.Part = true
 	if selection.Names = slices.Concat(f.ids, slices.Sorted(maps.Keys(texts))); len(selection.Names) == 0 {
 		return runPlan{}, nil // no names would select the catalogue
 	}
@@ -111,7 +112,7 @@ func (c *comparison) openWatchedFiles() (*watchedFiles, []string, error) {
 	}
 	targets, targetErr := library.Targets(c.selection.Targets)
 	_, versionsErr := c.versionsByBroker(targets)
-	mistakes := []error{targetErr, versionsErr, c.checkFlags(), c.review.load()}
+	mistakes := []error{targetErr, versionsErr, c.checkFlags(), scenario.CheckSet(c.selection.Set), c.review.load()}
 	if c.cmd.Flags().Changed("shard") {
 		mistakes = append(mistakes, errors.New("--watch cannot go with --shard, as an edit would move cells between shards"))
 	}
@@ -130,6 +131,9 @@ func (c *comparison) openWatchedFiles() (*watchedFiles, []string, error) {
 	if len(names) == 0 {
 		id := append(f.ids, "ID")[0]
 		mistakes = append(mistakes, fmt.Errorf("--watch needs a scenario file or a folder to watch; to edit one of the catalogue, copy it: brokerlab show %s > my.yaml", id))
+	}
+	if _, err := library.Select(c.selection); errors.Is(err, scenario.ErrUnknownParameter) {
+		mistakes = append(mistakes, err)
 	}
 	f.plan, _ = f.planOf(nil) // the ids run even if every file has a mistake
 	return f, names, errors.Join(mistakes...)

@@ -42,6 +42,9 @@ var faults = map[Fault]fault{
 	Join:      {is(late), "a late node that has not joined", is(late), (*cluster).restart},
 }
 
+// Known reports whether the launcher has such a fault.
+func (f Fault) Known() bool { return faults[f].do != nil }
+
 func each(do func(*cluster, context.Context, int) error) func(*cluster, context.Context, []int, string) error {
 	return func(c *cluster, ctx context.Context, numbers []int, _ string) error {
 		for _, number := range numbers {

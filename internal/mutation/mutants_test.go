@@ -93,6 +93,20 @@ var optionMutants = []mutant{
 		publishing: func(p *drivers.Publishing) { p.Native = nil },
 	},
 	{name: "ignore api", skipCalls: true},
+	{name: "ignore update, purge, delete", skipChanges: true},
+	{name: "ignore backoff", queue: func(q *drivers.Queue) { q.Backoff = nil }},
+	{name: "ignore atomic", publishing: func(p *drivers.Publishing) { p.Atomic = "" }},
+	{name: "ignore user", consumer: func(c *drivers.Consumer) { c.User = "" }, publishing: func(p *drivers.Publishing) { p.User = "" }},
+	{
+		name:     "ignore keep_alive, ack-all",
+		consumer: func(c *drivers.Consumer) { c.KeepAlive, c.Uses.AckAll = 0, false },
+		handler: func(next drivers.Handler, _ *atomic.Int32) drivers.Handler {
+			return func(d drivers.Delivery) {
+				d.Receipt = plain{d.Receipt}
+				next(d)
+			}
+		},
+	},
 }
 
 func onFirst(instead func(next drivers.Handler, d drivers.Delivery)) func(drivers.Handler, *atomic.Int32) drivers.Handler {
@@ -140,8 +154,17 @@ type mute struct{}
 
 func (mute) Ack() error                  { return nil }
 func (mute) Requeue(time.Duration) error { return nil }
+func (mute) Retry(time.Duration) error   { return nil }
+func (mute) AckAll() error               { return nil }
+func (mute) KeepAlive() error            { return nil }
 func (mute) Reject() error               { return nil }
 func (mute) Reply([]byte) error          { return nil }
 func (mute) Republish(string) (drivers.Outcome, error) {
 	return drivers.Outcome{Result: drivers.Unconfirmed}, nil
 }
+
+// plain is a receipt that never says that its message is still in hand, and acks only that one.
+type plain struct{ drivers.Receipt }
+
+func (plain) KeepAlive() error { return nil }
+func (p plain) AckAll() error  { return p.Ack() }

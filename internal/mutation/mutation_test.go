@@ -52,6 +52,11 @@ var dependents = map[string][]string{
 	"ignore id":                       {"duplicate-publish"},
 	"ignore native":                   {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
 	"ignore api":                      {"policies-combined"},
+	"ignore update, purge, delete":    {"purge-with-unacked", "limit-lowered", "queue-deleted-under-worker"},
+	"ignore backoff":                  {"backoff-and-requeue"},
+	"ignore atomic":                   {"atomic-publish", "atomic-publish-full-queue"},
+	"ignore user":                     {"forbidden-publish", "forbidden-subscribe"},
+	"ignore keep_alive, ack-all":      {"long-job-keep-alive", "cumulative-ack"},
 	"ignore shards":                   {"sharding"},
 	"ignore persistent":               {"broker-restart"},
 	"ignore replicas":                 {"minority-publish", "unreplicated-node-down"},
@@ -117,12 +122,12 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 }
 
 func checkDelay(t *testing.T, trials []trial) {
-	plain := map[string]facts.Observation{}
+	undelayed := map[string]facts.Observation{}
 	for _, tr := range trials {
 		name := tr.cell.Scenario.ID + " on " + tr.cell.Target
-		switch before := plain[name]; tr.mutant {
+		switch before := undelayed[name]; tr.mutant {
 		case "none":
-			plain[name] = tr.seen
+			undelayed[name] = tr.seen
 			if tr.verdict != scenario.AsExpected && tr.seen.Status != facts.Unsupported {
 				t.Errorf("with no mutant, %s is %s and %s: %s %v", name, tr.seen.Status, tr.verdict, tr.seen.Reason, tr.seen.Facts)
 			}
@@ -195,7 +200,7 @@ func runMutants(t *testing.T, launcherName string, cells []run.Cell, mutants []m
 			if m.name != "none" && m.name != delay.name {
 				hasty := *cell.Scenario
 				hasty.Timeout = patience
-				if plan.Faults || plan.Timed {
+				if plan.Faults || plan.Timed || slices.Contains(cell.Scenario.Tags, "slow") {
 					hasty.Timeout = min(cell.Scenario.Timeout, slowPatience)
 				}
 				cell.Scenario = &hasty

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/launch"
@@ -18,9 +19,10 @@ type mutant struct {
 	publishing func(*drivers.Publishing)
 	message    func(m *drivers.Message, first bool) // first of its step
 	// handler wraps one consumer's handler. It counts in withheld what it has taken and not yet passed on.
-	handler   func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
-	skipCalls bool // api steps do nothing
-	hide      bool // the last read passes over the last message that it finds in each queue
+	handler     func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
+	skipCalls   bool // api steps do nothing
+	skipChanges bool // update, purge and delete do nothing
+	hide        bool // the last read passes over the last message that it finds in each queue
 	// sync stands in for the barrier, which it is given.
 	sync       func(context.Context, func(context.Context) (bool, error)) (quiet bool, err error)
 	idleFaults bool // the launcher says that each fault took hold, and does nothing
@@ -45,11 +47,17 @@ func (m mutant) plan(plan drivers.Plan) drivers.Plan {
 	plan.Queues = allChanged(plan.Queues, m.queue)
 	plan.Consumers, plan.Fetches = allChanged(plan.Consumers, m.consumer), allChanged(plan.Fetches, m.consumer)
 	plan.Publishings, plan.Requests = allChanged(plan.Publishings, m.publishing), allChanged(plan.Requests, m.publishing)
+	plan.Changes = allChanged(plan.Changes, m.change)
 	if m.skipCalls {
 		plan.Calls = nil
 	}
+	if m.skipChanges {
+		plan.Changes = nil
+	}
 	return plan
 }
+
+func (m mutant) change(change *drivers.Change) { change.Queue = changed(change.Queue, m.queue) }
 
 type driver struct {
 	drivers.Driver
@@ -142,6 +150,35 @@ type subscription struct {
 }
 
 func (s subscription) Backlog() int { return s.Subscription.Backlog() + int(s.withheld.Load()) }
+
+func (s subscription) Status() (code, words string) {
+	if fetched, ok := s.Subscription.(drivers.Fetched); ok {
+		return fetched.Status()
+	}
+	return "", ""
+}
+
+func (s subscription) Stall(ctx context.Context) error {
+	return s.Subscription.(drivers.Staller).Stall(ctx)
+}
+
+func (s session) Change(ctx context.Context, change drivers.Change) (*drivers.Removal, error) {
+	if s.skipChanges {
+		return nil, nil
+	}
+	return s.Session.(drivers.Changer).Change(ctx, changed(change, s.change))
+}
+
+func (s session) MakeUser(ctx context.Context, user drivers.User) error {
+	return s.Session.(drivers.UserMaker).MakeUser(ctx, user)
+}
+
+func (s session) Now(ctx context.Context) (time.Time, error) {
+	if clock, ok := s.Session.(drivers.Clock); ok {
+		return clock.Now(ctx)
+	}
+	return time.Now(), nil
+}
 
 func (s session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
 	inner, err := s.Session.Publisher(ctx, changed(publishing, s.publishing))

@@ -2,7 +2,7 @@ package scenario
 
 import (
 	"errors"
-	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -10,14 +10,27 @@ import (
 // Expand sorts names into the catalogue's ids and the files that the others stand for, as Select does.
 // It reads no file. The error lists the names that stand for nothing.
 func (l *Library) Expand(names []string) (ids, files []string, err error) {
-	ids = common(l.ids, names)
 	for _, name := range names {
-		if !slices.Contains(ids, name) {
+		if _, listed := l.fileOf(name); listed {
+			ids = including(ids, name)
+		} else {
 			found, mistake := scenarioFiles(name, l.ids)
 			files, err = append(files, found...), errors.Join(err, mistake)
 		}
 	}
 	return ids, distinct(files), err
+}
+
+// fileOf returns the id of the catalogue's file that a name stands for, as a whole or by one of its rows.
+func (l *Library) fileOf(name string) (id string, listed bool) {
+	id, _, _ = strings.Cut(name, rowSeparator)
+	return id, l.paths[id] != "" && idPattern.MatchString(name)
+}
+
+// CheckSet finds what is wrong with some arguments of --set whatever the scenarios are.
+func CheckSet(settings []string) error {
+	_, err := readLists(settings)
+	return err
 }
 
 // WithTexts returns a library that takes these texts, by path, in place of what the files hold now.

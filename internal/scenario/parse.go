@@ -32,7 +32,7 @@ type parser struct {
 
 // Parse reads a file with one scenario against the brokers. The error lists every mistake.
 func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error) {
-	rows, err := gather(parseFile(path, data, brokers, nil))
+	rows, err := ParseRows(path, data, brokers)
 	switch {
 	case err != nil:
 		return nil, err
@@ -40,6 +40,11 @@ func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error
 		return nil, mistakef("%s has a matrix of %d rows, where one scenario is wanted", path, len(rows))
 	}
 	return rows[0], nil
+}
+
+// ParseRows is [Parse] for a file that may have a matrix.
+func ParseRows(path string, data []byte, brokers []drivers.Broker) ([]*Scenario, error) {
+	return gather(parseFile(path, data, brokers, nil))
 }
 
 func parseFile(path string, data []byte, brokers roster, set lists) []*parser {

@@ -24,6 +24,7 @@ type Selection struct {
 	Targets []string // of targets or brokers
 	All     bool     // with no names or tags, take the tags fault, cluster, cost and slow too
 	Set     []string // each NAME=VALUE,VALUE replaces a list in every matrix that has the name
+	Part    bool     // more files may follow, so a name in Set need not be in any of these
 }
 
 // Select returns the scenarios in a stable order, each with only the selected targets. The error lists
@@ -35,8 +36,8 @@ func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	if err = errors.Join(setErr, err); err == nil {
 		all, err = withTags(all, selection)
 	}
-	if err == nil {
-		err = checkSet(all, set)
+	if err == nil && !selection.Part {
+		err = checkSetNames(all, set)
 	}
 	if err := errors.Join(err, targetErr); err != nil {
 		return nil, err
@@ -98,7 +99,10 @@ func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
 	return slices.DeleteFunc(all, func(s *Scenario) bool { return len(common(s.Tags, selection.Tags)) == 0 }), errors.Join(mistakes...)
 }
 
-func checkSet(all []*Scenario, set lists) error {
+// ErrUnknownParameter begins the error for a name in [Selection.Set] that no matrix has.
+var ErrUnknownParameter = errors.New("--set: no selected scenario has")
+
+func checkSetNames(all []*Scenario, set lists) error {
 	var known []string
 	for _, s := range all {
 		for _, p := range s.Parameters {
@@ -108,7 +112,7 @@ func checkSet(all []*Scenario, set lists) error {
 	var mistakes []error
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(known, name) {
-			mistakes = append(mistakes, mistakef("--set: no selected scenario has %q in a matrix%s", name, yamlfile.Choices(name, known)))
+			mistakes = append(mistakes, fmt.Errorf("%w %q in a matrix%s", ErrUnknownParameter, name, yamlfile.Choices(name, known)))
 		}
 	}
 	return errors.Join(mistakes...)
@@ -118,9 +122,9 @@ func checkSet(all []*Scenario, set lists) error {
 func (l *Library) fromCatalogue(names []string, set lists) (chosen []*Scenario, rest []string, err error) {
 	var ids, rows []string
 	for _, name := range names {
-		if id, _, isRow := strings.Cut(name, rowSeparator); l.paths[id] == "" || isRow && !idPattern.MatchString(name) {
+		if id, listed := l.fileOf(name); !listed {
 			rest = append(rest, name)
-		} else if ids = including(ids, id); isRow {
+		} else if ids = including(ids, id); id != name {
 			rows = append(rows, name)
 		}
 	}
