@@ -23,14 +23,15 @@ func (p *publisher) sendAMQP(ctx context.Context, batch []sending) error {
 		return err
 	}
 	confirms, writeErr := p.write(ctx, channel, batch)
-	if p.outlet.tx {
+	switch {
+	case p.outlet.tx:
 		writeErr = cmp.Or(writeErr, p.conclude(ctx, channel, batch))
-	} else if p.options.Confirm == drivers.ConfirmNone && !p.mandatory {
+	case p.options.Confirm == drivers.ConfirmNone && !p.mandatory:
 		p.outlet.leaveToSync(confirms)
 		for i := range confirms {
 			batch[i].answer.Result = drivers.Unconfirmed
 		}
-	} else {
+	default:
 		p.hear(ctx, channel, batch, confirms)
 	}
 	if writeErr == nil && !channel.IsClosed() {

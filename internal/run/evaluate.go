@@ -149,12 +149,24 @@ func (t *trial) callAPI(do scenario.API) (end ending, err error) {
 	}
 	end.mishap, err = t.until(do.Until, do.Within, brokerPause, func() (facts.Value, error) {
 		// What is waited for may not exist yet, or may be the refusal itself.
-		if err := t.persist(t.ctx, call); err != nil && !isRefusal(err) {
+		if err := t.persist(t.ctx, t.throughSilence(call)); err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		return end.reply, nil
 	})
 	return end, err
+}
+
+// throughSilence repeats a call that gets no answer, as JetStream drops requests while it elects a leader.
+func (t *trial) throughSilence(call func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for {
+			if err := attempt(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+				return err
+			}
+			t.evidence.Note(fmt.Sprintf("A call of an api step got no answer in %v, and was made again.", attemptTimeout))
+		}
+	}
 }
 
 // replyOf gives JSON as its value, and any other body as text.
