@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -61,6 +62,14 @@ func (s *session) update(ctx context.Context, q *queue, options drivers.Queue) (
 		return nil, err
 	}
 	declared, definition := s.arguments(q.step), map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if _, stays := updated.arguments[name]; !stays {
+			return nil, drivers.Unsupported(fmt.Sprintf("The queue was declared with %s, and nothing takes an argument away from a live queue.", name))
+		}
+	}
+	if q.kind == streamKind { // its readers ask for that, each as it attaches
+		updated.singleActive = options.SingleActive || updated.arguments["x-single-active-consumer"] == true
+	}
 	for name, value := range updated.arguments {
 		if !reflect.DeepEqual(declared[name], value) {
 			definition[keyOf(name)] = value
@@ -128,6 +137,11 @@ func (s *session) delete(ctx context.Context, q *queue, _ drivers.Queue) (*drive
 	}
 	if removal.Held = true; q.kind != classicKind { // the others answer with a statistic, which lags
 		removal.Count = drivers.None
+	}
+	if !reflect.DeepEqual(q.arguments, s.arguments(q.step)) && q.declared { // an update's policy would pass to the next queue of that name
+		if err := (declaration{s.topology, q.step, q.owner}).ownPolicy(ctx, q, map[string]any{}); err != nil {
+			return nil, err
+		}
 	}
 	s.topology.dropBindings(func(b route.Binding) bool { return b.To == q.name })
 	s.topology.changed()

@@ -60,6 +60,9 @@ func (r *resolver) visit(at *ast.Node) error {
 		if value == nil {
 			return errorAt(node, r.unknown(node.Value))
 		}
+		if _, swept := r.scope.Parameters[node.Value]; swept && !isCall(value, "$parameter") && !slices.Contains(r.variables, node.Value) {
+			return errorAt(node, fmt.Errorf("%q is a name of the matrix, and has a meaning of its own here; rename it in the matrix", node.Value))
+		}
 		if isCall(value, "$fact") {
 			r.Reads = appendNew(r.Reads, node.Value)
 		}

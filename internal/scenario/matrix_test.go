@@ -66,6 +66,10 @@ func TestRowsAreSelected(t *testing.T) {
 		{name: "a value of the wrong type", set: "prefetch=many", want: "that is in the row with prefetch many, word a"},
 		{name: "too large", from: "[1, 10]", to: many, want: "this matrix has more than the limit of 200 rows"},
 		{name: "a name that it lacks", from: "prefetch: $prefetch", to: "prefetch: $prefech", want: `the matrix has no $prefech; did you mean "$prefetch"`},
+		{
+			name: "a name with two meanings", from: "word: [a, b.c]}\nsteps:\n", want: `"n" is a name of the matrix, and has a meaning of its own here`,
+			to: "word: [a], n: [1]}\nsteps:\n  - consumer: {name: d, topics: [a], on_message: {if: n == 1, do: hold}}\n",
+		},
 		{name: "one id for two rows", from: "[a, b.c]", to: "[b_c, b.c]", want: `a row would have the id "sweep--prefetch-1--word-b_c"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

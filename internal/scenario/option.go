@@ -22,6 +22,7 @@ type option struct {
 	name, doc string
 	schema    schema
 	read      func(*node)
+	clear     func()
 	required  bool
 	short     bool // a value that stands in place of the whole map is this option
 	labs      bool // the lab serves it, so no driver need know of it
@@ -29,7 +30,7 @@ type option struct {
 
 // opt makes an option that is read into a variable. An absent option leaves the variable's default.
 func opt[V any](name string, k kind[V], into *V, doc string) option {
-	return option{name: name, doc: doc, schema: k.schema, read: func(n *node) { *into = k.read(n) }}
+	return option{name: name, doc: doc, schema: k.schema, read: func(n *node) { *into = k.read(n) }, clear: func() { *into = *new(V) }}
 }
 
 func required(o option) option {

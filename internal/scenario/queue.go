@@ -60,10 +60,30 @@ func (p *parser) queue(step *Step) form {
 	}
 }
 
+// removable lists the options that an update can take away, with null.
+var removable = []string{"expires", "ttl", "max_length", "max_bytes", "overflow", "delivery_limit", "dead_letter", "ack_timeout", "backoff"}
+
+func (p *parser) updateOptions(q *drivers.Queue) options {
+	all := p.queueOptions(q)
+	for i, o := range all {
+		if slices.Contains(removable, o.name) {
+			all[i].schema = anyOf(o.schema, typed("null"))
+			all[i].read = func(n *node) {
+				if n.IsNull() && n.Raw() != "" { // a value that was left out is a mistake
+					o.clear()
+				} else {
+					o.read(n)
+				}
+			}
+		}
+	}
+	return all
+}
+
 // update reads its options over what each target's queue has so far.
 func (p *parser) update(step *Step) form {
 	var named drivers.Queue
-	return form{options: p.queueOptions(&named), finish: func(n *node) Operation {
+	return form{options: p.updateOptions(&named), finish: func(n *node) Operation {
 		c := Change{drivers.Change{Word: "update", Queue: named}, map[string]drivers.Queue{}}
 		p.check(n.Get("name"), func(on *names) string { return p.missing(on, "queue", named.Name, declaredQueues) })
 		if !sound(n) {
@@ -74,7 +94,7 @@ func (p *parser) update(step *Step) form {
 		}
 		p.each(func(on *names) {
 			q := on.settings[named.Name]
-			p.queueOptions(&q).read(n, everyStep...)
+			p.updateOptions(&q).read(n, everyStep...)
 			if native := step.Native[on.target]; native != nil {
 				q.Native = overlay(q.Native, native)
 			}

@@ -34,6 +34,7 @@ type (
 		Subjects             []string
 		Retention, Discard   string
 		DiscardNewPerSubject bool          `json:"discard_new_per_subject"`
+		AllowRollup          bool          `json:"allow_rollup_hdrs"`
 		MaxMsgs              int64         `json:"max_msgs"`
 		MaxMsgsPerSubject    int64         `json:"max_msgs_per_subject"`
 		MaxBytes             int64         `json:"max_bytes"`

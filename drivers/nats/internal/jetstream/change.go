@@ -48,6 +48,13 @@ func checkChanges(plan drivers.Plan, streams map[string]*stream) error {
 
 func (s *session) update(ctx context.Context, q drivers.Queue) (*drivers.Removal, error) {
 	st := s.streams[q.Name]
+	if known := s.queue(q.Name); known != nil && known.SingleActive != q.SingleActive {
+		for _, c := range known.cursors {
+			if pullers, _ := c.state(); len(pullers) > 0 {
+				return nil, drivers.Skipped("The lab cannot change single_active once a consumer has attached, as every pull must then name a group.")
+			}
+		}
+	}
 	subjects := cover(topicsOf(s.Plan, q))
 	if st.shared {
 		subjects = cover(slices.Concat(st.subjects, subjects))

@@ -40,16 +40,12 @@ type cursor struct {
 }
 
 func newCursor(id cursorID, queue string, config settings, info *consumerInfo) *cursor {
-	c := &cursor{
+	return &cursor{
 		cursorID: id, queue: queue, config: config, pullSubject: wire.APIPrefix + "CONSUMER.MSG.NEXT." + id.String(), start: info.Delivered.Seq,
-		acks: info.Config.AckPolicy != "none", cumulative: info.Config.AckPolicy == "all", pinned: info.Config.PriorityPolicy == "pinned_client",
+		acks: info.Config.AckPolicy != "none", cumulative: info.Config.AckPolicy == "all",
 		pushSubject: info.Config.DeliverSubject, pushGroup: info.Config.DeliverGroup,
 		pullers: map[*puller]struct{}{}, unacked: map[uint64]*delivery{},
 	}
-	if len(info.Config.PriorityGroups) > 0 {
-		c.group = info.Config.PriorityGroups[0]
-	}
-	return c
 }
 
 // configure takes in the settings that can change while the consumer lives.
@@ -58,6 +54,12 @@ func (c *cursor) configure(deadLetter string, info *consumerInfo) {
 	defer c.mu.Unlock()
 	c.filters, c.maxDeliver, c.deadLetter = info.filters(), info.Config.MaxDeliver, deadLetter
 	c.advised = deadLetter != "" || c.maxDeliver > 0
+	if len(c.pullers) == 0 { // a client that is attached does not learn of a new group
+		c.group, c.pinned = "", info.Config.PriorityPolicy == "pinned_client"
+		if len(info.Config.PriorityGroups) > 0 {
+			c.group = info.Config.PriorityGroups[0]
+		}
+	}
 }
 
 // forgetAll empties the ledger, when the messages have gone.

@@ -152,6 +152,10 @@ func (s *session) adopt(ctx context.Context, id cursorID, q *queue, config setti
 	if q.DeadLetter != "" {
 		s.Evidence.Emulated(deadLetterRecipe)
 	}
+	if c.cumulative {
+		s.Evidence.Note(fmt.Sprintf("%s has the ack policy all, so every ack covers all earlier messages, whoever holds them. "+
+			"Those count as held or stored, and never come again.", c.name))
+	}
 	if !c.advised {
 		return c, nil
 	}

@@ -119,6 +119,8 @@ func (m *member) state(r *router, members []*member) drivers.QueueState {
 	}
 	copies := len(config.origins()) > 0
 	switch {
+	case config.AllowRollup:
+		state.Doubt = "the stream " + config.Name + " allows rollups, by which one message removes others"
 	case state.Limits.MaxPerTopic != nil && (copies || config.Transform != nil && !m.sharded):
 		state.Doubt = "the stream " + config.Name + " has a limit for each subject, and may have changed the subjects of its messages"
 	case copies && state.Limits.RefusesNew && (config.MaxMsgs > 0 || config.MaxBytes > 0):
