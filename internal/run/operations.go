@@ -105,6 +105,10 @@ func init() {
 			return ending{}, t.eachNamed(do.Name, func(c *consumer) error { return c.stop(do.How) })
 		},
 	})
+	define(operation[scenario.Finish]{
+		subject: func(do scenario.Finish) string { return do.Name },
+		take:    func(t *trial, _ int, do scenario.Finish) (ending, error) { return ending{}, t.finishHeld(do.Name) },
+	})
 	define(operation[scenario.Await]{
 		subject: func(do scenario.Await) string { return do.Until.Source },
 		plan:    func(s *script, _ int, do scenario.Await) { s.timers(do.Within) },
@@ -140,6 +144,25 @@ func init() {
 			return ending{}, t.fault(launch.Fault(t.steps[index].Word), do)
 		},
 	})
+}
+
+// finishHeld settles first, so that what a consumer holds is not a matter of timing.
+func (t *trial) finishHeld(name string) error {
+	if err := t.settle(); err != nil {
+		return err
+	}
+	for _, c := range t.consumers {
+		if c.gone || c.options.Name != name && c.group != name {
+			continue
+		}
+		if c.blocked.Load() {
+			return drivers.Skipped(c.options.Name + " is blocked, which only a stop step ends; use hold in place of block.")
+		}
+		if err := c.inTurn(c.ackHeld); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkWords skips a cell that uses a word of which its driver has never heard.

@@ -194,8 +194,19 @@ func (p *parser) stop(*Step) form {
 	}
 }
 
-// leave checks that something by that name is still there to end, and notes that it has gone.
-func (p *parser) leave(n *node, name string, list func(*names) []string) {
+func (p *parser) finish(*Step) form {
+	var f Finish
+	return form{
+		options: options{short(opt("name", word, &f.Name, "The consumer, or all that go by this name."))},
+		finish: func(n *node) Operation {
+			p.checkPresent(n, f.Name, func(on *names) []string { return on.consumers })
+			return f
+		},
+	}
+}
+
+// checkPresent checks that something by that name is still there.
+func (p *parser) checkPresent(n *node, name string, list func(*names) []string) {
 	if name == "" {
 		return
 	}
@@ -209,6 +220,11 @@ func (p *parser) leave(n *node, name string, list func(*names) []string) {
 		}
 		return complaint
 	})
+}
+
+// leave notes that something has gone.
+func (p *parser) leave(n *node, name string, list func(*names) []string) {
+	p.checkPresent(n, name, list)
 	p.each(func(on *names) {
 		for _, member := range on.members[name] {
 			on.gone[member] = true

@@ -103,6 +103,9 @@ type Crash struct {
 	Silent bool
 }
 
+// Finish acks what the consumers that go by a name hold.
+type Finish struct{ Name string }
+
 // Stop ends the consumers that go by a name, or the background publisher with that label.
 type Stop struct {
 	Name string
@@ -157,6 +160,7 @@ func (Consumer) operation() {}
 func (Fetch) operation()    {}
 func (Publish) operation()  {}
 func (Crash) operation()    {}
+func (Finish) operation()   {}
 func (Stop) operation()     {}
 func (Await) operation()    {}
 func (Wait) operation()     {}

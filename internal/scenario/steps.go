@@ -48,6 +48,7 @@ var stepWords = append([]stepWord{
 	{"crash", (*parser).crash, nil, "crash", "Resets a consumer's socket, with no goodbye."},
 	{"stall", (*parser).crash, nil, "stall", "Makes a consumer's connection go silent, and leaves it open."},
 	{"stop", (*parser).stop, nil, "stop", "Ends a consumer in good order, or a background publisher."},
+	{"finish", (*parser).finish, nil, "", "Acks what a consumer holds, and leaves it attached."},
 	{"await", (*parser).await, nil, "", "Waits until an expression is true."},
 	{"wait", (*parser).wait, nil, "", "Lets time pass. Only for where passing time is the subject."},
 	{"settle", (*parser).settle, nil, "", "Waits until each consumer has all that the broker would give it."},
