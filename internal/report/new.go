@@ -22,10 +22,11 @@ func NewScenario(s *scenario.Scenario) Scenario {
 // The caller sets Launcher, Command and Settings.
 func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
 	recipes := distinct(seen.Emulated)
+	within, inTime := timeLimits(s.StepsFor(target), seen)
 	return Result{
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
-		Emulated: len(recipes) > 0, Recipes: recipes, Within: timeLimits(s, target, seen.Status),
+		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(s.StepsFor(target), seen),
 		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),
 		Judgement: s.Judge(target, version, seen),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
@@ -34,10 +35,20 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 	}
 }
 
-// timeLimits lists each within of a scenario: what did not happen in that time might yet have happened later.
-func timeLimits(s *scenario.Scenario, target string, status facts.Status) []string {
-	var limits []string
-	for _, step := range s.StepsFor(target) {
+// timeLimits lists each within of a scenario, and those of them that no step reached. Where one was reached,
+// what did not happen in that time might yet have happened later.
+func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []string) {
+	if seen.Status != facts.Observed {
+		return nil, nil
+	}
+	late := map[int]bool{}
+	for event := range seen.History.All() {
+		if event.Kind == facts.StepEnded && !event.Flag {
+			late[int(event.N)-1] = true
+		}
+	}
+	var reached []string
+	for i, step := range steps {
 		var limit time.Duration
 		switch do := step.Do.(type) {
 		case scenario.Await:
@@ -45,11 +56,26 @@ func timeLimits(s *scenario.Scenario, target string, status facts.Status) []stri
 		case scenario.API:
 			limit = do.Within
 		}
-		if limit > 0 && status == facts.Observed {
-			limits = append(limits, limit.String())
+		if limit == 0 {
+			continue
+		}
+		if all = append(all, limit.String()); late[i] {
+			reached = append(reached, limit.String())
 		}
 	}
-	return distinct(limits)
+	all = distinct(all)
+	return all, slices.DeleteFunc(slices.Clone(all), func(limit string) bool { return slices.Contains(reached, limit) })
+}
+
+// PowerCut is the entry of [Result.Untested] for a cell in which a node was killed or restarted.
+const PowerCut = "This says nothing of a power cut: what a broker wrote and did not sync outlives its process."
+
+func untested(steps []scenario.Step, seen facts.Observation) []string {
+	stops := func(step scenario.Step) bool { return step.Word == "kill" || step.Word == "restart" }
+	if seen.Status == facts.Observed && slices.ContainsFunc(steps, stops) {
+		return []string{PowerCut}
+	}
+	return nil
 }
 
 // finiteRounds leaves out a figure that could not be worked out in some round: JSON has no such number.

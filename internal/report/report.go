@@ -93,8 +93,10 @@ type Result struct {
 	Code       string                 `json:"code,omitempty"`
 	Reason     string                 `json:"reason,omitempty"`
 	Emulated   bool                   `json:"emulated"`
-	Recipes    []string               `json:"recipes,omitempty"` // what was emulated
-	Within     []string               `json:"within,omitempty"`  // time limits that the facts rest on
+	Recipes    []string               `json:"recipes,omitempty"`  // what was emulated
+	Within     []string               `json:"within,omitempty"`   // the scenario's time limits
+	InTime     []string               `json:"in_time,omitempty"`  // those that never ran out, and so decided nothing
+	Untested   []string               `json:"untested,omitempty"` // what a reader might take the answer to cover, and it does not
 	Facts      map[string]facts.Value `json:"facts"`
 	Figures    map[string]facts.Value `json:"figures"`
 	Rounds     map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
