@@ -69,7 +69,7 @@ call or file; 3 when nothing differs, but the lab could not tell.`,
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "print each cell's history as it happens")
 	flags.BoolVar(&c.watch, "watch", false, "keep the brokers up, run a named file again whenever it is saved, and print what changed")
 	c.launch = a.addLaunchFlags(c.cmd)
-	c.review = addBaselineFlags(c.cmd)
+	c.review = a.addBaselineFlags(c.cmd)
 	a.completeSelection(c.cmd)
 	return c
 }

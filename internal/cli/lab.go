@@ -81,7 +81,11 @@ func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error
 func (l *lab) resultOf(outcome run.Outcome) report.Result {
 	cell, info := outcome.Cell, outcome.Info
 	result := report.NewResult(cell.Scenario, cell.Target, cell.Version, outcome.Seen)
-	result.Launcher, result.Command = info.Launcher, l.command(cell)
+	result.Launcher, result.Command = info.Launcher, l.command(cell, l.flags.args())
+	if result.Status == facts.Skipped && !outcome.Started && l.flags.launcher != launch.Docker {
+		// The same launcher would skip it again, and containers can do all that any launcher can.
+		result.Command = l.command(cell, []string{"--launcher", launch.Docker})
+	}
 	for name, value := range cell.Scenario.Settings[cell.Broker.Name] {
 		if result.Settings == nil {
 			result.Settings = map[string]string{}
@@ -123,7 +127,7 @@ func (l *lab) serversInUse() (servers []report.Server) {
 }
 
 // command repeats one cell.
-func (l *lab) command(cell run.Cell) string {
+func (l *lab) command(cell run.Cell, launchArgs []string) string {
 	name := cmp.Or(cell.Scenario.Path, cell.Scenario.FileID)
 	args := []string{name, "--target", cell.Target}
 	for _, parameter := range cell.Scenario.Parameters {
@@ -132,7 +136,7 @@ func (l *lab) command(cell run.Cell) string {
 	if cell.Upgrade != "" {
 		args = append(args, "--"+cell.Broker.Name, cell.Upgrade)
 	}
-	return compareLine(append(args, l.flags.args()...))
+	return compareLine(append(args, launchArgs...))
 }
 
 func compareLine(args []string) string {

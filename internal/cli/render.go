@@ -12,8 +12,9 @@ import (
 
 func (a *app) renderCommand() *cobra.Command {
 	var out string
+	var full bool
 	command := &cobra.Command{
-		Use:   "render REPORT.json [--out DIR]",
+		Use:   "render REPORT.json [--out DIR] [--full]",
 		Short: "Show a saved report again, and rebuild its files",
 		Long: `Print a saved report as compare did. With --out, also write it there as report.html,
 report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 whatever the report says.`,
@@ -31,7 +32,7 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 			if err != nil {
 				return err
 			}
-			render.Terminal(command.OutOrStdout(), r)
+			render.Terminal(command.OutOrStdout(), r, full)
 			if out == "" {
 				fmt.Fprintln(command.ErrOrStderr(), "No file was written; for the page and the other formats, add --out DIR.")
 				return nil
@@ -44,6 +45,7 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 		},
 	}
 	command.Flags().StringVar(&out, "out", "", "write every format into the folder `DIR`")
+	addFullFlag(command, &full)
 	cobra.CheckErr(command.MarkFlagDirname("out"))
 	return command
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/bisect"
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -21,21 +22,28 @@ import (
 
 // reviewCommands work on finished reports, and start no broker.
 func (a *app) reviewCommands() []*cobra.Command {
-	return []*cobra.Command{diffCommand(), baselineCommand(), mergeCommand(), a.decideCommand(), a.judgeCommand()}
+	return []*cobra.Command{diffCommand(), baselineCommand(), a.mergeCommand(), a.decideCommand(), a.judgeCommand()}
 }
 
-// baselineFlags are --baseline and --accept.
+// baselineFlags are --baseline, --accept and --full.
 type baselineFlags struct {
 	baselinePath, acceptPath string
 	baseline                 *report.Report
 	accept                   []diff.Entry
+	brokers                  []drivers.Broker
+	full                     bool
 }
 
-func addBaselineFlags(cmd *cobra.Command) *baselineFlags {
-	f := &baselineFlags{}
+func (a *app) addBaselineFlags(cmd *cobra.Command) *baselineFlags {
+	f := &baselineFlags{brokers: a.brokers}
+	addFullFlag(cmd, &f.full)
 	cmd.Flags().StringVar(&f.baselinePath, "baseline", "", "fail where behaviour differs from this baseline or report `FILE`")
 	f.addAccept(cmd)
 	return f
+}
+
+func addFullFlag(cmd *cobra.Command, full *bool) {
+	cmd.Flags().BoolVar(full, "full", false, "print every answer, belief and finding, however many scenarios ran")
 }
 
 func (f *baselineFlags) addAccept(cmd *cobra.Command) {
@@ -70,14 +78,33 @@ func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scena
 	}
 	outcome, err := diff.Compare(f.baseline, r, diff.Options{
 		Accept: f.accept, Selected: selected, Expectations: true,
-		Shard: r.Run != nil && r.Run.Shard != nil && r.Run.Shard.Of > 1,
+		Answer: func(old report.Result) string { return f.answerOf(old, r) },
+		Flags:  &report.Review{Baseline: f.baselinePath, Accept: f.acceptPath},
+		Shard:  r.Run != nil && r.Run.Shard != nil && r.Run.Shard.Of > 1,
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.baselinePath, err)
 	}
-	r.Review = outcome.Review(f.baselinePath)
+	if r.Review, err = outcome.Review(f.baselinePath, f.acceptPath); err != nil {
+		return err
+	}
 	fmt.Fprintln(w)
 	return outcome.Write(w, "Against "+cmp.Or(f.baselinePath, f.acceptPath))
+}
+
+// answerOf puts a baseline's cell into the words of its scenario, which has not been edited since.
+func (f *baselineFlags) answerOf(old report.Result, r *report.Report) string {
+	i := slices.IndexFunc(r.Scenarios, func(s report.Scenario) bool { return s.ID == old.Scenario })
+	if i < 0 {
+		return ""
+	}
+	rows, _ := scenario.ParseRows(old.Scenario, []byte(r.Scenarios[i].Text), f.brokers) // without words, the values stand alone
+	for _, s := range rows {
+		if s.ID == old.Scenario {
+			return s.Judge(old.Target, old.Version, facts.Observation{Status: old.Status, Code: old.Code, Facts: old.Facts}).Answer
+		}
+	}
+	return ""
 }
 
 // conclude reviews a finished report, prints it, and writes it into the folder out unless that is empty.
@@ -85,8 +112,9 @@ func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scena
 func (f *baselineFlags) conclude(cmd *cobra.Command, r *report.Report, selected func(scenario, target string) bool, out string) error {
 	var findings bytes.Buffer // they follow the table, whose tally counts them
 	reviewErr := f.check(&findings, r, selected)
-	render.Terminal(cmd.OutOrStdout(), r)
-	fmt.Fprint(cmd.OutOrStdout(), findings.String())
+	if whole := render.Terminal(cmd.OutOrStdout(), r, f.full); whole {
+		fmt.Fprint(cmd.OutOrStdout(), findings.String())
+	}
 	if out != "" {
 		if err := render.Folder(out, r); err != nil {
 			return errors.Join(err, reviewErr)

@@ -48,7 +48,7 @@ With no scenario named, it takes those of the catalogue that the run had. The ex
 	}
 	j.cmd.Flags().StringVar(&j.out, "out", "", "write the new report into another folder, `DIR`")
 	addSetFlag(j.cmd, &j.set)
-	j.review = addBaselineFlags(j.cmd)
+	j.review = a.addBaselineFlags(j.cmd)
 	return j.cmd
 }
 

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -14,7 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/render"
 )
 
-func mergeCommand() *cobra.Command {
+func (a *app) mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge SHARD.json|DIR ...",
 		Short: "Join the shards of a run into one report",
@@ -24,14 +21,14 @@ A shard that is missing, given twice or from another run is an error.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	out := cmd.Flags().String("out", "", "write the report's files into `DIR`")
-	review := addBaselineFlags(cmd)
+	review := a.addBaselineFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		return mergeShards(cmd.OutOrStdout(), paths, *out, review)
+		return mergeShards(cmd, paths, *out, review)
 	}
 	return cmd
 }
 
-func mergeShards(w io.Writer, paths []string, out string, review *baselineFlags) error {
+func mergeShards(cmd *cobra.Command, paths []string, out string, review *baselineFlags) error {
 	for i, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			paths[i] = filepath.Join(path, render.JSONFile)
@@ -49,16 +46,5 @@ func mergeShards(w io.Writer, paths []string, out string, review *baselineFlags)
 	if err != nil {
 		return err
 	}
-	var findings bytes.Buffer // they follow the table, whose tally counts them
-	if err := review.check(&findings, whole, nil); err != nil {
-		return err
-	}
-	render.Terminal(w, whole)
-	fmt.Fprint(w, findings.String())
-	if out != "" {
-		if err := render.Folder(out, whole); err != nil {
-			return err
-		}
-	}
-	return exitOfRun(whole)
+	return review.conclude(cmd, whole, nil, out)
 }

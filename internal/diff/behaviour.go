@@ -12,29 +12,18 @@ import (
 	"github.com/brokerlab/brokerlab/internal/report"
 )
 
-// Behaviour is all of a cell that can count as a change, by field: status, code, emulated, and
-// facts.NAME for each fact. Figures vary, and a refusal's words name the cell's namespace, so neither
-// is in it. A field that is absent is null.
+// Behaviour is some fields of a [report.Result.Behaviour].
 type Behaviour map[string]facts.Value
 
 const (
-	statusField   = "status"
-	codeField     = "code"
-	emulatedField = "emulated"
-	factPrefix    = "facts."
+	statusField   = report.StatusField
+	codeField     = report.CodeField
+	emulatedField = report.EmulatedField
+	factPrefix    = report.FactPrefix
 )
 
 // BehaviourOf returns what a cell did.
-func BehaviourOf(cell report.Result) Behaviour {
-	b := Behaviour{statusField: string(cell.Status), emulatedField: cell.Emulated}
-	if cell.Code != "" {
-		b[codeField] = cell.Code
-	}
-	for name, value := range cell.Facts {
-		b[factPrefix+name] = value
-	}
-	return b
-}
+func BehaviourOf(cell report.Result) Behaviour { return cell.Behaviour() }
 
 // Told reports whether a cell is evidence of how its broker behaves.
 func Told(cell report.Result) bool {

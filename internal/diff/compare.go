@@ -21,18 +21,24 @@ type Options struct {
 	Shard bool
 	// Expectations is set when an unexpected cell fails too, so that an entry must pin its unmet checks.
 	Expectations bool
+	// Answer puts an old cell into words, where it has none, as in a baseline. It may be nil.
+	Answer func(old report.Result) string
+	// Flags are the files that a command needs to repeat the comparison. It may be nil.
+	Flags *report.Review
 }
 
 // Outcome is what a comparison found.
 type Outcome struct {
 	Findings  []Finding
 	Unchanged int
+	versions  []string // of the old cells that were paired
 }
 
 // Finding is a cell, or an accept entry, that the reader must hear of.
 type Finding struct {
 	report.Finding
 	from    string   // the old cell's version, where that is another
+	moved   string   // both targets, where the old cell is on another
 	details []string // Text, a line at a time
 	command string
 	entry   *Entry // would accept the change
@@ -58,6 +64,7 @@ func Compare(old, fresh *report.Report, options Options) (Outcome, error) {
 			return Outcome{}, err
 		}
 		paired[was] = true
+		c.noteVersion(was)
 		if old == nil {
 			c.excuse(cell)
 			continue
@@ -76,6 +83,19 @@ func Compare(old, fresh *report.Report, options Options) (Outcome, error) {
 		c.findStale()
 	}
 	return c.Outcome, nil
+}
+
+func (c *comparison) noteVersion(was *report.Result) {
+	if was == nil {
+		return
+	}
+	name := was.Target
+	if i := slices.IndexFunc(c.old.Targets, func(t report.Target) bool { return t.Name == was.Target }); i >= 0 {
+		name = cmp.Or(c.old.Targets[i].Title, c.old.Targets[i].Broker, name)
+	}
+	if name += " " + was.Version; !slices.Contains(c.versions, name) {
+		c.versions = append(c.versions, name)
+	}
 }
 
 func hashesOf(r *report.Report) map[string]string {
@@ -119,13 +139,18 @@ func (c *comparison) change(was, cell report.Result, differences []Difference) {
 	if was.Status != cell.Status && cell.Status != facts.Observed {
 		details[0] = fmt.Sprintf("the status was %s, is now %s", was.Status, Standing(cell))
 	}
+	if was.Answer == "" && c.Answer != nil {
+		was.Answer = c.Answer(was)
+	}
 	if cell.Answer != "" && was.Answer != "" && cell.Answer != was.Answer {
 		details = append(details, fmt.Sprintf("the answer was %q, is now %q", was.Answer, cell.Answer))
 	}
+	reason := ""
 	if entry := c.accept(needed, BehaviourOf(was), cell); entry != nil {
-		kind, details = report.Accepted, append(details, "accepted: "+entry.Reason)
+		kind, details, reason = report.Accepted, append(details, "accepted: "+entry.Reason), entry.Reason
 	}
 	finding := c.add(kind, cell, details...)
+	finding.Old, finding.Reason = &was, reason
 	if was.Version != cell.Version {
 		finding.from = was.Version
 	}
@@ -164,7 +189,7 @@ func (c *comparison) add(kind report.FindingKind, cell report.Result, details ..
 			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Kind: kind, Text: strings.Join(details, "; "),
 		},
 		details: details,
-		command: c.commandFor(cell),
+		command: c.Flags.Repeat(c.commandFor(cell)),
 	})
 	return &c.Findings[len(c.Findings)-1]
 }
@@ -183,10 +208,14 @@ func (c *comparison) commandFor(cell report.Result) string {
 }
 
 // Review returns the findings as a report keeps them.
-func (o Outcome) Review(baseline string) *report.Review {
-	review := &report.Review{Baseline: baseline, Findings: make([]report.Finding, len(o.Findings))}
+func (o Outcome) Review(baseline, accept string) (review *report.Review, err error) {
+	review = &report.Review{Baseline: baseline, Accept: accept, Versions: o.versions, Findings: make([]report.Finding, len(o.Findings))}
 	for i, finding := range o.Findings {
 		review.Findings[i] = finding.Finding
+		if review.Findings[i].ToAccept, err = acceptFile(o.Findings[i : i+1]); err != nil {
+			return nil, err
+		}
 	}
-	return review
+	review.ToAccept, err = acceptFile(o.Findings)
+	return review, err
 }

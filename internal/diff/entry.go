@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -69,9 +71,19 @@ func (b Behaviour) nested() map[string]any {
 	return fields
 }
 
-// acceptFile writes entries as an accept file. Their reasons are left empty, which the reader refuses,
-// so that nothing is accepted by pasting alone.
-func acceptFile(entries []*Entry) (string, error) {
+// acceptFile writes the file that would accept the changes among some findings, or nothing if there is none.
+// The reasons are left empty, which the reader refuses, so that nothing is accepted by pasting alone.
+func acceptFile(findings []Finding) (string, error) {
+	var entries []*Entry
+	for _, f := range findings {
+		// Entries name no version, so one serves every version that changed in the same way.
+		if f.entry != nil && !slices.ContainsFunc(entries, func(e *Entry) bool { return reflect.DeepEqual(e, f.entry) }) {
+			entries = append(entries, f.entry)
+		}
+	}
+	if len(entries) == 0 {
+		return "", nil
+	}
 	type change struct {
 		Scenario string         `yaml:"scenario"`
 		Target   string         `yaml:"target"`

@@ -3,7 +3,6 @@ package diff
 import (
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -30,7 +29,6 @@ var sections = []struct {
 // Write tells the outcome in words, and ends with a line of counts after the title.
 func (o Outcome) Write(w io.Writer, title string) error {
 	counts := []string{fmt.Sprintf("%d unchanged", o.Unchanged)}
-	var entries []*Entry
 	for _, section := range sections {
 		findings := slices.DeleteFunc(slices.Clone(o.Findings), func(f Finding) bool { return f.Kind != section.kind })
 		if len(findings) == 0 {
@@ -40,19 +38,15 @@ func (o Outcome) Write(w io.Writer, title string) error {
 		fmt.Fprintln(w, section.heading)
 		for _, f := range findings {
 			f.write(w, section.repeatable)
-			// Entries name no version, so one serves every version that changed in the same way.
-			if f.entry != nil && !slices.ContainsFunc(entries, func(e *Entry) bool { return reflect.DeepEqual(e, f.entry) }) {
-				entries = append(entries, f.entry)
-			}
 		}
 		fmt.Fprintln(w)
 	}
-	if len(entries) > 0 {
-		file, err := acceptFile(entries)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, "To accept a change, give its reason and put it in the file that --accept names:\n\n%s\n", file)
+	file, err := acceptFile(o.Findings)
+	if err != nil {
+		return err
+	}
+	if file != "" {
+		fmt.Fprintf(w, "%s\n\n%s\n", render.HowToAccept, file)
 	}
 	fmt.Fprintf(w, "%s: %s.\n", render.Plain(title), strings.Join(counts, ", "))
 	return nil
@@ -64,6 +58,9 @@ func (f Finding) write(w io.Writer, repeatable bool) {
 		version = f.from + " -> " + version
 	}
 	name := nameOf(f.Scenario, f.Target, version)
+	if f.moved != "" {
+		name = f.Scenario + ": " + f.moved
+	}
 	if f.Scenario == "" {
 		name = f.Target + " " + version
 	}

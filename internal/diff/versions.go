@@ -35,13 +35,12 @@ func WriteVersions(w io.Writer, r *report.Report) error {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		writeTarget(w, target, rows[target])
+		writeTable(w, target, versionsOf(slices.Concat(rows[target]...)), rows[target])
 	}
 	return nil
 }
 
-func writeTarget(w io.Writer, target string, scenarios [][]report.Result) {
-	versions := versionsOf(slices.Concat(scenarios...))
+func writeTable(w io.Writer, title string, versions []string, scenarios [][]report.Result) {
 	var lines []string
 	alike := 0
 	for _, cells := range scenarios {
@@ -54,7 +53,7 @@ func writeTarget(w io.Writer, target string, scenarios [][]report.Result) {
 			lines = append(lines, "| "+strings.Join(append(escaped(head), valuesOf(field, cells, versions)...), " | ")+" |")
 		}
 	}
-	fmt.Fprintf(w, "## %s\n\n", render.EscapeMarkdown(target))
+	fmt.Fprintf(w, "## %s\n\n", render.EscapeMarkdown(title))
 	fmt.Fprintf(w, "The same on %s: %d of %d scenarios.\n", strings.Join(escaped(versions), ", "), alike, len(scenarios))
 	if len(lines) > 0 {
 		fmt.Fprintf(w, "\n| scenario | what | %s |\n", strings.Join(escaped(versions), " | "))

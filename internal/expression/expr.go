@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
@@ -35,6 +36,9 @@ type Env struct {
 	Delivery        *Delivery              // in the if of an on_message
 }
 
+// ErrNullOperand is for arithmetic on something that is not there.
+var ErrNullOperand = errors.New("a value that it works with is null; give a default with ??")
+
 // Eval returns the expression's value in normal form.
 func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	run := &evaluation{Env: env, ctx: ctx, scope: &e.scope}
@@ -55,6 +59,9 @@ func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	}
 	if why, ok := errors.AsType[drivers.Skipped](err); ok {
 		return nil, why
+	}
+	if strings.HasPrefix(located.Message, "invalid operation") && strings.Contains(located.Message, "<nil>") {
+		return nil, ErrNullOperand
 	}
 	return nil, errors.New(plainWords.Replace(located.Message))
 }

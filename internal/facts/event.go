@@ -118,3 +118,6 @@ const (
 	ExistsCounter Counter = "exists" // 1 while a queue exists, else 0
 	MemoryCounter Counter = "memory" // resident bytes of all the broker's nodes; has no queue
 )
+
+// NoAnswerWithin, and then a duration, is the text of a Disconnected event when a publisher's patience ran out.
+const NoAnswerWithin = "no answer within "

@@ -12,8 +12,14 @@ const (
 	notJudged = "not judged"
 )
 
-// belief is a claim, with the cells that put it to the test.
+// belief is a claim. Several scenarios, or rows of a matrix, can put the same one to the test.
 type belief struct {
+	Says   string
+	Trials []*trial // those that proved it false come first
+}
+
+// trial is one scenario's test of a belief.
+type trial struct {
 	Says    string
 	Row     *row
 	Slots   [][]*group // by column
@@ -22,27 +28,39 @@ type belief struct {
 	rulings map[*cell]string
 }
 
-func (m *matrix) beliefsOf(row *row) []*belief {
-	var beliefs []*belief
+var rulingOrder = []string{isFalse, holds, notJudged}
+
+func (m *matrix) trialsOf(row *row) []*trial {
+	var trials []*trial
 	for _, c := range row.Cells {
 		for _, ruling := range c.Beliefs {
 			// A scenario can give the same words twice, with another test each time.
-			place := slices.IndexFunc(beliefs, func(b *belief) bool { return b.Says == ruling.Says && b.rulings[c] == "" })
+			place := slices.IndexFunc(trials, func(t *trial) bool { return t.Says == ruling.Says && t.rulings[c] == "" })
 			if place < 0 {
-				place = len(beliefs)
-				beliefs = append(beliefs, &belief{Says: ruling.Says, Row: row, rulings: map[*cell]string{}})
+				place = len(trials)
+				trials = append(trials, &trial{Says: ruling.Says, Row: row, rulings: map[*cell]string{}})
 			}
-			b := beliefs[place]
-			b.cells, b.rulings[c] = append(b.cells, c), rulingWord(ruling.Holds)
+			t := trials[place]
+			t.cells, t.rulings[c] = append(t.cells, c), rulingWord(ruling.Holds)
 		}
 	}
-	order := []string{isFalse, holds, notJudged}
-	for _, b := range beliefs {
-		ruling := func(c *cell) string { return b.rulings[c] }
-		b.Slots, b.Groups = m.arrange(b.cells, ruling), m.across(b.cells, ruling)
-		slices.SortFunc(b.Groups, func(x, y *group) int {
-			return slices.Index(order, b.Ruling(x)) - slices.Index(order, b.Ruling(y))
-		})
+	for _, t := range trials {
+		ruling := func(c *cell) string { return t.rulings[c] }
+		t.Slots, t.Groups = m.arrange(t.cells, ruling), m.across(t.cells, ruling)
+		slices.SortFunc(t.Groups, func(a, b *group) int { return t.rank(a) - t.rank(b) })
+	}
+	return trials
+}
+
+func beliefsOf(rows []*row) []*belief {
+	var trials []*trial
+	for _, row := range rows {
+		trials = append(trials, row.Trials...)
+	}
+	var beliefs []*belief
+	for _, same := range groupBy(trials, func(t *trial) string { return t.Says }) {
+		slices.SortStableFunc(same, func(a, b *trial) int { return a.rank(a.Groups[0]) - b.rank(b.Groups[0]) })
+		beliefs = append(beliefs, &belief{Says: same[0].Says, Trials: same})
 	}
 	return beliefs
 }
@@ -57,25 +75,37 @@ func rulingWord(held *bool) string {
 	return isFalse
 }
 
-// Ruling says how the belief fared in one of its groups.
-func (b *belief) Ruling(g *group) string { return b.rulings[g.cell] }
+// Ruling says how the belief fared in one of the trial's groups.
+func (t *trial) Ruling(g *group) string { return t.rulings[g.cell] }
 
-// False says whether any cell proved the belief false.
-func (b *belief) False() bool { return b.Ruling(b.Groups[0]) == isFalse }
+func (t *trial) rank(g *group) int { return slices.Index(rulingOrder, t.Ruling(g)) }
 
-// beliefs returns every belief, and those of them that are false somewhere.
-func (m *matrix) beliefs() (all, wrong []*belief) {
-	for _, row := range m.Rows {
-		all = append(all, row.Beliefs...)
-	}
-	return all, slices.DeleteFunc(slices.Clone(all), func(b *belief) bool { return !b.False() })
-}
+// Indexes lists the trial's cells for the page's script.
+func (t *trial) Indexes() string { return indexesOf(t.cells) }
+
+// False says whether a cell of the trial proved the belief false.
+func (t *trial) False() bool { return t.Ruling(t.Groups[0]) == isFalse }
 
 // summary says where the belief is false, and where it holds.
-func (b *belief) summary() string {
-	parts := make([]string, len(b.Groups))
-	for i, g := range b.Groups {
-		parts[i] = b.Ruling(g) + " on " + g.Label
+func (t *trial) summary() string {
+	parts := make([]string, len(t.Groups))
+	for i, g := range t.Groups {
+		parts[i] = t.Ruling(g) + " on " + g.Label
 	}
 	return strings.Join(parts, "; ")
+}
+
+// ruling is the worst that the belief got.
+func (b *belief) ruling() string { return b.Trials[0].Ruling(b.Trials[0].Groups[0]) }
+
+// partBeliefs parts those that are false somewhere from the rest.
+func (m *matrix) partBeliefs() (wrong, rest []*belief) {
+	for _, b := range m.Beliefs {
+		if b.ruling() == isFalse {
+			wrong = append(wrong, b)
+		} else {
+			rest = append(rest, b)
+		}
+	}
+	return wrong, rest
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,16 +19,20 @@ type cell struct {
 	*report.Result
 	Findings []report.Finding
 	Outcome  int // from 1, the same for the cells of a row that agree; 0 if the cell told nothing
-	letter   int // the same, but only where two outcomes differ and neither is unsupported
+	Hue      int // the same, but only in a row where two targets that could be asked differ
+	Index    int // its place among the report's cells
+	figures  []figure
+	review   *report.Review
 }
 
 func (c *cell) told() bool {
 	return c.Status == facts.Observed || c.Status == facts.Refused || c.Status == facts.Unsupported
 }
 
-func (c *cell) agrees(other *cell) bool {
-	return c.Status == other.Status && c.Emulated == other.Emulated && maps.EqualFunc(c.Facts, other.Facts, facts.Equal)
-}
+func (c *cell) agrees(other *cell) bool { return c.Agrees(other.Result) }
+
+// command repeats the cell, and ends as it did.
+func (c *cell) command() string { return c.review.Repeat(c.Command) }
 
 func (c *cell) found(kind report.FindingKind) bool {
 	return slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Kind == kind })
@@ -48,23 +51,21 @@ func cellName(scenario, target, version string) string {
 	return strings.TrimSpace(scenario + " on " + target + " " + version)
 }
 
-// Letter is shared by the cells of a row that have the same facts.
-func (c *cell) Letter() string {
-	switch {
-	case c.letter == 0:
-		return ""
-	case c.letter <= 26:
-		return string(rune('A' + c.letter - 1))
-	}
-	return fmt.Sprint(c.letter)
-}
-
 // answer is the cell's answer, or why it has none. It does not name the status.
 func (c *cell) answer() string {
 	if c.Status == facts.Observed {
 		return cmp.Or(c.Answer, listValues(c.Facts), listValues(c.Figures), "no facts")
 	}
+	// Without words of the scenario's own, the answer is only the status and the reason over again.
+	if c.told() && c.Answer != "" && !strings.HasPrefix(strings.ToLower(c.Answer)+":", string(c.Status)+":") {
+		return c.Answer
+	}
 	return strings.TrimSpace(c.why())
+}
+
+// deciding lists the time limits that ran out.
+func (c *cell) deciding() []string {
+	return slices.DeleteFunc(slices.Clone(c.Within), func(limit string) bool { return slices.Contains(c.InTime, limit) })
 }
 
 // Words is as much of the answer as suits a table.
@@ -83,6 +84,8 @@ func (c *cell) why() string {
 	}
 	return strings.TrimSpace(c.Code + " " + c.Reason)
 }
+
+const noPowerCut = "power cut untested"
 
 // badge is a word that a reader must see beside an answer.
 type badge struct {
@@ -105,12 +108,15 @@ func (c *cell) Badges() []badge {
 	add(c.told() && c.Status != facts.Observed, string(c.Status), "plain")
 	add(!c.told(), string(c.Status), "warn")
 	add(c.Emulated, "emulated", "plain")
-	add(len(c.Within) > 0, "within "+strings.Join(c.Within, ", "), "plain")
+	add(len(c.deciding()) > 0, "within "+strings.Join(c.deciding(), ", "), "plain")
+	add(slices.Contains(c.Untested, report.PowerCut), noPowerCut, "plain")
 	return badges
 }
 
 // Brief is the badges and the words in one line.
-func (c *cell) Brief() string {
+func (c *cell) Brief() string { return c.badged(c.Words()) }
+
+func (c *cell) badged(words string) string {
 	var brief strings.Builder
 	for _, badge := range c.Badges() {
 		if badge.Tone == "bad" {
@@ -118,13 +124,13 @@ func (c *cell) Brief() string {
 		}
 		brief.WriteString("[" + badge.Text + "] ")
 	}
-	return strings.TrimSpace(brief.String() + c.Words())
+	return strings.TrimSpace(brief.String() + words)
 }
 
 func listValues(values map[string]facts.Value) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		parts = append(parts, name+": "+facts.Format(values[name]))
+		parts = append(parts, name+": "+facts.Brief(values[name]))
 	}
 	return strings.Join(parts, "; ")
 }

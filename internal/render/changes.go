@@ -44,7 +44,7 @@ func Changes(w io.Writer, cause string, before []report.Result, r *report.Report
 }
 
 func (c *cell) repeats(was *report.Result) bool {
-	return c.agrees(&cell{Result: was}) && c.Code == was.Code && c.Unstable == was.Unstable && c.Verdict == was.Verdict && c.Answer == was.Answer
+	return c.Agrees(was) && c.Unstable == was.Unstable && c.Verdict == was.Verdict && c.Answer == was.Answer
 }
 
 // since sets old beside new, and then says what is wrong with the cell now. was is nil for a new cell.

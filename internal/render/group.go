@@ -1,8 +1,12 @@
 package render
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
 // group is cells of one row that say the same. The first speaks for all.
@@ -10,6 +14,8 @@ type group struct {
 	*cell
 	Cells []*cell
 	Label string // tells them from the others; empty where there is no need
+
+	Members []*group // one for each target, in a group across targets
 }
 
 // arrange sorts a row's cells into the columns, and joins the versions of a target that say the same.
@@ -27,24 +33,27 @@ func (m *matrix) arrange(cells []*cell, says func(*cell) string) [][]*group {
 func (m *matrix) across(cells []*cell, says func(*cell) string) []*group {
 	var groups []*group
 	for _, same := range groupBy(cells, says) {
-		groups = append(groups, &group{cell: same[0], Cells: same, Label: m.who(same)})
+		g := &group{cell: same[0], Cells: same}
+		g.Members, g.Label = m.who(same)
+		groups = append(groups, g)
 	}
 	return groups
 }
 
 // who names the targets of some cells of one row, with the versions where those are not the column's.
-func (m *matrix) who(cells []*cell) string {
+func (m *matrix) who(cells []*cell) (members []*group, label string) {
 	var names []string
 	for _, column := range m.Columns {
-		switch own := column.own(cells); {
-		case len(own) == 0:
-		case column.label(own) == "":
-			names = append(names, column.Name)
-		default:
-			names = append(names, column.Name+" ("+column.label(own)+")")
+		own, name := column.own(cells), column.Name
+		if len(own) == 0 {
+			continue
 		}
+		if versions := column.label(own); versions != "" {
+			name += " (" + versions + ")"
+		}
+		members, names = append(members, &group{cell: own[0], Cells: own, Label: name}), append(names, name)
 	}
-	return strings.Join(names, ", ")
+	return members, strings.Join(names, ", ")
 }
 
 func (c *column) own(cells []*cell) []*cell {
@@ -90,7 +99,38 @@ func (g *group) labelled(words string) string {
 	return g.Label + ": " + words
 }
 
+// sameAnswer is the key by which cells are joined. A broker can word one refusal in several ways, so the
+// words part only cells that were observed or told nothing.
+func sameAnswer(c *cell) string {
+	if c.Status == facts.Refused {
+		return fmt.Sprint(c.Outcome, c.badged(""))
+	}
+	return fmt.Sprint(c.Outcome, c.Brief(), c.Guarantee)
+}
+
+// Words does not let one cell's reason for a refusal speak for another's.
+func (g *group) Words() string {
+	if g.Status == facts.Refused && !g.Unanimous() {
+		return strings.TrimSpace(g.Code + " (the broker's words vary)")
+	}
+	return g.cell.Words()
+}
+
+// Brief is the badges and the words in one line.
+func (g *group) Brief() string { return g.badged(g.Words()) }
+
+// Indexes lists the group's cells for the page's script.
+func (g *group) Indexes() string { return indexesOf(g.Cells) }
+
+func indexesOf(cells []*cell) string {
+	indexes := make([]string, len(cells))
+	for i, c := range cells {
+		indexes[i] = strconv.Itoa(c.Index)
+	}
+	return strings.Join(indexes, " ")
+}
+
 // Unanimous says whether all the group's cells give the same answer.
 func (g *group) Unanimous() bool {
-	return !slices.ContainsFunc(g.Cells, func(c *cell) bool { return c.Brief() != g.Brief() })
+	return !slices.ContainsFunc(g.Cells, func(c *cell) bool { return c.Brief() != g.cell.Brief() })
 }

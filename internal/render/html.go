@@ -3,28 +3,28 @@ package render
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
 	"reflect"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/reports"
 )
 
 // writeHTML writes a page that needs no other file. The templates draw all that must read without
-// JavaScript; the script draws a cell's evidence when it is opened.
+// JavaScript; the script narrows that, and draws the charts, the comparisons and a cell's evidence.
 func writeHTML(w io.Writer, m *matrix) error {
 	templates, err := template.New("page.html").Funcs(templateFuncs).ParseFS(reports.Page, "page/*.html")
 	if err != nil {
 		return err
 	}
-	style, err := joinParts("base.css", "grid.css", "evidence.css", "print.css")
+	style, err := joinParts("base.css", "lead.css", "grid.css", "evidence.css", "charts.css", "print.css")
 	if err != nil {
 		return err
 	}
-	script, err := joinParts("dom.js", "filters.js", "timeline.js", "charts.js", "evidence.js", "main.js")
+	script, err := joinParts("dom.js", "address.js", "search.js", "filters.js", "timeline.js", "charts.js", "sweep.js", "pair.js", "measured.js", "evidence.js", "sheet.js", "main.js")
 	if err != nil {
 		return err
 	}
@@ -57,13 +57,18 @@ func hashSource(text string) string {
 var templateFuncs = template.FuncMap{
 	"count":   count,
 	"join":    strings.Join,
-	"split":   strings.Split,
+	"indexes": indexesOf,
+	"fact":    facts.KeyText,
+	"accept":  func() string { return HowToAccept },
+	"pair":    func(p *page, r *row) pageRow { return pageRow{p, r} },
 	"machine": describeMachine,
 	"link":    func(c interface{ Anchor() string }) string { return "#" + c.Anchor() },
 	"first":   func(n int, list reflect.Value) reflect.Value { return list.Slice(0, min(n, list.Len())) },
 	"after":   func(n int, list reflect.Value) reflect.Value { return list.Slice(min(n, list.Len()), list.Len()) },
-	"json": func(texts []string) (string, error) {
-		data, err := json.Marshal(texts)
-		return string(data), err
-	},
+}
+
+// pageRow lets the template of a row read the page's columns.
+type pageRow struct {
+	Page *page
+	Row  *row
 }

@@ -28,8 +28,18 @@ type junitRoot struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Time  string      `xml:"time,attr"`
-	Cases []junitCase `xml:"testcase"`
+	Time       string           `xml:"time,attr"`
+	Properties *junitProperties `xml:"properties"`
+	Cases      []junitCase      `xml:"testcase"`
+}
+
+type junitProperties struct {
+	List []junitProperty `xml:"property"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
 }
 
 type junitCase struct {
@@ -72,6 +82,11 @@ func writeJUnit(w io.Writer, m *matrix) error {
 	root := junitRoot{Name: "brokerlab"}
 	for _, same := range groupBy(cases, func(test junitCase) string { return test.Class }) {
 		suite, seconds := junitSuite{Name: same[0].Class, Cases: same}, 0.0
+		if m.Purpose() == checking {
+			suite.Properties = &junitProperties{[]junitProperty{
+				{"baseline", Plain(m.Review.Baseline)}, {"baseline_versions", Plain(strings.Join(m.Review.Versions, ", "))},
+			}}
+		}
 		for _, test := range same {
 			suite.add(test)
 			root.add(test)
@@ -102,6 +117,9 @@ func newCase(scenario, target, version string, seconds float64, problems []probl
 		lines = append(lines, Plain(p.Kind)+":")
 		for _, line := range p.Lines {
 			lines = append(lines, "  "+Plain(line))
+		}
+		if p.toAccept != "" {
+			lines = append(append(lines, HowToAccept), plainLines(p.toAccept)...)
 		}
 	}
 	gravest := slices.MinFunc(problems, func(a, b problem) int { return cmp.Compare(a.Gravity, b.Gravity) })

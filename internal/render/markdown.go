@@ -3,12 +3,13 @@ package render
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/report"
 )
 
-// maxSection keeps the summary's three sections under the 1 MiB that GitHub takes for a job summary.
-const maxSection = 300 << 10
+// maxSection keeps the summary's four sections under the 1 MiB that GitHub takes for a job summary.
+const maxSection = 240 << 10
 
 // writeMarkdown writes a summary for a CI job or a pull request: problems in the open, the rest folded.
 func writeMarkdown(w io.Writer, m *matrix) error {
@@ -23,13 +24,26 @@ func writeMarkdown(w io.Writer, m *matrix) error {
 		fmt.Fprintf(&out, "### Look at these first\n\n%s\n", bounded(problems))
 	}
 
-	all, wrong := m.beliefs()
-	if len(all) > 0 {
-		lines := []string{tableRow("belief", "scenario", "ruling"), tableRule(3)}
-		for _, b := range append(wrong, slices.DeleteFunc(slices.Clone(all), (*belief).False)...) {
-			lines = append(lines, tableRow(EscapeMarkdown(b.Says), EscapeMarkdown(b.Row.ID), EscapeMarkdown(b.summary())))
+	if m.Review != nil && m.Review.ToAccept != "" {
+		var lines []string
+		for _, line := range plainLines(m.Review.ToAccept) {
+			lines = append(lines, "    "+line+"\n") // nothing in an indented block can end it
 		}
-		fold(&out, fmt.Sprintf("Beliefs: %d of %d turned out false", len(wrong), len(all)), lines)
+		fmt.Fprintf(&out, "%s\n\n%s\n", EscapeMarkdown(HowToAccept), bounded(lines))
+	}
+	if m.KillsNodes() {
+		fmt.Fprintf(&out, "%s\n\n", EscapeMarkdown("["+noPowerCut+"] "+report.PowerCut))
+	}
+
+	if wrong, rest := m.partBeliefs(); len(m.Beliefs) > 0 {
+		lines := []string{tableRow("belief", "scenario", "ruling"), tableRule(3)}
+		for _, b := range append(wrong, rest...) {
+			says := b.Says
+			for _, t := range b.Trials {
+				lines, says = append(lines, tableRow(EscapeMarkdown(says), EscapeMarkdown(t.Row.ID), EscapeMarkdown(t.summary()))), ""
+			}
+		}
+		fold(&out, fmt.Sprintf("Beliefs: %d of %d turned out false", len(wrong), len(m.Beliefs)), lines)
 	}
 	if len(m.Rows) > 0 {
 		fold(&out, fmt.Sprintf("Answers: the targets differ in %d of %s", len(m.differing()), count(len(m.Rows), "scenario")), markdownMatrix(m))
@@ -59,7 +73,7 @@ func markdownMatrix(m *matrix) []string {
 	lines := []string{tableRow(header...), tableRule(len(header))}
 	for _, row := range m.Rows {
 		line := []string{EscapeMarkdown(row.ID)}
-		for _, slot := range m.arrange(row.Cells, (*cell).Brief) {
+		for _, slot := range row.Slots {
 			var answers []string
 			for _, g := range slot {
 				answers = append(answers, EscapeMarkdown(g.labelled(g.Brief())))

@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ type matrix struct {
 	Columns  []*column
 	Rows     []*row
 	Cells    []*cell
+	Beliefs  []*belief
 	Unplaced []report.Finding // those of the review that are about no cell of this report
 }
 
@@ -30,7 +30,9 @@ type row struct {
 	report.Scenario
 	Cells     []*cell
 	Slots     [][]*group // by column
-	Beliefs   []*belief
+	Figures   []figureRow
+	Trials    []*trial
+	Index     int
 	Outcomes  int      // how many different things the targets did
 	DiffersIn []string // the facts that tell observed cells apart
 }
@@ -45,9 +47,10 @@ func newMatrix(r *report.Report) *matrix {
 	m.placeFindings()
 	for _, row := range m.Rows {
 		row.compare()
-		row.Slots = m.arrange(row.Cells, func(c *cell) string { return fmt.Sprint(c.Outcome, c.Brief(), c.Guarantee) })
-		row.Beliefs = m.beliefsOf(row)
+		row.Slots = m.arrange(row.Cells, sameAnswer)
+		row.Figures, row.Trials = m.mainFigures(row), m.trialsOf(row)
 	}
+	m.Beliefs = beliefsOf(m.Rows)
 	return m
 }
 
@@ -60,11 +63,11 @@ func (m *matrix) addRows() {
 	for i := range m.Results {
 		result := &m.Results[i]
 		if current == nil || current.ID != result.Scenario {
-			current = &row{Scenario: described[result.Scenario]}
+			current = &row{Scenario: described[result.Scenario], Index: len(m.Rows)}
 			current.ID = result.Scenario
 			m.Rows = append(m.Rows, current)
 		}
-		c := &cell{Result: result}
+		c := &cell{Result: result, Index: i, figures: figuresOf(result, current.Scenario.Figures), review: m.Review}
 		current.Cells, m.Cells = append(current.Cells, c), append(m.Cells, c)
 	}
 }
@@ -126,8 +129,8 @@ func (r *row) compare() {
 
 	ran := slices.DeleteFunc(firsts, func(c *cell) bool { return c.Status == facts.Unsupported })
 	for _, c := range r.Cells {
-		if len(ran) > 1 && c.told() {
-			c.letter = 1 + slices.IndexFunc(ran, c.agrees)
+		if len(ran) > 1 && c.told() && !r.Timed() {
+			c.Hue = 1 + slices.IndexFunc(ran, c.agrees)
 		}
 	}
 	observed := slices.DeleteFunc(ran, func(c *cell) bool { return c.Status != facts.Observed })
@@ -147,7 +150,28 @@ func (r *row) Name() string { return cmp.Or(r.Title, r.ID) }
 // Differs says whether the targets, or their versions, did different things.
 func (r *row) Differs() bool { return r.Outcomes > 1 }
 
+// Timed says whether the row's answer is its figures, so that its facts are only checks on the side.
+func (r *row) Timed() bool {
+	return slices.Contains(r.Tags, "cost") || slices.ContainsFunc(r.Cells, func(c *cell) bool { return len(c.Rounds) > 0 })
+}
+
+// Measured says whether a reader comes to the row for its figures.
+func (r *row) Measured() bool {
+	return len(r.Figures) > 0 && (r.Timed() || slices.Contains(r.Tags, "fault"))
+}
+
+// Reasons joins the cells whose expectations give the same reason.
+func (m *matrix) Reasons(r *row) []*group {
+	explained := slices.DeleteFunc(slices.Clone(r.Cells), func(c *cell) bool { return len(c.Because) == 0 || c.unexpected() })
+	return m.across(explained, func(c *cell) string { return strings.Join(c.Because, " ") })
+}
+
 // differing returns the rows that differ.
 func (m *matrix) differing() []*row {
-	return slices.DeleteFunc(slices.Clone(m.Rows), func(r *row) bool { return !r.Differs() })
+	return slices.DeleteFunc(slices.Clone(m.Rows), func(r *row) bool { return !r.Differs() || r.Timed() })
+}
+
+// KillsNodes says whether any answer could be mistaken for one about a power cut.
+func (m *matrix) KillsNodes() bool {
+	return slices.ContainsFunc(m.Cells, func(c *cell) bool { return slices.Contains(c.Untested, report.PowerCut) })
 }

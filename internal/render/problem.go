@@ -28,6 +28,7 @@ type problem struct {
 	Cells    []*cell  // the same, where they ran
 	Lines    []string
 	reviewed bool // it comes from the review
+	toAccept string
 }
 
 func (c *cell) problems() []problem {
@@ -55,14 +56,18 @@ func (c *cell) problems() []problem {
 		add(problem{Kind: "run again", Gravity: remark, Lines: lines})
 	}
 	for _, finding := range c.Findings {
-		add(problemOf(finding))
+		p := problemOf(finding)
+		if finding.Old != nil {
+			p.Lines = append(p.Lines, Plain(fmt.Sprintf("the baseline has %s %s", finding.Old.Target, finding.Old.Version)))
+		}
+		add(p)
 	}
 	return problems
 }
 
 func problemOf(finding report.Finding) problem {
 	p := problem{
-		Kind: string(finding.Kind), Gravity: remark, Lines: plainLines(finding.Text), reviewed: true,
+		Kind: string(finding.Kind), Gravity: remark, Lines: plainLines(finding.Text), reviewed: true, toAccept: finding.ToAccept,
 		Names: []string{cellName(finding.Scenario, finding.Target, finding.Version)},
 	}
 	switch finding.Kind {
@@ -175,7 +180,7 @@ func (p problem) Command() string {
 	if len(p.Cells) == 0 || p.Gravity == remark {
 		return ""
 	}
-	return p.Cells[0].Command
+	return p.Cells[0].command()
 }
 
 // Tone is the problem's, as in a badge.

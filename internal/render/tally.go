@@ -16,6 +16,8 @@ func (c *cell) standing() string {
 		return "unstable"
 	case c.unexpected():
 		return "unexpected"
+	case c.found(report.Changed):
+		return "changed"
 	case !c.told():
 		return string(c.Status)
 	case c.Verdict == scenario.Unexpected:
@@ -28,7 +30,7 @@ func (c *cell) standing() string {
 
 var (
 	standings = []string{
-		"unexpected", "unstable", string(facts.Error), string(facts.Inconclusive), string(facts.Skipped),
+		"unexpected", "unstable", "changed", string(facts.Error), string(facts.Inconclusive), string(facts.Skipped),
 		"accepted", "as expected", "with no expectation",
 	}
 	talliedFindings = []string{
@@ -56,9 +58,17 @@ func (m *matrix) Tally() string {
 		for _, finding := range m.Review.Findings {
 			counts[string(finding.Kind)]++
 		}
-		tally += " Against the baseline: " + listCounts(talliedFindings, counts, "no change") + "."
+		tally += " Against " + m.BaselineName() + ": " + listCounts(talliedFindings, counts, "no change") + "."
 	}
 	return tally
+}
+
+// BaselineName says which versions the baseline's cells are of.
+func (m *matrix) BaselineName() string {
+	if len(m.Review.Versions) == 0 {
+		return "the baseline"
+	}
+	return "the baseline (" + strings.Join(m.Review.Versions, ", ") + ")"
 }
 
 func listCounts(order []string, counts map[string]int, none string) string {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,9 +22,23 @@ const (
 	leastColumn = 14 // answers in narrower columns are harder to read than a list
 )
 
-// Terminal prints the answers, the beliefs, what went wrong and a tally. Of a review it prints only the
-// counts, as the command that made it lists the findings.
-func Terminal(w io.Writer, r *report.Report) { printReport(w, r, widthOf(w)) }
+// fewScenarios is as many as someone would name, and read every answer of.
+const fewScenarios = 8
+
+// HowToAccept comes before the entries that would accept a run's changes.
+const HowToAccept = "To accept a change, give its reason and put it in the file that --accept names:"
+
+// Terminal prints a report whole if it is small or full is set, and else in brief. Printed whole, it has only
+// the counts of a review, as the command that made it lists the findings.
+func Terminal(w io.Writer, r *report.Report, full bool) (whole bool) {
+	m, out := newMatrix(r), screen{w, max(widthOf(w), leastWidth)}
+	if whole = full || len(blocksOf(m.Rows)) <= fewScenarios; whole {
+		printWhole(out, m)
+	} else {
+		printBrief(out, m)
+	}
+	return whole
+}
 
 func widthOf(w io.Writer) int {
 	if file, ok := w.(interface{ Fd() uintptr }); ok {
@@ -39,14 +52,18 @@ func widthOf(w io.Writer) int {
 	return pipedWidth
 }
 
-func printReport(w io.Writer, r *report.Report, width int) {
-	m, out := newMatrix(r), screen{w, max(width, leastWidth)}
+func printWhole(out screen, m *matrix) {
 	if len(m.Rows) > 0 {
 		out.answers(m)
 	}
+	out.footnotes(m)
 	out.beliefs(m)
-	out.problems(m)
-	fmt.Fprintln(w, m.Tally())
+	for _, p := range m.problems() {
+		if !p.reviewed {
+			out.problem(p)
+		}
+	}
+	fmt.Fprintln(out, Plain(m.Tally()))
 }
 
 // screen prints text that it has made plain.
@@ -68,6 +85,9 @@ func (s screen) answers(m *matrix) {
 	first, least := len("scenario"), leastColumn
 	for _, row := range m.Rows {
 		first = max(first, text.StringWidthWithoutEscSequences(Plain(row.ID)))
+		if len(row.Figures) > 0 {
+			first = max(first, brokenID)
+		}
 	}
 	for _, column := range m.Columns {
 		least = max(least, text.StringWidthWithoutEscSequences(Plain(column.Name)))
@@ -94,7 +114,7 @@ func (s screen) table(m *matrix, first, each int) {
 	grid.AppendHeader(header)
 	for _, row := range m.Rows {
 		line := table.Row{wrapID(Plain(row.ID), first)}
-		for _, slot := range m.arrange(row.Cells, (*cell).Brief) {
+		for _, slot := range row.Slots {
 			var answers []string
 			for _, g := range slot {
 				answers = append(answers, wrap(Plain(g.labelled(g.Brief())), each))
@@ -102,6 +122,17 @@ func (s screen) table(m *matrix, first, each int) {
 			line = append(line, strings.Join(answers, "\n\n"))
 		}
 		grid.AppendRow(line)
+		for _, figure := range row.Figures {
+			line := table.Row{"  " + strings.ReplaceAll(wrap(Plain(figure.Title()), first-2), "\n", "\n  ")}
+			for _, slot := range figure.Slots {
+				var amounts []string
+				for _, f := range slot {
+					amounts = append(amounts, wrap(Plain(f.String()), each))
+				}
+				line = append(line, strings.Join(amounts, "\n"))
+			}
+			grid.AppendRow(line)
+		}
 	}
 	fmt.Fprint(s, grid.Render(), "\n\n")
 }
@@ -113,43 +144,60 @@ func (s screen) list(m *matrix) {
 	}
 	for _, row := range m.Rows {
 		fmt.Fprint(s, "\n", Plain(row.ID), "\n")
-		for _, g := range m.across(row.Cells, (*cell).Brief) {
+		for _, g := range m.across(row.Cells, sameWords) {
 			s.paragraph("  ", g.Label)
 			s.paragraph("      ", g.Brief())
 		}
+		s.figures(m, row)
 	}
 	fmt.Fprintln(s)
+}
+
+func (s screen) figures(m *matrix, r *row) {
+	for _, figure := range r.Figures {
+		var amounts []string
+		for i, slot := range figure.Slots {
+			for _, f := range slot {
+				amounts = append(amounts, m.Columns[i].Name+" "+f.String())
+			}
+		}
+		s.paragraph("    · ", figure.Title()+": "+strings.Join(amounts, ", "))
+	}
+}
+
+func (s screen) footnotes(m *matrix) {
+	if m.KillsNodes() {
+		s.paragraph("", "["+noPowerCut+"] "+report.PowerCut)
+		fmt.Fprintln(s)
+	}
 }
 
 // beliefs puts the false ones last, where they stay in sight.
 func (s screen) beliefs(m *matrix) {
-	all, wrong := m.beliefs()
-	if len(all) == 0 {
+	if len(m.Beliefs) == 0 {
 		return
 	}
-	fmt.Fprintf(s, "Beliefs: %d of %d turned out false\n", len(wrong), len(all))
+	wrong, rest := m.partBeliefs()
+	fmt.Fprintf(s, "Beliefs: %d of %d turned out false\n", len(wrong), len(m.Beliefs))
 	signs := map[string]string{holds: "  ✓ ", isFalse: "  ✗ ", notJudged: "  ? "}
-	for _, b := range append(slices.DeleteFunc(all, (*belief).False), wrong...) {
-		s.paragraph(signs[b.Ruling(b.Groups[0])], b.Says)
-		s.paragraph("      ", b.Row.ID+": "+b.summary())
+	for _, b := range append(rest, wrong...) {
+		s.paragraph(signs[b.ruling()], b.Says)
+		for _, t := range b.Trials {
+			s.paragraph("      ", t.Row.ID+": "+t.summary())
+		}
 	}
 	fmt.Fprintln(s)
 }
 
-func (s screen) problems(m *matrix) {
-	for _, p := range m.problems() {
-		if p.reviewed {
-			continue
-		}
-		s.paragraph(strings.ToUpper(p.Kind)+"  ", p.Subject())
-		for _, line := range p.Lines { // not wrapped: people copy and search these
-			fmt.Fprintln(s, "    "+Plain(line))
-		}
-		if p.Command() != "" {
-			fmt.Fprintln(s, "    repeat with: "+Plain(p.Command()))
-		}
-		fmt.Fprintln(s)
+func (s screen) problem(p problem) {
+	s.paragraph(Plain(strings.ToUpper(p.Kind))+"  ", p.Subject())
+	for _, line := range p.Lines { // not wrapped: people copy and search these
+		fmt.Fprintln(s, "    "+Plain(line))
 	}
+	if p.Command() != "" {
+		fmt.Fprintln(s, "    repeat with: "+Plain(p.Command()))
+	}
+	fmt.Fprintln(s)
 }
 
 // wrap breaks lines between words, and inside a word only when it is wider than a line.

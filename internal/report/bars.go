@@ -26,6 +26,7 @@ type tally struct {
 	consumers []Bar // as they joined
 	places    map[facts.Name]int
 	shards    map[queueShard]int
+	awaited   facts.Table[bool] // sent, and neither refused nor delivered yet
 }
 
 type queueShard struct {
@@ -38,6 +39,11 @@ func newTally(history facts.History) *tally {
 }
 
 func (t *tally) add(event *facts.Event) {
+	if event.Kind == facts.Published || event.Kind == facts.Delivered || event.Kind == facts.Answered && event.Result == drivers.Refused {
+		for i := range max(event.Count, 1) {
+			*t.awaited.At(event.N + i) = event.Kind == facts.Published
+		}
+	}
 	if event.Kind != facts.Joined && event.Kind != facts.Delivered {
 		return
 	}
@@ -54,6 +60,15 @@ func (t *tally) add(event *facts.Event) {
 			t.shards[queueShard{event.Queue, int32(event.Shard)}]++
 		}
 	}
+}
+
+func (t *tally) undelivered() (count int) {
+	for _, awaited := range t.awaited.All() {
+		if *awaited {
+			count++
+		}
+	}
+	return count
 }
 
 func (t *tally) name(name facts.Name) string { return clip(t.history.Text(name), maxNameText) }

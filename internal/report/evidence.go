@@ -24,6 +24,7 @@ type Evidence struct {
 	History      []Line       `json:"history,omitempty"`
 	Timeline     *Timeline    `json:"timeline,omitempty"`
 	Consumers    []Bar        `json:"consumers,omitempty"`
+	Undelivered  int          `json:"undelivered,omitempty"` // messages that were sent, not refused, and reached no consumer's code
 	Shards       []Bar        `json:"shards,omitempty"`
 	Fates        []Fate       `json:"fates,omitempty"`
 }
@@ -45,8 +46,9 @@ func newEvidence(s *scenario.Scenario, seen facts.Observation) *Evidence {
 		excerpt.add(event)
 		drawing.add(event)
 	}
-	evidence.History, evidence.Timeline = excerpt.lines, drawing.timeline
+	evidence.History, evidence.Timeline = excerpt.lines, drawing.finish()
 	evidence.Consumers, evidence.Shards = tally.bars()
+	evidence.Undelivered = tally.undelivered()
 	return evidence
 }
 

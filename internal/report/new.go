@@ -1,9 +1,11 @@
 package report
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -14,7 +16,7 @@ import (
 func NewScenario(s *scenario.Scenario) Scenario {
 	return Scenario{
 		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family, FamilyTitle: s.FamilyTitle,
-		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text,
+		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text, Figures: s.Figures, Sweep: s.Sweep,
 	}
 }
 
@@ -27,7 +29,7 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(s.StepsFor(target), seen),
-		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds),
+		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds), FigureNotes: figureNotes(s, seen),
 		Judgement: s.Judge(target, version, seen),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
 		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
@@ -76,6 +78,29 @@ func untested(steps []scenario.Step, seen facts.Observation) []string {
 		return []string{PowerCut}
 	}
 	return nil
+}
+
+// figureNotes marks each outage that is long enough to hold a wait of the lab's own publisher.
+func figureNotes(s *scenario.Scenario, seen facts.Observation) (notes map[string]string) {
+	var waited time.Duration
+	for event := range seen.History.All() {
+		if event.Kind != facts.Disconnected {
+			continue
+		}
+		if limit, late := strings.CutPrefix(seen.History.Detail(event).Text, facts.NoAnswerWithin); late {
+			waited, _ = time.ParseDuration(limit) // the lab wrote it
+		}
+	}
+	for _, figure := range s.Measure {
+		ms, _ := facts.Number(seen.Figures[figure.Name])
+		if waited > 0 && ms >= millis(waited) && strings.HasPrefix(figure.Expr.Source, "outage(") {
+			if notes == nil {
+				notes = map[string]string{}
+			}
+			notes[figure.Name] = fmt.Sprintf("may include the lab's own %v time-out", waited)
+		}
+	}
+	return notes
 }
 
 // finiteRounds leaves out a figure that could not be worked out in some round: JSON has no such number.

@@ -70,6 +70,13 @@ func Decode(in io.Reader) (*Report, error) {
 	for i := range r.Results {
 		r.Results[i].normalize()
 	}
+	if r.Review != nil {
+		for _, finding := range r.Review.Findings {
+			if finding.Old != nil {
+				finding.Old.normalize()
+			}
+		}
+	}
 	return &r, nil
 }
 

@@ -80,26 +80,30 @@ type Scenario struct {
 	Fixes       string   `json:"fixes,omitempty"`
 	Sources     []string `json:"sources,omitempty"`
 	Text        string   `json:"text,omitempty"`
+
+	Figures []scenario.Figure `json:"figures,omitempty"`
+	Sweep   *scenario.Sweep   `json:"sweep,omitempty"` // of a matrix's row
 }
 
 // Result is one cell.
 type Result struct {
-	Scenario   string                 `json:"scenario"`
-	Target     string                 `json:"target"`
-	Version    string                 `json:"version"`
-	Parameters map[string]facts.Value `json:"parameters,omitempty"` // of a matrix's row
-	Launcher   string                 `json:"launcher,omitempty"`
-	Status     facts.Status           `json:"status"`
-	Code       string                 `json:"code,omitempty"`
-	Reason     string                 `json:"reason,omitempty"`
-	Emulated   bool                   `json:"emulated"`
-	Recipes    []string               `json:"recipes,omitempty"`  // what was emulated
-	Within     []string               `json:"within,omitempty"`   // the scenario's time limits
-	InTime     []string               `json:"in_time,omitempty"`  // those that never ran out, and so decided nothing
-	Untested   []string               `json:"untested,omitempty"` // what a reader might take the answer to cover, and it does not
-	Facts      map[string]facts.Value `json:"facts"`
-	Figures    map[string]facts.Value `json:"figures"`
-	Rounds     map[string][]float64   `json:"rounds,omitempty"` // each figure, round by round
+	Scenario    string                 `json:"scenario"`
+	Target      string                 `json:"target"`
+	Version     string                 `json:"version"`
+	Parameters  map[string]facts.Value `json:"parameters,omitempty"` // of a matrix's row
+	Launcher    string                 `json:"launcher,omitempty"`
+	Status      facts.Status           `json:"status"`
+	Code        string                 `json:"code,omitempty"`
+	Reason      string                 `json:"reason,omitempty"`
+	Emulated    bool                   `json:"emulated"`
+	Recipes     []string               `json:"recipes,omitempty"`  // what was emulated
+	Within      []string               `json:"within,omitempty"`   // the scenario's time limits
+	InTime      []string               `json:"in_time,omitempty"`  // those that never ran out, and so decided nothing
+	Untested    []string               `json:"untested,omitempty"` // what a reader might take the answer to cover, and it does not
+	Facts       map[string]facts.Value `json:"facts"`
+	Figures     map[string]facts.Value `json:"figures"`
+	Rounds      map[string][]float64   `json:"rounds,omitempty"`       // each figure, round by round
+	FigureNotes map[string]string      `json:"figure_notes,omitempty"` // by figure, what a reader must know of it
 	scenario.Judgement
 	Unstable  bool              `json:"unstable,omitempty"`  // repeats disagreed
 	Variants  []Variant         `json:"variants,omitempty"`  // what the repeats of an unstable cell gave

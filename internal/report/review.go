@@ -1,9 +1,29 @@
 package report
 
+import "github.com/kballard/go-shellquote"
+
 // Review is how a run stood to a baseline and to the changes that a team has accepted.
 type Review struct {
 	Baseline string    `json:"baseline,omitempty"` // the file; empty with --accept alone
 	Findings []Finding `json:"findings"`
+
+	Versions []string `json:"baseline_versions,omitempty"` // of the baseline's cells that were compared, as in "RabbitMQ 3.13.7"
+	Accept   string   `json:"accept,omitempty"`            // the file of accepted changes
+	ToAccept string   `json:"to_accept,omitempty"`         // an accept file for every change, but for the reasons
+}
+
+// Repeat adds to a command of compare the flags that make it end as the reviewed run did.
+func (r *Review) Repeat(command string) string {
+	if r == nil || command == "" {
+		return command
+	}
+	if r.Baseline != "" {
+		command += " --baseline " + shellquote.Join(r.Baseline)
+	}
+	if r.Accept != "" {
+		command += " --accept " + shellquote.Join(r.Accept)
+	}
+	return command
 }
 
 // Finding is one thing that a review has to say about a cell.
@@ -13,6 +33,10 @@ type Finding struct {
 	Version  string      `json:"version"`
 	Kind     FindingKind `json:"kind"`
 	Text     string      `json:"text"` // one line: old beside new, or why
+
+	Old      *Result `json:"old,omitempty"`       // the baseline's cell, where the new one differs from it
+	Reason   string  `json:"reason,omitempty"`    // the team's, for accepting it
+	ToAccept string  `json:"to_accept,omitempty"` // an accept file for this change alone
 }
 
 // FindingKind says what a finding means for the run.

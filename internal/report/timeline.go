@@ -31,6 +31,11 @@ type Lane struct {
 	Name     string `json:"name"`
 	Messages []int  `json:"messages,omitempty"` // sent or delivered, slot by slot
 	Troubled []int  `json:"troubled,omitempty"` // refused, unanswered or redelivered, slot by slot
+	Failed   []int  `json:"failed,omitempty"`   // refused or unanswered, slot by slot
+
+	Refused    int     `json:"refused,omitempty"`
+	Unanswered int     `json:"unanswered,omitempty"`
+	Outage     *Outage `json:"outage,omitempty"`
 }
 
 // Mark is one event on a timeline.
@@ -86,6 +91,7 @@ type drawing struct {
 	actors   []facts.Name
 	lanes    map[facts.Name]int
 	kept     [256]int // marks, by kind
+	outages  outages
 }
 
 func newDrawing(history facts.History) *drawing {
@@ -128,6 +134,7 @@ func (d *drawing) layOut() {
 
 func (d *drawing) add(event *facts.Event) {
 	kind, as := markOf(event)
+	d.outages.add(event)
 	switch {
 	case as == undrawn:
 	case d.marks <= exactMarks, as == landmark && d.kept[event.Kind] < marksPerKind:
@@ -141,7 +148,25 @@ func (d *drawing) add(event *facts.Event) {
 		if as != message {
 			d.count(&lane.Troubled, event)
 		}
+		if as == trouble {
+			d.count(&lane.Failed, event)
+			total := &lane.Unanswered
+			if event.Result == drivers.Refused {
+				total = &lane.Refused
+			}
+			*total += int(max(event.Count, 1))
+		}
 	}
+}
+
+// finish gives a lane its outage, unless the lane is shared or each event has a mark.
+func (d *drawing) finish() *Timeline {
+	for _, actor := range d.actors {
+		if lane := &d.timeline.Lanes[d.lanes[actor]]; d.marks > exactMarks && len(d.actors) <= maxLanes {
+			lane.Outage = d.outages.of(actor)
+		}
+	}
+	return d.timeline
 }
 
 func (d *drawing) mark(event *facts.Event, kind string, as role) {

@@ -61,8 +61,9 @@ func (a *answers) takeFigures(ctx context.Context, history facts.History, named 
 	maps.Copy(env.Facts, a.figures)
 	for _, figure := range named {
 		value, err := figure.Expr.Eval(ctx, env)
-		if err != nil {
-			value = nil
+		if errors.Is(err, expression.ErrNullOperand) {
+			a.note(fmt.Sprintf("The figure %s has no value, as what it measures did not happen.", figure.Name))
+		} else if err != nil {
 			a.note(fmt.Sprintf("The figure %s could not be worked out: %v", figure.Name, err))
 		}
 		a.figures[figure.Name], env.Facts[figure.Name] = value, value

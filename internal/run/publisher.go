@@ -122,15 +122,15 @@ func (p *publisher) connect() error {
 		return err
 	}
 	if p.wanted.Err() == nil {
-		p.mishap = cmp.Or(p.mishap, p.late("connection", p.Timeout))
+		p.noteLate("connection", p.Timeout)
+		p.mishap = cmp.Or(p.mishap, fmt.Errorf("no connection within %v", p.Timeout))
 	}
 	p.stop()
 	return context.Cause(p.t.ctx)
 }
 
-func (p *publisher) late(what string, timeout time.Duration) error {
+func (p *publisher) noteLate(what string, timeout time.Duration) {
 	p.t.evidence.Note(fmt.Sprintf("This rests on a time limit: the publisher to %s had no %s within %v.", p.Topic, what, timeout))
-	return fmt.Errorf("no %s within %v", what, timeout)
 }
 
 func (p *publisher) run() error {
@@ -208,7 +208,8 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 	case p.t.ctx.Err() != nil:
 		return context.Cause(p.t.ctx)
 	case unanswered && ctx.Err() != nil:
-		p.abandon(p.late("answer", timeout))
+		p.noteLate("answer", timeout)
+		p.abandon(fmt.Errorf("%s%v", facts.NoAnswerWithin, timeout))
 		return nil
 	case err != nil && (p.t.plan.Faults || refused && isRefusal(err)):
 		// A broker may refuse a message by closing the connection; the scenario goes on all the same.

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -60,8 +61,9 @@ func medians(prefix string, rounds []map[string]facts.Value, spread map[string][
 		switch len(rounds) {
 		case len(numbers):
 			spread[prefix+name] = numbers
-			// The lower of two middle values, so that a figure is always one that was measured.
-			folded[name] = facts.Normalize(slices.Sorted(slices.Values(numbers))[(len(numbers)-1)/2])
+			sorted := slices.Sorted(slices.Values(numbers))
+			middle := (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+			folded[name] = facts.Normalize(math.Round(middle*1e6) / 1e6) // halving leaves digits that were never measured
 		case len(nested):
 			folded[name] = medians(prefix+name+".", nested, spread)
 		}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,9 +12,9 @@ import (
 
 // answerFor puts a cell into one line: by an expectation's template, if it is given one.
 func (s *Scenario) answerFor(template string, seen facts.Observation) string {
-	answer, ok := fill(template, seen)
+	answer, ok := s.fill(template, seen)
 	if !ok && seen.Status == facts.Observed {
-		if answer, ok = fill(s.answer, seen); !ok {
+		if answer, ok = s.fill(s.answer, seen); !ok {
 			answer = s.listFacts(seen.Facts)
 		}
 	} else if !ok {
@@ -24,7 +25,7 @@ func (s *Scenario) answerFor(template string, seen facts.Observation) string {
 }
 
 // fill reports false when there is no template, or the cell lacks something that it names.
-func fill(template string, seen facts.Observation) (string, bool) {
+func (s *Scenario) fill(template string, seen facts.Observation) (string, bool) {
 	complete := template != ""
 	answer := placeholder.ReplaceAllStringFunc(template, func(found string) string {
 		name := found[1 : len(found)-1]
@@ -36,7 +37,10 @@ func fill(template string, seen facts.Observation) (string, bool) {
 		if words, isText := value.(string); isText && words != "" {
 			return words
 		}
-		return facts.Format(value)
+		if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Name == name }); i >= 0 {
+			return cmp.Or(s.Figures[i].Drowned(value), facts.Brief(value))
+		}
+		return facts.Brief(value)
 	})
 	return answer, complete
 }
@@ -46,7 +50,7 @@ func (s *Scenario) listFacts(seen map[string]facts.Value) string {
 	var parts []string
 	for _, name := range including(s.FactNames(), slices.Sorted(maps.Keys(seen))...) {
 		if value, ok := seen[name]; ok {
-			parts = append(parts, name+": "+facts.Format(value))
+			parts = append(parts, name+": "+facts.Brief(value))
 		}
 	}
 	return strings.Join(parts, ", ")

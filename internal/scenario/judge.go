@@ -26,6 +26,7 @@ type Judgement struct {
 	Checks  []Check  `json:"checks,omitempty"`
 	Because []string `json:"because,omitempty"` // of the expect entries that apply
 	Beliefs []Ruling `json:"beliefs"`
+	Harm    *bool    `json:"harm,omitempty"` // by harm_if; nil where that is absent or cannot be judged
 }
 
 // Check is one expected value beside the observed one.
@@ -62,6 +63,9 @@ func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgeme
 	if slices.ContainsFunc(judgement.Checks, func(check Check) bool { return !check.Met }) {
 		// An entry's words describe what was expected, which did not happen.
 		judgement.Verdict, answer = Unexpected, ""
+	}
+	if s.harmIf != nil && seen.Status == facts.Observed {
+		judgement.Harm = s.harmIf.Judge(seen.Facts, target, version)
 	}
 	judgement.Answer = s.answerFor(answer, seen)
 	return judgement

@@ -147,6 +147,32 @@ func (all Parameters) fillIn(root *node) {
 	}
 }
 
+// Sweep is what the rows of a matrix have in common.
+type Sweep struct {
+	ID         string   `json:"id"`
+	Title      string   `json:"title,omitempty"` // with "…" for each value, as is the question
+	Question   string   `json:"question,omitempty"`
+	Parameters []string `json:"parameters"` // in the order of the file
+}
+
+// sweepOf reads a file whose names have not been filled in yet.
+func (all Parameters) sweepOf(root *node) *Sweep {
+	open := func(key string) string {
+		words, _ := root.Get(key).Value().(string)
+		return parameterUse.ReplaceAllStringFunc(strings.Join(strings.Fields(words), " "), func(use string) string {
+			if use == "$$" {
+				return "$"
+			}
+			return "…"
+		})
+	}
+	sweep := &Sweep{Title: open("title"), Question: open("question")}
+	for _, p := range all {
+		sweep.Parameters = append(sweep.Parameters, p.Name)
+	}
+	return sweep
+}
+
 func (all Parameters) idOf(file string) string {
 	parts := []string{file}
 	for _, p := range all {

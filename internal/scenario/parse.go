@@ -78,6 +78,7 @@ func (p *parser) read(file *yamlfile.File) {
 	s := p.scenario
 	title := file.Root.Get("title").Value()
 	if s.Parameters != nil {
+		s.Sweep = s.Parameters.sweepOf(file.Root)
 		s.Parameters.fillIn(file.Root)
 	}
 	p.topOptions().read(file.Root)
@@ -92,6 +93,7 @@ func (p *parser) read(file *yamlfile.File) {
 		s.Title = s.ID
 	}
 	if s.FileID = s.ID; s.ID != "" && s.Parameters != nil {
+		s.Sweep.ID = s.ID
 		if s.ID = s.Parameters.idOf(s.ID); reflect.DeepEqual(title, file.Root.Get("title").Value()) {
 			s.Title += " (" + s.Parameters.String() + ")"
 		}
@@ -124,8 +126,10 @@ func (p *parser) topOptions() options {
 		required(opt("steps", p.steps(), &s.Steps, "What happens, in order.")),
 		required(opt("observe", p.named(expression.AtEnd, takesFacts), &s.Observe, "Facts, taken after the last step.")),
 		opt("measure", p.named(expression.AtEnd, takesFigures), &s.Measure, "Figures: shown, and never compared."),
+		opt("figures", p.figures(), &s.Figures, "How reports name, order and show the figures."),
 		opt("expect", listOf(p.expectation()), &s.expect, "What each target is known to do. Every entry that matches applies."),
 		opt("answer", p.generalAnswer(), &s.answer, "One line for each cell, with {name} for a fact or a figure."),
+		opt("harm_if", p.condition(expression.OverFacts, allFacts), &s.harmIf, "A condition over the facts that says that a cell fell into the trap."),
 		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),
 	}
 }

@@ -19,6 +19,7 @@ type Scenario struct {
 
 	FileID     string     // the id that its file gives. A row of a matrix has a longer ID
 	Parameters Parameters // of such a row
+	Sweep      *Sweep     // of such a row
 
 	Family      string // its folder in the catalogue; empty for a user's file
 	FamilyTitle string // that folder's heading in reports
@@ -38,11 +39,13 @@ type Scenario struct {
 	Steps   []Step
 	Observe []Named
 	Measure []Named
+	Figures []Figure // those that the file describes, in its order
 
 	facts   []string
 	answer  string // a template
 	expect  []expectation
 	beliefs []belief
+	harmIf  *expression.Expr // nil where no answer is called the bad one
 }
 
 // Named is an expression that gives a fact or a figure. It can read those before it.

@@ -1,10 +1,11 @@
 const percent = (part, most) => `${most > 0 ? (100 * Math.max(part, 0)) / most : 0}%`;
 
+const reach = (rows) => Math.max(...rows.flatMap((row) => [row.value, ...(row.rounds ?? [])]));
+
 // Each row has a label, a value, the text of its amount and, for a measured figure, its rounds.
-function barChart(title, rows) {
-  const most = Math.max(...rows.flatMap((row) => [row.value, ...(row.rounds ?? [])]));
+function barChart(title, rows, most = reach(rows)) {
   return el("figure", {}, el("figcaption", {}, title), el("div", { class: "bars" }, rows.map((row) => [
-    el("span", { class: row.current ? "current" : null }, row.label),
+    el("span", { class: row.current ? "label current" : "label" }, row.label),
     svg("svg", { "aria-hidden": true },
       svg("rect", { width: percent(row.value, most), height: "100%", rx: 2, class: row.current === false ? "bar other" : "bar" }),
       each(row.rounds, (value) => svg("circle", { cx: percent(value, most), cy: "50%", r: 3, class: "round" }))),
@@ -12,27 +13,41 @@ function barChart(title, rows) {
   ])));
 }
 
-function drawSplit(title, bars = []) {
-  const total = sum(bars.map((bar) => bar.count));
+// What waits in a client's buffer has reached no consumer's code, so it gets a bar of its own.
+function drawSplit(title, bars = [], undelivered = 0) {
+  if (bars.length < 2) return null;
   const queues = new Set(bars.filter((bar) => !bar.pools).map((bar) => bar.queue));
-  return bars.length > 1 && total > 0 && barChart(title, bars.map((bar) => ({
-    label: bar.pools ? `each of ${bar.pools} others, on average` : [bar.name, queues.size > 1 && el("small", {}, bar.queue ?? "no queue")],
+  const rows = [...bars, ...(undelivered ? [{ name: "reached no consumer's code", count: undelivered, apart: true }] : [])];
+  const total = sum(rows.map((bar) => bar.count));
+  return total > 0 && barChart(title, rows.map((bar) => ({
+    label: bar.pools ? `each of ${bar.pools} others, on average` : [bar.name, queues.size > 1 && !bar.apart && el("small", {}, bar.queue ?? "no queue")],
     value: bar.count / (bar.pools ?? 1),
+    current: bar.apart ? false : undefined,
     amount: `${number(bar.count / (bar.pools ?? 1))} · ${number((100 * bar.count) / (bar.pools ?? 1) / total)}%`,
   })));
 }
 
-const spreadOf = (rounds) => `${number(Math.min(...rounds))} to ${number(Math.max(...rounds))}`;
+const figureOf = (cell, name) => cell.figures?.find((figure) => figure.name === name);
 
-const figureOf = (cell, name) => cell.figures?.find((figure) => figure.name === name && figure.number != null);
+const labelOf = (cell) => [linkTo(cell, nameOf(cell)), cell.guarantee && el("small", {}, cell.guarantee)];
 
-const labelOf = (cell) => [`${cell.target} ${cell.version}`, cell.guarantee && el("small", {}, cell.guarantee)];
+const asideOf = ({ spread, note }) => [spread, note].filter(Boolean).join("; ");
 
-function drawRounds(name, current, siblings) {
-  return barChart(name, siblings.filter((cell) => figureOf(cell, name)).map((cell) => {
-    const { number: value, rounds } = figureOf(cell, name);
-    return { label: labelOf(cell), current: cell === current, value, rounds, amount: [number(value), rounds && el("small", {}, spreadOf(rounds))] };
+// A chart for each wanted figure, with a bar for each cell. Figures with the same unit share an axis.
+function figureCharts(cells, wanted, current) {
+  const figures = new Map(cells.flatMap((cell) => cell.figures ?? []).filter(wanted).map((figure) => [figure.name, figure]));
+  const charts = [...figures.values()].map(({ name, says, unit, rounds }) => ({
+    title: [says, !rounds && [" ", el("small", {}, "one sample")]],
+    axis: unit || name,
+    rows: cells.filter((cell) => figureOf(cell, name)).map((cell) => {
+      const figure = figureOf(cell, name);
+      return {
+        label: labelOf(cell), current: current && cell === current, value: figure.number ?? 0, rounds: figure.number != null ? figure.rounds : null,
+        amount: [figure.amount, asideOf(figure) && el("small", {}, asideOf(figure))],
+      };
+    }),
   }));
+  return charts.map(({ title, axis, rows }) => barChart(title, rows, reach(charts.filter((other) => other.axis === axis).flatMap((other) => other.rows))));
 }
 
 const percentiles = [
@@ -42,41 +57,44 @@ const percentiles = [
   ["max", "slowest", ["M0-6V6", "open"]],
 ];
 
-// Percentiles lie orders of magnitude apart, so the scale is logarithmic.
-function drawLatency(name, current, siblings) {
-  const rows = siblings
-    .map((cell) => ({ cell, values: percentiles.map(([part]) => figureOf(cell, `${name}.${part}`)?.number) }))
-    .filter(({ values }) => values.every((value) => value >= 0));
-  if (rows.length === 0) return null;
-  const logs = (values) => values.map((value) => Math.log10(Math.max(value, 0.001)));
-  const low = Math.floor(Math.min(...rows.flatMap(({ values }) => logs(values))));
-  const high = Math.max(low + 1, Math.ceil(Math.max(...rows.flatMap(({ values }) => logs(values)))));
-  const x = (log) => percent(log - low, high - low);
-  const decades = Array.from({ length: high - low + 1 }, (_, i) => low + i);
-  return el("figure", { class: "latency" }, el("figcaption", {}, `${name}, in milliseconds`),
-    el("div", { class: "bars" },
-      rows.map(({ cell, values }) => [
-        el("span", { class: cell === current ? "current" : null }, labelOf(cell)),
-        svg("svg", { "aria-hidden": true },
-          decades.map((decade) => line(x(decade), "-60%", x(decade), "160%", "rule")),
-          line(x(logs(values)[0]), "50%", x(logs(values).at(-1)), "50%", "glyph"),
-          logs(values).map((log, i) => svg("svg", { x: x(log), y: "50%" }, glyph(percentiles[i][2], 0, 0)))),
-        el("span", { class: "amount" }, number(values[0]), el("small", {}, `p99 ${number(values[1])}`)),
-      ]),
-      el("span"), svg("svg", { "aria-hidden": true }, decades.map((decade) => text(x(decade), 13, "middle", number(10 ** decade))))),
-    key(percentiles.map(([, words, shape]) => [words, shape])));
+// Percentiles lie orders of magnitude apart, so the scale is logarithmic. All of a cell's latencies share it.
+function drawLatencies(names, current, siblings) {
+  const log = (value) => Math.log10(Math.max(value, 0.001));
+  const charts = names.map((name) => siblings
+    .map((cell) => ({ cell, name, values: percentiles.map(([part]) => figureOf(cell, `${name}.${part}`)?.number) }))
+    .filter(({ values }) => values.every((value) => value >= 0))).filter((rows) => rows.length > 0);
+  const logs = charts.flat().flatMap(({ values }) => values.map(log));
+  const low = Math.floor(Math.min(...logs));
+  const high = Math.max(low + 1, Math.ceil(Math.max(...logs)));
+  const x = (power) => percent(power - low, high - low);
+  return charts.map((rows) => {
+    const decades = Array.from({ length: high - low + 1 }, (_, i) => low + i);
+    const says = figureOf(rows[0].cell, `${rows[0].name}.p50`).says.replace(/: p50$/, "");
+    return el("figure", { class: "latency" }, el("figcaption", {}, `${says}, in milliseconds`),
+      el("div", { class: "bars" },
+        rows.map(({ cell, values }) => [
+          el("span", { class: cell === current ? "label current" : "label" }, labelOf(cell)),
+          svg("svg", { "aria-hidden": true },
+            decades.map((decade) => line(x(decade), "-30%", x(decade), "130%", "rule")),
+            line(x(log(values[0])), "50%", x(log(values.at(-1))), "50%", "glyph"),
+            values.map((value, i) => svg("svg", { x: x(log(value)), y: "50%" }, glyph(percentiles[i][2], 0, 0)))),
+          el("span", { class: "amount" }, number(values[0]), el("small", {}, `p99 ${number(values[1])}`)),
+        ]),
+        el("span", { class: "label" }), svg("svg", { "aria-hidden": true }, decades.map((decade) => text(x(decade), 13, "middle", number(10 ** decade))))),
+      key(percentiles.map(([, words, shape]) => [words, shape])));
+  });
 }
 
-function drawFigures(cell, siblings, machine) {
+function drawFigures(cell, siblings) {
   const figures = cell.figures ?? [];
   const latencies = figures.filter(({ name }) => name.endsWith(".p50")).map(({ name }) => name.slice(0, -".p50".length));
-  const rounds = figures.find((figure) => figure.rounds)?.rounds.length;
-  const barred = figures.filter(({ name, rounds }) => rounds && !latencies.some((latency) => name.startsWith(`${latency}.`)));
+  const barred = ({ name, rounds, main, number: value }) =>
+    (rounds || (main && value != null)) && figureOf(cell, name) && !latencies.some((latency) => name.startsWith(`${latency}.`));
+  const repeated = figures.some((figure) => figure.rounds);
   return figures.length > 0 && section("Figures",
-    latencies.map((name) => drawLatency(name, cell, siblings)),
-    barred.map(({ name }) => drawRounds(name, cell, siblings)),
-    table("figures", rounds ? ["figure", `median of ${counted(rounds, "round")}`, "spread"] : null,
-      figures.map((figure) => [figure.name, figure.text ?? number(figure.number), rounds && figure.rounds && spreadOf(figure.rounds)])),
+    figureCharts(siblings, barred, cell),
+    drawLatencies(latencies, cell, siblings),
+    table("figures", ["figure", repeated ? "median" : "one sample", ""], figures.map((figure) => [figure.says, figure.amount, asideOf(figure)])),
     cell.guarantee && aside("Guarantee in force: ", cell.guarantee),
-    aside("Figures vary from run to run, and are never compared with an expectation.", machine && ` Measured on ${machine}.`));
+    aside("Figures vary from run to run, and are never compared with an expectation.", data.machine && ` Measured on ${data.machine}.`));
 }

@@ -42,3 +42,28 @@ function table(kind, headings, rows) {
 const list = (items, kind) => items.length > 0 && el("ul", { class: kind }, items.map((item) => el("li", {}, item)));
 
 const aside = (...text) => el("p", { class: "quiet" }, text);
+
+const data = JSON.parse(document.getElementById("data").textContent);
+
+const cellsOf = (scenario) => scenario.cells.map((i) => data.cells[i]);
+
+const brokerOf = (target) => data.brokers.find((broker) => broker.targets.includes(target));
+
+const nameOf = (cell) => `${cell.target} ${cell.version}`;
+
+const badges = (cell) => each(cell.badges, ({ text: words, tone }) => [el("span", { class: `badge ${tone}` }, words), " "]);
+
+const linkTo = (cell, ...words) => el("a", { href: `#${cell.anchor}` }, words);
+
+const onPhone = () => matchMedia("screen and (max-width: 52rem)").matches;
+
+// Lists a few items, and folds the rest.
+const folding = (items, few) => [
+  el("ul", { class: "items" }, items.slice(0, few)),
+  items.length > few && el("details", { class: "rest" }, el("summary", {}, `${items.length - few} more`), el("ul", { class: "items" }, items.slice(few))),
+];
+
+function replace(node, ...children) {
+  node.replaceChildren();
+  fill(node, {}, children);
+}

@@ -1,7 +1,3 @@
-const badge = ({ text: words, tone }) => [el("span", { class: `badge ${tone}` }, words), " "];
-
-const linkTo = (cell, ...words) => el("a", { href: `#${cell.anchor}` }, words);
-
 function copyButton(label, value) {
   if (!navigator.clipboard) return null; // a page served over plain HTTP has none
   const button = el("button", { type: "button", "aria-live": "polite" }, label);
@@ -14,27 +10,29 @@ function copyButton(label, value) {
 
 function drawSiblings(current, siblings) {
   return el("nav", { class: "siblings", "aria-label": "The same scenario on other targets" }, siblings.map((cell) =>
-    el("a", { href: `#${cell.anchor}`, "aria-current": cell === current ? "true" : null, "data-letter": cell.letter },
-      cell.letter && [el("b", { class: "letter" }, cell.letter), " "], `${cell.target} ${cell.version}`)));
+    el("a", { href: `#${cell.anchor}`, "aria-current": cell === current ? "true" : null, "data-hue": cell.hue }, nameOf(cell))));
 }
 
-function drawAnswer(cell) {
-  return el("div", { class: "verdict", "data-letter": cell.letter },
+function drawAnswer(cell, role) {
+  return el("div", { class: "verdict", "data-hue": cell.hue },
+    role && el("p", { class: "who" }, role),
     el("p", { class: cell.answer.includes("\n") ? "said long" : "said" }, cell.answer),
     each(cell.because, (reason) => el("p", {}, reason)),
-    el("p", { class: "quiet" }, each(cell.badges, badge), `${cell.target} ${cell.version}`, cell.standing && ` · ${cell.standing}`));
+    cell.said && el("p", { class: "quiet" }, cell.status === "refused" && "The broker said: ", cell.said),
+    el("p", { class: "quiet" }, badges(cell), nameOf(cell), cell.standing && ` · ${cell.standing}`));
 }
 
-function drawFacts(cell) {
-  const expectation = ({ expected, met }) => el("div", { class: met ? "met" : "unmet" }, met ? "✓ " : "✗ ", expected);
+// A cell that changed from the baseline gets no ticks, whatever its scenario expects.
+function drawFacts(cell, ticked) {
+  const expectation = ({ expected, met }) => el("div", { class: met ? ticked && "met" || null : "unmet" }, met ? ticked && "✓ " : "✗ ", expected);
   const rows = each(cell.facts, (fact) => [fact.name, fact.observed, fact.checks?.map(expectation) ?? "–"]);
   return section("Facts", table("facts", ["fact", "observed", "expected"], rows));
 }
 
-function drawBelief({ says, ruling, figures, split }) {
-  const quote = ({ name, text: words, number: value, rounds }) => `${name} ${words ?? number(value)}${rounds ? ` (${spreadOf(rounds)})` : ""}`;
-  return [el("span", { class: "ruling", "data-ruling": ruling }, ruling), " ", says,
-    figures && aside(split && "The rounds disagreed. ", `It rests on this run's figures: ${figures.map(quote).join(", ")}.`)];
+function drawBelief(belief) {
+  const quote = (figure) => `${figure.says}: ${figure.amount}${figure.spread ? ` (${figure.spread})` : ""}`;
+  return [rulingOf(belief), " ", belief.says,
+    belief.figures && aside(belief.split && "The rounds disagreed. ", `It rests on this run's figures. ${belief.figures.map(quote).join("; ")}.`)];
 }
 
 function drawFates(fates) {
@@ -59,42 +57,70 @@ function drawHistory(lines = []) {
 
 const folded = (title, size, body) => el("details", { open: "" }, el("summary", {}, title, " ", el("small", {}, size)), body);
 
-// A link to another scenario stays on the same target and version, where that ran.
-function drawRelated(cell, related, data) {
-  const relative = ({ id, title, cells }) => {
-    const others = each(cells, (i) => data.cells[i]);
-    const onTarget = others.filter((other) => other.target === cell.target);
-    const best = onTarget.find((other) => other.version === cell.version) ?? onTarget[0] ?? others[0];
-    return best ? linkTo(best, title) : `${id}, which is not in this report`;
-  };
-  return list(each(related, (other) => relative(data.scenarios.find(({ id }) => id === other) ?? { id: other })), "bare");
+function drawRelated(cell) {
+  return [["remedy", "How to avoid this"], ["trap", "The trap that this avoids"], ["related", "A related scenario"]].map(([wanted, title]) =>
+    section(title, list((cell.relations ?? []).filter(({ kind }) => kind === wanted).map((relation) => {
+      const other = data.cells[relation.cell];
+      return [linkTo(other, data.scenarios[other.scenario].title), ": ", badges(other), other.answer];
+    }), "bare")));
 }
 
-function drawEvidence(cell, data, room) {
-  const scenario = data.scenarios[cell.scenario];
-  const siblings = scenario.cells.map((i) => data.cells[i]);
+const command = (title, words) => words && section(title, el("div", { class: "command" }, el("pre", {}, words), copyButton("Copy", () => words)));
+
+// The parts of a cell's evidence. Every cell has the same number, so that two can stand part by part.
+function partsOf(cell, siblings, room, ticked) {
   const evidence = cell.evidence ?? {};
   return [
-    scenario.question && el("p", {}, scenario.question),
-    drawSiblings(cell, siblings),
-    drawAnswer(cell),
     section("Look at this first", each(cell.problems, (problem) => el("pre", {}, problem))),
-    section("Bear in mind", list([...(cell.caveats ?? []), ...(evidence.notes ?? [])])),
-    drawFacts(cell),
+    section("Bear in mind", list([...(cell.untested ?? []), ...(cell.caveats ?? []), ...(evidence.notes ?? [])])),
+    drawFacts(cell, ticked),
     section("Beliefs", list(each(cell.beliefs, drawBelief), "bare")),
-    section("How to avoid this", drawRelated(cell, scenario.fixedBy, data)),
-    section("The trap that this avoids", drawRelated(cell, scenario.fixes && [scenario.fixes], data)),
-    drawFigures(cell, siblings, data.machine),
+    drawRelated(cell),
+    drawFigures(cell, siblings),
     section("Timeline", drawTimeline(evidence.timeline, room)),
     drawFates(evidence.fates),
-    section("Deliveries", drawSplit("By consumer", evidence.consumers), drawSplit("By shard", evidence.shards)),
+    section("Deliveries", drawSplit("Handed to each consumer's code", evidence.consumers, evidence.undelivered), drawSplit("By shard", evidence.shards)),
     section("Native calls",
       table("calls", null, each(evidence.calls, (call) => [call.name, call.arguments])),
       evidence.calls_left_out > 0 && aside(`${counted(evidence.calls_left_out, "more call")} left out.`)),
     section("Broker settings for this scenario", table("settings", null, Object.entries(cell.settings ?? {}))),
-    section("Repeat it", cell.command && el("div", { class: "command" }, el("pre", {}, cell.command), copyButton("Copy", () => cell.command))),
-    section("Sources", list(each(scenario.sources, (source) => (source.link ? el("a", { href: source.text, rel: "noreferrer" }, source.text) : source.text)))),
+    command(cell.status === "skipped" ? "Try it again" : "Repeat it", cell.command),
     drawHistory(evidence.history),
+  ];
+}
+
+function drawBoth(old, cell, room) {
+  const roles = old === cell.old ? ["Was, in the baseline", "Now"] : [nameOf(old), nameOf(cell)];
+  const both = (left, right) => el("div", { class: "both" }, [left, right].map((part, i) => el("div", { "data-role": roles[i] }, part)));
+  const half = onPhone() ? room : room / 2 - 12;
+  const parts = (one) => partsOf(one, [one], half, !cell.old);
+  const [was, now] = [parts(old), parts(cell)];
+  return [
+    el("div", { class: "both answers" }, drawAnswer(old, roles[0]), drawAnswer(cell, roles[1])),
+    section("What differs", table("changes", ["", ...roles], fieldChanges(old, cell))),
+    command("To accept it, give a reason and put this in the file that --accept names", cell.toAccept),
+    old.evidence ? now.map((part, i) => [part, was[i]].flat().some(Boolean) && both(was[i], part)) : partsOf(cell, [cell], room, !cell.old),
+  ];
+}
+
+function drawEvidence(cell, beside, room) {
+  const scenario = data.scenarios[cell.scenario];
+  const siblings = cellsOf(scenario);
+  const old = beside ?? cell.old;
+  return [
+    scenario.question && el("p", {}, scenario.question),
+    drawSiblings(cell, siblings),
+    old ? drawBoth(old, cell, room) : [drawAnswer(cell), partsOf(cell, siblings, room, true)],
+    section("Sources", list(each(scenario.sources, (source) => (source.link ? el("a", { href: source.text, rel: "noreferrer" }, source.text) : source.text)))),
     scenario.text && folded("Scenario", scenario.id, el("pre", {}, scenario.text)),
   ];
+}
+
+// A link can outlive its report, or come from another run.
+function drawAbsent(anchor) {
+  const [id, target, version] = anchor.split("/").map((part) => new URLSearchParams(`part=${part}`).get("part"));
+  const scenario = data.scenarios.find((one) => one.id === id);
+  return el("div", { class: "verdict" }, el("p", { class: "said" }, scenario
+    ? `This report has ${id}, but not on ${target} ${version ?? ""}. These are its cells:` : `This report has no scenario ${id}.`),
+  scenario && drawSiblings(null, cellsOf(scenario)));
 }

@@ -1,60 +1,84 @@
+const differing = (cells) => new Set(cells.map((cell) => cell.outcome).filter(Boolean)).size > 1; // 0 told nothing
+
+// What the choices leave of the report. Choices that it lacks, as from a link to another run, are passed over.
+function viewOf(choices) {
+  const targets = [...new Set(choices.getAll("target"))].filter(brokerOf);
+  const hasTarget = (target) => targets.length === 0 || targets.includes(target);
+  const versionOf = (broker) => broker.versions.find((version) => version === choices.get(`version.${broker.name}`));
+  const chosen = (cell) => hasTarget(cell.target) && (versionOf(brokerOf(cell.target)) ?? cell.version) === cell.version;
+  const tag = data.scenarios.flatMap((scenario) => scenario.tags ?? []).find((name) => name === choices.get("tag"));
+  const found = searchFor(choices.get("q") ?? "");
+  const scenarios = data.scenarios.filter((scenario) => {
+    const cells = cellsOf(scenario).filter(chosen);
+    return cells.length > 0 && (!choices.has("differ") || differing(cells)) && (!tag || scenario.tags?.includes(tag)) && found(scenario);
+  });
+  const live = new Set(scenarios.flatMap(cellsOf).filter(chosen));
+  return { choices, targets, hasTarget, scenarios, live, cells: (scenario) => cellsOf(scenario).filter((cell) => live.has(cell)) };
+}
+
+// The templates mark what each element speaks for: data-cells lists its cells, data-target names its column,
+// and a data-box stays for as long as something in it does.
+function narrow(view) {
+  for (const node of all("main [data-cells]")) {
+    const cells = node.dataset.cells.split(" ").map((i) => data.cells[i]).filter((cell) => view.live.has(cell));
+    node.hidden = "differing" in node.dataset ? !differing(cells) : cells.length === 0;
+    const newest = cells.findLast((cell) => cell.target === cells[0].target && cell.scenario === cells[0].scenario);
+    if (newest && node.matches("a")) node.setAttribute("href", `#${newest.anchor}`);
+  }
+  for (const node of all(".grid [data-target]")) node.hidden = !view.hasTarget(node.dataset.target);
+  const columns = data.brokers.flatMap((broker) => broker.targets).filter(view.hasTarget).length;
+  for (const node of all(".grid [colspan]")) node.colSpan = node.matches(".plots") ? columns : columns + 1;
+  const stays = (node) => !node.closest("[hidden]");
+  for (const box of all("main [data-box]")) box.hidden = false;
+  for (const box of all("main [data-box]")) box.hidden = !all("[data-cells], [data-always]", box).some(stays);
+
+  for (const top of all("[data-top]")) refold(top);
+  for (const size of all("[data-size]")) {
+    const family = size.closest(".family");
+    const sweeps = new Set(all(".swept", family).filter(stays).map((row) => data.scenarios[data.cells[row.dataset.cells.split(" ")[0]].scenario].sweep.id));
+    const count = all(".scenario:not(.swept), .belief", family).filter(stays).length + sweeps.size;
+    size.textContent = counted(count, family.closest("#beliefs") ? "belief" : "scenario");
+  }
+  document.getElementById("no-rows").hidden = view.scenarios.length > 0;
+}
+
+// Keeps the first few items that are left in the open, and the rest folded.
+function refold(top) {
+  const rest = top.nextElementSibling?.matches(".rest") ? top.nextElementSibling : null;
+  const items = [...top.children, ...(rest?.lastElementChild.children ?? [])];
+  const left = items.filter((item) => !item.hidden);
+  if (rest) {
+    const firstFolded = left[top.dataset.top];
+    const split = firstFolded ? items.indexOf(firstFolded) : items.length;
+    top.replaceChildren(...items.slice(0, split));
+    rest.lastElementChild.replaceChildren(...items.slice(split));
+    rest.firstElementChild.textContent = `${left.length - top.dataset.top} more`;
+    rest.hidden = !firstFolded;
+  }
+  for (const count of all("[data-count]", top.parentNode)) count.textContent = left.length;
+  for (const none of all(".none", top.parentNode)) none.hidden = left.length > 0;
+}
+
+function showChoices(view) {
+  const form = document.getElementById("filters");
+  for (const field of all("input, select", form)) {
+    const values = view.choices.getAll(field.name);
+    if (field.type === "checkbox") field.checked = values.includes(field.value);
+    else if (field.value !== (values[0] ?? "")) field.value = values[0] ?? "";
+    if (field.selectedIndex < 0) field.selectedIndex = 0;
+  }
+  const narrowed = view.live.size < data.cells.length;
+  form.elements.shown.value = narrowed ? `${number(view.scenarios.length)} of ${counted(data.scenarios.length, "scenario")}` : "";
+  form.classList.toggle("narrowed", narrowed);
+}
+
 function startFilters() {
   const form = document.getElementById("filters");
-  const fields = form.elements;
-  const headings = all("#matrix thead th");
-  const rows = all("#matrix tr.scenario").map((node) => ({
-    node,
-    tags: JSON.parse(node.dataset.tags) ?? [],
-    text: `${node.parentNode.querySelector(".family")?.textContent ?? ""} ${node.textContent}`.toLowerCase(),
-  }));
-
-  // A version narrows its own broker's columns, and leaves the others to compare it with.
-  function showAnswer(answer, version) {
-    const links = all("[data-version]", answer);
-    for (const link of links) link.hidden = version !== null && link.dataset.version !== version;
-    const first = links.find((link) => !link.hidden);
-    answer.hidden = !first;
-    if (first) answer.querySelector(".words").setAttribute("href", first.getAttribute("href"));
-    return !answer.hidden;
-  }
-
-  function showRow(row, columns, words) {
-    const outcomes = new Set();
-    all("td", row.node).forEach((slot, i) => {
-      slot.hidden = !columns[i].shown;
-      for (const answer of all(".answer", slot)) {
-        if (showAnswer(answer, columns[i].version) && !slot.hidden) outcomes.add(answer.dataset.outcome);
-      }
-    });
-    const answered = outcomes.size > 0;
-    outcomes.delete("0"); // cells that told nothing
-    row.node.hidden = !answered
-      || (fields.differ.checked && outcomes.size < 2)
-      || (fields.tag.value !== "" && !row.tags.includes(fields.tag.value))
-      || !words.every((word) => row.text.includes(word) || row.tags.includes(word));
-    return !row.node.hidden;
-  }
-
-  function apply() {
-    const version = fields.version.selectedOptions[0];
-    const columns = headings.map(({ dataset }) => ({
-      shown: ["", dataset.target, `broker ${dataset.broker}`].includes(fields.target.value),
-      version: version.dataset.broker === dataset.broker ? version.value : null,
-    }));
-    headings.forEach((heading, i) => { heading.hidden = !columns[i].shown; });
-
-    const words = fields.text.value.toLowerCase().split(/\s+/);
-    const shown = rows.filter((row) => showRow(row, columns, words)).length;
-    for (const family of all("#matrix .family")) {
-      family.hidden = !family.parentNode.querySelector(".scenario:not([hidden])");
-      family.firstElementChild.colSpan = 1 + columns.filter((column) => column.shown).length;
-    }
-    document.getElementById("no-rows").hidden = shown > 0;
-    fields.shown.value = `${number(shown)} of ${counted(rows.length, "scenario")}`;
-    form.classList.toggle("narrowed", [...new FormData(form).values()].some(Boolean));
-  }
-
-  form.addEventListener("input", apply);
   form.addEventListener("submit", (event) => event.preventDefault());
-  fields.shown.value = counted(rows.length, "scenario");
+  form.addEventListener("input", ({ target: field }) => choose((choices) => {
+    // Targets stay in the order that they were chosen in, which is the direction of a move.
+    if (field.type !== "checkbox") choices.delete(field.name);
+    else choices.delete(field.name, field.value);
+    if (field.type === "checkbox" ? field.checked : field.value) choices.append(field.name, field.value);
+  }));
 }

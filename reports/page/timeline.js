@@ -4,6 +4,8 @@ const DIAMOND = "M0-5L5 0L0 5L-5 0Z";
 const SQUARE = "M-4-4H4V4H-4Z";
 const TROUBLE = ["M0-2.5L2.5 2H-2.5Z", "solid odd"];
 const TROUBLED = "redelivered, refused or unanswered";
+const FAILED = "refused or unanswered";
+const RECOVERY = ["M0-5L4 3H-4Z", "solid good recovery"];
 
 // Each kind of mark has a shape of its own, so that colour only repeats it.
 const glyphs = new Map([
@@ -41,21 +43,25 @@ function drawTimeline(timeline, room) {
   if (!timeline) return null;
   const lanes = timeline.lanes ?? [];
   const marks = timeline.marks ?? [];
+  const faults = marks.filter((mark) => mark.kind === "fault");
   const slotted = lanes.some((lane) => lane.messages || lane.troubled);
   const names = lanes.map(({ name }) => (name.length > 20 ? `${name.slice(0, 19)}…` : name));
-  const left = 14 + 7 * Math.max(4, ...names.map((name) => name.length));
-  const width = Math.max(room, left + 30 + (slotted ? 240 : 13 * marks.length));
-  const top = marks.some((mark) => mark.kind === "fault") ? 44 : 16;
-  const frame = { left, right: width - 30, top, bottom: top + 38 * lanes.length, y: (lane) => top + 38 * lane + 24 };
+  // A timeline of slots always fits, so that no fault is out of view. Its lanes are named above them to save room.
+  const left = slotted ? 22 : 14 + 7 * Math.max(4, ...names.map((name) => name.length));
+  const width = slotted ? room : Math.max(room, left + 30 + 13 * marks.length);
+  const top = faults.length > 0 ? 34 : 16;
+  const pitch = slotted ? 54 : 38;
+  const frame = { left, right: width - 30, top, bottom: top + pitch * lanes.length, y: (lane) => top + pitch * (lane + 1) - 14 };
   const plot = slotted ? plotSlots(timeline, lanes, frame) : plotSequence(marks, frame);
 
-  let faults = 0;
+  let free = 0; // faults are numbered, and each number stands clear of the last
   const drawMark = (mark, i) => {
     const x = plot.x(mark, i);
     if (mark.kind === "fault") {
-      const y = 12 + 13 * (faults++ % 3);
-      const flip = x > frame.right - 90;
-      return [line(x, y - 9, x, frame.bottom, "fault"), text(x + (flip ? -4 : 4), y, flip ? "end" : "start", mark.label, "fault-label")];
+      const at = Math.max(x, free);
+      free = at + 18;
+      return [svg("path", { d: `M${at} 16L${x} 24V${frame.bottom}`, class: "fault" }), svg("circle", { cx: at, cy: 9, r: 8, class: "fault-dot" }),
+        text(at, 13, "middle", faults.indexOf(mark) + 1, "fault-number")];
     }
     const title = `${mark.kind} ${mark.label ?? ""} at ${duration(mark.at)}`;
     return glyphs.has(mark.kind) &&
@@ -64,13 +70,27 @@ function drawTimeline(timeline, room) {
   const height = frame.bottom + 24;
   const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The history below, drawn with a lane for each client" },
     plot.behind,
-    names.map((name, i) => [text(left - 10, frame.y(i) + 4, "end", name, "lane"), line(left, frame.y(i), frame.right, frame.y(i), "rule")]),
+    names.map((name, i) => [
+      slotted ? text(left, frame.y(i) - 27, "start", name, "lane") : text(left - 10, frame.y(i) + 4, "end", name, "lane"),
+      line(left, frame.y(i), frame.right, frame.y(i), "rule")]),
     plot.ticks.map(([x, at]) => [line(x, frame.bottom, x, frame.bottom + 5, "rule"), text(x, frame.bottom + 17, "middle", duration(at))]),
     marks.map(drawMark));
   return el("figure", { class: "timeline" },
+    width > room && el("p", { class: "quiet hint" }, "It is wider than the page: scroll it sideways →"),
     el("div", { class: "scroller", tabindex: width > room ? 0 : null }, picture),
+    faults.length > 0 && el("ol", { class: "faults" }, faults.map((fault) => el("li", {}, `${fault.label} at ${duration(fault.at)}`))),
+    list(lanes.map(troubleOf).filter(Boolean), "troubles"),
     key([...plot.key, ...[...glyphs].filter(([kind]) => marks.some((mark) => mark.kind === kind))]),
     aside(plot.caption));
+}
+
+function troubleOf({ name, messages, refused, unanswered, outage }) {
+  const failures = [refused && `${number(refused)} refused`, unanswered && `${number(unanswered)} unanswered`].filter(Boolean).join(" and ");
+  const troubles = [
+    outage && `nothing got through for ${duration(outage.to - outage.from)}, ${outage.recovered ? `until ${duration(outage.to)}` : "and it never recovered"}`,
+    failures && `${failures} of ${number(sum(messages ?? []))} sent`,
+  ].filter(Boolean);
+  return troubles.length > 0 && `${name}: ${troubles.join("; ")}.`;
 }
 
 // A short history is spaced by order: on a scale of time, a burst would be one blot beside a time-out.
@@ -104,20 +124,29 @@ function plotSlots(timeline, lanes, frame) {
   const slots = Math.max(...lanes.map((lane) => (lane.messages ?? lane.troubled ?? []).length), 1);
   const step = (frame.right - frame.left) / slots;
   const most = Math.max(1, ...lanes.flatMap((lane) => [...(lane.messages ?? []), ...(lane.troubled ?? [])]));
-  const behind = lanes.map((lane, i) => [
-    each(lane.messages, (count, slot) => {
-      const height = Math.max(1.5, (22 * count) / most);
-      return count > 0 && svg("rect", { x: frame.left + step * slot, y: frame.y(i) - height, width: step * 0.85, height, class: "bar" },
-        svg("title", {}, counted(count, "message")));
-    }),
-    each(lane.troubled, (count, slot) =>
+  const bar = (i, slot, count, kind, words) => {
+    const height = Math.max(1.5, (22 * count) / most);
+    return count > 0 && svg("rect", { x: frame.left + step * slot, y: frame.y(i) - height, width: step * 0.85, height, class: kind }, svg("title", {}, words));
+  };
+  const behind = lanes.map(({ messages, troubled, failed, outage }, i) => [
+    outage && svg("rect", { x: x({ at: outage.from }), y: frame.y(i) - 24, width: x({ at: outage.to }) - x({ at: outage.from }), height: 36, class: "outage" }),
+    each(messages, (count, slot) => bar(i, slot, count, "bar", counted(count, "message"))),
+    each(failed, (count, slot) => bar(i, slot, count, "bar failed", `${number(count)} ${FAILED}`)),
+    !failed && each(troubled, (count, slot) =>
       count > 0 && glyph(TROUBLE, frame.left + step * (slot + 0.42), frame.y(i) + 7, `${number(count)} ${TROUBLED}`)),
+    outage?.recovered && glyph(RECOVERY, x({ at: outage.to }), frame.y(i) + 8, `recovered at ${duration(outage.to)}`),
   ]);
   const parts = frame.right - frame.left < 400 ? 2 : 5;
   const ticks = Array.from({ length: parts + 1 }, (_, i) => timeline.from + (span * i) / parts).map((at) => [x({ at }), at]);
   return {
     x, behind, ticks,
-    key: [["messages sent or delivered", [SQUARE, "solid got"]], ...(lanes.some((lane) => lane.troubled) ? [[TROUBLED, TROUBLE]] : [])],
+    key: [
+      ["messages sent or delivered", [SQUARE, "solid got"]],
+      lanes.some((lane) => lane.failed) && [FAILED, [SQUARE, "solid harm"]],
+      lanes.some((lane) => lane.troubled && !lane.failed) && [TROUBLED, TROUBLE],
+      lanes.some((lane) => lane.outage) && ["the longest outage", ["M-6-6H6V6H-6Z", "outage"]],
+      lanes.some((lane) => lane.outage?.recovered) && ["recovered", RECOVERY],
+    ].filter(Boolean),
     caption: `Each bar spans ${duration(span / slots)}; the tallest counts ${counted(most, "message")}.`,
   };
 }

@@ -22,6 +22,11 @@ observe:
   kept: '[stored("lazy"), stored("default")]'
 measure:
   lazy_rate_over_default: round(100 * throughput("fill-lazy") / throughput("fill-default")) / 100
+figures:
+  - {name: lazy_adds_mb, says: Memory that the lazy queue adds, unit: MB, main: true, noise: 50}
+  - {name: default_adds_mb, says: Memory that the default queue adds, unit: MB, main: true, noise: 50}
+  - {name: lazy_rate_over_default, says: "The lazy queue fills, against the default one", unit: times as fast, main: true}
+  - {name: memory_mb_empty, says: Memory with both queues empty, unit: MB}
 answer: "Lazy adds {lazy_adds_mb} MB of memory, default {default_adds_mb} MB"
 expect:
   - facts: {kept: [50000, 50000]}

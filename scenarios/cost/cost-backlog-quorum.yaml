@@ -19,6 +19,8 @@ steps:
   - measure: {memory_mb: round(memory() / 1e6)}
 observe:
   kept: stored("backlog")
+figures:
+  - {name: memory_mb, says: "Memory, with 1,000 MB of bodies", unit: MB, main: true}
 answer: "{memory_mb} MB in memory, for 1,000 MB of bodies"
 expect:
   - facts: {kept: 100000}

@@ -40,6 +40,18 @@ measure:
   drain_rate_at_1m: round(drainRate("late"))
   publish_deep_over_shallow: round(100 * publish_rate_to_1m / publish_rate_to_100k) / 100
   drain_deep_over_shallow: round(100 * drain_rate_at_1m / drain_rate_at_20k) / 100
+figures:
+  - {name: memory_mb_0, says: Memory with no backlog, unit: MB}
+  - {name: memory_mb_100k, says: "Memory at 100,000", unit: MB, main: true}
+  - {name: memory_mb_500k, says: "Memory at 500,000", unit: MB}
+  - {name: memory_mb_1m, says: Memory at a million, unit: MB, main: true}
+  - {name: publish_rate_to_100k, says: "Publishing, up to 100,000", unit: a second, main: true}
+  - {name: publish_rate_to_500k, says: "Publishing, up to 500,000", unit: a second}
+  - {name: publish_rate_to_1m, says: "Publishing, up to a million", unit: a second, main: true}
+  - {name: drain_rate_at_20k, says: "Draining, at 20,000", unit: a second}
+  - {name: drain_rate_at_1m, says: "Draining, at a million", unit: a second}
+  - {name: publish_deep_over_shallow, says: "Publishing at a million, against the start", unit: times as fast}
+  - {name: drain_deep_over_shallow, says: "Draining at a million, against the start", unit: times as fast}
 answer: "{memory_mb_1m} MB in memory; takes {publish_rate_to_1m} more a second"
 expect:
   - facts: {confirmed: 1020000, oldest_first: true}

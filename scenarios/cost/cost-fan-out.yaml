@@ -43,6 +43,11 @@ measure:
   rate_1: round(throughput("one"))
   rate_10: round(throughput("ten"))
   rate_100: round(throughput("hundred"))
+figures:
+  - {name: rate_1, says: Deliveries to 1 reader, unit: a second, main: true}
+  - {name: rate_10, says: Deliveries to 10 readers, unit: a second, main: true}
+  - {name: rate_100, says: Deliveries to 100 readers, unit: a second, main: true}
+  - {name: log_over_queues, says: "One stream, against a queue for each of 100 readers", unit: times as fast}
 answer: "{rate_1}, {rate_10} and {rate_100} deliveries a second"
 expect:
   - facts: {delivered: [10000, 30000, 50000], shared_as: [copies, copies], in_order: true}

@@ -26,6 +26,11 @@ measure:
   one_copy_latency: latency("single-reader")
   median_ms: round(100 * latency.p50) / 100
   median_over_one_copy: round(100 * latency.p50 / one_copy_latency.p50) / 100
+figures:
+  - {name: median_ms, says: Median latency with three copies, unit: ms, main: true}
+  - {name: median_over_one_copy, says: "The median, against that of one copy", unit: times as long, main: true}
+  - {name: latency, says: Latency with three copies, unit: ms}
+  - {name: one_copy_latency, says: Latency with one copy, unit: ms}
 answer: "Median {median_ms} ms, {median_over_one_copy} times that of one copy"
 expect:
   - facts: {each_once_in_order: true}

@@ -35,6 +35,12 @@ measure:
   latency: latency("reader")
   median_ms: round(100 * latency.p50) / 100
   p99_ms: round(100 * latency.p99) / 100
+figures:
+  - {name: median_ms, says: Median latency, unit: ms, main: true}
+  - {name: p99_ms, says: 99th percentile of latency, unit: ms, main: true}
+  - {name: median_over_transient, says: "The median, against that of transient messages", unit: times as long}
+  - {name: latency, says: Latency, unit: ms}
+  - {name: transient_latency, says: Latency of transient messages, unit: ms}
 answer: "Median {median_ms} ms, 99th percentile {p99_ms} ms"
 expect:
   - facts: {finished: 2000, each_once_in_order: true}

@@ -45,6 +45,11 @@ observe:
   refused: len(sent("refused"))
 measure:
   per_second: round(throughput("reader"))
+figures:
+  - {name: per_second, says: Messages from publisher to consumer, unit: a second, main: true}
+  - {name: transient_over_durable, says: "Transient messages, against durable ones", unit: times as fast, main: true}
+  - {name: stream_over_classic, says: "A stream, against a classic queue", unit: times as fast}
+  - {name: stream_over_quorum, says: "A stream, against a quorum queue", unit: times as fast}
 answer: "{per_second} messages a second"
 expect:
   - facts: {each_once_in_order: true, refused: 0}

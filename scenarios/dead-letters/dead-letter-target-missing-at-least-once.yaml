@@ -31,6 +31,7 @@ observe:
   rejected: rejected("worker")
   dead_letters: received("auditor")
   kept_for_retry: find(step("counters").reply, .name == "orders").messages
+harm_if: kept_for_retry == 0
 answer: "{kept_for_retry} kept for another try"
 expect:
   - targets: [rabbitmq-classic]

@@ -22,6 +22,7 @@ observe:
   still_stored: fates("orders").stored
   lost: fates("orders").lost
   clients_told: len(disconnects("worker")) + len(sent("refused"))
+harm_if: len(lost) > 0
 answer: "Dead letters: {dead_letters}; lost: {lost}"
 expect:
   - targets: [nats-core, rabbitmq-stream]

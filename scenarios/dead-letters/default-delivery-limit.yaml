@@ -12,6 +12,7 @@ steps:
 observe:
   delivered: len(received("worker"))
   still_stored: stored("orders")
+harm_if: delivered >= 30 || still_stored == 0
 answer: "Delivered {delivered} times; {still_stored} still stored"
 expect:
   - targets: [nats-core, rabbitmq-stream]

@@ -20,6 +20,9 @@ observe:
   held_for_the_long_delay: map(filter(deliveries("worker"), .at - step("long").at > 1900), .n)
 measure:
   short_delay_ms: find(deliveries("worker"), .n == 2).at - step("short").at
+figures:
+  - {name: short_delay_ms, says: The short delay took, unit: ms, main: true}
+harm_if: delivered != [2, 1]
 answer: "Delivered: {delivered}; {still_waiting} still waiting"
 expect:
   - targets: [nats-core]

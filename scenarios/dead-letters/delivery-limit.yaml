@@ -18,6 +18,7 @@ observe:
   counter: map(deliveries("worker"), .headers["x-delivery-count"])
   dead_letters: received("auditor")
   reason: deliveries("auditor")[0].reason
+harm_if: len(dead_letters) == 0
 answer: "Delivered {delivered} times; dead letters: {dead_letters}"
 expect:
   - targets: [nats-core, rabbitmq-stream]

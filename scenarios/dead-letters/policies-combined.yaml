@@ -24,6 +24,7 @@ observe:
   dead_letters: received("auditor")
   reasons: uniq(map(deliveries("auditor"), .reason))
   still_stored: stored("orders")
+harm_if: len(dead_letters) == 0
 answer: "Dead letters: {dead_letters}; {still_stored} still stored"
 expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -26,6 +26,7 @@ observe:
   # The broker does not promise which of two equal policies wins, so only their number is a fact.
   policies_in_force: count([1 in received("auditor"), step("expiry").ok])
   expired_is_dead_lettered: 2 in received("auditor")
+harm_if: not expired_is_dead_lettered
 answer: "{policies_in_force} of 2 policies in force"
 expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -14,6 +14,7 @@ steps:
 observe:
   delivered: received("worker")
   death_counts: map(deliveries("worker")[1:], find(.headers["x-death"] ?? [], .reason == "rejected").count)
+harm_if: death_counts != [1, 2, 3]
 answer: "x-death counts {death_counts}"
 expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -19,6 +19,7 @@ steps:
 observe:
   rejected: rejected("worker")
   death_counts: map(deliveries("retrier"), .headers["x-death"][0].count)
+harm_if: death_counts != [1, 2, 3]
 answer: "x-death counts {death_counts}"
 expect:
   - targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -23,6 +23,8 @@ observe:
   split: spread("packers")
 measure:
   shares: counts(map(deliveries("packers"), .consumer))
+figures:
+  - {name: shares, says: Orders by worker}
 answer: "The split is {split}: {shares}"
 expect:
   - targets: [nats-core]

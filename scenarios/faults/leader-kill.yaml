@@ -36,6 +36,13 @@ measure:
   done_twice: fate("orders").duplicated
   publisher_outage_ms: outage("load")
   worker_outage_ms: outage("worker")
+figures:
+  - {name: worker_outage_ms, says: The worker stood still for, unit: ms, main: true}
+  - {name: publisher_outage_ms, says: The publisher got no confirm for, unit: ms, main: true}
+  - {name: done_twice, says: Orders done twice, main: true}
+  - {name: confirmed, says: Orders confirmed}
+  - {name: unanswered, says: Publishes with no answer}
+harm_if: not confirmed_after || lost > 0
 answer: "{lost} confirmed orders are lost"
 expect:
   - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]

@@ -39,6 +39,11 @@ measure:
   unanswered_and_gone: fate("orders").unknown
   done_twice: fate("orders").duplicated
   worker_outage_ms: outage("worker")
+figures:
+  - {name: worker_outage_ms, says: The worker stood still for, unit: ms, main: true}
+  - {name: done_twice, says: Orders done twice, main: true}
+  - {name: unanswered, says: Publishes with no answer, main: true}
+  - {name: unanswered_and_gone, says: Publishes with no answer that are gone}
 answer: "{lost} confirmed orders are lost"
 expect:
   - targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]

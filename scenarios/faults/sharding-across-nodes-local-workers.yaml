@@ -20,6 +20,9 @@ observe:
   busy_workers: len(uniq(map(deliveries("orders"), .consumer)))
 measure:
   shares: counts(map(deliveries("orders"), .consumer))
+figures:
+  - {name: shares, says: Orders by worker}
+harm_if: not each_once
 answer: "{busy_workers} workers got {shares}"
 expect:
   - facts: {each_once: true, busy_workers: 6}

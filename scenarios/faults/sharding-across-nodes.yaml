@@ -20,6 +20,9 @@ observe:
   lost: fate("orders").lost
 measure:
   done: fate("orders").done
+figures:
+  - {name: done, says: "Orders done, of 600", main: true}
+harm_if: not each_once
 answer: "{done} of 600 orders are done"
 expect:
   - facts: {busy_workers: 2, lost: 0}

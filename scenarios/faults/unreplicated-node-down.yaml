@@ -28,6 +28,10 @@ observe:
 measure:
   refused_meanwhile: len(sent("refused", "meanwhile"))
   unanswered_meanwhile: len(sent("unknown", "meanwhile"))
+figures:
+  - {name: refused_meanwhile, says: Publishes refused meanwhile, main: true}
+  - {name: unanswered_meanwhile, says: Publishes with no answer meanwhile, main: true}
+harm_if: failed_meanwhile
 answer: "{confirmed_meanwhile} confirmed while it is down; {lost} lost"
 expect:
   - targets: [nats-jetstream, rabbitmq]

@@ -23,6 +23,8 @@ observe:
   lost: fate("orders").lost
 measure:
   passed_on_after_ms: deliveries("spare")[0].at - deliveries("worker")[0].at
+figures:
+  - {name: passed_on_after_ms, says: Passed on after, unit: ms, main: true}
 answer: "Passed on: {passed_on}; the worker is told {worker_told}"
 expect:
   - facts: {lost: 0}

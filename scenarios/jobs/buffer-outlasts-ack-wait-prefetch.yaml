@@ -14,6 +14,7 @@ steps:
 observe:
   timed_out: count(deliveries("worker"), .redelivered) > 0 || len(disconnects("worker")) > 0
   last_done_twice: 8 in fates("orders").duplicated
+harm_if: timed_out
 answer: "Timed out in the buffer: {timed_out}"
 expect:
   - facts: {timed_out: false, last_done_twice: false}

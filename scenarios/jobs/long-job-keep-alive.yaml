@@ -15,6 +15,7 @@ steps:
   - consumer: {name: spare, queue: reports, prefetch: 1, only: [nats, rabbitmq-classic, rabbitmq-quorum]}
 observe:
   times_done: len(acked("reports"))
+harm_if: times_done > 1
 answer: "It is done {times_done} times"
 expect:
   - targets: [nats-jetstream]

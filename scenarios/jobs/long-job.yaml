@@ -16,6 +16,7 @@ steps:
 observe:
   times_done: len(acked("reports"))
   worker_dropped: len(disconnects("worker")) > 0
+harm_if: times_done > 1
 answer: "It is done {times_done} times"
 expect:
   - targets: [nats-jetstream]

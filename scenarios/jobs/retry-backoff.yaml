@@ -23,6 +23,9 @@ observe:
 measure:
   first_delay_ms: deliveries("worker")[1].at - deliveries("worker")[0].at
   second_delay_ms: deliveries("worker")[2].at - deliveries("worker")[1].at
+figures:
+  - {name: first_delay_ms, says: The first retry came after, unit: ms, main: true}
+  - {name: second_delay_ms, says: The second came after, unit: ms, main: true}
 answer: "Delivered {delivered} times; never early: {never_early}"
 expect:
   - targets: [nats-core, rabbitmq-stream]

@@ -10,6 +10,7 @@ steps:
   - await: {until: len(acked("worker")) == 6, within: 20s}
 observe:
   order: 'filter(acked("worker"), # % 2 == 1)'
+harm_if: order != [1, 3, 5]
 answer: "Finished in the order {order}"
 expect:
   - targets: [nats-core, rabbitmq-stream]

@@ -11,6 +11,7 @@ observe:
   used: map(replies(), .consumer)
   worked: sort(map(deliveries("slow", "quick"), .consumer))
   finished: acked("slow", "quick")
+harm_if: len(worked) > 1
 answer: "The caller used {used}; {worked} did the work"
 expect:
   - targets: [nats-core, rabbitmq]

@@ -12,6 +12,7 @@ steps:
   - publish: {topic: prices.changed}
 observe:
   got: received("reader")
+harm_if: len(got) < 3
 answer: "It got {got}"
 expect:
   - targets: [nats-core]

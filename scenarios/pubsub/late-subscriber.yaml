@@ -10,6 +10,7 @@ steps:
   - publish: {topic: prices.changed}
 observe:
   got: received("reader")
+harm_if: len(got) < 3
 answer: "It got {got}"
 expect:
   - facts: {got: [3]}

@@ -13,6 +13,7 @@ observe:
   told: sent("refused") == [1]
   code: step("ask").code
   served: received("pricer")
+harm_if: not told
 answer: "Told: {told}"
 expect:
   - facts: {told: true, code: "312", served: [2]}

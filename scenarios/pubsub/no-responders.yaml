@@ -14,6 +14,9 @@ observe:
   served: received("pricer")
 measure:
   waited_ms: step("ask").took
+figures:
+  - {name: waited_ms, says: The caller waited, unit: ms, main: true}
+harm_if: not told
 answer: "Told: {told}"
 expect:
   - targets: [nats-core]

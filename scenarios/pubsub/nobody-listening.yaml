@@ -11,6 +11,7 @@ observe:
   publisher_heard: find(["confirmed", "refused", "unconfirmed"], 1 in sent(#))
   code: step("send").code
   delivered: received("bystander")
+harm_if: publisher_heard != "refused"
 answer: "The publish was {publisher_heard}"
 expect:
   - facts: {delivered: [2]}

@@ -13,6 +13,7 @@ observe:
   answered: len(replies())
   # A fair random pick leaves a replica idle less than once in ten million runs.
   replicas_used: len(uniq(map(deliveries("pricers"), .consumer)))
+harm_if: not each_once
 answer: "{replicas_used} replicas saw requests, and {answered} were answered"
 expect:
   - targets: [nats-core, rabbitmq-classic, rabbitmq-quorum]

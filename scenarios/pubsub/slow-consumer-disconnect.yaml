@@ -31,6 +31,8 @@ observe:
   lost: fate("orders").lost
 measure:
   acted_after_ms: 'target == "nats-core" ? step("closed").at + step("closed").took - step("freeze").at : deliveries("spare")[0].at - step("freeze").at'
+figures:
+  - {name: acted_after_ms, says: The broker acted after, unit: ms, main: true}
 answer: "Cut off: {cut_off}; passed on: {passed_on}"
 expect:
   - targets: [nats-core]

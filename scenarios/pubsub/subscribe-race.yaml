@@ -13,6 +13,8 @@ observe:
 measure:
   # Without a flush the outcome is a race, so it cannot be a fact.
   got_without_flush: len(received("hasty")) > 0
+figures:
+  - {name: got_without_flush, says: Got the message without a flush}
 answer: "With a flush it got {with_flush}"
 expect:
   - facts: {with_flush: [2]}

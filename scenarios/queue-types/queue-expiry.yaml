@@ -23,6 +23,8 @@ observe:
     (target == "rabbitmq-quorum" ? step("first").at + 9900 : step("again").at + 3900)
 measure:
   lifetime_ms: step("expiry").at + step("expiry").took - step("first").at
+figures:
+  - {name: lifetime_ms, says: The queue lived for, unit: ms}
 answer: "Renewed: {renewed}"
 expect:
   - targets: [nats-core]

@@ -14,6 +14,9 @@ observe:
   done_twice: fate("orders").duplicated
 measure:
   unread: 90 - fate("orders").done
+figures:
+  - {name: unread, says: "Orders not read, of 90"}
+harm_if: some_wait || some_lost
 answer: "{unread} of 90 are not read"
 expect:
   - targets: [nats-core]

@@ -16,6 +16,9 @@ observe:
   queue_exists: exists("orders")
 measure:
   shares: counts(map(deliveries("worker"), .consumer))
+figures:
+  - {name: shares, says: Orders by worker}
+harm_if: not each_once
 answer: "{busy_workers} workers got {shares}"
 expect:
   - facts: {each_once: true, busy_workers: 3, even: true}

@@ -16,6 +16,7 @@ observe:
   group_in_order: increasing(acked("packers"))
   each_member_in_order: increasing(acked("late")) && increasing(acked("prompt"))
   lone_subscriber_in_order: acked("alone") == 1..40
+harm_if: not group_in_order
 answer: "In order: the group {group_in_order}, each member {each_member_in_order}"
 expect:
   - facts: {group_in_order: false, each_member_in_order: true, lone_subscriber_in_order: true}

@@ -12,6 +12,8 @@ observe:
   each_once: sort(received("packers")) == 1..3000
 measure:
   shares: counts(map(deliveries("packers"), .consumer))
+figures:
+  - {name: shares, says: Orders by worker}
 answer: "The split is {split}"
 expect:
   - targets: [nats-core]

@@ -19,6 +19,8 @@ measure:
   largest_share: |-
     let bursts = values(groupBy(deliveries("packers"), int((.n - 1) / 12)));
     max(map(bursts, max(values(counts(map(#, .consumer))))))
+figures:
+  - {name: largest_share, says: The largest share of a burst of 12, main: true}
 answer: "Uneven bursts: {bursts_uneven}"
 expect:
   - targets: [nats-core]

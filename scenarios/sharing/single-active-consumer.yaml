@@ -22,6 +22,9 @@ observe:
   standby_did: acked("standby")
 measure:
   takeover_ms: deliveries("standby")[0].at - step("death").at
+figures:
+  - {name: takeover_ms, says: The standby took over after, unit: ms, main: true}
+harm_if: standby_did != [6, 7, 8]
 answer: "The first did {first_did}, the standby {standby_did}"
 expect:
   - targets: [nats-core]

@@ -16,6 +16,7 @@ observe:
   waiting: |-
     let left = 100 - len(acked("quick"));
     left >= 20 && left <= 80 ? "about half" : left
+harm_if: waiting not in [0, 1]
 answer: "Of 100 orders, {waiting} wait"
 expect:
   - targets: [nats-core]

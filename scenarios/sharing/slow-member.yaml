@@ -15,6 +15,9 @@ observe:
     left >= 20 && left <= 80 ? "about half" : left
 measure:
   done_by_quick: len(acked("quick"))
+figures:
+  - {name: done_by_quick, says: "Orders done by the other worker, of 100"}
+harm_if: waiting not in [0, 1]
 answer: "Of 100 orders, {waiting} wait"
 expect:
   - targets: [nats, rabbitmq-classic, rabbitmq-quorum]

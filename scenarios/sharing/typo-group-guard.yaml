@@ -14,6 +14,7 @@ observe:
   code: step("typo").code
   right: len(acked("right"))
   misspelt: len(acked("misspelt"))
+harm_if: accepted
 answer: "The misspelt worker did {misspelt} of 10 orders"
 expect:
   - targets: [nats-core]

@@ -17,6 +17,7 @@ observe:
   right: len(acked("right"))
   misspelt: len(acked("misspelt"))
   capitalised: len(acked("capitalised"))
+harm_if: accepted
 answer: "Of 10 orders, the group did {right}, the misspelt one {misspelt} and the capitalised one {capitalised}"
 expect:
   - facts: {accepted: true, right: 10, misspelt: 10, capitalised: 10}

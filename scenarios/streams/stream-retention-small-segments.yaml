@@ -23,6 +23,9 @@ observe:
   newest_kept: received("reader")[-3:] == [28, 29, 30]
 measure:
   left: len(received("reader"))
+figures:
+  - {name: left, says: "Messages left, of 30"}
+harm_if: not near_the_cap
 answer: "{left} of 30 are left"
 expect:
   - facts: {near_the_cap: true, oldest_kept: false, newest_kept: true}

@@ -14,6 +14,7 @@ steps:
 observe:
   left: len(received("reader"))
   newest_kept: 30 in received("reader")
+harm_if: left > 20
 answer: "{left} of 30 are left"
 expect:
   - targets: [nats-core]

@@ -16,6 +16,7 @@ steps:
 observe:
   delivered: received("packer")
   retry_accepted: step("retry").ok
+harm_if: 2 in delivered
 answer: "The worker got {delivered}"
 expect:
   - facts: {delivered: [1, 3], retry_accepted: true}

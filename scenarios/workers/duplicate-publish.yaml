@@ -12,6 +12,7 @@ steps:
 observe:
   delivered: received("packer")
   retry_accepted: step("retry").ok
+harm_if: 2 in delivered
 answer: "The worker got {delivered}"
 expect:
   - targets: [nats-jetstream]

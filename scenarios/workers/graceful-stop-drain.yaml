@@ -15,6 +15,7 @@ observe:
   finished: acked("leaver")
   passed_on: sort(uniq(acked("successor")))
   lost: fate("packers").lost
+harm_if: lost > 0
 answer: "It finished {finished} and passed on {passed_on}; {lost} were lost"
 expect:
   - facts: {finished: [1, 2, 3, 4, 5], passed_on: [], lost: 0}

@@ -14,6 +14,7 @@ observe:
   finished: acked("doomed")
   rescued: sort(uniq(acked("survivor")))
   lost: fate("packers").lost
+harm_if: len(rescued) < 3
 answer: "Of 3 unfinished orders, {rescued} were sent again"
 expect:
   - facts: {finished: [1, 2]}

@@ -16,6 +16,9 @@ observe:
   lost: fate("packers").lost
 measure:
   rescue_ms: deliveries("survivor")[0].at - step("death").at
+figures:
+  - {name: rescue_ms, says: Another worker had the first after, unit: ms, main: true}
+harm_if: len(rescued) < 3
 answer: "{lost} of 3 unfinished orders are lost"
 expect:
   - targets: [nats-core]

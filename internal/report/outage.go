@@ -1,0 +1,68 @@
+package report
+
+import (
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/facts"
+)
+
+const (
+	flowing     = time.Second            // a client that got nothing through for longer before a fault was idle
+	leastOutage = 100 * time.Millisecond // shorter gaps come from pacing
+)
+
+// Outage is the longest time in which a busy client had nothing confirmed or delivered, from the first fault on.
+type Outage struct {
+	From      float64 `json:"from"`
+	To        float64 `json:"to"`
+	Recovered bool    `json:"recovered"` // if not, To is its last failure
+}
+
+// outages follows each client's traffic through a history.
+type outages struct {
+	faulted bool
+	flows   map[facts.Name]*flow
+}
+
+type flow struct {
+	last, failed time.Duration // the latest message that got through, and the latest that did not
+	busy         bool          // when the first fault came
+	from, to     time.Duration // the longest gap so far
+}
+
+func (o *outages) add(event *facts.Event) {
+	f := o.flows[event.Actor]
+	switch {
+	case event.Kind == facts.Fault && !o.faulted:
+		o.faulted = true
+		for _, f := range o.flows {
+			f.busy = event.At-f.last < flowing
+		}
+	case event.Kind == facts.Delivered, event.Kind == facts.Answered && event.Result == drivers.Confirmed:
+		if f == nil {
+			if o.flows == nil {
+				o.flows = map[facts.Name]*flow{}
+			}
+			f = &flow{}
+			o.flows[event.Actor] = f
+		}
+		if f.busy && event.At-f.last > f.to-f.from {
+			f.from, f.to = f.last, event.At
+		}
+		f.last = event.At
+	case f != nil && event.Kind == facts.Answered && (event.Result == drivers.Refused || event.Result == drivers.Unknown):
+		f.failed = event.At
+	}
+}
+
+func (o *outages) of(actor facts.Name) *Outage {
+	switch f := o.flows[actor]; {
+	case f == nil || !f.busy:
+	case f.failed-f.last > max(f.to-f.from, leastOutage):
+		return &Outage{From: millis(f.last), To: millis(f.failed)}
+	case f.to-f.from >= leastOutage:
+		return &Outage{From: millis(f.from), To: millis(f.to), Recovered: true}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+// Each line is the ways that users and scenarios have of naming one thing.
+const synonyms = [
+  "dlq, dlx, dead letter, deadletter, parking lot",
+  "unacked, unacknowledged, not acked, unfinished, holding, in flight, inflight, ack pending",
+  "crash, dies, dead worker, kill, death",
+  "redeliver, sent again, delivered again, read again, comes again, requeue, nack, nak",
+  "retry, backoff, back off",
+  "duplicate, dedup, twice, idempotent, exactly once",
+  "lost, loss, lose, dropped",
+  "prefetch, qos, max ack pending",
+  "ttl, expire, expiry, expiration",
+  "order, fifo, overtake, sequence",
+  "poison, delivery limit, max deliver",
+  "timeout, time out, ack wait",
+  "rpc, request, reply",
+  "transaction, atomic, tx",
+  "permission, forbidden, acl, auth",
+  "failover, leader, election",
+  "backpressure, back pressure, flow control, blocked, slow consumer",
+  "shard, partition",
+  "fanout, fan out, broadcast, pubsub",
+  "delay, schedule",
+].map((line) => line.split(", "));
+
+const plainWords = (words) => ` ${words.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim()}`;
+
+// "crashes", "redelivery" and "expired" must find "crash", "redelivered" and "expires".
+const stem = (word) => word.replace(/(?<=\p{L}{4})(ies|ied|ing|es|ed|s|y|e)$/u, "");
+
+function textOf(scenario) {
+  scenario.searched ??= plainWords([scenario.id, scenario.title, scenario.question, scenario.family, scenario.tags,
+    cellsOf(scenario).map((cell) => [cell.answer, cell.said, cell.because, each(cell.beliefs, (belief) => belief.says),
+      each(cell.badges, (badge) => badge.text), each(cell.facts, (fact) => fact.name)])].flat(Infinity).join(" "));
+  return scenario.searched;
+}
+
+// A scenario must have every word of the query, or another name for it.
+function searchFor(query) {
+  let rest = plainWords(query);
+  const terms = [];
+  for (const phrase of synonyms.flat().filter((name) => name.includes(" ") && rest.includes(` ${name}`))) {
+    terms.push(phrase);
+    rest = rest.replace(new RegExp(` ${phrase}\\S*`), "");
+  }
+  const wanted = [...terms, ...rest.split(" ").filter(Boolean)].map((term) =>
+    [term, ...synonyms.filter((names) => names.some((name) => stem(name) === stem(term))).flat()].map((name) => ` ${stem(name)}`));
+  return (scenario) => wanted.every((names) => names.some((name) => textOf(scenario).includes(name)));
+}
