@@ -132,8 +132,11 @@ func (c *comparison) openWatchedFiles() (*watchedFiles, []string, error) {
 		id := append(f.ids, "ID")[0]
 		mistakes = append(mistakes, fmt.Errorf("--watch needs a scenario file or a folder to watch; to edit one of the catalogue, copy it: brokerlab show %s > my.yaml", id))
 	}
-	if _, err := library.Select(c.selection); errors.Is(err, scenario.ErrUnknownParameter) {
-		mistakes = append(mistakes, err)
+	// Select reads the files, and a pipe among them would never end.
+	if _, paths, _ := library.Expand(names); !slices.ContainsFunc(paths, func(path string) bool { return watch.CheckRegular(path) != nil }) {
+		if _, err := library.Select(c.selection); errors.Is(err, scenario.ErrUnknownParameter) {
+			mistakes = append(mistakes, err)
+		}
 	}
 	f.plan, _ = f.planOf(nil) // the ids run even if every file has a mistake
 	return f, names, errors.Join(mistakes...)
