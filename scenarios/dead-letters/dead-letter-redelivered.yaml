@@ -4,6 +4,9 @@ title: A dead letter's first delivery
 question: An order is rejected once, and goes to the dead-letter queue. Is its first delivery there marked as a redelivery?
 tags: [dead-letters]
 targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo_client.erl
 steps:
   - queue: {name: dead}
   - queue: {name: orders, topics: [orders.created], dead_letter: dead}
@@ -16,3 +19,23 @@ observe:
 answer: "Marked as a redelivery: {marked}"
 expect:
   - facts: {dead_letters: [1]}
+  - targets: [nats-jetstream]
+    facts: {marked: false}
+    answer: "No"
+    because: Application code publishes a copy, which is a new message to the broker.
+  - &fresh
+    targets: [rabbitmq-classic]
+    facts: {marked: false}
+    answer: "No"
+    because: A dead letter enters its new queue as a publish does.
+  - {<<: *fresh, targets: [rabbitmq-quorum], versions: "<4.0"}
+  - targets: [rabbitmq-quorum]
+    versions: ">=4.0"
+    facts: {marked: true}
+    answer: Yes, though nobody has had it from that queue
+    because: >-
+      The reject counts as a failed delivery. The dead letter takes that count along, and the quorum queue that it
+      enters marks any message with a count.
+beliefs:
+  - says: A message is marked as redelivered only if its queue has delivered it before.
+    holds_if: not marked
