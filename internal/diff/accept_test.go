@@ -89,7 +89,7 @@ func TestThePrintedEntryAcceptsItsChangeOnceItHasAReason(t *testing.T) {
 		if outcome.Unchanged == 1 {
 			return
 		}
-		printed, err := acceptFile([]*Entry{outcome.Findings[0].entry})
+		printed, err := acceptFile(outcome.Findings)
 		if err != nil {
 			t.Fatal(err)
 		}

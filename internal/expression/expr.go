@@ -37,7 +37,7 @@ type Env struct {
 }
 
 // ErrNullOperand is for arithmetic on something that is not there.
-var ErrNullOperand = errors.New("a value that it works with is null; give a default with ??")
+var ErrNullOperand = errors.New("a value is missing")
 
 // Eval returns the expression's value in normal form.
 func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
@@ -60,8 +60,8 @@ func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	if why, ok := errors.AsType[drivers.Skipped](err); ok {
 		return nil, why
 	}
-	if strings.HasPrefix(located.Message, "invalid operation") && strings.Contains(located.Message, "<nil>") {
-		return nil, ErrNullOperand
+	if operation, invalid := strings.CutPrefix(located.Message, "invalid operation: "); invalid && strings.Contains(operation, "<nil>") {
+		return nil, fmt.Errorf("%w, in %s; give a default with ??", ErrNullOperand, plainWords.Replace(operation))
 	}
 	return nil, errors.New(plainWords.Replace(located.Message))
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,14 +73,14 @@ func (s screen) lead(m *matrix) (title string, items []string) {
 	case upgrading:
 		upgrades := m.upgrades()
 		for _, u := range inTurns(upgrades, func(u upgrade) string { return u.ID }) {
-			item(fmt.Sprintf("%s (%s on %s)", u.Name(), u.ID, u.Target), groups(u.Stages))
+			item(u.ID+" on "+u.Target+": "+u.asks(), groups(u.Stages))
 		}
 		return "What changed between versions: " + count(len(upgrades), "answer"), items
 	case pricing, breaking:
 		rows := slices.Clone(m.Rows)
 		slices.SortStableFunc(rows, func(a, b *row) int { return len(b.Figures) - len(a.Figures) })
 		for _, r := range rows {
-			item(r.Name()+" ("+r.ID+")", func(s screen) {
+			item(r.ID+": "+r.asks(), func(s screen) {
 				groups(m.across(r.Cells, sameWords))(s)
 				s.figures(m, r)
 			})
@@ -87,12 +88,15 @@ func (s screen) lead(m *matrix) (title string, items []string) {
 		return "What was measured", items
 	case comparing:
 		for _, d := range m.differences() {
-			item(d.Name()+" ("+d.ID+")", groups(d.Sides))
+			item(d.ID+": "+d.asks(), groups(d.Sides))
 		}
 		return fmt.Sprintf("Where the targets differ: %d of %s", len(items), count(len(m.Rows), "scenario")), items
 	}
 	return "", nil
 }
+
+// asks is what the row's answers are answers to.
+func (r *row) asks() string { return cmp.Or(r.Question, r.Title) }
 
 func (s screen) draft(write func(screen)) string {
 	var out bytes.Buffer

@@ -32,7 +32,9 @@ func startBrowser(t *testing.T) context.Context {
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(2*time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium will not start as root with one
 	)
-	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
+	for _, flag := range []string{
+		"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run", "disable-smooth-scrolling",
+	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
@@ -107,16 +109,31 @@ func (t tab) click(selector string) {
 }
 
 // choose picks an option, which a headless browser cannot do by mouse.
-func (t tab) choose(field, value string) {
+func (t tab) choose(selector, value string) {
 	t.Helper()
-	t.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(
-		`{ const field = document.forms[0].elements[%q]; field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) }`, field, value)))
+	t.run(fmt.Sprintf(
+		`{ const field = document.querySelector(%q); field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) }`, selector, value))
+}
+
+func (t tab) run(script string) {
+	t.Helper()
+	t.do(chromedp.Evaluate[chromedp.Void](script))
+}
+
+// reopen loads the page afresh at its own address, as when that is pasted into another tab.
+func (t tab) reopen() {
+	t.Helper()
+	hash, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("location.hash"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.open(hash)
 }
 
 // expect waits until an expression has a value.
 func (t tab) expect(expression, want string) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		got, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("String("+expression+")"))
 		if err == nil && got == want {
 			return
@@ -127,7 +144,12 @@ func (t tab) expect(expression, want string) {
 	}
 }
 
+// counts is an expression for the number of visible elements that match.
+func counts(selector string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).length`, selector)
+}
+
 // shown is an expression for the texts of the visible elements that match.
 func shown(selector string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent.trim()).join("|")`, selector)
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent.trim().replace(/\s+/g, " ")).join("|")`, selector)
 }

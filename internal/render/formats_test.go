@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -37,14 +38,21 @@ func written(t testing.TB, write func(io.Writer, *matrix) error, r *report.Repor
 
 func printed(r *report.Report, width int) string {
 	var out bytes.Buffer
-	printReport(&out, r, width)
+	printWhole(screen{&out, width}, newMatrix(r))
+	return out.String()
+}
+
+func briefed(r *report.Report, width int) string {
+	var out bytes.Buffer
+	printBrief(screen{&out, width}, newMatrix(r))
 	return out.String()
 }
 
 func reviewed() *report.Report {
-	r := sample()
-	r.Review = &report.Review{Baseline: "baseline.json", Findings: []report.Finding{
-		{Scenario: "crash", Target: "hare", Version: "1.0.0", Kind: report.Changed, Text: "lost: was 2, is 3"},
+	const entry = "format: 1\nchanges:\n  - {scenario: crash, target: hare, new: {facts: {lost: 3}}, reason: \"\"}\n"
+	r, old := sample(), observed("crash", "hare", "0.9.0", "2 orders are lost", values{"lost": 2})
+	r.Review = &report.Review{Baseline: "baseline.json", Versions: []string{"Hare 0.9.0"}, ToAccept: entry, Findings: []report.Finding{
+		{Scenario: "crash", Target: "hare", Version: "1.0.0", Kind: report.Changed, Text: "lost: was 2, is 3", Old: &old, ToAccept: entry},
 		{Scenario: "crash", Target: "mole", Version: "3.9.0", Kind: report.Edited, Text: "its steps were edited"},
 		{Scenario: "limit", Target: "mole", Version: "3.10.0", Kind: report.Accepted, Text: "times: was 3, is 4; reviewed"},
 		{Scenario: "speed", Target: "hare", Version: "1.0.0", Kind: report.Added, Text: "not in the baseline"},
@@ -58,6 +66,7 @@ func TestFormatsMatchTheirGoldenFiles(t *testing.T) {
 	for name, got := range map[string]string{
 		"wide.txt":   printed(sample(), 90),
 		"narrow.txt": printed(reviewed(), 40),
+		"brief.txt":  briefed(reviewed(), 90),
 		"junit.xml":  written(t, writeJUnit, reviewed()),
 		"summary.md": written(t, writeMarkdown, reviewed()),
 	} {
@@ -98,10 +107,13 @@ func TestAnswersFitTheTerminal(t *testing.T) {
 	}
 }
 
+// indentedCode is a block in which Markdown takes nothing for markup.
+var indentedCode = regexp.MustCompile(`\n(\n    .*)+\n\n`)
+
 func TestHostileTextStaysText(t *testing.T) {
 	r := hostileReport()
 	junit, markdown, page := written(t, writeJUnit, r), written(t, writeMarkdown, r), written(t, writeHTML, r)
-	for name, output := range map[string]string{"table": printed(r, 400), "list": printed(r, 40), "JUnit": junit, "Markdown": markdown} {
+	for name, output := range map[string]string{"table": printed(r, 400), "list": printed(r, 40), "brief": briefed(r, 80), "JUnit": junit, "Markdown": markdown} {
 		if strings.ContainsFunc(output, func(c rune) bool { return c != '\n' && unicode.IsControl(c) || c == '\u202e' }) {
 			t.Errorf("the %s has a control character", name)
 		}
@@ -111,7 +123,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		t.Errorf("JUnit does not read back: %v", err)
 	}
 	for _, markup := range []string{"<img", "<b ", "<!--", "[x]", "\n# "} {
-		if strings.Contains(markdown, markup) {
+		if strings.Contains(indentedCode.ReplaceAllString(markdown, ""), markup) {
 			t.Errorf("the Markdown has %q", markup)
 		}
 	}
@@ -169,7 +181,7 @@ func TestAPinnedVersionLabelsOnlyItsOwnRow(t *testing.T) {
 func TestTheSummaryOfAHugeReportFitsAJobSummary(t *testing.T) {
 	r := &report.Report{}
 	for i := range 4000 {
-		result := believing(ended(fmt.Sprint("s", i), "hare", "1", facts.Error, fmt.Sprint(i, strings.Repeat("x", 200))), strings.Repeat("y", 200), nil)
+		result := believing(ended(fmt.Sprint("s", i), "hare", "1", facts.Error, fmt.Sprint(i, strings.Repeat("x", 200))), fmt.Sprint(i, strings.Repeat("y", 200)), nil)
 		r.Results = append(r.Results, result)
 	}
 	if summary := written(t, writeMarkdown, r); len(summary) > 1<<20 || strings.Count(summary, "more are in report.html") != 3 {

@@ -40,7 +40,7 @@ func FuzzReport(f *testing.F) {
 		if _, err := report.Decode(&again); err != nil {
 			t.Fatal(err)
 		}
-		if strings.ContainsRune(printed(r, 40)+printed(r, 200)+written(t, writeMarkdown, r), '\x1b') {
+		if strings.ContainsRune(printed(r, 40)+printed(r, 200)+briefed(r, 80)+written(t, writeMarkdown, r), '\x1b') {
 			t.Error("an escape sequence got through")
 		}
 		if err := xml.Unmarshal([]byte(written(t, writeJUnit, r)), &junitRoot{}); err != nil {

@@ -34,6 +34,7 @@ func believing(result report.Result, says string, held *bool) report.Result {
 func sample() *report.Report {
 	const safe = "Work survives a crash."
 	lossy := believing(observed("crash", "hare", "1.0.0", "3 orders are lost", values{"lost": 3}), safe, new(false))
+	lossy.Harm, lossy.Untested = new(true), []string{report.PowerCut}
 	lossy.Because = []string{"Hare keeps no copy."}
 	lossy.Checks = []scenario.Check{{Fact: "lost", Expected: 3, Observed: 3, Met: true}}
 	lossy.Evidence = &report.Evidence{
@@ -43,8 +44,8 @@ func sample() *report.Report {
 			{At: 1, Kind: "published", Label: "1"}, {At: 2, Lane: 1, Kind: "delivered", Label: "1"},
 			{At: 500, Lane: -1, Kind: "fault", Label: "kill node 1"}, {At: 502, Lane: 1, Kind: "crashed"},
 		}},
-		Consumers: []report.Bar{{Name: "doomed", Count: 5}, {Name: "survivor"}},
-		Fates:     []report.Fate{{Queues: []string{"packers"}, Lost: report.Numbers{Count: 3, Ranges: [][2]int{{3, 5}}}}},
+		Consumers: []report.Bar{{Name: "doomed", Count: 5}, {Name: "survivor"}}, Undelivered: 5,
+		Fates: []report.Fate{{Queues: []string{"packers"}, Lost: report.Numbers{Count: 3, Ranges: [][2]int{{3, 5}}}}},
 	}
 	surprise := observed("limit", "mole", "3.10.0", "delivered 4 times", values{"times": 4})
 	surprise.Verdict, surprise.Checks = scenario.Unexpected, []scenario.Check{{Fact: "times", Expected: 3, Observed: 4}}
@@ -71,7 +72,9 @@ func sample() *report.Report {
 			},
 			{ID: "guard", Title: "Acks guard the work", Family: "workers", Fixes: "crash"},
 			{ID: "limit", Title: "A poison message", Family: "letters", Tags: []string{"failure"}},
-			{ID: "speed", Title: "The price", Family: "cost"},
+			{ID: "speed", Title: "The price", Family: "cost", Figures: []scenario.Figure{
+				{Name: "rate", Says: "Messages", Unit: "a second", Main: true}, {Name: "latency", Says: "Latency", Unit: "ms"},
+			}},
 			{ID: "stuck", Family: "cost"},
 		},
 		Results: []report.Result{
@@ -110,6 +113,7 @@ func hostileReport() *report.Report {
 	first := believing(observed(h, h, h, h, values{h: h}), h, new(false))
 	first.Verdict, first.Checks, first.Because = scenario.Unexpected, []scenario.Check{{Fact: h, Expected: h, Observed: h}}, []string{h}
 	first.Command, first.Guarantee, first.Settings, first.Figures = h, h, map[string]string{h: h}, values{h: h}
+	first.Untested, first.FigureNotes, first.Parameters = []string{h}, map[string]string{h: h}, values{h: h}
 	first.Emulated, first.Recipes, first.Within = true, []string{h}, []string{h}
 	first.Evidence = &report.Evidence{
 		Calls: []facts.Call{{Name: h, Arguments: h}}, Notes: []string{h}, History: []report.Line{{Text: h, Kind: h}},
@@ -123,9 +127,13 @@ func hostileReport() *report.Report {
 		Servers: []report.Server{{Broker: h, Version: h, Launcher: h, Image: h, Settings: map[string]string{h: h}}},
 		Scenarios: []report.Scenario{{
 			ID: h, Title: h, Question: h, Family: h, Tags: []string{h}, Fixes: h, Text: h,
+			Figures: []scenario.Figure{{Name: h, Says: h, Unit: h, Main: true}}, Sweep: &scenario.Sweep{ID: h, Title: h, Question: h, Parameters: []string{h}},
 			Sources: []string{h, "javascript:alert(1)", " https://example.com", "data:text/html,x"},
 		}},
 		Results: []report.Result{first, ended(h, h, "2", facts.Error, h), ended(h, h, "3", facts.Refused, h)},
-		Review:  &report.Review{Baseline: h, Findings: []report.Finding{{Scenario: h, Kind: h, Text: h}, {Scenario: h, Target: h, Kind: report.Missing, Text: h}}},
+		Review: &report.Review{Baseline: h, Accept: h, Versions: []string{h}, ToAccept: h, Findings: []report.Finding{
+			{Scenario: h, Kind: h, Text: h}, {Scenario: h, Target: h, Kind: report.Missing, Text: h},
+			{Scenario: h, Target: h, Version: h, Kind: report.Changed, Text: h, Old: &first, Reason: h, ToAccept: h},
+		}},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/scenario"
@@ -18,6 +19,16 @@ func Encode(w io.Writer, r *Report) error {
 	whole.Results = append([]Result{}, r.Results...)
 	for i := range whole.Results {
 		whole.Results[i].fillEmpty()
+	}
+	if r.Review != nil {
+		whole.Review = new(*r.Review)
+		whole.Review.Findings = slices.Clone(r.Review.Findings)
+		for i, finding := range whole.Review.Findings {
+			if finding.Old != nil {
+				whole.Review.Findings[i].Old = new(*finding.Old)
+				whole.Review.Findings[i].Old.fillEmpty()
+			}
+		}
 	}
 	var compact bytes.Buffer
 	encoder := json.NewEncoder(&compact)

@@ -201,6 +201,12 @@ func TestMedians(t *testing.T) {
 	}
 }
 
+func TestTheMedianOfTwoRoundsFavoursNeither(t *testing.T) {
+	if got := medians("", []values{{"ratio": 3.27}, {"ratio": 14.1}}, map[string][]float64{}); got["ratio"] != 8.685 {
+		t.Errorf("got %v", got)
+	}
+}
+
 // noLauncher is a machine on which no broker starts.
 type noLauncher struct{ err error }
 

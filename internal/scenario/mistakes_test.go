@@ -36,6 +36,10 @@ f:7:11: wait needs a unit; write 300ms or 300s
 f:8:12: no consumer "d"; choose from c`},
 	{"no space after the word", file("  - crash:c", ""),
 		`f:6:5: unknown step "crash:c"; put a colon and a space after the step's word`},
+	{"figures that are not there, or there twice", "format: 1\nid: x\nsteps: [settle]\nobserve: {a: 1}\nmeasure: {took: 1}\nfigures:\n" +
+		"  - {name: tok, says: A}\n  - {name: took, says: B}\n  - {name: took, says: C}",
+		`f:7:12: no figure "tok"; did you mean "took"?
+f:9:12: "took" is in this list twice`},
 	{"word alone", file("  - publish", ""),
 		`f:6:5: publish needs a value, or options indented below it`},
 	{"options not indented", file("  - publish:\n    topic: a", ""),
