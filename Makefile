@@ -38,8 +38,8 @@ check: build
 baseline: compare
 	bin/brokerlab baseline '$(OUT)/report.json' reports/baseline.json
 
-decide: compare
-	bin/brokerlab decide '$(NEEDS)' --report '$(OUT)/report.json' --out '$(OUT)'
+decide: build
+	bin/brokerlab decide '$(NEEDS)' --out '$(OUT)' $(ARGS)
 
 build:
 	go build -o bin/brokerlab ./cmd/brokerlab

@@ -14,12 +14,17 @@ needs:
     scenario: stream-offsets
     that: from_time == 4..6
 
-  - name: A reader that dies misses no event
+  - name: A reader that works in order and dies misses no event
     level: must
     scenario: worker-crash
     that: lost == 0
 
-  - name: A reader may finish events out of order
+  - name: No confirmed event is lost when a broker node is killed
+    level: must
+    scenario: leader-kill
+    that: lost == 0 && unfinished == 0 && confirmed_after
+
+  - name: A reader that finishes events out of order and dies misses none
     level: should
     scenario: stream-resume
     that: missed == []
@@ -28,3 +33,8 @@ needs:
     level: should
     scenario: sharding
     that: each_once && even
+
+  - name: In a split log, the events of one key stay in order
+    level: should
+    scenario: shard-key-order
+    that: busy_workers == 1 && in_order

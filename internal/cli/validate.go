@@ -92,12 +92,13 @@ func (a *app) validate(out io.Writer, names []string) error {
 		mistakes = append(mistakes, err)
 	}
 	if len(files[needsFile]) > 0 {
-		known, err := vocabularyOf(library, files[scenarioFile], texts)
+		known, err := a.vocabularyOf(library, files[scenarioFile], texts)
 		if err != nil {
 			return err
 		}
 		for _, path := range files[needsFile] {
-			mistakes = append(mistakes, decide.CheckNeeds(path, texts[path], known))
+			_, err := decide.CheckNeeds(path, texts[path], known)
+			mistakes = append(mistakes, err)
 		}
 	}
 	for _, path := range files[acceptFile] {
@@ -120,10 +121,10 @@ func (a *app) validate(out io.Writer, names []string) error {
 
 // vocabularyOf has the facts of the catalogue and of some scenario files. Of a file with a mistake it has
 // the id alone, so that the needs which name it are not blamed too.
-func vocabularyOf(library *scenario.Library, paths []string, texts map[string][]byte) (decide.Vocabulary, error) {
+func (a *app) vocabularyOf(library *scenario.Library, paths []string, texts map[string][]byte) (decide.Vocabulary, error) {
 	all, err := library.Select(scenario.Selection{All: true})
 	if err != nil {
-		return nil, err
+		return decide.Vocabulary{}, err
 	}
 	var faulty []string
 	for _, path := range paths {
@@ -132,9 +133,9 @@ func vocabularyOf(library *scenario.Library, paths []string, texts map[string][]
 			faulty = append(faulty, yamlfile.Parse(path, texts[path]).Root.Get("id").Text())
 		}
 	}
-	known := decide.NewVocabulary(&report.Report{}, all)
+	known := decide.NewVocabulary(&report.Report{}, all, a.brokers)
 	for _, id := range faulty {
-		known[id] = nil
+		known.Facts[id] = nil
 	}
 	return known, nil
 }

@@ -2,15 +2,10 @@ package decide
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/internal/diff"
-	"github.com/brokerlab/brokerlab/internal/expression"
-	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
 // Outcome is how a target stands to a need, or to all of them.
@@ -32,9 +27,13 @@ func bestFirst(a, b Outcome) int {
 type Decision struct {
 	Format int `json:"format"`
 	Needs
-	Run     *report.Run `json:"run,omitempty"`     // absent when the evidence is a baseline
-	NotRun  []string    `json:"not_run,omitempty"` // scenarios that the needs name and the report lacks
-	Targets []Option    `json:"targets"`           // by rank
+	Summary   string      `json:"summary"`           // the outcome in one paragraph
+	Run       *report.Run `json:"run,omitempty"`     // absent when the evidence is a baseline
+	NotRun    []string    `json:"not_run,omitempty"` // scenarios that the needs name and the report lacks
+	NotTested []Limit     `json:"not_tested"`
+	Targets   []Option    `json:"targets"` // by rank
+
+	report *report.Report
 }
 
 // Option is a target at a version.
@@ -42,10 +41,14 @@ type Option struct {
 	Target     string   `json:"target"`
 	Version    string   `json:"version"`
 	Outcome    Outcome  `json:"outcome"`
-	Rank       int      `json:"rank"` // by outcome, then by shoulds met; equals share a rank
+	Rank       int      `json:"rank"` // by outcome, then by shoulds met; equals share a rank. People see it only where the option fits
 	ShouldsMet int      `json:"shoulds_met"`
-	Recipes    []string `json:"recipes,omitempty"` // application code that the needs which it meets rest on
+	Recipes    []string `json:"recipes,omitempty"`      // application code that the needs which it meets rest on
+	RuledOutBy []string `json:"ruled_out_by,omitempty"` // the musts that it fails
 	Needs      []Ruling `json:"needs"`
+
+	target report.Target
+	cells  map[string]*report.Result // by scenario; only those that the needs name
 }
 
 // Ruling is how an option stands to a need.
@@ -54,67 +57,58 @@ type Ruling struct {
 	Level    Level      `json:"level"`
 	Outcome  Outcome    `json:"outcome"`
 	Evidence []Evidence `json:"evidence"` // for each condition; the first decided
-}
 
-// Evidence is what a cell says about a condition, and what that rests on.
-type Evidence struct {
-	Scenario   string                 `json:"scenario"`
-	That       string                 `json:"that"`
-	Outcome    Outcome                `json:"outcome"`
-	Why        string                 `json:"why"`
-	Facts      map[string]facts.Value `json:"facts,omitempty"` // those that the condition reads
-	Link       string                 `json:"link,omitempty"`
-	Unexpected bool                   `json:"unexpected,omitempty"`
-	Emulated   bool                   `json:"emulated"`
-	Recipes    []string               `json:"recipes,omitempty"`
-	Calls      []facts.Call           `json:"calls,omitempty"`
-	Settings   map[string]string      `json:"settings,omitempty"` // of the server, where they are not the default
-	Notes      []string               `json:"notes,omitempty"`
+	Number int `json:"-"` // the need's place in its file, from 1
 }
 
 // Judge sets each target and version of a report against the needs. page is the URL of the report's
 // page as seen from the record, or empty for no links.
 func Judge(needs *Needs, r *report.Report, page string) *Decision {
-	d := &Decision{Format: format, Needs: *needs, Run: r.Run, NotRun: notRun(needs, r), Targets: []Option{}}
-	type column struct{ target, version string }
-	columns := map[column]map[string]*report.Result{}
-	for i, cell := range r.Results {
-		key := column{cell.Target, cell.Version}
-		if columns[key] == nil {
-			columns[key] = map[string]*report.Result{}
+	d := &Decision{Format: format, Needs: *needs, Run: r.Run, Targets: optionsOf(r, needs.Scenarios()), report: r}
+	for i := range d.Targets {
+		option := &d.Targets[i]
+		for place, need := range needs.List {
+			evidence := need.evidenceOn(*option, r, page)
+			option.add(Ruling{Name: need.Name, Level: need.Level, Outcome: evidence[0].Outcome, Evidence: evidence, Number: place + 1})
 		}
-		columns[key][cell.Scenario] = &r.Results[i]
 	}
-	for key, cells := range columns {
-		option := Option{Target: key.target, Version: key.version, Outcome: Fits}
-		for _, need := range needs.List {
-			option.add(need.judge(r, cells, page))
-		}
-		d.Targets = append(d.Targets, option)
-	}
+	d.rank()
+	d.NotRun = slices.Sorted(slices.Values(keep(needs.Scenarios(), func(id string) bool {
+		return !slices.ContainsFunc(d.Targets, func(o Option) bool { return o.cells[id] != nil })
+	})))
+	d.Summary, d.NotTested = d.summary(), d.limits()
+	return d
+}
 
+// optionsOf lists the report's targets and versions. It leaves out a version that only other scenarios ran on,
+// such as the one that a rolling upgrade begins with, unless the target would then be missing altogether.
+func optionsOf(r *report.Report, scenarios []string) []Option {
+	options, tested := []Option{}, map[string]bool{}
+	for i, cell := range r.Results {
+		place := slices.IndexFunc(options, func(o Option) bool { return o.Target == cell.Target && o.Version == cell.Version })
+		if place < 0 {
+			option := Option{Target: cell.Target, Version: cell.Version, Outcome: Fits, cells: map[string]*report.Result{}}
+			if listed := slices.IndexFunc(r.Targets, func(t report.Target) bool { return t.Name == cell.Target }); listed >= 0 {
+				option.target = r.Targets[listed]
+			}
+			place, options = len(options), append(options, option)
+		}
+		if slices.Contains(scenarios, cell.Scenario) {
+			options[place].cells[cell.Scenario], tested[cell.Target] = &r.Results[i], true
+		}
+	}
+	return keep(options, func(o Option) bool { return len(o.cells) > 0 || !tested[o.Target] })
+}
+
+func (d *Decision) rank() {
 	merit := func(a, b Option) int { return cmp.Or(bestFirst(a.Outcome, b.Outcome), b.ShouldsMet-a.ShouldsMet) }
-	targetOrder := r.TargetOrder()
+	targetOrder := d.report.TargetOrder()
 	slices.SortFunc(d.Targets, func(a, b Option) int {
 		return cmp.Or(merit(a, b), targetOrder(a.Target, b.Target), report.CompareVersions(a.Version, b.Version))
 	})
 	for i := range d.Targets {
 		d.Targets[i].Rank = 1 + slices.IndexFunc(d.Targets, func(o Option) bool { return merit(o, d.Targets[i]) == 0 })
 	}
-	return d
-}
-
-func notRun(needs *Needs, r *report.Report) []string {
-	absent := map[string]bool{}
-	for _, need := range needs.List {
-		for _, condition := range need.AnyOf {
-			absent[condition.Scenario] = true
-		}
-	}
-	for _, cell := range r.Results {
-		delete(absent, cell.Scenario)
-	}
-	return slices.Sorted(maps.Keys(absent))
 }
 
 func (o *Option) add(ruling Ruling) {
@@ -122,86 +116,47 @@ func (o *Option) add(ruling Ruling) {
 	if ruling.Level == Must && bestFirst(ruling.Outcome, o.Outcome) > 0 {
 		o.Outcome = ruling.Outcome
 	}
-	if ruling.Outcome != Fits {
-		return
-	}
-	if ruling.Level == Should {
+	switch {
+	case ruling.Level == Must && ruling.Outcome == Fails:
+		o.RuledOutBy = append(o.RuledOutBy, ruling.Name)
+	case ruling.Level == Should && ruling.Outcome == Fits:
 		o.ShouldsMet++
 	}
-	for _, recipe := range ruling.Evidence[0].Recipes {
-		if !slices.Contains(o.Recipes, recipe) {
-			o.Recipes = append(o.Recipes, recipe)
-		}
-	}
+	o.Recipes = including(o.Recipes, ruling.Code()...)
 }
 
-func (n Need) judge(r *report.Report, cells map[string]*report.Result, page string) Ruling {
-	ruling := Ruling{Name: n.Name, Level: n.Level}
-	for _, condition := range n.AnyOf {
-		evidence := Evidence{Scenario: condition.Scenario, That: condition.That, Outcome: Unknown, Why: "it was not run on this target and version"}
-		if cell := cells[condition.Scenario]; cell != nil {
-			evidence.weigh(condition, *cell)
-			evidence.cite(r, cell, page)
-		}
-		ruling.Evidence = append(ruling.Evidence, evidence)
-	}
-	// Of two ways to meet a need, the one without application code comes first.
-	slices.SortStableFunc(ruling.Evidence, func(a, b Evidence) int {
-		return cmp.Or(bestFirst(a.Outcome, b.Outcome), len(a.Recipes)-len(b.Recipes))
-	})
-	ruling.Outcome = ruling.Evidence[0].Outcome
-	return ruling
+// Name is what the record calls the option.
+func (o Option) Name() string { return strings.TrimSpace(o.Target + " " + o.Version) }
+
+// With returns the options that have an outcome.
+func (d *Decision) With(outcome Outcome) []Option {
+	return keep(d.Targets, func(o Option) bool { return o.Outcome == outcome })
 }
 
-func (e *Evidence) weigh(condition Condition, cell report.Result) {
-	switch {
-	case cell.Emulated && !condition.Emulated:
-		e.Outcome, e.Why = Fails, "it takes application code, which this need does not allow"
-	case !diff.Told(cell):
-		e.Outcome, e.Why = Unknown, diff.Standing(cell)
-	case cell.Status != facts.Observed:
-		e.Outcome, e.Why = Fails, diff.Standing(cell)
-	default:
-		e.evaluate(condition.expr, cell)
+// Deciding returns the evidence that the outcome rests on: one condition meets a need, but all must fail to miss it.
+func (r Ruling) Deciding() []Evidence {
+	if r.Outcome == Fits {
+		return r.Evidence[:1]
 	}
+	return r.Evidence
 }
 
-func (e *Evidence) evaluate(expr *expression.Expr, cell report.Result) {
-	var values []string
-	e.Facts = map[string]facts.Value{}
-	for _, name := range expr.Reads {
-		e.Facts[name] = cell.Facts[name]
-		values = append(values, name+" is "+facts.Format(cell.Facts[name]))
+// Code returns the application code that it takes to meet the need. A need that is not met takes none,
+// whatever its scenario ran.
+func (r Ruling) Code() []string {
+	if r.Outcome != Fits {
+		return nil
 	}
-	e.Why = cmp.Or(strings.Join(values, ", "), "the scenario ran")
-	switch holds := expr.Judge(cell.Facts, cell.Target, cell.Version); {
-	case holds == nil:
-		e.Outcome, e.Why = Unknown, "the condition cannot be worked out: "+e.Why
-	case *holds:
-		e.Outcome = Fits
-	default:
-		e.Outcome = Fails
-	}
+	return r.Evidence[0].Recipes
 }
 
-// cite adds what the cell rests on.
-func (e *Evidence) cite(r *report.Report, cell *report.Result, page string) {
-	if page != "" {
-		e.Link = page + "#" + cell.Anchor()
+// TeamsWord reports whether the needs file, and not what a broker did, settled the outcome.
+func (r Ruling) TeamsWord() bool { return r.Evidence[0].TeamsWord }
+
+// Untested lists what the deciding evidence might be taken to cover, and does not.
+func (r Ruling) Untested() (untested []string) {
+	for _, evidence := range r.Deciding() {
+		untested = including(untested, evidence.Untested...)
 	}
-	e.Unexpected, e.Emulated, e.Recipes = cell.Verdict == scenario.Unexpected, cell.Emulated, cell.Recipes
-	if cell.Emulated && len(cell.Recipes) == 0 {
-		e.Recipes = []string{"the recipe that " + cell.Scenario + " ran"} // a baseline does not keep its name
-	}
-	if cell.Evidence != nil {
-		e.Calls, e.Notes = cell.Evidence.Calls, cell.Evidence.Notes
-	}
-	e.Settings = map[string]string{}
-	for _, server := range r.Servers {
-		its := func(t report.Target) bool { return t.Name == cell.Target && t.Broker == server.Broker }
-		if server.Version == cell.Version && server.Launcher == cell.Launcher && slices.ContainsFunc(r.Targets, its) {
-			maps.Copy(e.Settings, server.Settings)
-		}
-	}
-	maps.Copy(e.Settings, cell.Settings)
+	return untested
 }

@@ -4,24 +4,34 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
-// NewVocabulary gathers the scenarios and facts that a report or the catalogue knows. A fact that only
-// the catalogue has is null in the report, and leaves a need unknown.
-func NewVocabulary(r *report.Report, catalogue []*scenario.Scenario) Vocabulary {
-	known := Vocabulary{}
-	for _, s := range catalogue {
-		known[s.ID] = factsOf(s)
+// Vocabulary is what a needs file may name.
+type Vocabulary struct {
+	Facts   map[string][]string // by scenario; nil for one of which only the id is known
+	Targets []string            // of targets and of brokers
+}
+
+// NewVocabulary gathers what a report, some scenarios or the program's brokers know. A fact that only
+// the scenario has is null in the report, and leaves a need unknown. Of two scenarios with one id, the later counts.
+func NewVocabulary(r *report.Report, scenarios []*scenario.Scenario, brokers []drivers.Broker) Vocabulary {
+	known := Vocabulary{Facts: map[string][]string{}, Targets: scenario.TargetNames(brokers)}
+	for _, s := range scenarios {
+		known.Facts[s.ID] = factsOf(s)
+	}
+	for _, target := range r.Targets {
+		known.Targets = including(known.Targets, target.Name, target.Broker)
 	}
 	for _, cell := range r.Results {
-		names := known[cell.Scenario]
+		names := known.Facts[cell.Scenario]
 		if cell.Status == facts.Observed { // another may have stopped before it had them all
 			names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(cell.Facts)))))
 		}
-		known[cell.Scenario] = names
+		known.Facts[cell.Scenario], known.Targets = names, including(known.Targets, cell.Target)
 	}
 	return known
 }

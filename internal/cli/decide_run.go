@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/brokerlab/brokerlab/internal/decide"
+	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// shareRunFlags takes compare's own flags, so that they mean the same in both commands.
+func (d *deliberation) shareRunFlags() {
+	d.runFlags = []string{"launcher", "target", "repeat"}
+	for _, broker := range d.brokers {
+		d.runFlags = append(d.runFlags, broker.Name)
+	}
+	d.comparison.launch.set.VisitAll(func(flag *pflag.Flag) { d.runFlags = append(d.runFlags, flag.Name) })
+	for _, name := range d.runFlags {
+		d.cmd.Flags().AddFlag(d.comparison.cmd.Flags().Lookup(name))
+	}
+}
+
+// scenariosWith returns the catalogue, and after it the scenarios in the user's files and folders.
+// A folder may hold needs files and accept files too.
+func (d *deliberation) scenariosWith(names []string) ([]*scenario.Scenario, error) {
+	library, err := scenario.NewLibrary(d.brokers)
+	if err != nil {
+		return nil, err
+	}
+	catalogue, err := library.Select(scenario.Selection{All: true})
+	if err != nil {
+		return nil, err
+	}
+	_, paths, err := library.Expand(names)
+	if err != nil {
+		return nil, err
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		text, err := yamlfile.ReadFile(path)
+		return err == nil && kindOf(yamlfile.Parse(path, text).Root) != scenarioFile // Select tells of a file that cannot be read
+	})
+	if len(paths) == 0 {
+		return catalogue, nil
+	}
+	own, err := library.Select(scenario.Selection{Names: paths})
+	return append(catalogue, own...), err
+}
+
+// namesToRun returns what compare must be given to run the scenarios with these ids. A user's scenario
+// takes the place of the catalogue's that has its id.
+func namesToRun(ids []string, scenarios []*scenario.Scenario) (names []string) {
+	nameOf := map[string]string{}
+	for _, s := range scenarios {
+		nameOf[s.ID] = cmp.Or(s.Path, s.ID)
+	}
+	for _, id := range ids {
+		if !slices.Contains(names, nameOf[id]) {
+			names = append(names, nameOf[id])
+		}
+	}
+	return names
+}
+
+func (d *deliberation) runAndJudge(needs *decide.Needs, scenarios []*scenario.Scenario) error {
+	c := d.comparison
+	c.selection.Names, c.out = namesToRun(needs.Scenarios(), scenarios), d.out
+	if len(c.selection.Names) == 0 {
+		return errors.New("the needs name no scenario, so there is nothing to run; add one, or take the options from --report FILE")
+	}
+	if d.out != "" { // before the run, which would replace the report that the decision cites
+		if err := decide.CheckFolder(d.out); err != nil {
+			return err
+		}
+	}
+	c.cmd.SetOut(io.Discard) // the record's summary takes the place of compare's table
+	c.cmd.SetErr(d.cmd.ErrOrStderr())
+	r, err := c.run(d.cmd.Context())
+	// A cell that differs from its expectation is evidence like any other, and the record marks it.
+	if exit, isExit := errors.AsType[exitError](err); err != nil && (!isExit || exit.cause != nil) {
+		return err
+	}
+	if err := d.judge(needs, r, d.out); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(r.Results, func(cell report.Result) bool { return gaveUp(cell.Status) }) {
+		return exitError{exitCannotSay, errors.New("the lab could not tell in some cells, so the conditions on them are unknown")}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package decide
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/report"
+)
+
+// exhibit is the raw evidence from one scenario.
+type exhibit struct {
+	report.Scenario
+	Conditions []numberedCondition
+	Cells      []exhibitCell
+}
+
+type numberedCondition struct {
+	Condition
+	Number int // of its need
+}
+
+// exhibitCell is the raw evidence from one scenario on one option.
+type exhibitCell struct {
+	Option  Option
+	Anchor  string
+	Link    string
+	Result  *report.Result
+	Seen    string   // the facts that the conditions read, or how the cell ended
+	Calls   []string // and the server's settings
+	Notes   []string
+	History []string
+}
+
+func (d *Decision) appendix() (exhibits []exhibit) {
+	for _, id := range d.Scenarios() {
+		x := exhibit{Scenario: d.scenario(id)}
+		for i, need := range d.List {
+			for _, condition := range need.AnyOf {
+				if condition.Scenario == id {
+					x.Conditions = append(x.Conditions, numberedCondition{condition, i + 1})
+				}
+			}
+		}
+		for _, option := range d.Targets {
+			if option.cells[id] != nil {
+				x.Cells = append(x.Cells, newExhibitCell(option, id))
+			}
+		}
+		exhibits = append(exhibits, x)
+	}
+	return exhibits
+}
+
+func newExhibitCell(option Option, id string) exhibitCell {
+	var cited Evidence // all that cite the cell have the same calls, but each reads its own facts
+	read := map[string]facts.Value{}
+	for _, ruling := range option.Needs {
+		for _, evidence := range keep(ruling.Evidence, func(e Evidence) bool { return e.Scenario == id }) {
+			cited = evidence
+			maps.Copy(read, evidence.Facts)
+		}
+	}
+	c := exhibitCell{Option: option, Anchor: cited.Anchor(), Link: cited.Link, Result: cited.cell, Seen: valuesOf(read), Notes: cited.Notes}
+	if c.Seen == "" {
+		c.Seen = cited.Why
+	}
+	for _, call := range cited.Calls {
+		c.Calls = append(c.Calls, strings.TrimSpace(call.Name+" "+call.Arguments))
+	}
+	if raw := cited.cell.Evidence; raw != nil {
+		if raw.CallsLeftOut > 0 {
+			c.Calls = append(c.Calls, "… and "+count(raw.CallsLeftOut, "more call"))
+		}
+		c.History = historyLines(raw.History)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cited.Settings)) {
+		c.Calls = append(c.Calls, "server: "+name+" = "+cited.Settings[name])
+	}
+	return c
+}
+
+func historyLines(history []report.Line) (lines []string) {
+	for _, line := range history {
+		if line.LeftOut > 0 {
+			lines = append(lines, fmt.Sprintf("%10s  %s left out", "…", count(line.LeftOut, "event")))
+		}
+		lines = append(lines, fmt.Sprintf("%8.3f s  %s", line.At/1000, line.Text))
+	}
+	return lines
+}
+
+// Facts lists all that the cell observed, not only what a condition reads.
+func (c exhibitCell) Facts() string { return valuesOf(c.Result.Facts) }
+
+// Figures lists what the cell measured. No condition can read them.
+func (c exhibitCell) Figures() string { return valuesOf(c.Result.Figures) }

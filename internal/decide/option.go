@@ -1,0 +1,57 @@
+package decide
+
+import "fmt"
+
+// About says what the option is, for a reader who does not know its name.
+func (o Option) About() string {
+	if o.target.Title == "" || o.target.Summary == "" {
+		return o.target.Title
+	}
+	return o.target.Title + ", with " + o.target.Summary
+}
+
+// Standing ranks an option only if it fits.
+func (o Option) Standing() string {
+	switch o.Outcome {
+	case Fails:
+		return "ruled out"
+	case Unknown:
+		return "undecided"
+	}
+	return fmt.Sprint("fits, rank ", o.Rank)
+}
+
+// Shortfalls returns the rulings that keep the option from fitting: the musts that it fails, or else those
+// that are unknown. For one that fits, they are the shoulds that it does not meet.
+func (o Option) Shortfalls() []Ruling {
+	return keep(o.Needs, func(r Ruling) bool {
+		if o.Outcome == Fits {
+			return r.Outcome != Fits
+		}
+		return r.Level == Must && r.Outcome == o.Outcome
+	})
+}
+
+// WithCode returns the needs that the option meets only with application code.
+func (o Option) WithCode() []Ruling {
+	return keep(o.Needs, func(r Ruling) bool { return len(r.Code()) > 0 })
+}
+
+// OnTrust returns the needs that the option meets only by the team's word.
+func (o Option) OnTrust() []Ruling {
+	return keep(o.Needs, func(r Ruling) bool { return r.Outcome == Fits && r.TeamsWord() })
+}
+
+// Marks are the few words that qualify the outcome in a table.
+func (r Ruling) Marks() (marks []string) {
+	if len(r.Code()) > 0 {
+		marks = append(marks, "with application code")
+	}
+	if r.TeamsWord() {
+		marks = append(marks, "the team's word")
+	}
+	if r.Evidence[0].Unexpected {
+		marks = append(marks, "unexpected")
+	}
+	return marks
+}

@@ -1,0 +1,147 @@
+package decide
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/expression"
+	"github.com/brokerlab/brokerlab/internal/suggest"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
+)
+
+// ParseNeeds reads the text of a needs file that a report is to answer. The error lists every mistake in it.
+func ParseNeeds(path string, data []byte, known Vocabulary) (*Needs, error) {
+	return needsReader{known: known}.parse(path, data)
+}
+
+// CheckNeeds is [ParseNeeds] with no report at hand. A scenario that is not known is then a mistake too:
+// it can be neither checked nor run.
+func CheckNeeds(path string, data []byte, known Vocabulary) (*Needs, error) {
+	return needsReader{known: known, complete: true}.parse(path, data)
+}
+
+type needsReader struct {
+	known    Vocabulary
+	complete bool // there are no scenarios but the known ones
+}
+
+func (r needsReader) parse(path string, data []byte) (*Needs, error) {
+	file := yamlfile.Parse(path, data)
+	root := file.Root
+	if !root.Format(format) {
+		return nil, file.Err()
+	}
+	root.Keys("format", "title", "context", "needs")
+	needs := &Needs{Title: root.Need("title").Prose(), Context: root.Get("context").Prose()}
+	lines := map[string]int{}
+	for _, node := range atLeastOne(root.Need("needs")) {
+		need := r.readNeed(node)
+		if line, taken := lines[need.Name]; taken && need.Name != "" {
+			node.Get("name").Errorf("the need on line %d has this name too; give each its own", line)
+		}
+		lines[need.Name] = node.Line()
+		needs.List = append(needs.List, need)
+	}
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	return needs, nil
+}
+
+func atLeastOne(list *yamlfile.Node) []*yamlfile.Node {
+	items := list.List()
+	if list != nil && len(items) == 0 {
+		list.Errorf("%s is empty; list at least one", list.Name())
+	}
+	return items
+}
+
+func (r needsReader) readNeed(node *yamlfile.Node) Need {
+	node.Keys("name", "level", "scenario", "that", "any_of", "emulated", "unsupported", "rulings")
+	need := Need{Name: node.Need("name").Prose(), Level: Level(node.Need("level").OneOf(string(Must), string(Should))), AnyOf: []Condition{}}
+	defaults := Condition{Emulated: true, Unsupported: Fails}
+	switch anyOf, rulings := node.Get("any_of"), node.Get("rulings"); {
+	case rulings != nil:
+		refuseBeside(node, "rulings; a need is either tested or ruled on by the team", "scenario", "that", "any_of", "emulated", "unsupported")
+		need.Rulings = r.readRulings(rulings)
+	case anyOf != nil:
+		refuseBeside(node, "any_of; move it into the list", "scenario", "that")
+		defaults = withPolicies(node, defaults)
+		for _, item := range atLeastOne(anyOf) {
+			item.Keys("scenario", "that", "emulated", "unsupported")
+			need.AnyOf = append(need.AnyOf, r.readCondition(item, defaults))
+		}
+	default:
+		need.AnyOf = append(need.AnyOf, r.readCondition(node, defaults))
+	}
+	return need
+}
+
+func refuseBeside(node *yamlfile.Node, other string, keys ...string) {
+	for _, key := range keys {
+		if beside := node.Get(key); beside != nil {
+			beside.Key.Errorf("%s cannot stand beside %s", key, other)
+		}
+	}
+}
+
+// withPolicies reads the keys that an entry of any_of inherits from its need.
+func withPolicies(node *yamlfile.Node, condition Condition) Condition {
+	if emulated := node.Get("emulated"); emulated != nil {
+		condition.Emulated = emulated.Bool()
+	}
+	condition.Unsupported = cmp.Or(readOutcome(node.Get("unsupported")), condition.Unsupported)
+	return condition
+}
+
+func readOutcome(node *yamlfile.Node) Outcome {
+	return Outcome(node.OneOf(string(Fits), string(Fails), string(Unknown)))
+}
+
+func (r needsReader) readCondition(node *yamlfile.Node, defaults Condition) Condition {
+	id, that := node.Need("scenario"), node.Need("that")
+	condition := withPolicies(node, defaults)
+	condition.Scenario, condition.That = id.Text(), that.Text()
+	names, known := r.known.Facts[condition.Scenario]
+	if !known && id != nil && !id.Failed() {
+		r.unknownScenario(id)
+	}
+	if that == nil || that.Failed() {
+		return condition
+	}
+	if names == nil {
+		names = possibleFacts(condition.That)
+	}
+	var err error
+	condition.expr, err = expression.Compile(condition.That, expression.Scope{Place: expression.OverFacts, Facts: names})
+	if mistake, ok := errors.AsType[*expression.CompileError](err); ok {
+		that.ErrorAtf(mistake.Offset, "%s%s", mistake.Message, that.CommentHint())
+	} else if err != nil {
+		that.Errorf("%v", err)
+	}
+	return condition
+}
+
+func (r needsReader) unknownScenario(id *yamlfile.Node) {
+	ids := slices.Sorted(maps.Keys(r.known.Facts))
+	rows := keep(ids, func(row string) bool { return strings.HasPrefix(row, id.Text()+"--") })
+	switch hint := suggest.Hint(id.Text(), ids); {
+	case r.complete && len(rows) > 0:
+		id.Errorf("%q has a matrix; name one of its rows, such as %q", id.Text(), rows[0])
+	case r.complete:
+		id.Errorf("no scenario %q in the catalogue or the files named%s", id.Text(), cmp.Or(hint, "; if it is your own, name its file too"))
+	case hint != "": // a name that is like no other may be the team's own scenario, not run yet, which leaves the need unknown
+		id.Errorf("no scenario %q in the report or the catalogue%s", id.Text(), hint)
+	}
+}
+
+var word = regexp.MustCompile(`[\pL\pN_]+`)
+
+// possibleFacts takes each word of an expression for a fact, so that its syntax can be checked all the same.
+func possibleFacts(source string) []string {
+	return keep(word.FindAllString(source, -1), func(name string) bool { return expression.CheckName(name) == nil })
+}
