@@ -4,6 +4,11 @@ context: >
   Workers render reports, which take from seconds to many minutes. Making one twice wastes a machine for that
   long. A job often fails because a service that it calls is down, and then succeeds a little later.
 needs:
+  - name: Workers share the jobs, and each job goes to one of them
+    level: must
+    scenario: queue-group-split
+    that: each_once
+
   - name: A job is not given to a second worker while the first is still at it
     level: must
     scenario: long-job-keep-alive
@@ -16,10 +21,10 @@ needs:
     scenario: worker-crash
     that: lost == 0
 
-  - name: A job does not wait behind a busy worker while another is free
+  - name: A busy worker holds only its own job, and the rest go to a free one
     level: must
     scenario: slow-member-prefetch
-    that: waiting in [0, 1]
+    that: waiting == 1
 
   - name: A failed job is tried again after a growing delay
     level: must

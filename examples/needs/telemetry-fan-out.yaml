@@ -2,9 +2,9 @@ format: 1
 title: A broker for telemetry
 context: >
   Devices send readings all day to dashboards, alerting and an archive. A lost reading is soon replaced by
-  the next, but each of these readers needs the whole feed.
+  the next, but each of these readers needs the whole feed, and the archive should have no gaps.
 needs:
-  - name: Each service gets every reading
+  - name: Each connected service gets its own copy of the readings
     level: must
     scenario: fan-out
     that: first == 1..5 && second == 1..5
@@ -19,7 +19,17 @@ needs:
     scenario: slow-consumer
     that: lost == 0
 
-  - name: The replicas of one service share its readings
+  - name: Readings wait for a service that is not connected yet
+    level: should
+    scenario: late-subscriber-queue
+    that: got == 1..3
+
+  - name: A new dashboard can fill itself from past readings
+    level: should
+    scenario: stream-replay
+    that: first_replay == 1..5
+
+  - name: The replicas of one service share its readings, from one queue or by shards
     level: should
     any_of:
       - {scenario: queue-group-split, that: each_once}

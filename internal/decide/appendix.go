@@ -36,7 +36,7 @@ type exhibitCell struct {
 
 func (d *Decision) appendix() (exhibits []exhibit) {
 	for _, id := range d.Scenarios() {
-		x := exhibit{Scenario: d.scenario(id)}
+		x := exhibit{Scenario: scenarioIn(d.report, id)}
 		for i, need := range d.List {
 			for _, condition := range need.AnyOf {
 				if condition.Scenario == id {

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,11 +18,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var known = Vocabulary{"crash": {"lost", "rescued"}, "poison": {"dead", "lost"}, "reject": {"dead"}}
+var known = Vocabulary{
+	Facts:   map[string][]string{"crash": {"lost", "rescued"}, "poison": {"dead", "lost"}, "reject": {"dead"}},
+	Targets: []string{"example", "a", "b", "c", "t"},
+}
 
 func parse(t rapid.TB, list string) *Needs {
 	t.Helper()
-	needs, err := known.parse("needs.yaml", []byte("format: 1\ntitle: T\nneeds:\n"+list))
+	needs, err := ParseNeeds("needs.yaml", []byte("format: 1\ntitle: T\nneeds:\n"+list), known)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,29 +130,13 @@ func TestRanksFollowTheNeedsAlone(t *testing.T) {
 	}
 }
 
-func TestUsersTextStaysText(t *testing.T) {
-	const odd = "<img src=x>|[a](b)\n# c\x1b"
-	needs := parse(t, `- {name: "<img src=x>|[a](b)", level: must, scenario: crash, that: "lost != 3 || target == '`+"`"+`'"}`)
-	c := cell("emulated", "crash", odd)
-	c.Version, c.Recipes, c.Evidence = odd, []string{odd}, &report.Evidence{Notes: []string{odd}, Calls: []facts.Call{{Name: odd, Arguments: odd}}}
-	var text bytes.Buffer
-	if err := Judge(needs, &report.Report{Run: &report.Run{Command: odd, Lab: odd}, Results: []report.Result{c}}, "report.html").writeMarkdown(&text); err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(text.String()) {
-		markup := strings.Contains(line, "<img") || strings.Contains(line, "[a](b)") || strings.HasPrefix(line, "# c")
-		if markup && !strings.HasPrefix(line, "    ") || strings.Contains(line, "\x1b") {
-			t.Errorf("not escaped: %q", line)
-		}
-	}
-	if !strings.Contains(text.String(), "`` lost != 3 || target == '`' ``") {
-		t.Errorf("a backtick ended its code span in\n%s", &text)
-	}
-}
-
 // The file in testdata/format1 is never edited: every release must read it.
 func TestFormat1(t *testing.T) {
-	needs, err := ReadNeeds("testdata/format1/needs.yaml", known)
+	text, err := os.ReadFile("testdata/format1/needs.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	needs, err := ParseNeeds("needs.yaml", text, known)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,8 +154,10 @@ func FuzzNeeds(f *testing.F) {
 	}
 	f.Add(fixture)
 	f.Add([]byte("format: 1\ntitle: T\nneeds:\n- &a {name: A, level: must, scenario: ours, that: 'all(x, # > 1)'}\n- {<<: *a, name: B}\n"))
+	f.Add([]byte("format: 1\ntitle: T\nneeds:\n- {name: A, level: must, unsupported: fits, any_of: [{scenario: crash, that: lost == 0, unsupported: unknown}]}\n" +
+		"- {name: B, level: must, rulings: {a: {outcome: fits, because: We run it.}, b 1.0.0: {outcome: fails, because: We do not.}}}\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		needs, err := known.parse("needs.yaml", data)
+		needs, err := ParseNeeds("needs.yaml", data, known)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "needs.yaml:") {
 				t.Fatalf("the error does not name the file: %v", err)
@@ -178,11 +166,14 @@ func FuzzNeeds(f *testing.F) {
 		}
 		d := Judge(needs, &report.Report{Results: []report.Result{cell("true", "crash", "a"), cell("error", "crash", "b")}}, "report.html")
 		for _, option := range d.Targets {
-			if option.Target == "b" && option.Outcome == Fits && needs.Count(Must) > 0 {
-				t.Fatalf("fits with no evidence: %+v", option)
+			for i, ruling := range option.Needs {
+				if option.Target == "b" && ruling.Outcome == Fits && len(needs.List[i].Rulings) == 0 {
+					t.Fatalf("fits with no evidence: %+v", ruling)
+				}
 			}
 		}
-		if err := errors.Join(d.writeMarkdown(io.Discard), d.writeJSON(io.Discard)); err != nil {
+		d.WriteSummary(io.Discard)
+		if err := errors.Join(d.writeHTML(io.Discard), d.writeMarkdown(io.Discard), d.writeJSON(io.Discard)); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/expression"
@@ -20,7 +19,8 @@ type Evidence struct {
 	That       string                 `json:"that"`
 	Outcome    Outcome                `json:"outcome"`
 	Why        string                 `json:"why"`
-	Answer     string                 `json:"answer"`               // to the scenario's question, in words
+	Question   string                 `json:"question,omitempty"`
+	Answer     string                 `json:"answer"`               // in the scenario's words
 	Because    []string               `json:"because,omitempty"`    // the scenario's reasons for that answer
 	Caveats    []string               `json:"caveats,omitempty"`    // what a reader must know beside the answer, in sentences
 	Untested   []string               `json:"untested,omitempty"`   // what the answer might be taken to cover, and does not
@@ -49,6 +49,7 @@ func (n Need) evidenceOn(o Option, r *report.Report, page string) []Evidence {
 			Why: "it was not run on this target and version", Answer: "The scenario was not run on this option",
 		}
 		if evidence.cell != nil {
+			evidence.Question = scenarioIn(r, condition.Scenario).Question
 			evidence.weigh(condition)
 			evidence.quote()
 			evidence.cite(r, page)
@@ -152,14 +153,10 @@ func (e *Evidence) cite(r *report.Report, page string) {
 	maps.Copy(e.Settings, cell.Settings)
 }
 
-// Words is the answer and its reasons, as sentences.
-func (e Evidence) Words() string { return strings.TrimSpace(sentence(e.Answer) + " " + e.Reason()) }
-
-// Reason is the scenario's reasons, as sentences.
-func (e Evidence) Reason() string {
-	var reasons []string
-	for _, reason := range e.Because {
-		reasons = append(reasons, sentence(reason))
+// scenarioIn returns what a report says of a scenario, which may be no more than its id.
+func scenarioIn(r *report.Report, id string) report.Scenario {
+	if i := slices.IndexFunc(r.Scenarios, func(s report.Scenario) bool { return s.ID == id }); i >= 0 {
+		return r.Scenarios[i]
 	}
-	return strings.Join(reasons, " ")
+	return report.Scenario{ID: id}
 }

@@ -77,7 +77,7 @@ func (d *Decision) singleNode() string {
 	tested := func(r Ruling) bool { return slices.ContainsFunc(r.Evidence, Evidence.told) }
 	others := d.needsWhere(func(r Ruling) bool {
 		return slices.ContainsFunc(r.Evidence, func(e Evidence) bool {
-			return e.told() && (e.cell.Launcher == launch.Attach || !startsOneNode(d.scenario(e.Scenario)))
+			return e.told() && (e.cell.Launcher == launch.Attach || !startsOneNode(scenarioIn(d.report, e.Scenario)))
 		})
 	})
 	switch single := keep(d.needsWhere(tested), func(number int) bool { return !slices.Contains(others, number) }); {
@@ -104,12 +104,4 @@ func (d *Decision) repeats() string {
 		return ""
 	}
 	return "Each scenario ran once on each option, so behaviour that is rare may not have shown."
-}
-
-// scenario returns what the report says of a scenario, which may be no more than its id.
-func (d *Decision) scenario(id string) report.Scenario {
-	if i := slices.IndexFunc(d.report.Scenarios, func(s report.Scenario) bool { return s.ID == id }); i >= 0 {
-		return d.report.Scenarios[i]
-	}
-	return report.Scenario{ID: id}
 }

@@ -1,6 +1,9 @@
 package decide
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // About says what the option is, for a reader who does not know its name.
 func (o Option) About() string {
@@ -54,4 +57,25 @@ func (r Ruling) Marks() (marks []string) {
 		marks = append(marks, "unexpected")
 	}
 	return marks
+}
+
+// Asked is the question less the sentences that set its scene. An answer needs it, as it may be a bare "Yes".
+func (e Evidence) Asked() string {
+	scene, _, _ := strings.Cut(e.Question, "?")
+	if end := strings.LastIndex(scene, ". "); end >= 0 {
+		return e.Question[end+len(". "):]
+	}
+	return e.Question
+}
+
+// Words is the answer and its reasons, as sentences.
+func (e Evidence) Words() string { return strings.TrimSpace(sentence(e.Answer) + " " + e.Reason()) }
+
+// Reason is the scenario's reasons, as sentences.
+func (e Evidence) Reason() string {
+	var reasons []string
+	for _, reason := range e.Because {
+		reasons = append(reasons, sentence(reason))
+	}
+	return strings.Join(reasons, " ")
 }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -72,7 +71,7 @@ func (d *Decision) section(place int) section {
 		for _, evidence := range ruling.Deciding() {
 			i := slices.IndexFunc(s.Tests, func(t test) bool { return t.Scenario.ID == evidence.Scenario })
 			if i < 0 {
-				i, s.Tests = len(s.Tests), append(s.Tests, test{Scenario: d.scenario(evidence.Scenario)})
+				i, s.Tests = len(s.Tests), append(s.Tests, test{Scenario: scenarioIn(d.report, evidence.Scenario)})
 			}
 			s.Tests[i].add(finding{Evidence: evidence, Code: ruling.Code()}, citation{option.Name(), evidence.Anchor(), evidence.Link})
 		}
@@ -103,6 +102,3 @@ func (e Evidence) Anchor() string {
 	}
 	return e.cell.Anchor()
 }
-
-// ScenarioTitle falls back on the id, which is all that a baseline has.
-func (r record) ScenarioTitle(id string) string { return cmp.Or(r.scenario(id).Title, id) }

@@ -14,14 +14,20 @@ func (d *Decision) summary() string {
 	fitting, undecided, ruledOut := d.With(Fits), d.With(Unknown), d.With(Fails)
 	first := keep(fitting, func(o Option) bool { return o.Rank == 1 })
 	parts := slices.Concat([]string{d.whatFits(fitting), d.whatLeads(first, len(fitting))}, priceOf(first))
-	if n := len(undecided); n > 0 {
-		parts = append(parts, fmt.Sprintf("%s %s undecided, as evidence on a must-have is missing.", brieflyNamed(undecided), agreeing(n, "is", "are")))
+	unknown := func(o Option) bool {
+		return slices.ContainsFunc(o.Needs, func(r Ruling) bool { return r.Outcome == Unknown })
 	}
-	if n := len(ruledOut); n > 0 {
-		parts = append(parts, fmt.Sprintf("%s %s ruled out, for failing a must-have.", brieflyNamed(ruledOut), agreeing(n, "is", "are")))
+	if len(fitting) > 1 && slices.ContainsFunc(fitting, unknown) {
+		parts = append(parts, "A should-have that is unknown counts as not met, so more evidence could change the ranking.")
+	}
+	if len(undecided) > 0 {
+		parts = append(parts, "Missing evidence on a must-have leaves "+brieflyNamed(undecided)+" undecided.")
+	}
+	if len(ruledOut) > 0 {
+		parts = append(parts, "Failing a must-have rules out "+brieflyNamed(ruledOut)+".")
 	}
 	if numbers := d.needsWhere(Ruling.TeamsWord); len(numbers) > 0 {
-		parts = append(parts, fmt.Sprintf("On %s the record takes the team's word, which no test backs.", needsNumbered(numbers)))
+		parts = append(parts, fmt.Sprintf("For %s the record takes the team's word where no test gave an answer.", needsNumbered(numbers)))
 	}
 	if numbers := d.needsWhere(func(r Ruling) bool { return slices.Contains(r.Untested(), report.PowerCut) }); len(numbers) > 0 {
 		parts = append(parts, fmt.Sprintf("For %s a broker was killed or restarted, which says nothing of a power cut.", needsNumbered(numbers)))
@@ -30,7 +36,7 @@ func (d *Decision) summary() string {
 }
 
 // mostNamed keeps the paragraph readable when a report has many versions. The table has every name.
-const mostNamed = 3
+const mostNamed = 4
 
 func brieflyNamed(options []Option) string {
 	if len(options) > mostNamed {
@@ -49,6 +55,8 @@ func (d *Decision) whatFits(fitting []Option) string {
 		return "No option meets every must-have."
 	case all == 1:
 		return "The only option judged, " + namesOf(fitting) + ", meets every must-have."
+	case n == all:
+		return agreeing(n-1, "Both", fmt.Sprint("All ", n)) + " options meet every must-have."
 	case n == 1:
 		return fmt.Sprintf("Of the %d options, only %s %s every must-have.", all, namesOf(fitting), d.meetsVerb())
 	case n > mostNamed:
@@ -81,7 +89,7 @@ func (d *Decision) whatLeads(first []Option, fitting int) string {
 	case len(first) == fitting:
 		return "They rank the same, as each meets " + met + "."
 	}
-	return fmt.Sprintf("%s %s first, with %s.", brieflyNamed(first), agreeing(len(first), "ranks", "rank"), met)
+	return fmt.Sprintf("Of these, %s %s first, meeting %s.", brieflyNamed(first), agreeing(len(first), "ranks", "rank"), met)
 }
 
 // priceOf names the needs that the leading options meet only with application code.
@@ -93,12 +101,12 @@ func priceOf(first []Option) (parts []string) {
 		return nil
 	}
 	for _, option := range first {
-		var numbers []int
+		var named []string
 		for _, ruling := range option.WithCode() {
-			numbers = append(numbers, ruling.Number)
+			named = append(named, fmt.Sprintf("need %d (“%s”)", ruling.Number, ruling.Name))
 		}
-		if len(numbers) > 0 {
-			parts = append(parts, fmt.Sprintf("On %s the team would have to write application code for %s.", option.Name(), needsNumbered(numbers)))
+		if len(named) > 0 {
+			parts = append(parts, fmt.Sprintf("On %s the team would have to write application code for %s.", option.Name(), andList(named)))
 		}
 	}
 	return parts

@@ -41,7 +41,7 @@ func (o Option) remarkable() []Ruling {
 
 func (r Ruling) remarks() (remarks []string) {
 	for _, evidence := range r.Deciding() {
-		answer := sentence(evidence.Answer)
+		answer := strings.TrimSpace(evidence.Asked() + " " + sentence(evidence.Answer))
 		if evidence.TeamsWord && evidence.cell == nil {
 			answer = "The team's word: " + answer
 		}
