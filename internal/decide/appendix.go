@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -95,5 +96,13 @@ func historyLines(history []report.Line) (lines []string) {
 // Facts lists all that the cell observed, not only what a condition reads.
 func (c exhibitCell) Facts() string { return valuesOf(c.Result.Facts) }
 
-// Figures lists what the cell measured. No condition can read them.
-func (c exhibitCell) Figures() string { return valuesOf(c.Result.Figures) }
+// Figures lists what the cell measured, rounded so that no float shows its last bits. No condition can read them.
+func (c exhibitCell) Figures() string {
+	figures := maps.Clone(c.Result.Figures)
+	for name, value := range figures {
+		if number, ok := value.(float64); ok && math.Abs(number) >= 1 {
+			figures[name] = math.Round(number*100) / 100
+		}
+	}
+	return valuesOf(figures)
+}
