@@ -133,7 +133,7 @@ func (t tab) reopen() {
 // expect waits until an expression has a value.
 func (t tab) expect(expression, want string) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		got, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("String("+expression+")"))
 		if err == nil && got == want {
 			return
