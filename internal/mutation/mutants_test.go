@@ -107,6 +107,7 @@ var optionMutants = []mutant{
 			}
 		},
 	},
+	{name: "ignore ack_timeout", queue: func(q *drivers.Queue) { q.AckTimeout = 0 }},
 }
 
 func onFirst(instead func(next drivers.Handler, d drivers.Delivery)) func(drivers.Handler, *atomic.Int32) drivers.Handler {

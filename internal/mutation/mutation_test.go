@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
-var scope = flag.String("scope", "core", "the scenarios to mutate: core, default or all; the last two print the tally")
+var scope = flag.String("scope", "core", "the scenarios to mutate: core, default, all, or ids with commas; all but core print the tally")
 
 var core = []string{
 	"queue-group-split", "typo-group-name", "worker-crash", "dead-letter-ttl", "delivery-limit", "stream-offsets", "sharding",
@@ -53,7 +54,8 @@ var dependents = map[string][]string{
 	"ignore native":                   {"nobody-listening-mandatory", "stream-over-amqp", "sharding-without-policy"},
 	"ignore api":                      {"policies-combined"},
 	"ignore update, purge, delete":    {"purge-with-unacked", "limit-lowered", "queue-deleted-under-worker"},
-	"ignore backoff":                  {"backoff-and-requeue"},
+	"ignore backoff":                  {"backoff-and-requeue", "backoff-behind-longer-backoff"},
+	"ignore ack_timeout":              {"buffer-outlasts-ack-wait", "long-job"},
 	"ignore atomic":                   {"atomic-publish", "atomic-publish-full-queue"},
 	"ignore user":                     {"forbidden-publish", "forbidden-subscribe"},
 	"ignore keep_alive, ack-all":      {"long-job-keep-alive", "cumulative-ack"},
@@ -80,8 +82,12 @@ type trial struct {
 
 func TestCatalogueNoticesMutants(t *testing.T) {
 	quick := selectScenarios(t, scenario.Selection{Names: core})
-	if *scope != "core" {
+	switch *scope {
+	case "core":
+	case "default", "all":
 		quick = selectScenarios(t, scenario.Selection{})
+	default:
+		quick = selectScenarios(t, scenario.Selection{Names: strings.Split(*scope, ",")})
 	}
 	// One call, so that they all share a launch of each broker.
 	trials := runMutants(t, launch.Local, cellsOf(quick), slices.Concat([]mutant{{name: "none"}, delay}, trafficMutants, optionMutants))

@@ -13,7 +13,8 @@ steps:
   - queue: {name: orders, topics: [orders.created], backoff: [200ms, 3s], delivery_limit: 4}
   - consumer: {name: worker, queue: orders, on_message: {if: n == 1 || attempt == 1, do: hold}}
   - publish: {topic: orders.created}
-  - await: len(received("worker")) == 2
+  - await: {until: len(received("worker")) == 2, within: 15s}
+  - record: {first_came_again: len(received("worker")) >= 2}
   # The server looks once more after the short delay, and only then sets its timer to the long one.
   - wait: 400ms
   - publish: {topic: orders.created}
@@ -22,6 +23,7 @@ observe:
   on_time: let second = filter(deliveries("worker"), .n == 2); second[1].at - second[0].at < 1500
 answer: "It comes on time: {on_time}"
 expect:
+  - facts: {first_came_again: true}
   - versions: "<2.10.23"
     facts: {on_time: false}
     answer: No; it waits until the first order is due
