@@ -92,15 +92,16 @@ func (r *lastRead) run() error {
 		}
 	}
 	var withheld map[string]int64
-	for try := 1; try == 1 || r.fresh > 0; try++ {
+	for again := false; !again || r.fresh > 0; again = true {
 		var err error
 		if withheld, err = r.askWhatIsWithheld(); err != nil {
 			return err
 		}
 		// What the broker counts may have come after the read, as a publish with no answer can at any time.
+		// After a partition they come one by one, seconds apart. Each round finds a new one, so the rounds end.
 		r.fresh = 0
 		for _, queue := range order {
-			if withheld[queue] > 0 && try < withheldTries {
+			if withheld[queue] > 0 {
 				if err := r.read(queue, true); err != nil {
 					return fmt.Errorf("the last read of %s: %w", queue, err)
 				}
@@ -117,8 +118,6 @@ func (r *lastRead) run() error {
 	}
 	return nil
 }
-
-const withheldTries = 4
 
 // askWhatIsWithheld returns nil if no message is missing.
 func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
