@@ -65,7 +65,8 @@ function drawRelated(cell) {
     }), "bare")));
 }
 
-const command = (title, words) => words && section(title, el("div", { class: "command" }, el("pre", {}, words), copyButton("Copy", () => words)));
+const command = (title, words, advice) =>
+  words && section(title, el("div", { class: "command" }, el("pre", {}, words), copyButton("Copy", () => words)), advice && aside(advice));
 
 // The parts of a cell's evidence. Every cell has the same number, so that two can stand part by part.
 function partsOf(cell, siblings, room, ticked) {
@@ -98,7 +99,7 @@ function drawBoth(old, cell, room) {
   return [
     el("div", { class: "both answers" }, drawAnswer(old, roles[0]), drawAnswer(cell, roles[1])),
     section("What differs", table("changes", ["", ...roles], fieldChanges(old, cell))),
-    command("To accept it, give a reason and put this in the file that --accept names", cell.toAccept),
+    command("To accept this change", cell.toAccept, "Give its reason, and put it in the file that --accept names."),
     old.evidence ? now.map((part, i) => [part, was[i]].flat().some(Boolean) && both(was[i], part)) : partsOf(cell, [cell], room, !cell.old),
   ];
 }

@@ -28,7 +28,8 @@ function drawChange(pairs, label) {
   const link = (pair, words) => el("a", { href: `#${pair.to.anchor}?${new URLSearchParams({ beside: pair.from.anchor })}` }, words);
   return el("li", { class: "change" },
     el("div", {}, el("h3", {}, link(pairs[0], scenario.title)),
-      el("p", { class: "quiet" }, from.target === to.target ? pairs.map((pair) => [link(pair, pair.to.target), " "]) : scenario.question, remark)),
+      scenario.question && aside(scenario.question),
+      from.target === to.target && aside(pairs.map((pair) => [link(pair, pair.to.target), " "]), remark)),
     side("was", from, 1), side("now", to, 2),
     turnedBeliefs(from, to).map(({ was, now }) => el("p", { class: "turned" }, el("span", { class: "claim" }, now.says), " ", rulingOf(was), " → ", rulingOf(now))));
 }

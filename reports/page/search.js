@@ -9,7 +9,7 @@ const synonyms = [
   "lost, loss, lose, dropped",
   "prefetch, qos, max ack pending",
   "ttl, expire, expiry, expiration",
-  "order, fifo, overtake, sequence",
+  "fifo, in order, first in first out, overtake, sequence",
   "poison, delivery limit, max deliver",
   "timeout, time out, ack wait",
   "rpc, request, reply",
@@ -34,8 +34,11 @@ function textOf(scenario) {
   return scenario.searched;
 }
 
-// A scenario must have every word of the query, or another name for it.
+// A scenario must have every word of the query, or another name for it. An id of several words finds only
+// the scenarios whose ids begin with it.
 function searchFor(query) {
+  const id = query.trim();
+  if (id.includes("-") && data.scenarios.some((scenario) => (scenario.sweep ?? scenario).id === id)) return (scenario) => scenario.id.startsWith(id);
   let rest = plainWords(query);
   const terms = [];
   for (const phrase of synonyms.flat().filter((name) => name.includes(" ") && rest.includes(` ${name}`))) {
