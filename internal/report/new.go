@@ -1,11 +1,9 @@
 package report
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -78,29 +76,6 @@ func untested(steps []scenario.Step, seen facts.Observation) []string {
 		return []string{PowerCut}
 	}
 	return nil
-}
-
-// figureNotes marks each outage that is long enough to hold a wait of the lab's own publisher.
-func figureNotes(s *scenario.Scenario, seen facts.Observation) (notes map[string]string) {
-	var waited time.Duration
-	for event := range seen.History.All() {
-		if event.Kind != facts.Disconnected {
-			continue
-		}
-		if limit, late := strings.CutPrefix(seen.History.Detail(event).Text, facts.NoAnswerWithin); late {
-			waited, _ = time.ParseDuration(limit) // the lab wrote it
-		}
-	}
-	for _, figure := range s.Measure {
-		ms, _ := facts.Number(seen.Figures[figure.Name])
-		if waited > 0 && ms >= millis(waited) && strings.HasPrefix(figure.Expr.Source, "outage(") {
-			if notes == nil {
-				notes = map[string]string{}
-			}
-			notes[figure.Name] = fmt.Sprintf("may include the lab's own %v time-out", waited)
-		}
-	}
-	return notes
 }
 
 // finiteRounds leaves out a figure that could not be worked out in some round: JSON has no such number.

@@ -1,15 +1,20 @@
 package report
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
 const (
 	flowing     = time.Second            // a client that got nothing through for longer before a fault was idle
 	leastOutage = 100 * time.Millisecond // shorter gaps come from pacing
+	slowReturn  = time.Second            // a client that takes longer to reconnect has sat out a pause or a time-out of the lab's
 )
 
 // Outage is the longest time in which a busy client had nothing confirmed or delivered, from the first fault on.
@@ -65,4 +70,35 @@ func (o *outages) of(actor facts.Name) *Outage {
 		return &Outage{From: millis(f.from), To: millis(f.to), Recovered: true}
 	}
 	return nil
+}
+
+// figureNotes marks each outage that is long enough to hold a wait of the lab's own clients.
+func figureNotes(s *scenario.Scenario, seen facts.Observation) map[string]string {
+	var patience time.Duration // that a publisher used up
+	lost, away := map[facts.Name]time.Duration{}, map[string]time.Duration{}
+	for event := range seen.History.All() {
+		if since, was := lost[event.Actor]; was && event.Kind == facts.Reconnected {
+			name := seen.History.Text(event.Actor)
+			away[name] = max(away[name], event.At-since)
+		}
+		if event.Kind != facts.Disconnected {
+			continue
+		}
+		lost[event.Actor] = event.At
+		if limit, late := strings.CutPrefix(seen.History.Detail(event).Text, facts.NoAnswerWithin); late {
+			patience, _ = time.ParseDuration(limit) // the lab wrote it
+		}
+	}
+	notes := map[string]string{}
+	for _, figure := range s.Measure {
+		client, _ := strconv.Unquote(strings.TrimSuffix(strings.TrimPrefix(figure.Expr.Source, "outage("), ")"))
+		switch ms, _ := facts.Number(seen.Figures[figure.Name]); {
+		case !strings.HasPrefix(figure.Expr.Source, "outage("):
+		case patience > 0 && ms >= millis(patience):
+			notes[figure.Name] = fmt.Sprintf("may include the lab's own %v time-out", patience)
+		case away[client] >= slowReturn:
+			notes[figure.Name] = fmt.Sprintf("may include the lab's own time-outs: its client took %v to reconnect", away[client].Round(100*time.Millisecond))
+		}
+	}
+	return notes
 }

@@ -64,17 +64,22 @@ func TestAResultSaysWhatQualifiesIt(t *testing.T) {
 	d.add(facts.StepEnded, "", 1, facts.Event{Flag: true})
 	d.add(facts.StepEnded, "", 2, facts.Event{})
 	d.add(facts.Disconnected, "load", 0, facts.Event{Detail: d.Detail(facts.Detail{Text: facts.NoAnswerWithin + "5s"})})
+	d.add(facts.Disconnected, "worker", 0, facts.Event{})
+	d.now += 3 * time.Second
+	d.add(facts.Reconnected, "worker", 0, facts.Event{})
 	outage := &expression.Expr{Source: `outage("load")`}
 	s := &scenario.Scenario{
 		Steps:   []scenario.Step{{Do: scenario.Await{Within: 3 * time.Second}}, {Do: scenario.Await{Within: time.Second}}, {Word: "kill"}},
-		Measure: []scenario.Named{{Name: "long", Expr: outage}, {Name: "short", Expr: outage}},
+		Measure: []scenario.Named{{Name: "long", Expr: outage}, {Name: "short", Expr: outage}, {Name: "away", Expr: &expression.Expr{Source: `outage("worker")`}}},
 	}
 	got := NewResult(s, "a", "1.0.0", facts.Observation{
-		Status: facts.Observed, History: d.History(), Figures: map[string]facts.Value{"long": 5200, "short": 300},
+		Status: facts.Observed, History: d.History(), Figures: map[string]facts.Value{"long": 5200, "short": 300, "away": 3100},
 	})
 	want := Result{
 		Within: []string{"3s", "1s"}, InTime: []string{"3s"}, Untested: []string{PowerCut},
-		FigureNotes: map[string]string{"long": "may include the lab's own 5s time-out"},
+		FigureNotes: map[string]string{
+			"long": "may include the lab's own 5s time-out", "away": "may include the lab's own time-outs: its client took 3s to reconnect",
+		},
 	}
 	if diff := cmp.Diff(want, Result{Within: got.Within, InTime: got.InTime, Untested: got.Untested, FigureNotes: got.FigureNotes}); diff != "" {
 		t.Error(diff)

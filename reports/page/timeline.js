@@ -70,11 +70,10 @@ function drawTimeline(timeline, room) {
   const height = frame.bottom + 24;
   const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The history below, drawn with a lane for each client" },
     plot.behind,
-    names.map((name, i) => [
-      slotted ? text(left, frame.y(i) - 27, "start", name, "lane") : text(left - 10, frame.y(i) + 4, "end", name, "lane"),
-      line(left, frame.y(i), frame.right, frame.y(i), "rule")]),
+    names.map((_, i) => line(left, frame.y(i), frame.right, frame.y(i), "rule")),
     plot.ticks.map(([x, at]) => [line(x, frame.bottom, x, frame.bottom + 5, "rule"), text(x, frame.bottom + 17, "middle", duration(at))]),
-    marks.map(drawMark));
+    marks.map(drawMark),
+    names.map((name, i) => (slotted ? text(left, frame.y(i) - 27, "start", name, "lane") : text(left - 10, frame.y(i) + 4, "end", name, "lane"))));
   return el("figure", { class: "timeline" },
     width > room && el("p", { class: "quiet hint" }, "It is wider than the page: scroll it sideways →"),
     el("div", { class: "scroller", tabindex: width > room ? 0 : null }, picture),
@@ -143,7 +142,7 @@ function plotSlots(timeline, lanes, frame) {
     key: [
       ["messages sent or delivered", [SQUARE, "solid got"]],
       lanes.some((lane) => lane.failed) && [FAILED, [SQUARE, "solid harm"]],
-      lanes.some((lane) => lane.troubled && !lane.failed) && [TROUBLED, TROUBLE],
+      lanes.some((lane) => lane.troubled && !lane.failed) && [lanes.some((lane) => lane.failed) ? "redelivered" : TROUBLED, TROUBLE],
       lanes.some((lane) => lane.outage) && ["the longest outage", ["M-6-6H6V6H-6Z", "outage"]],
       lanes.some((lane) => lane.outage?.recovered) && ["recovered", RECOVERY],
     ].filter(Boolean),
