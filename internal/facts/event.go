@@ -119,5 +119,5 @@ const (
 	MemoryCounter Counter = "memory" // resident bytes of all the broker's nodes; has no queue
 )
 
-// NoAnswerWithin, and then a duration, is the text of a Disconnected event when a publisher's patience ran out.
+// NoAnswerWithin begins the text of a Disconnected event when a publisher's patience ran out. A duration follows.
 const NoAnswerWithin = "no answer within "
