@@ -16,64 +16,64 @@ import (
 
 func testFirstScreen(browser context.Context, t *testing.T) {
 	page := newTab(browser, t, defaultRun(t))
-	page.open("")
-	page.expect(shown("dfn"), "target|cell|As expected")
-	page.expect(`new Set([...document.querySelectorAll(".says")].map((e) => e.textContent)).size === `+counts(".says"), "true")
+	page.Open("")
+	page.Expect(shown("dfn"), "target|cell|As expected")
+	page.Expect(`new Set([...document.querySelectorAll(".says")].map((e) => e.textContent)).size === `+counts(".says"), "true")
 
 	for _, target := range []string{"nats-jetstream", "rabbitmq-quorum", "rabbitmq-stream"} {
-		page.click(fmt.Sprintf(`[name="target"][value=%q]`, target))
+		page.Click(fmt.Sprintf(`[name="target"][value=%q]`, target))
 	}
-	page.choose(`[name="q"]`, "graceful-stop")
-	page.reopen()
-	page.expect(shown("#matrix thead th"), "nats-jetstream 2.15.3|rabbitmq-quorum 4.2.5|rabbitmq-stream 4.2.5")
-	page.expect(counts(`main a[href*="nats-core"], main a[href*="classic"]`), "0")
-	page.expect(shown("#false-beliefs .none"), "None was false where it could be judged.")
+	page.Choose(`[name="q"]`, "graceful-stop")
+	page.Reopen()
+	page.Expect(shown("#matrix thead th"), "nats-jetstream 2.15.3|rabbitmq-quorum 4.2.5|rabbitmq-stream 4.2.5")
+	page.Expect(counts(`main a[href*="nats-core"], main a[href*="classic"]`), "0")
+	page.Expect(shown("#false-beliefs .none"), "None was false where it could be judged.")
 
-	page.open("#?q=graceful-stop-close")
-	page.expect(shown("#differences h3, #differences [data-count]"), "1|Closing with a full buffer")
-	page.click(`#differences li:not([hidden]) a[href*="quorum"]`)
-	page.expect(shown(".siblings [aria-current]"), "rabbitmq-quorum 4.2.5")
+	page.Open("#?q=graceful-stop-close")
+	page.Expect(shown("#differences h3, #differences [data-count]"), "1|Closing with a full buffer")
+	page.Click(`#differences li:not([hidden]) a[href*="quorum"]`)
+	page.Expect(shown(".siblings [aria-current]"), "rabbitmq-quorum 4.2.5")
 
 	const remedies = `document.querySelector("dialog").textContent.includes("How to avoid this")`
-	page.open("#slow-member/rabbitmq-quorum/4.2.5")
-	page.expect(isOpen+" && "+remedies, "true")
-	page.open("#slow-member/nats-core/2.15.3")
-	page.expect(isOpen+" && !"+remedies, "true")
+	page.Open("#slow-member/rabbitmq-quorum/4.2.5")
+	page.Expect(isOpen+" && "+remedies, "true")
+	page.Open("#slow-member/nats-core/2.15.3")
+	page.Expect(isOpen+" && !"+remedies, "true")
 }
 
 func testSearch(browser context.Context, t *testing.T) {
 	page := newTab(browser, t, defaultRun(t))
-	page.open("")
+	page.Open("")
 	for query, id := range map[string]string{
 		"unacked": "worker-crash", "crashes": "worker-crash", "DLQ": "dead-letter-reject", "dead-letters": "dead-letter-ttl",
 		"redelivery": "worker-crash", "QoS": "slow-member-prefetch", "idempotent": "duplicate-publish",
 		"clean shutdown": "graceful-stop",      // only its belief says so
 		"advisory":       "dead-letter-reject", // only a reason does
 	} {
-		page.choose(`[name="q"]`, query)
-		page.expect(fmt.Sprintf(`%q + %s.split("|").includes(%q) + %s.includes("wildcards")`, query, shownRows, id, shownRows), query+"truefalse")
+		page.Choose(`[name="q"]`, query)
+		page.Expect(fmt.Sprintf(`%q + %s.split("|").includes(%q) + %s.includes("wildcards")`, query, shownRows, id, shownRows), query+"truefalse")
 	}
 }
 
 func testSweep(browser context.Context, t *testing.T) {
 	page := newTab(browser, t, defaultRun(t))
-	page.open("#?q=prefetch-and-fairness")
-	page.expect(shown("#matrix th b"), "A slow worker of three, with a prefetch of …|prefetch 1|prefetch 10|prefetch 100")
-	page.expect(shown(".plots figcaption, .plots .key span"), "stuck|done by others|nats-jetstream|rabbitmq-classic|rabbitmq-quorum")
-	page.click(`[name="target"][value="rabbitmq-quorum"]`)
-	page.expect(`[...document.querySelectorAll(".plots figure:first-child title")].map((e) => e.textContent)`, "prefetch 1: 1,prefetch 10: 10,prefetch 100: 100")
+	page.Open("#?q=prefetch-and-fairness")
+	page.Expect(shown("#matrix th b"), "A slow worker of three, with a prefetch of …|prefetch 1|prefetch 10|prefetch 100")
+	page.Expect(shown(".plots figcaption, .plots .key span"), "stuck|done by others|nats-jetstream|rabbitmq-classic|rabbitmq-quorum")
+	page.Click(`[name="target"][value="rabbitmq-quorum"]`)
+	page.Expect(`[...document.querySelectorAll(".plots figure:first-child title")].map((e) => e.textContent)`, "prefetch 1: 1,prefetch 10: 10,prefetch 100: 100")
 }
 
 func testMove(browser context.Context, t *testing.T) {
 	page := newTab(browser, t, sample())
-	page.open("#?q=crash")
-	page.click(`[name="target"][value="mole"]`)
-	page.click(`[name="target"][value="hare"]`)
-	page.expect(shown("#move :is(.was, .now, .turned)"),
+	page.Open("#?q=crash")
+	page.Click(`[name="target"][value="mole"]`)
+	page.Click(`[name="target"][value="hare"]`)
+	page.Expect(shown("#move :is(.was, .now, .turned)"),
 		"mole 3.10.0 0 orders are lost lost: 0|hare 1.0.0 power cut untested 3 orders are lost lost: 3|Work survives a crash. holds → false")
-	page.click("#swap")
-	page.reopen()
-	page.expect(`document.querySelector("#move h2").firstChild.textContent`, "From hare to mole")
+	page.Click("#swap")
+	page.Reopen()
+	page.Expect(`document.querySelector("#move h2").firstChild.textContent`, "From hare to mole")
 }
 
 func testVersions(browser context.Context, t *testing.T) {
@@ -84,34 +84,34 @@ func testVersions(browser context.Context, t *testing.T) {
 		r.Results = append(r.Results, limit, ended("never", "mole", version, facts.Refused, "bad argument "+version))
 	}
 	page := newTab(browser, t, r)
-	page.open("")
-	page.expect(shown("h1, .tally.good"), "What changed between versions of Mole")
-	page.expect(shown("#versions :is(.summary, .quiet, .was, .now, .turned)"),
+	page.Open("")
+	page.Expect(shown("h1, .tally.good"), "What changed between versions of Mole")
+	page.Expect(shown("#versions :is(.summary, .quiet, .was, .now, .turned)"),
 		"1 of 2 answers changed, and 1 belief turned.|mole · changed by 2.0.0|1.0.0 stops at 0 stop: 0|3.0.0 stops at 1 stop: 1|It never stops. holds → false")
-	page.expect(counts(".answer.refused"), "1")
-	page.click("#versions h3 a")
-	page.expect(shown(".calls th, .changes tbody tr > *"), "stop|0|1|call of 1.0.0|call of 3.0.0")
-	page.choose("#beside", "limit/mole/2.0.0")
-	page.expect(shown(".calls th"), "call of 2.0.0|call of 3.0.0")
-	page.click("#close")
-	page.expect(isOpen+" + location.hash", "false")
-	page.choose(`[name="from.mole"]`, "2.0.0")
-	page.reopen()
-	page.expect(shown("#versions .summary"), "0 of 2 answers changed, and 0 beliefs turned.")
+	page.Expect(counts(".answer.refused"), "1")
+	page.Click("#versions h3 a")
+	page.Expect(shown(".calls th, .changes tbody tr > *"), "stop|0|1|call of 1.0.0|call of 3.0.0")
+	page.Choose("#beside", "limit/mole/2.0.0")
+	page.Expect(shown(".calls th"), "call of 2.0.0|call of 3.0.0")
+	page.Click("#close")
+	page.Expect(isOpen+" + location.hash", "false")
+	page.Choose(`[name="from.mole"]`, "2.0.0")
+	page.Reopen()
+	page.Expect(shown("#versions .summary"), "0 of 2 answers changed, and 0 beliefs turned.")
 }
 
 func testBaseline(browser context.Context, t *testing.T) {
 	page := newTab(browser, t, reviewed())
-	page.open("")
-	page.expect(shown("h1, #review h2, #repeat"),
+	page.Open("")
+	page.Expect(shown("h1, #review h2, #repeat"),
 		"1 cell changed from the baseline|Against the baseline (Hare 0.9.0) baseline.json|brokerlab compare --baseline baseline.json")
-	page.expect(shown("#review :is(.was, .now)"), "was, on 0.9.0 2 orders are lost lost: 2|now, on 1.0.0 3 orders are lost lost: 3")
-	page.expect(shown("#review .badge"), "edited|missing|accepted|new|note")
-	page.click("#accept summary")
-	page.expect(shown("#accept pre")+`.includes("scenario: crash")`, "true")
-	page.click("#review h3 a")
-	page.expect(shown(".said, .met, .changes td"), "2 orders are lost|3 orders are lost|2|3")
-	page.expect(shown(".command pre")+`.split("|")[1]`, "brokerlab compare crash --target hare --baseline baseline.json")
+	page.Expect(shown("#review :is(.was, .now)"), "was, on 0.9.0 2 orders are lost lost: 2|now, on 1.0.0 3 orders are lost lost: 3")
+	page.Expect(shown("#review .badge"), "edited|missing|accepted|new|note")
+	page.Click("#accept summary")
+	page.Expect(shown("#accept pre")+`.includes("scenario: crash")`, "true")
+	page.Click("#review h3 a")
+	page.Expect(shown(".said, .met, .changes td"), "2 orders are lost|3 orders are lost|2|3")
+	page.Expect(shown(".command pre")+`.split("|")[1]`, "brokerlab compare crash --target hare --baseline baseline.json")
 }
 
 func testFaults(browser context.Context, t *testing.T) {
@@ -135,16 +135,16 @@ func testFaults(browser context.Context, t *testing.T) {
 		r.Results = append(r.Results, c)
 	}
 	page := newTab(browser, t, r)
-	page.do(chromedp.EmulateViewport(360, 740))
-	page.open("")
-	page.expect(shown("h1"), "What the brokers did in clusters and under faults")
-	page.expect(shown(".figure > *"), "Stood still (one sample)|300 ms|5.7 s with a time-out")
-	page.expect(shown("#measured :is(figcaption, .amount, li > .quiet)"), "Stood still one sample|300 ms|5.7 swith a time-out|"+report.PowerCut)
-	page.open("#kill/mole/1.0.0")
-	page.expect(shown(".timeline li"),
+	page.Do(chromedp.EmulateViewport(360, 740))
+	page.Open("")
+	page.Expect(shown("h1"), "What the brokers did in clusters and under faults")
+	page.Expect(shown(".figure > *"), "Stood still (one sample)|300 ms|5.7 s with a time-out")
+	page.Expect(shown("#measured :is(figcaption, .amount, li > .quiet)"), "Stood still one sample|300 ms|5.7 swith a time-out|"+report.PowerCut)
+	page.Open("#kill/mole/1.0.0")
+	page.Expect(shown(".timeline li"),
 		"kill node 1 at 8 s|restart node 1 at 8 s|load: nothing got through for 3 s, until 6 s; 39 refused and 1 unanswered of 150 sent.")
-	page.expect(counts(".scroller :is(.outage, .recovery, .failed)"), "3")
-	page.expect(`(([a, b]) => a.right <= b.left && b.right < innerWidth)([...document.querySelectorAll(".fault-dot")].map((e) => e.getBoundingClientRect()))`, "true")
+	page.Expect(counts(".scroller :is(.outage, .recovery, .failed)"), "3")
+	page.Expect(`(([a, b]) => a.right <= b.left && b.right < innerWidth)([...document.querySelectorAll(".fault-dot")].map((e) => e.getBoundingClientRect()))`, "true")
 }
 
 func testCost(browser context.Context, t *testing.T) {
@@ -157,10 +157,10 @@ func testCost(browser context.Context, t *testing.T) {
 		r.Results = append(r.Results, c)
 	}
 	page := newTab(browser, t, r)
-	page.open("")
-	page.expect(shown("h1, #measured figcaption"), "What each guarantee costs on the brokers|At the start|At the end")
-	page.expect(shown("#measured figure:first-child .label small"), "confirmed by hare|confirmed by mole")
-	page.expect(`[...document.querySelectorAll("#measured .bar")].map((e) => e.getAttribute("width"))`, "100%,50%,25%,25%")
-	page.expect(shown("#measured .summary")+`.includes("no good for sizing")`, "true")
-	page.expect(counts("main [data-hue]:not(.swatch), #differences"), "0")
+	page.Open("")
+	page.Expect(shown("h1, #measured figcaption"), "What each guarantee costs on the brokers|At the start|At the end")
+	page.Expect(shown("#measured figure:first-child .label small"), "confirmed by hare|confirmed by mole")
+	page.Expect(`[...document.querySelectorAll("#measured .bar")].map((e) => e.getAttribute("width"))`, "100%,50%,25%,25%")
+	page.Expect(shown("#measured .summary")+`.includes("no good for sizing")`, "true")
+	page.Expect(counts("main [data-hue]:not(.swatch), #differences"), "0")
 }

@@ -1,7 +1,7 @@
 format: 1
 id: cost-throughput
-title: Messages a second, confirmed and acked
-question: How many 256-byte messages a second pass from one publisher to one consumer, with confirms and acks?
+title: Messages a second
+question: How many 256-byte messages a second pass from one publisher to one consumer, with whatever confirms and acks the target has?
 tags: [cost]
 rounds: 3
 timeout: 5m

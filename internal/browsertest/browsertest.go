@@ -1,6 +1,7 @@
 //go:build browser
 
-package render
+// Package browsertest shows a page in Chromium, for tests.
+package browsertest
 
 import (
 	"context"
@@ -18,12 +19,10 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
-
-	"github.com/brokerlab/brokerlab/internal/report"
 )
 
-// startBrowser returns a context in which each test opens a tab of its own.
-func startBrowser(t *testing.T) context.Context {
+// Start returns a context in which each test opens a tab of its own.
+func Start(t *testing.T) context.Context {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal(err)
@@ -47,15 +46,16 @@ func startBrowser(t *testing.T) context.Context {
 	return ctx
 }
 
-// tab shows one report. The test fails if the page says anything on its console, or asks for anything.
-type tab struct {
+// Tab shows one page. The test fails if the page says anything on its console, or asks for anything.
+type Tab struct {
 	*testing.T
-	ctx     context.Context
+	Ctx     context.Context
 	address string
 }
 
-func newTab(browser context.Context, t *testing.T, r *report.Report) tab {
-	address := (&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(folderOf(t, r), HTMLFile))}).String()
+// NewTab makes a tab for a file, and does not open that yet.
+func NewTab(browser context.Context, t *testing.T, path string) Tab {
+	address := (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
 	ctx, stop := chromedp.NewContext(browser)
 	var mu sync.Mutex
 	var complaints []string
@@ -86,55 +86,59 @@ func newTab(browser context.Context, t *testing.T, r *report.Report) tab {
 			t.Errorf("the page made:\n%s", strings.Join(complaints, "\n"))
 		}
 	})
-	return tab{t, ctx, address}
+	return Tab{t, ctx, address}
 }
 
-func (t tab) do(actions ...chromedp.Action[chromedp.Void]) {
+// Do takes some actions.
+func (t Tab) Do(actions ...chromedp.Action[chromedp.Void]) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Ctx, 2*time.Minute)
 	defer cancel()
 	if err := chromedp.Do(ctx, actions...); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func (t tab) open(fragment string) {
+// Open loads the page afresh, at a fragment.
+func (t Tab) Open(fragment string) {
 	t.Helper()
-	t.do(chromedp.Navigate("about:blank"), chromedp.Navigate(t.address+fragment))
+	t.Do(chromedp.Navigate("about:blank"), chromedp.Navigate(t.address+fragment))
 }
 
-func (t tab) click(selector string) {
+// Click waits until what matches is visible, and clicks it.
+func (t Tab) Click(selector string) {
 	t.Helper()
-	t.do(chromedp.Click(chromedp.CSS(selector)))
+	t.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// choose picks an option, which a headless browser cannot do by mouse.
-func (t tab) choose(selector, value string) {
+// Choose picks an option, which a headless browser cannot do by mouse.
+func (t Tab) Choose(selector, value string) {
 	t.Helper()
-	t.run(fmt.Sprintf(
+	t.Run(fmt.Sprintf(
 		`{ const field = document.querySelector(%q); field.value = %q; field.dispatchEvent(new Event("input", {bubbles: true})) }`, selector, value))
 }
 
-func (t tab) run(script string) {
+// Run runs a script.
+func (t Tab) Run(script string) {
 	t.Helper()
-	t.do(chromedp.Evaluate[chromedp.Void](script))
+	t.Do(chromedp.Evaluate[chromedp.Void](script))
 }
 
-// reopen loads the page afresh at its own address, as when that is pasted into another tab.
-func (t tab) reopen() {
+// Reopen loads the page afresh at its own address, as when that is pasted into another tab.
+func (t Tab) Reopen() {
 	t.Helper()
-	hash, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("location.hash"))
+	hash, err := chromedp.Run(t.Ctx, chromedp.Evaluate[string]("location.hash"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.open(hash)
+	t.Open(hash)
 }
 
-// expect waits until an expression has a value.
-func (t tab) expect(expression, want string) {
+// Expect waits until an expression has a value.
+func (t Tab) Expect(expression, want string) {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		got, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+		got, err := chromedp.Run(t.Ctx, chromedp.Evaluate[string]("String("+expression+")"))
 		if err == nil && got == want {
 			return
 		}
@@ -144,12 +148,12 @@ func (t tab) expect(expression, want string) {
 	}
 }
 
-// counts is an expression for the number of visible elements that match.
-func counts(selector string) string {
+// Counts is an expression for the number of visible elements that match.
+func Counts(selector string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).length`, selector)
 }
 
-// shown is an expression for the texts of the visible elements that match.
-func shown(selector string) string {
+// Shown is an expression for the texts of the visible elements that match.
+func Shown(selector string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent.trim().replace(/\s+/g, " ")).join("|")`, selector)
 }
