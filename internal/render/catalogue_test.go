@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,13 +18,17 @@ import (
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
-func catalogue(t *testing.T) []*scenario.Scenario {
-	t.Helper()
+var readCatalogue = sync.OnceValues(func() ([]*scenario.Scenario, error) {
 	library, err := scenario.NewLibrary([]drivers.Broker{nats.Broker(), rabbitmq.Broker()})
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	all, err := library.Select(scenario.Selection{All: true})
+	return library.Select(scenario.Selection{All: true})
+})
+
+func catalogue(t *testing.T) []*scenario.Scenario {
+	t.Helper()
+	all, err := readCatalogue()
 	if err != nil {
 		t.Fatal(err)
 	}
