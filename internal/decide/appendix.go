@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 )
 
@@ -73,7 +74,7 @@ func newExhibitCell(option Option, id string) exhibitCell {
 	}
 	if raw := cited.cell.Evidence; raw != nil {
 		if raw.CallsLeftOut > 0 {
-			c.Calls = append(c.Calls, "… and "+count(raw.CallsLeftOut, "more call"))
+			c.Calls = append(c.Calls, "… and "+render.Count(raw.CallsLeftOut, "more call"))
 		}
 		c.History = historyLines(raw.History)
 	}
@@ -86,7 +87,7 @@ func newExhibitCell(option Option, id string) exhibitCell {
 func historyLines(history []report.Line) (lines []string) {
 	for _, line := range history {
 		if line.LeftOut > 0 {
-			lines = append(lines, fmt.Sprintf("%10s  %s left out", "…", count(line.LeftOut, "event")))
+			lines = append(lines, fmt.Sprintf("%10s  %s left out", "…", render.Count(line.LeftOut, "event")))
 		}
 		lines = append(lines, fmt.Sprintf("%8.3f s  %s", line.At/1000, line.Text))
 	}

@@ -125,7 +125,7 @@ func (e *Evidence) quote() {
 	} else {
 		e.Because = keep(cell.Because, func(reason string) bool { return reason != "" })
 	}
-	if reached := keep(cell.Within, func(limit string) bool { return !slices.Contains(cell.InTime, limit) }); len(reached) > 0 {
+	if reached := cell.RanOut(); len(reached) > 0 {
 		e.Caveats = append(e.Caveats, "The scenario waited at most "+andList(reached)+"; what had not happened by then might yet have happened.")
 	}
 }

@@ -1,9 +1,7 @@
 package decide
 
 import (
-	"crypto/sha256"
 	_ "embed"
-	"encoding/base64"
 	"html/template"
 	"io"
 	"strings"
@@ -29,13 +27,12 @@ var page = template.Must(template.New(HTMLFile).Funcs(template.FuncMap{
 func (d *Decision) writeHTML(w io.Writer) error {
 	// A browser hashes the text with LF line ends, whatever a checkout on Windows made of them.
 	style := strings.ReplaceAll(styleText, "\r\n", "\n")
-	sum := sha256.Sum256([]byte(style))
 	return page.Execute(w, struct {
 		record
 		Style  template.CSS
 		Policy string
 	}{
 		newRecord(d), template.CSS(style),
-		"default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; img-src data:; base-uri 'none'; form-action 'none'",
+		"default-src 'none'; style-src " + render.HashSource(style) + "; img-src data:; base-uri 'none'; form-action 'none'",
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 )
 
@@ -40,7 +41,7 @@ const mostNamed = 4
 
 func brieflyNamed(options []Option) string {
 	if len(options) > mostNamed {
-		return count(len(options), "option")
+		return render.Count(len(options), "option")
 	}
 	return namesOf(options)
 }
@@ -82,7 +83,7 @@ func (d *Decision) whatLeads(first []Option, fitting int) string {
 	case shoulds == 0:
 		return "The needs do not set them apart."
 	}
-	met := fmt.Sprintf("%d of %s", first[0].ShouldsMet, count(shoulds, "should-have"))
+	met := fmt.Sprintf("%d of %s", first[0].ShouldsMet, render.Count(shoulds, "should-have"))
 	switch {
 	case fitting == 1:
 		return "It meets " + met + "."

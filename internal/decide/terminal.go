@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/text"
-
 	"github.com/brokerlab/brokerlab/internal/render"
 )
 
@@ -55,10 +53,4 @@ func (r Ruling) remarks() (remarks []string) {
 	return remarks
 }
 
-// paragraph wraps words after a lead, and indents the lines that follow as far.
-func paragraph(w io.Writer, lead, words string) {
-	for line := range strings.SplitSeq(text.WrapSoft(render.Plain(words), lineWidth-len(lead)), "\n") {
-		fmt.Fprintln(w, strings.TrimRight(lead+line, " "))
-		lead = strings.Repeat(" ", len(lead))
-	}
-}
+func paragraph(w io.Writer, lead, words string) { render.Paragraph(w, lineWidth, lead, words) }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -44,9 +43,6 @@ func agreeing(n int, one, many string) string {
 	}
 	return many
 }
-
-// count writes "1 need" and "2 needs".
-func count(n int, noun string) string { return fmt.Sprintf("%d %s", n, agreeing(n, noun, noun+"s")) }
 
 // needsNumbered writes "need 2" and "needs 2 and 5".
 func needsNumbered(numbers []int) string {

@@ -75,7 +75,7 @@ func (s screen) lead(m *matrix) (title string, items []string) {
 		for _, u := range inTurns(upgrades, func(u upgrade) string { return u.ID }) {
 			item(u.ID+" on "+u.Target+": "+u.asks(), groups(u.Stages))
 		}
-		return "What changed between versions: " + count(len(upgrades), "answer"), items
+		return "What changed between versions: " + Count(len(upgrades), "answer"), items
 	case pricing, breaking:
 		rows := slices.Clone(m.Rows)
 		slices.SortStableFunc(rows, func(a, b *row) int { return len(b.Figures) - len(a.Figures) })
@@ -90,7 +90,7 @@ func (s screen) lead(m *matrix) (title string, items []string) {
 		for _, d := range m.differences() {
 			item(d.ID+": "+d.asks(), groups(d.Sides))
 		}
-		return fmt.Sprintf("Where the targets differ: %d of %s", len(items), count(len(m.Rows), "scenario")), items
+		return fmt.Sprintf("Where the targets differ: %d of %s", len(items), Count(len(m.Rows), "scenario")), items
 	}
 	return "", nil
 }

@@ -63,11 +63,6 @@ func (c *cell) answer() string {
 	return strings.TrimSpace(c.why())
 }
 
-// deciding lists the time limits that ran out.
-func (c *cell) deciding() []string {
-	return slices.DeleteFunc(slices.Clone(c.Within), func(limit string) bool { return slices.Contains(c.InTime, limit) })
-}
-
 // Words is as much of the answer as suits a table.
 func (c *cell) Words() string {
 	words := c.answer()
@@ -108,7 +103,8 @@ func (c *cell) Badges() []badge {
 	add(c.told() && c.Status != facts.Observed, string(c.Status), "plain")
 	add(!c.told(), string(c.Status), "warn")
 	add(c.Emulated, "emulated", "plain")
-	add(len(c.deciding()) > 0, "within "+strings.Join(c.deciding(), ", "), "plain")
+	ranOut := c.RanOut()
+	add(len(ranOut) > 0, "within "+strings.Join(ranOut, ", "), "plain")
 	add(slices.Contains(c.Untested, report.PowerCut), noPowerCut, "plain")
 	return badges
 }

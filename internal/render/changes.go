@@ -38,7 +38,7 @@ func Changes(w io.Writer, cause string, before []report.Result, r *report.Report
 	}
 	what := "nothing"
 	if changed > 0 {
-		what = count(changed, "cell")
+		what = Count(changed, "cell")
 	}
 	fmt.Fprintf(w, "%s: %s changed. %s\n", Plain(cause), what, m.Tally())
 }

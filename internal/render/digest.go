@@ -72,9 +72,9 @@ func (m *matrix) Purpose() purpose {
 	case slices.ContainsFunc(m.Columns, func(c *column) bool { return len(c.Versions) > 1 }):
 		return upgrading
 	case len(m.Rows) == 0:
-	case !slices.ContainsFunc(m.Rows, func(r *row) bool { return !r.Timed() }):
+	case every(m.Rows, (*row).Timed):
 		return pricing
-	case !slices.ContainsFunc(m.Rows, func(r *row) bool { return !faulted(r) && !r.Timed() }):
+	case every(m.Rows, func(r *row) bool { return faulted(r) || r.Timed() }):
 		return breaking
 	}
 	return comparing

@@ -31,7 +31,7 @@ func writeHTML(w io.Writer, m *matrix) error {
 	p := newPage(m)
 	p.Style, p.Script = template.CSS(style), template.JS(script)
 	p.Policy = fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; "+
-		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hashSource(style), hashSource(script))
+		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", HashSource(style), HashSource(script))
 	return templates.Execute(w, p)
 }
 
@@ -48,14 +48,14 @@ func joinParts(names ...string) (string, error) {
 	return strings.ReplaceAll(joined.String(), "\r\n", "\n"), nil
 }
 
-// hashSource lets a Content-Security-Policy allow exactly this text.
-func hashSource(text string) string {
+// HashSource lets a Content-Security-Policy allow exactly this text.
+func HashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
 var templateFuncs = template.FuncMap{
-	"count":   count,
+	"count":   Count,
 	"join":    strings.Join,
 	"indexes": indexesOf,
 	"fact":    facts.KeyText,

@@ -46,7 +46,7 @@ func writeMarkdown(w io.Writer, m *matrix) error {
 		fold(&out, fmt.Sprintf("Beliefs: %d of %d turned out false", len(wrong), len(m.Beliefs)), lines)
 	}
 	if len(m.Rows) > 0 {
-		fold(&out, fmt.Sprintf("Answers: the targets differ in %d of %s", len(m.differing()), count(len(m.Rows), "scenario")), markdownMatrix(m))
+		fold(&out, fmt.Sprintf("Answers: the targets differ in %d of %s", len(m.differing()), Count(len(m.Rows), "scenario")), markdownMatrix(m))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

@@ -161,9 +161,9 @@ func (p *page) verdictOnBaseline() string {
 	}
 	switch untold := kinds[report.Missing] + kinds[report.Edited] + kinds[report.Untold]; {
 	case kinds[report.Changed] > 0:
-		return count(kinds[report.Changed], "cell") + " changed from the baseline"
+		return Count(kinds[report.Changed], "cell") + " changed from the baseline"
 	case untold > 0:
-		return count(untold, "cell") + " could not be compared with the baseline"
+		return Count(untold, "cell") + " could not be compared with the baseline"
 	case kinds[report.Accepted] > 0:
 		return "Nothing changed from the baseline but what was accepted"
 	}
@@ -197,7 +197,7 @@ func (p *page) BrokerTitle(name string) string {
 }
 
 func describeMachine(machine report.Machine) string {
-	words := machine.OS + "/" + machine.Arch + ", " + count(machine.Cores, "core")
+	words := machine.OS + "/" + machine.Arch + ", " + Count(machine.Cores, "core")
 	if machine.CPU != "" {
 		words += " of " + machine.CPU
 	}

@@ -13,7 +13,6 @@ import (
 
 // pageData is what the page's script reads. Facts come as text: JavaScript would round a large number.
 type pageData struct {
-	Purpose   purpose        `json:"purpose"`
 	Machine   string         `json:"machine,omitempty"`
 	Brokers   []brokerData   `json:"brokers"`
 	Scenarios []scenarioData `json:"scenarios"`
@@ -96,7 +95,7 @@ type beliefData struct {
 }
 
 func newPageData(m *matrix) pageData {
-	data := pageData{Purpose: m.Purpose(), Brokers: []brokerData{}, Scenarios: []scenarioData{}, Cells: []cellData{}}
+	data := pageData{Brokers: []brokerData{}, Scenarios: []scenarioData{}, Cells: []cellData{}}
 	if m.Run != nil {
 		data.Machine = describeMachine(m.Run.Machine)
 	}
@@ -172,7 +171,7 @@ func (c *cell) caveats() []string {
 	for _, recipe := range c.Recipes {
 		caveats = append(caveats, "Application code did part of this, not the broker: "+recipe)
 	}
-	if limits := c.deciding(); len(limits) > 0 {
+	if limits := c.RanOut(); len(limits) > 0 {
 		caveats = append(caveats, "The lab watched for at most "+strings.Join(limits, ", and for ")+
 			". What had not happened by then might have happened later.")
 	}

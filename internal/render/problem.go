@@ -135,7 +135,7 @@ func (c *cell) variants() []string {
 		maps.DeleteFunc(varying, func(name string, value facts.Value) bool {
 			return !slices.ContainsFunc(c.Variants, func(other report.Variant) bool { return !facts.Equal(other.Facts[name], value) })
 		})
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: [%s] %s", count(variant.Times, "time"), variant.Status, listValues(varying))))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: [%s] %s", Count(variant.Times, "time"), variant.Status, listValues(varying))))
 	}
 	return lines
 }

@@ -49,9 +49,9 @@ func (m *matrix) Tally() string {
 		counts[c.standing()]++
 		again += min(len(c.Reruns), 1)
 	}
-	tally := count(len(m.Cells), "cell") + ": " + listCounts(standings, counts, "none ran") + "."
+	tally := Count(len(m.Cells), "cell") + ": " + listCounts(standings, counts, "none ran") + "."
 	if again > 0 {
-		tally += " " + count(again, "cell") + " ran again after trouble."
+		tally += " " + Count(again, "cell") + " ran again after trouble."
 	}
 	if m.Review != nil && m.Review.Baseline != "" {
 		clear(counts)

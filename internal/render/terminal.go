@@ -72,6 +72,9 @@ type screen struct {
 	width int
 }
 
+// Paragraph prints text as the terminal report does, wrapped at a width.
+func Paragraph(w io.Writer, width int, lead, words string) { screen{w, width}.paragraph(lead, words) }
+
 // paragraph wraps text after a lead, and indents the lines that follow as far.
 func (s screen) paragraph(lead, words string) {
 	indent := text.StringWidthWithoutEscSequences(lead)

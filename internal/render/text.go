@@ -56,8 +56,8 @@ func EscapeMarkdown(text string) string {
 	return escaped.String()
 }
 
-// count writes "1 cell" and "2 cells".
-func count(n int, noun string) string {
+// Count writes "1 cell" and "2 cells".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

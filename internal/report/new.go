@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -22,11 +23,12 @@ func NewScenario(s *scenario.Scenario) Scenario {
 // The caller sets Launcher, Command and Settings.
 func NewResult(s *scenario.Scenario, target, version string, seen facts.Observation) Result {
 	recipes := distinct(seen.Emulated)
-	within, inTime := timeLimits(s.StepsFor(target), seen)
+	steps := s.StepsFor(target)
+	within, inTime := timeLimits(steps, seen)
 	return Result{
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
-		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(s.StepsFor(target), seen),
+		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(steps, seen),
 		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds), FigureNotes: figureNotes(s, seen),
 		Judgement: s.Judge(target, version, seen),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
@@ -41,12 +43,15 @@ func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []st
 	if seen.Status != facts.Observed {
 		return nil, nil
 	}
-	late := map[int]bool{}
-	for event := range seen.History.All() {
-		if event.Kind == facts.StepEnded && !event.Flag {
-			late[int(event.N)-1] = true
+	late := sync.OnceValue(func() map[int]bool { // most scenarios have no limit, and a history can be long
+		failed := map[int]bool{}
+		for event := range seen.History.All() {
+			if event.Kind == facts.StepEnded && !event.Flag {
+				failed[int(event.N)-1] = true
+			}
 		}
-	}
+		return failed
+	})
 	var reached []string
 	for i, step := range steps {
 		var limit time.Duration
@@ -59,12 +64,17 @@ func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []st
 		if limit == 0 {
 			continue
 		}
-		if all = append(all, limit.String()); late[i] {
+		if all = append(all, limit.String()); late()[i] {
 			reached = append(reached, limit.String())
 		}
 	}
 	all = distinct(all)
 	return all, slices.DeleteFunc(slices.Clone(all), func(limit string) bool { return slices.Contains(reached, limit) })
+}
+
+// RanOut lists the time limits that a step reached, and that the answer therefore rests on.
+func (r *Result) RanOut() []string {
+	return slices.DeleteFunc(slices.Clone(r.Within), func(limit string) bool { return slices.Contains(r.InTime, limit) })
 }
 
 // PowerCut is the entry of [Result.Untested] for a cell in which a node was killed or restarted.

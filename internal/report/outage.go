@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,6 +75,10 @@ func (o *outages) of(actor facts.Name) *Outage {
 
 // figureNotes marks each outage that is long enough to hold a wait of the lab's own clients.
 func figureNotes(s *scenario.Scenario, seen facts.Observation) map[string]string {
+	figures := slices.DeleteFunc(slices.Clone(s.Measure), func(f scenario.Named) bool { return !strings.HasPrefix(f.Expr.Source, "outage(") })
+	if len(figures) == 0 {
+		return nil
+	}
 	var patience time.Duration // that a publisher used up
 	lost, away := map[facts.Name]time.Duration{}, map[string]time.Duration{}
 	for event := range seen.History.All() {
@@ -90,10 +95,9 @@ func figureNotes(s *scenario.Scenario, seen facts.Observation) map[string]string
 		}
 	}
 	notes := map[string]string{}
-	for _, figure := range s.Measure {
+	for _, figure := range figures {
 		client, _ := strconv.Unquote(strings.TrimSuffix(strings.TrimPrefix(figure.Expr.Source, "outage("), ")"))
 		switch ms, _ := facts.Number(seen.Figures[figure.Name]); {
-		case !strings.HasPrefix(figure.Expr.Source, "outage("):
 		case patience > 0 && ms >= millis(patience):
 			notes[figure.Name] = fmt.Sprintf("may include the lab's own %v time-out", patience)
 		case away[client] >= slowReturn:
