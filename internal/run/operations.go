@@ -121,7 +121,7 @@ func init() {
 	})
 	define(operation[scenario.Await]{
 		subject: func(do scenario.Await) string { return do.Until.Source },
-		plan:    func(s *script, _ int, do scenario.Await) { s.timers(do.Within) },
+		plan:    func(s *script, _ int, do scenario.Await) { s.limit(do.Within) },
 		take:    func(t *cellRun, _ int, do scenario.Await) (stepResult, error) { return t.await(do) },
 	})
 	define(operation[scenario.Wait]{
@@ -144,7 +144,7 @@ func init() {
 		subject:  func(do scenario.API) string { return do.Subject + do.Path },
 		plan: func(s *script, _ int, do scenario.API) {
 			s.plan.Calls, s.plan.Live = append(s.plan.Calls, do.Call), true
-			s.timers(do.Within)
+			s.limit(do.Within)
 		},
 		take: func(t *cellRun, _ int, do scenario.API) (stepResult, error) { return t.callAPI(do) },
 	})

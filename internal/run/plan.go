@@ -93,11 +93,25 @@ func (s *script) supported(name string) error {
 	return cmp.Or(s.checkApps(name), s.checkLoads(), s.Broker.Driver.Supports(s.cell(name)), s.checkWords())
 }
 
+// timers notes times that the scenario may wait out. It cannot wait out one that is longer than its own timeout.
 func (s *script) timers(times ...time.Duration) {
 	for _, d := range times {
-		if s.pauses += d; d > 0 {
-			s.shortestTimer = min(s.shortestTimer, d)
+		s.timer(d)
+		if d < s.Scenario.Timeout {
+			s.pauses += d
 		}
+	}
+}
+
+// limit notes the most that a step may wait, which is set far above what it should take.
+func (s *script) limit(d time.Duration) {
+	s.timer(d)
+	s.pauses += d / 10
+}
+
+func (s *script) timer(d time.Duration) {
+	if d > 0 {
+		s.shortestTimer = min(s.shortestTimer, d)
 	}
 }
 

@@ -10,13 +10,19 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
 )
 
-// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
-const cellsAtOnce = 32
+const (
+	// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
+	cellsAtOnce = 32
+	// opensAtOnce lets cells begin in their order. RabbitMQ makes vhosts one by one, and of many requests it
+	// may serve last the cell that has longest to wait.
+	opensAtOnce = 3
+)
 
 // Runner runs cells.
 type Runner struct {
@@ -111,7 +117,7 @@ func (r Runner) runGroup(run context.Context, g group) (again []group, err error
 
 	ctx, giveUp := context.WithCancelCause(run)
 	var helpers sync.WaitGroup
-	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch}
+	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch, opening: semaphore.NewWeighted(opensAtOnce)}
 	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
 	if plan := g[0].plan; !plan.Faults && !plan.Timed && cluster.Server().Attached == nil {
