@@ -12,13 +12,6 @@ import (
 
 const plugins = "rabbitmq_management,rabbitmq_stream,rabbitmq_sharding"
 
-// loadAtOnce has Erlang load the plugins folder's modules in one batch before RabbitMQ starts. RabbitMQ would load
-// most of them one by one, on one core, and each load copies Erlang's table of exported functions. The variable is
-// unset so that the short-lived nodes that RabbitMQ starts for peer discovery do not load them too.
-const loadAtOnce = `ERL_AFLAGS=-eval 'os:unsetenv("ERL_AFLAGS"), ` +
-	`Files = filelib:wildcard("*/ebin/*.beam", os:getenv("RABBITMQ_PLUGINS_DIR")), ` +
-	`code:ensure_modules_loaded([list_to_atom(filename:basename(File, ".beam")) || File <- Files])'`
-
 // hideUnusedPlugins gives a local node a plugins folder with only the applications that it runs. At boot,
 // RabbitMQ parses the schema and loads the modules of every plugin in that folder, enabled or not, which is
 // two fifths of the boot. A scenario's settings may name any plugin, so a node with settings sees them all.
@@ -36,7 +29,7 @@ func hideUnusedPlugins(setup *drivers.Setup, node drivers.Node) {
 		setup.Links[path.Join(folder, filepath.Base(dir))] = dir
 	}
 	setup.Changed["plugins folder"] = "only those that run, loaded in one batch"
-	setup.Env = append(setup.Env, "RABBITMQ_PLUGINS_DIR="+path.Join(node.ConfigDir, folder), loadAtOnce)
+	setup.Env = append(setup.Env, "RABBITMQ_PLUGINS_DIR="+path.Join(node.ConfigDir, folder), loadAtOnce())
 }
 
 func pluginsOf(script string) string { return filepath.Join(filepath.Dir(script), "../plugins") }
