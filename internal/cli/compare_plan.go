@@ -64,8 +64,10 @@ func (c *compareCall) planOf(library *scenario.Library, selection scenario.Selec
 		plan.mine, shard = merge.Assign(shard, plan.whole, shardCell)
 		plan.shard = &shard
 	}
-	if plan.selects, err = c.selector(library, scenarios, targets, versions); err != nil {
-		return plan, err
+	if c.review.wanted() { // the selector reads the whole catalogue
+		if plan.selects, err = c.selector(library, scenarios, targets, versions); err != nil {
+			return plan, err
+		}
 	}
 	planned := make([]report.Result, len(plan.mine))
 	for i, cell := range plan.mine {

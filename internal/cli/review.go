@@ -49,6 +49,8 @@ func (f *baselineFlags) addAccept(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.acceptPath, "accept", "", "do not fail on the reviewed changes that this `FILE` lists")
 }
 
+func (f *baselineFlags) wanted() bool { return f.baselinePath != "" || f.acceptPath != "" }
+
 // load reads the files, and makes sure that each planned cell can be paired. A planned cell needs its
 // scenario, target and version only.
 func (f *baselineFlags) load(planned ...report.Result) (err error) {
@@ -72,7 +74,7 @@ func (f *baselineFlags) load(planned ...report.Result) (err error) {
 // check reviews a finished run, prints the findings, and keeps them in the report; so it comes before the
 // report is written. selected says which of the baseline's cells the run was meant to have; nil is all.
 func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scenario, target string) bool) error {
-	if f.baselinePath == "" && f.acceptPath == "" {
+	if !f.wanted() {
 		return nil
 	}
 	comparison, err := diff.Compare(f.baseline, r, diff.Options{
