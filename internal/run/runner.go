@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -72,21 +73,41 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 			lanes[g[0].Broker.Name] = append(lanes[g[0].Broker.Name], g)
 		}
 	}
+	atOnce := max(2, runtime.NumCPU()/2)
+	booted := startingLine(lanes, atOnce)
 	var all errgroup.Group
 	for _, groups := range lanes {
-		all.Go(func() error { return r.runGroups(ctx, groups, max(2, runtime.NumCPU()/2)) })
+		all.Go(func() error { return r.runGroups(ctx, groups, atOnce, booted) })
 	}
 	err := all.Wait()
-	return errors.Join(err, r.runGroups(ctx, timed, 1))
+	return errors.Join(err, r.runGroups(ctx, timed, 1, func() {}))
 }
 
-func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error {
+// startingLine returns what each group calls when its boot is over. In a run without faults whose brokers all boot at
+// once, that waits for the other boots: the run ends with the slowest broker, whose boot a quicker one's cells would slow.
+func startingLine(lanes map[string][]group, atOnce int) (booted func()) {
+	var boots sync.WaitGroup
+	for _, groups := range lanes {
+		if len(groups) > atOnce || slices.ContainsFunc(groups, func(g group) bool { return g[0].plan.Faults }) {
+			return func() {}
+		}
+		boots.Add(len(groups))
+	}
+	return func() {
+		boots.Done()
+		boots.Wait()
+	}
+}
+
+func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int, booted func()) error {
 	var lane errgroup.Group
 	lane.SetLimit(atOnce)
 	for _, g := range groups {
 		lane.Go(func() (err error) {
+			first := sync.OnceFunc(booted) // reruns boot again
+			defer first()                  // and an interrupted run does not boot at all
 			for pending := []group{g}; len(pending) > 0; pending = pending[1:] {
-				again, stopErr := r.runGroup(ctx, pending[0])
+				again, stopErr := r.runGroup(ctx, pending[0], first)
 				pending, err = append(pending, again...), errors.Join(err, stopErr)
 			}
 			return err
@@ -96,7 +117,7 @@ func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int) error
 }
 
 // runGroup returns the cells that must run again, in groups that each get a new broker.
-func (r Runner) runGroup(run context.Context, g group) (again []group, err error) {
+func (r Runner) runGroup(run context.Context, g group, booted func()) (again []group, err error) {
 	select {
 	case <-run.Done():
 		return nil, nil
@@ -108,6 +129,7 @@ func (r Runner) runGroup(run context.Context, g group) (again []group, err error
 		}
 	}
 	cluster, startErr := r.Launcher.Start(run, g.spec())
+	booted()
 	if startErr != nil {
 		for _, s := range g {
 			report(s, Record{Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
