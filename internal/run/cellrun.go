@@ -101,16 +101,13 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 }
 
 func (t *cellRun) open(ctx context.Context, name string) error {
+	defer t.opened()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err := t.supported(name); err != nil {
 		return err
 	}
-	if t.deployment.opening.Acquire(ctx, 1) != nil {
-		return context.Cause(ctx)
-	}
-	defer t.deployment.opening.Release(1)
 	hung := fmt.Errorf("%s stopped answering: it did not open a cell within %v", t.Broker.Title, openTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, hung)
 	defer cancel()

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
 	"github.com/brokerlab/brokerlab/internal/poll"
@@ -33,7 +31,6 @@ const (
 type deployment struct {
 	cluster    launch.Cluster
 	rendezvous *rendezvous
-	opening    *semaphore.Weighted     // held while a cell makes its namespace
 	giveUp     context.CancelCauseFunc // ends every cell on it
 	watch      func(Cell, facts.History, facts.Event)
 	liveness   *liveness // nil where silence is no sign of trouble, or a handshake would disturb

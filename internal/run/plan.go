@@ -25,6 +25,7 @@ type script struct {
 	countsAttempts bool          // a handler needs to know the attempt at once
 	spoiled        []string      // why each earlier try does not count
 	names          []string      // a namespace for each time that it runs
+	opened         func()        // lets the next cell of its group begin
 }
 
 func prepare(index int, cell Cell) *script {

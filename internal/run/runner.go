@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
@@ -139,7 +138,7 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 
 	ctx, giveUp := context.WithCancelCause(run)
 	var helpers sync.WaitGroup
-	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch, opening: semaphore.NewWeighted(opensAtOnce)}
+	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch}
 	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
 	if plan := g[0].plan; !plan.Faults && !plan.Timed && cluster.Server().Attached == nil {
@@ -154,8 +153,12 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 		cells.SetLimit(cellsAtOnce)
 	}
 	var later reruns
+	opening := make(chan struct{}, opensAtOnce)
 	for _, s := range g {
+		opening <- struct{}{}
+		s.opened = sync.OnceFunc(func() { <-opening })
 		cells.Go(func() error {
+			defer s.opened()
 			s.Version = cluster.Server().Version
 			if seen, final := deployment.try(ctx, s, &later); final {
 				report(s, Record{Started: true, Info: cluster.Info(), Seen: seen, Logs: deployment})
