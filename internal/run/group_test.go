@@ -2,7 +2,9 @@ package run
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 )
 
 func TestCellsThatMustWaitLongestBeginFirst(t *testing.T) {
@@ -20,5 +22,28 @@ func TestCellsThatMustWaitLongestBeginFirst(t *testing.T) {
 	}
 	if want := []int{2, 1, 0}; !slices.Equal(order, want) {
 		t.Errorf("the cells begin in the order %v, want %v", order, want)
+	}
+}
+
+func TestAQuickBrokerWaitsOnlyForBootsThatAreUnderWay(t *testing.T) {
+	plain, faulty := group{{}}, group{{}}
+	faulty[0].plan.Faults = true
+	for name, c := range map[string]struct {
+		slow  []group
+		waits bool
+	}{
+		"one slow boot":            {[]group{plain}, true},
+		"more boots than can run":  {[]group{plain, plain, plain}, false},
+		"a broker that has faults": {[]group{faulty}, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			booted := startingLine(map[string][]group{"quick": {plain}, "slow": c.slow}, 2)
+			var begun atomic.Bool
+			go func() { booted(); begun.Store(true) }()
+			if synctest.Wait(); begun.Load() == c.waits {
+				t.Errorf("%s: begun before the other boot ended: %v", name, begun.Load())
+			}
+			booted()
+		})
 	}
 }
