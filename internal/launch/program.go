@@ -167,7 +167,7 @@ func installer(recipe drivers.Program, version, dir string) (cmd *exec.Cmd, how 
 	if recipe.Conda != "" {
 		for _, name := range []string{"micromamba", "mamba", "conda"} {
 			if tool, err := exec.LookPath(name); err == nil {
-				cmd = exec.Command(tool, "create", "--yes", "--quiet", "--prefix", dir,
+				cmd = exec.Command(tool, "create", "--yes", "--prefix", dir,
 					"--override-channels", "--channel", "conda-forge", recipe.Conda+"=="+version)
 				cmd.Env = os.Environ()
 				return cmd, "from conda-forge with " + name, nil

@@ -106,6 +106,14 @@ func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
 	must(t, exec.Command(found.executable).Run())
 }
 
+// With --quiet, micromamba fails without a word.
+func TestAVersionThatCondaLacksIsNamedAsTheCause(t *testing.T) {
+	t.Setenv(CacheEnv, t.TempDir())
+	t.Setenv("CONDA_OFFLINE", "true")
+	_, err := findProgram(t.Context(), rabbitmq.Broker(), "0.0.1", quiet)
+	wantError(t, err, "cannot get RabbitMQ 0.0.1", "its log:", "rabbitmq-server")
+}
+
 func TestRunsShareTheCache(t *testing.T) {
 	dir := serveToy(t, func(w http.ResponseWriter, _ *http.Request, archive []byte) { _, _ = w.Write(archive) })
 	var fetches atomic.Int32
