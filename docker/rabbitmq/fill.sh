@@ -6,8 +6,9 @@ for tool in $("$root/bin/busybox" --list); do
 done
 
 prefix=/opt/rabbitmq
-micromamba create --yes --quiet --prefix "$root$prefix" --relocate-prefix $prefix \
-  --override-channels --channel conda-forge "rabbitmq-server==$version"
+# With --quiet, micromamba would hide its errors too.
+log=$(micromamba create --yes --prefix "$root$prefix" --relocate-prefix $prefix \
+  --override-channels --channel conda-forge "rabbitmq-server==$version" 2>&1) || { echo "$log" >&2; exit 1; }
 rm -rf "$root$prefix"/{include,man,share/{doc,man},lib/perl5,lib/erlang/{doc,man},lib/erlang/lib/*/{doc,examples,src}}
 # As in the official image, configuration is under /etc and data under /var.
 sed -i 's/^SYS_PREFIX=.*/SYS_PREFIX=/' "$root$prefix/lib/rabbitmq/sbin/rabbitmq-defaults"
