@@ -76,6 +76,9 @@ func TestRunReturnsEachCell(t *testing.T) {
 
 func TestRunTellsWhatTheExitCodeWould(t *testing.T) {
 	t.Parallel()
+	againstNothing := onNATS(t, invoices)
+	againstNothing.Baseline = file(t, "baseline.json", `{"format": 1, "results": []}`)
+	run(t, againstNothing, 3)
 	if cell := run(t, onNATS(t, strings.Replace(invoices, "[1, 2]", "[2]", 1)), 1).Results[0]; cell.Verdict != brokerlab.VerdictUnexpected {
 		t.Errorf("got %+v", cell)
 	}

@@ -33,6 +33,7 @@ type compareCall struct {
 	histories bool
 	watch     bool
 	showSteps bool // say what each cell is doing, once the run has taken a while
+	wrote     bool // the lab wrote the scenarios, so it is not the user who names them
 }
 
 func (a *app) compareCommand() *cobra.Command { return a.newCompareCall().cmd }

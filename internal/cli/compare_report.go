@@ -24,7 +24,9 @@ func (c *compareCall) newReport(ctx context.Context, plan runPlan, began time.Ti
 	for i, cell := range plan.whole {
 		used[cell.Target] = true
 		if i == 0 || cell.Scenario != plan.whole[i-1].Scenario {
-			r.Scenarios = append(r.Scenarios, report.NewScenario(cell.Scenario))
+			described := report.NewScenario(cell.Scenario)
+			described.Named = !c.wrote && c.selection.Singles(cell.Scenario)
+			r.Scenarios = append(r.Scenarios, described)
 		}
 	}
 	for _, broker := range c.brokers {

@@ -81,7 +81,7 @@ func (f *baselineFlags) check(w io.Writer, r *report.Report, selected func(scena
 		Accept: f.accept, Selected: selected, Expectations: true,
 		Answer: func(old report.Result) string { return f.answerOf(old, r) },
 		Flags:  &report.Review{Baseline: f.baselinePath, Accept: f.acceptPath},
-		Shard:  r.Run != nil && r.Run.Shard != nil && r.Run.Shard.Of > 1,
+		Shard:  r.IsShard(),
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.baselinePath, err)
@@ -133,6 +133,7 @@ func exitOfRun(r *report.Report) error {
 		findings = r.Review.Findings
 	}
 	differs, untold := weigh(findings)
+	untold = untold || len(r.Gaps()) > 0
 	for _, cell := range r.Results {
 		accepts := func(f report.Finding) bool {
 			return f.Kind == report.Accepted && f.Scenario == cell.Scenario && f.Target == cell.Target && f.Version == cell.Version

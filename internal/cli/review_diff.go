@@ -28,7 +28,7 @@ func diffCommand() *cobra.Command {
 		Long: `Tell what changed between two reports, or between versions or targets in one. A baseline serves as a report.
 
 Cells are paired by scenario and target: at the same version, else at the only one. Figures never count.
-Exits 1 when behaviour changed, else 3 when a cell is missing, was edited or told nothing.`,
+Exits 1 when behaviour changed, else 3 when a cell is missing, was edited or told nothing, or none was compared.`,
 		Example: `  brokerlab diff baseline.json out/report.json --accept accept.yaml
   brokerlab diff out/report.json --from 3.13.7 --to 4.2.5
   brokerlab diff out/report.json --from-target rabbitmq-classic --to-target rabbitmq-quorum`,
@@ -109,7 +109,8 @@ func tell(w io.Writer, found diff.Comparison, title string) error {
 	if err := errors.Join(err, found.Write(w, title)); err != nil {
 		return err
 	}
-	return exitOf(weigh(review.Findings))
+	differs, untold := weigh(review.Findings)
+	return exitOf(differs, untold || found.NothingCompared)
 }
 
 // readReports reads every file, so that the error names all that are bad.

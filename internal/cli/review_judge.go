@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -26,7 +27,6 @@ type judgeCall struct {
 	review     *baselineFlags
 	dir, out   string
 	names, set []string
-	unsaved    int // cells of that run that have no history
 }
 
 func (a *app) judgeCommand() *cobra.Command {
@@ -60,17 +60,20 @@ func (j *judgeCall) run(ctx context.Context) error {
 	if sameFolder(j.dir, j.out) {
 		return errors.New("--out must be another folder, or the new report would replace the one that the histories belong to")
 	}
-	scenarios, err := j.selectScenarios(scenario.Selection{Names: j.names, All: true, Set: j.set})
+	selection := scenario.Selection{Names: j.names, All: true, Set: j.set}
+	scenarios, err := j.selectScenarios(selection)
 	if err != nil {
 		return err
 	}
-	earlier := r.Results
+	earlier := *r
 	r.Scenarios, r.Results, r.Review = nil, nil, nil
 	var mistakes []error
 	for _, s := range scenarios {
-		results, err := j.judge(ctx, s, earlier)
+		results, err := j.judge(ctx, s, earlier.Results)
 		if mistakes = append(mistakes, err); len(results) > 0 {
-			r.Scenarios, r.Results = append(r.Scenarios, report.NewScenario(s)), append(r.Results, results...)
+			described := report.NewScenario(s)
+			described.Named = selection.Singles(s) || earlier.Names(s.ID)
+			r.Scenarios, r.Results = append(r.Scenarios, described), append(r.Results, results...)
 		}
 	}
 	switch err := errors.Join(mistakes...); {
@@ -78,10 +81,8 @@ func (j *judgeCall) run(ctx context.Context) error {
 		return errInterrupted
 	case err != nil:
 		return err
-	case len(r.Results) == 0:
+	case !slices.ContainsFunc(r.Results, hadHistory):
 		return fmt.Errorf("%s has no history of these scenarios; compare --histories saves them", j.dir)
-	case j.unsaved > 0:
-		fmt.Fprintf(j.cmd.ErrOrStderr(), "Cells left out, as their histories were not saved: %d. compare --histories saves all.\n", j.unsaved)
 	}
 	r.Targets = slices.DeleteFunc(r.Targets, func(t report.Target) bool {
 		return !slices.ContainsFunc(r.Results, func(cell report.Result) bool { return cell.Target == t.Name })
@@ -105,33 +106,46 @@ func sameFolder(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(this, that)
 }
 
-// judge gives a scenario a new result for each of its earlier ones that has a history.
+// unsaved stands in for the observation of a cell that has no history, which so cannot pass.
+var unsaved = facts.Observation{Status: facts.Inconclusive, Reason: "its history was not saved; compare --histories saves all"}
+
+func hadHistory(cell report.Result) bool { return cell.Reason != unsaved.Reason }
+
+// judge gives a scenario a new result for each of its earlier ones.
 func (j *judgeCall) judge(ctx context.Context, s *scenario.Scenario, earlier []report.Result) (results []report.Result, err error) {
-	name := cmp.Or(s.Path, s.ID)
 	for _, old := range earlier {
 		if old.Scenario != s.ID || !slices.Contains(s.Targets, old.Target) {
 			continue
 		}
-		saved, err := histories.Read(j.dir, histories.Cell{Scenario: s.ID, Target: old.Target, Version: old.Version})
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			j.unsaved++
-			continue
-		case err != nil:
-			return nil, err
-		case saved.Steps != s.StepsHash:
-			return nil, fmt.Errorf("%s: its steps, nodes, versions or settings differ from those of the saved run; run compare again", name)
-		}
-		seen, err := run.Recompute(ctx, run.Cell{Scenario: s, Target: old.Target, Version: old.Version}, saved.Observation)
+		seen, err := j.observe(ctx, run.Cell{Scenario: s, Target: old.Target, Version: old.Version})
 		if err != nil {
-			return nil, fmt.Errorf("%s, on %s: %w; run compare again", name, old.Target, err)
+			return nil, err
 		}
 		result := report.NewResult(s, old.Target, old.Version, seen)
 		result.Launcher, result.Settings, result.Command = old.Launcher, old.Settings, old.Command
 		results = append(results, result)
 	}
-	if len(results) == 0 && slices.Contains(j.names, name) && s.Parameters == nil {
+	if name := cmp.Or(s.Path, s.ID); !slices.ContainsFunc(results, hadHistory) && slices.Contains(j.names, name) && s.Parameters == nil {
 		return nil, fmt.Errorf("%s: %s has no history of the scenario %s; compare --histories saves it", name, j.dir, s.ID)
 	}
 	return results, nil
+}
+
+// observe works out what a cell saw from its history.
+func (j *judgeCall) observe(ctx context.Context, cell run.Cell) (seen facts.Observation, err error) {
+	s := cell.Scenario
+	name := cmp.Or(s.Path, s.ID)
+	saved, err := histories.Read(j.dir, histories.Cell{Scenario: s.ID, Target: cell.Target, Version: cell.Version})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return unsaved, nil
+	case err != nil:
+		return seen, err
+	case saved.Steps != s.StepsHash:
+		return seen, fmt.Errorf("%s: its steps, nodes, versions or settings differ from those of the saved run; run compare again", name)
+	}
+	if seen, err = run.Recompute(ctx, cell, saved.Observation); err != nil {
+		return seen, fmt.Errorf("%s, on %s: %w; run compare again", name, cell.Target, err)
+	}
+	return seen, nil
 }

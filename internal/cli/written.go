@@ -53,6 +53,7 @@ func (c *compareCall) writeScenarios(files map[string][]byte) (paths []string, r
 	} else if err := render.CheckFolder(c.out); err != nil {
 		return nil, remove, err
 	}
+	c.wrote = true
 	names := slices.Sorted(maps.Keys(files))
 	if err := clearWritten(dir, names); err != nil {
 		return nil, remove, err

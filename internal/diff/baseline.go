@@ -15,7 +15,7 @@ import (
 // Baseline returns a report less all that varies between runs and machines. It refuses a report that
 // later runs could not be judged by.
 func Baseline(r *report.Report) (*report.Report, error) {
-	if r.Run != nil && r.Run.Shard != nil && r.Run.Shard.Of > 1 {
+	if r.IsShard() {
 		return nil, fmt.Errorf("it is shard %d/%d of a run; merge the shards first", r.Run.Shard.Index, r.Run.Shard.Of)
 	}
 	if len(r.Results) == 0 {
@@ -36,6 +36,9 @@ func Baseline(r *report.Report) (*report.Report, error) {
 	}
 	if len(untold) > 0 {
 		return nil, fmt.Errorf("some cells told nothing; run them again:\n%w", errors.Join(untold...))
+	}
+	if !slices.ContainsFunc(r.Results, Told) {
+		return nil, errors.New("every cell was skipped, so no later run could be compared with it")
 	}
 	for _, target := range r.Targets {
 		baseline.Targets = append(baseline.Targets, report.Target{Name: target.Name, Broker: target.Broker, Title: target.Title})

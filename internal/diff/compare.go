@@ -30,9 +30,10 @@ type Options struct {
 
 // Comparison is what a comparison found.
 type Comparison struct {
-	Findings  []Finding
-	Unchanged int
-	versions  []string // of the old cells that were paired
+	Findings        []Finding
+	Unchanged       int
+	NothingCompared bool     // there is an older report, and it vouches for no cell
+	versions        []string // of the old cells that were paired
 }
 
 // Finding is a cell, or an accept entry, that the reader must hear of.
@@ -50,6 +51,7 @@ type comparer struct {
 	Comparison
 	old, fresh *report.Report
 	used       map[*Entry]bool
+	met        bool // some cell told something on both sides
 }
 
 // Compare sets a report beside an older one. With no older one, it only applies the accept entries to
@@ -82,7 +84,15 @@ func Compare(old, fresh *report.Report, options Options) (Comparison, error) {
 		c.findMissing(unpaired)
 		c.findStale()
 	}
+	c.NothingCompared = old != nil && !c.met && (!c.Shard || !slices.ContainsFunc(old.Results, c.forSomeShard))
 	return c.Comparison, nil
+}
+
+// forSomeShard reports whether an old cell may be compared in any shard. Each lists the whole run's scenarios and targets.
+func (c *comparer) forSomeShard(was report.Result) bool {
+	return Told(was) &&
+		slices.ContainsFunc(c.fresh.Scenarios, func(s report.Scenario) bool { return s.ID == was.Scenario }) &&
+		slices.ContainsFunc(c.fresh.Targets, func(t report.Target) bool { return t.Name == was.Target })
 }
 
 func (c *comparer) noteVersion(was *report.Result) {
@@ -109,6 +119,7 @@ func hashesOf(r *report.Report) map[string]string {
 func (c *comparer) compare(was *report.Result, cell report.Result, oldHash, newHash string) {
 	edited := oldHash != newHash && oldHash != "" && newHash != ""
 	skippedBefore := was != nil && was.Status == facts.Skipped
+	c.met = c.met || was != nil && was.Status.Told() && cell.Status.Told()
 	switch {
 	case cell.Unstable:
 		c.add(report.Changed, cell, Standing(cell))
@@ -214,7 +225,9 @@ func (c *comparer) commandFor(cell report.Result) string {
 
 // Review returns the findings as a report keeps them.
 func (o Comparison) Review(baseline, accept string) (review *report.Review, err error) {
-	review = &report.Review{Baseline: baseline, Accept: accept, Versions: o.versions, Findings: make([]report.Finding, len(o.Findings))}
+	review = &report.Review{
+		Baseline: baseline, Accept: accept, Versions: o.versions, NothingCompared: o.NothingCompared, Findings: make([]report.Finding, len(o.Findings)),
+	}
 	for i, finding := range o.Findings {
 		review.Findings[i] = finding.Finding
 		if review.Findings[i].ToAccept, err = acceptFile(o.Findings[i : i+1]); err != nil {

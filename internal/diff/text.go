@@ -48,7 +48,11 @@ func (o Comparison) Write(w io.Writer, title string) error {
 	if file != "" {
 		fmt.Fprintf(w, "%s\n\n%s\n", render.HowToAccept, file)
 	}
-	fmt.Fprintf(w, "%s: %s.\n", render.Plain(title), strings.Join(counts, ", "))
+	line := strings.Join(counts, ", ")
+	if o.NothingCompared {
+		line += "; " + report.NothingCompared
+	}
+	fmt.Fprintf(w, "%s: %s.\n", render.Plain(title), line)
 	return nil
 }
 

@@ -79,6 +79,9 @@ func writeJUnit(w io.Writer, m *matrix) error {
 			cases = append(cases, newCase(finding.Scenario, finding.Target, finding.Version, 0, []problem{p}))
 		}
 	}
+	for _, gap := range m.Gaps() {
+		cases = append(cases, newCase(gap.Subject, unchecked, "", 0, []problem{problemOfGap(gap)}))
+	}
 
 	root := junitRoot{Name: "brokerlab"}
 	for _, same := range groupBy(cases, func(test junitCase) string { return test.Class }) {

@@ -164,6 +164,10 @@ func (p *page) verdictOnBaseline() string {
 		return Count(kinds[report.Changed], "cell") + " changed from the baseline"
 	case untold > 0:
 		return Count(untold, "cell") + " could not be compared with the baseline"
+	case p.Review.NothingCompared:
+		return "No cell could be compared with the baseline"
+	case len(p.Gaps()) > 0:
+		return Count(len(p.Gaps()), "scenario") + " could not be compared with the baseline"
 	case kinds[report.Accepted] > 0:
 		return "Nothing changed from the baseline but what was accepted"
 	}

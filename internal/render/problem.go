@@ -79,6 +79,13 @@ func problemOf(finding report.Finding) problem {
 	return p
 }
 
+// unchecked is the kind of the problem that a gap is.
+const unchecked = "not checked"
+
+func problemOfGap(gap report.Gap) problem {
+	return problem{Kind: unchecked, Severity: cannotSay, Names: []string{gap.Subject}, Lines: []string{gap.Text}}
+}
+
 // unmet sets each expectation that was missed beside what was observed.
 func (c *cell) unmet() []string {
 	var lines []string
@@ -144,6 +151,9 @@ func (c *cell) variants() []string {
 // as one broker that cannot start fails hundreds of cells.
 func (m *matrix) problems() []problem {
 	var each, joined []problem
+	for _, gap := range m.Gaps() {
+		each = append(each, problemOfGap(gap))
+	}
 	for _, c := range m.Cells {
 		each = append(each, c.problems()...)
 	}

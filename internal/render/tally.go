@@ -58,7 +58,18 @@ func (m *matrix) Tally() string {
 		for _, finding := range m.Review.Findings {
 			counts[string(finding.Kind)]++
 		}
-		tally += " Against " + m.BaselineName() + ": " + listCounts(talliedFindings, counts, "no change") + "."
+		none := "no change"
+		if m.Review.NothingCompared {
+			none = "nothing to compare"
+		}
+		tally += " Against " + m.BaselineName() + ": " + listCounts(talliedFindings, counts, none) + "."
+	}
+	var gaps problem
+	for _, gap := range m.Gaps() {
+		gaps.Names = append(gaps.Names, gap.Subject)
+	}
+	if gaps.Names != nil {
+		tally += " Not checked: " + gaps.Subject() + "."
 	}
 	return tally
 }

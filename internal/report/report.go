@@ -80,6 +80,7 @@ type Scenario struct {
 	Fixes       string   `json:"fixes,omitempty"`
 	Sources     []string `json:"sources,omitempty"`
 	Text        string   `json:"text,omitempty"`
+	Named       bool     `json:"named,omitempty"` // the call named it by its id or its file, so some cell of it must tell
 
 	Figures []scenario.Figure `json:"figures,omitempty"`
 	Sweep   *scenario.Sweep   `json:"sweep,omitempty"` // of a matrix's row

@@ -10,6 +10,8 @@ type Review struct {
 	Versions []string `json:"baseline_versions,omitempty"` // of the baseline's cells that were compared, as in "RabbitMQ 3.13.7"
 	Accept   string   `json:"accept,omitempty"`            // the file of accepted changes
 	ToAccept string   `json:"to_accept,omitempty"`         // an accept file for every change, but for the reasons
+
+	NothingCompared bool `json:"nothing_compared,omitempty"` // the baseline vouches for no cell of the run
 }
 
 // Repeat adds to a command of compare the flags that make it end as the reviewed run did.

@@ -27,6 +27,16 @@ type Selection struct {
 	Part    bool     // more files may follow, so a name in Set need not be in any of these
 }
 
+// Singles reports whether a selected scenario is named by its id or its file, and not just by its folder.
+func (selection Selection) Singles(s *Scenario) bool {
+	return slices.ContainsFunc(selection.Names, func(name string) bool {
+		if s.Path != "" {
+			return filepath.Clean(name) == filepath.Clean(s.Path)
+		}
+		return name == s.ID || name == s.FileID
+	})
+}
+
 // Select returns the scenarios in a stable order, each with only the selected targets. The error lists
 // every mistake in every file, and a name or filter that matches nothing.
 func (l *Library) Select(selection Selection) ([]*Scenario, error) {
