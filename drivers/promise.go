@@ -31,8 +31,9 @@ type Promise struct {
 
 // Citation is a statement of a broker's makers.
 type Citation struct {
-	Says string // in a sentence
-	URL  string
+	Says     string // in a sentence
+	URL      string
+	Versions string // those that it is true of, such as ">=4.0"; empty is all
 }
 
 // ReplicaReader is a Session that can read each node's own copy of a queue.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
@@ -157,7 +158,13 @@ func TestSchedulesVary(t *testing.T) {
 }
 
 func TestOnlyUnsyncedLossIsAllowed(t *testing.T) {
-	cut, corrupt := Fault{Kind: facts.PowerCut, Nodes: []int{1}}, Fault{Kind: facts.Corrupt, Nodes: []int{2}}
+	cut, corrupt := Fault{Kind: facts.PowerCut, Nodes: []int{1, 3}}, Fault{Kind: facts.Corrupt, Nodes: []int{2}}
+	dark := func(at, until time.Duration, nodes ...int) Fault {
+		return Fault{Kind: facts.PowerCut, Nodes: nodes, At: at, Until: until}
+	}
+	since := func(versions string) Space {
+		return Space{Nodes: 3, Promise: drivers.Promise{Unsynced: &drivers.Citation{Versions: versions}}}
+	}
 	synced, err := NewSpace(nats.Broker(), jetStream, 3, nil, drivers.Native{"jetstream": map[string]any{"sync_interval": "always"}})
 	if err != nil {
 		t.Fatal(err)
@@ -175,10 +182,37 @@ func TestOnlyUnsyncedLossIsAllowed(t *testing.T) {
 		{spaceOf(t, jetStream, 3), Diverged, []Fault{cut}, false},
 		{spaceOf(t, jetStream, 3), Lost, []Fault{cut, corrupt}, false},
 		{spaceOf(t, jetStream, 3), Lost, []Fault{{Kind: facts.Kill}}, false},
+		{spaceOf(t, jetStream, 1), Lost, []Fault{dark(0, 1, 1)}, true},
+		{spaceOf(t, jetStream, 2), Lost, []Fault{dark(0, 1, 1)}, false},
+		{spaceOf(t, jetStream, 3), Lost, []Fault{dark(0, 1, 1)}, false},
+		{spaceOf(t, jetStream, 3), Lost, []Fault{dark(0, 1)}, false},
+		{spaceOf(t, jetStream, 3), Lost, []Fault{dark(0, 2, 1), {Kind: facts.Kill, Nodes: []int{2, 3}, At: 1, Until: 3}}, false},
+		{spaceOf(t, jetStream, 3), Lost, []Fault{dark(0, 2, 1), dark(1, 3, 2)}, true},
+		{spaceOf(t, jetStream, 3), Lost, []Fault{dark(0, 1, 1), dark(2, 3, 2)}, false},
+		{spaceOf(t, jetStream, 5), Lost, []Fault{cut}, false},
+		{spaceOf(t, jetStream, 7), Lost, []Fault{dark(0, 1, 1, 2, 3, 4)}, false},
+		{spaceOf(t, jetStream, 7), Lost, []Fault{dark(0, 1, 1, 2, 3, 4, 5)}, true},
+		{spaceOf(t, "rabbitmq-classic", 3), Lost, []Fault{dark(0, 1)}, true},
+		{spaceOf(t, "rabbitmq-classic", 3), Lost, []Fault{dark(0, 1, 2, 3)}, false},
+		{since(">=4.0"), Lost, []Fault{cut}, true},
+		{since(">=5.0"), Lost, []Fault{cut}, false},
 	} {
-		f := &Finding{Symptom: c.symptom, Trial: &Trial{Attempt: Attempt{Schedule: Schedule{Faults: c.faults}}}}
+		f := &Finding{Symptom: c.symptom, Trial: &Trial{Attempt: Attempt{Schedule: Schedule{Faults: c.faults}, Version: "4.2.5"}}}
 		if got := c.space.Allowance(f) != nil; got != c.allowed {
 			t.Errorf("case %d: allowed is %v", i, got)
 		}
+	}
+}
+
+func TestAnAllowedLossHidesNoOther(t *testing.T) {
+	cutting := func(nodes ...int) *Finding {
+		return &Finding{Symptom: Lost, Trial: &Trial{Attempt: Attempt{Schedule: Schedule{Faults: []Fault{{Kind: facts.PowerCut, Nodes: nodes}}}}}}
+	}
+	space, all := spaceOf(t, jetStream, 3), cutting(1, 2, 3)
+	if one := cutting(1); space.covers(all, Lost, one.Trial) || space.alike(one, all) {
+		t.Error("a loss with one node cut is filed with one that had all three cut")
+	}
+	if !space.alike(cutting(1, 2), all) {
+		t.Error("two losses that are allowed are two findings")
 	}
 }

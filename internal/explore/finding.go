@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/render"
@@ -29,13 +31,15 @@ func (f *Finding) attempt(schedule Schedule) Attempt {
 	return Attempt{Schedule: schedule, ID: f.Schedules[0] + "-shrunk", Version: f.Trial.Version}
 }
 
-// covers reports whether a trial has all that this finding needs.
-func (f *Finding) covers(symptom Symptom, t *Trial) bool {
-	return f.Symptom == symptom && f.Trial.Version == t.Version && !slices.ContainsFunc(f.Trial.Kinds(), func(k Kind) bool { return !t.has(k) })
+// covers reports whether a trial has all that a finding needs.
+func (s Space) covers(f *Finding, symptom Symptom, t *Trial) bool {
+	return f.Symptom == symptom && f.Trial.Version == t.Version &&
+		!slices.ContainsFunc(f.Trial.Kinds(), func(k Kind) bool { return !t.has(k) }) &&
+		(s.Allowance(f) == nil || s.cutsMajority(t.Schedule)) // or a loss that nothing allows would hide behind one that is allowed
 }
 
-func (f *Finding) alike(other *Finding) bool {
-	return f.covers(other.Symptom, other.Trial) && other.covers(f.Symptom, f.Trial)
+func (s Space) alike(a, b *Finding) bool {
+	return s.covers(a, b.Symptom, b.Trial) && s.covers(b, a.Symptom, a.Trial)
 }
 
 // Headline says what happens, and after which faults.
@@ -55,13 +59,43 @@ func (f *Finding) Recurrence() string {
 	return fmt.Sprintf("It recurred in %d of %s on fresh nodes.", f.Recurred, render.Count(f.Runs, "run"))
 }
 
-// Allowance returns the documentation that allows a finding, or nil if the lab knows of none. Lost messages
-// are put down to unsynced writes only where no disk was damaged too.
+// Allowance returns the documentation that allows a finding, or nil if the lab knows of none. Lost messages are
+// put down to unsynced writes only where most of the replicas lost power, and no disk was damaged too.
 func (s Space) Allowance(f *Finding) *drivers.Citation {
-	if f.Symptom == Lost && f.Trial.has(facts.PowerCut) && len(f.Trial.damaged()) == 0 {
-		return s.Promise.Unsynced
+	unsynced := s.Promise.Unsynced
+	if unsynced == nil || f.Symptom != Lost || !s.cutsMajority(f.Trial.Schedule) || len(f.Trial.damaged()) > 0 {
+		return nil
 	}
-	return nil
+	if unsynced.Versions != "" {
+		versions, badRange := semver.NewConstraint(unsynced.Versions)
+		version, badVersion := semver.NewVersion(f.Trial.Version)
+		if badRange != nil || badVersion != nil || !versions.Check(version) {
+			return nil
+		}
+	}
+	return unsynced
+}
+
+// cutsMajority reports whether a majority of the queue's replicas are surely without power at one time. Where
+// some nodes have no replica, the broker has chosen which, so a cut is taken to have struck those first.
+func (s Space) cutsMajority(schedule Schedule) bool {
+	dark := 0 // nodes
+	for _, t := range schedule.without(func(f Fault) bool { return f.Kind != facts.PowerCut }).turns() {
+		switch {
+		case len(t.Nodes) == 0: // the leader, which no other fault overlaps
+			if s.replicas() == 1 {
+				return true
+			}
+		case t.ends:
+			dark -= len(t.Nodes)
+		default:
+			dark += len(t.Nodes)
+		}
+		if dark-(s.Nodes-s.replicas()) > s.replicas()/2 {
+			return true
+		}
+	}
+	return false
 }
 
 // Tally is what a search has come to.

@@ -130,7 +130,7 @@ func (s *Search) file(ctx context.Context, trial *Trial) (doubt string, err erro
 	symptom := trial.Symptoms()[0]
 	from := trial
 	for _, known := range s.Findings {
-		if !known.covers(symptom, trial) {
+		if !s.Space.covers(known, symptom, trial) {
 			continue
 		}
 		// It is another finding only if it outlives the removal of that one's harshest kind of fault.
@@ -172,7 +172,7 @@ func (s *Search) study(ctx context.Context, f *Finding) (doubt string, err error
 		err = s.repeat(ctx, f, lastRepeats)
 	}
 	// Cutting it down may have led to the faults of an earlier finding.
-	if i := slices.IndexFunc(s.Findings, f.alike); s.Findings[i] != f {
+	if i := slices.IndexFunc(s.Findings, func(other *Finding) bool { return s.Space.alike(f, other) }); s.Findings[i] != f {
 		known := s.Findings[i]
 		known.Schedules, s.Findings, f.Merged = append(known.Schedules, f.Schedules...), s.Findings[:len(s.Findings)-1], true
 		s.Say(fmt.Sprintf("That is finding %d again", known.Number))
