@@ -68,6 +68,9 @@ func (d *decideCall) runAndJudge(needs *decide.Needs, scenarios []*scenario.Scen
 	if err != nil {
 		return err
 	}
+	if err := needs.Try(r); err != nil {
+		return err
+	}
 	if err := d.judge(needs, r, d.out); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -17,6 +18,7 @@ type exhibit struct {
 	report.Scenario
 	Conditions []numberedCondition
 	Cells      []exhibitCell
+	Absence    string // why there may be no cell
 }
 
 type numberedCondition struct {
@@ -38,7 +40,12 @@ type exhibitCell struct {
 
 func (d *Decision) appendix() (exhibits []exhibit) {
 	for _, id := range d.Scenarios() {
-		x := exhibit{Scenario: scenarioIn(d.report, id)}
+		x := exhibit{Scenario: scenarioIn(d.report, id), Absence: "The report lacks this scenario."}
+		if slices.Contains(d.Edited, id) {
+			x.Absence = "This scenario has been edited since it ran."
+		} else if slices.ContainsFunc(d.report.Results, func(cell report.Result) bool { return cell.Scenario == id }) {
+			x.Absence = "This scenario ran on none of these options."
+		}
 		for i, need := range d.List {
 			for _, condition := range need.AnyOf {
 				if condition.Scenario == id {
@@ -48,7 +55,7 @@ func (d *Decision) appendix() (exhibits []exhibit) {
 		}
 		for _, option := range d.Targets {
 			if option.cells[id] != nil {
-				x.Cells = append(x.Cells, newExhibitCell(option, id))
+				x.Cells = append(x.Cells, d.exhibitCell(option, id))
 			}
 		}
 		exhibits = append(exhibits, x)
@@ -56,18 +63,20 @@ func (d *Decision) appendix() (exhibits []exhibit) {
 	return exhibits
 }
 
-func newExhibitCell(option Option, id string) exhibitCell {
-	var cited Evidence // all that cite the cell have the same calls, but each reads its own facts
+func (d *Decision) exhibitCell(option Option, id string) exhibitCell {
+	cited := Evidence{cell: option.cells[id]} // no condition is judged on a remedy or a price
+	cited.quote()
+	cited.cite(d.report, d.page)
 	read := map[string]facts.Value{}
 	for _, ruling := range option.Needs {
 		for _, evidence := range keep(ruling.Evidence, func(e Evidence) bool { return e.Scenario == id }) {
-			cited = evidence
+			cited = evidence // all that cite the cell have the same calls, but each reads its own facts
 			maps.Copy(read, evidence.Facts)
 		}
 	}
 	c := exhibitCell{Option: option, Anchor: cited.Anchor(), Link: cited.Link, Result: cited.cell, Seen: valuesOf(read), Notes: cited.Notes}
 	if c.Seen == "" {
-		c.Seen = cited.Why
+		c.Seen = cmp.Or(cited.Why, cited.Answer)
 	}
 	for _, call := range cited.Calls {
 		c.Calls = append(c.Calls, strings.TrimSpace(call.Name+" "+call.Arguments))

@@ -49,6 +49,9 @@ func (n Need) evidenceOn(o Option, r *report.Report, page string) []Evidence {
 			Scenario: condition.Scenario, That: condition.That, Outcome: Unknown, cell: o.cells[condition.Scenario],
 			Why: "it was not run on this target and version", Answer: "The scenario was not run on this option",
 		}
+		if slices.Contains(o.outdated, condition.Scenario) {
+			evidence.Why, evidence.Answer = "the scenario has been edited since it ran", "The scenario has been edited since it ran on this option"
+		}
 		if evidence.cell != nil {
 			evidence.Question = scenarioIn(r, condition.Scenario).Question
 			evidence.weigh(condition)
@@ -145,14 +148,25 @@ func (e *Evidence) cite(r *report.Report, page string) {
 	if cell.Evidence != nil {
 		e.Calls, e.Notes = cell.Evidence.Calls, cell.Evidence.Notes
 	}
-	e.Settings = map[string]string{}
-	for _, server := range r.Servers {
+	e.Settings = settingsOf(cell, r)
+}
+
+// settingsOf returns what a cell's scenario asked of the server, and the lab's own settings. A report does not
+// say which launch of a server a cell ran on, so of those it takes only what all of the launches had.
+func settingsOf(cell *report.Result, r *report.Report) map[string]string {
+	launches := keep(r.Servers, func(server report.Server) bool {
 		its := func(t report.Target) bool { return t.Name == cell.Target && t.Broker == server.Broker }
-		if server.Version == cell.Version && server.Launcher == cell.Launcher && slices.ContainsFunc(r.Targets, its) {
-			maps.Copy(e.Settings, server.Settings)
-		}
+		return server.Version == cell.Version && server.Launcher == cell.Launcher && slices.ContainsFunc(r.Targets, its)
+	})
+	settings := map[string]string{}
+	if ran := cell.Status == facts.Observed || cell.Status == facts.Refused; ran && len(launches) > 0 {
+		maps.Copy(settings, launches[0].Settings)
 	}
-	maps.Copy(e.Settings, cell.Settings)
+	maps.DeleteFunc(settings, func(name, value string) bool {
+		return slices.ContainsFunc(launches, func(server report.Server) bool { return server.Settings[name] != value })
+	})
+	maps.Copy(settings, cell.Settings)
+	return settings
 }
 
 // scenarioIn returns what a report says of a scenario, which may be no more than its id.

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,10 +32,12 @@ type Decision struct {
 	Summary   string      `json:"summary"`           // the outcome in one paragraph
 	Run       *report.Run `json:"run,omitempty"`     // absent when the evidence is a baseline
 	NotRun    []string    `json:"not_run,omitempty"` // scenarios that the needs name and the report lacks
+	Edited    []string    `json:"edited,omitempty"`  // scenarios that the needs name, with cells that were left out as they ran before an edit
 	NotTested []Limit     `json:"not_tested"`
 	Targets   []Option    `json:"targets"` // by rank
 
-	report *report.Report
+	report *report.Report // less its outdated cells
+	page   string
 }
 
 // Option is a target at a version.
@@ -48,8 +51,9 @@ type Option struct {
 	RuledOutBy []string `json:"ruled_out_by,omitempty"` // the musts that it fails
 	Needs      []Ruling `json:"needs"`
 
-	target report.Target
-	cells  map[string]*report.Result // by scenario; only those that the needs name
+	target   report.Target
+	cells    map[string]*report.Result // by scenario; only those that the needs name
+	outdated []string                  // the scenarios whose cells were left out
 }
 
 // Ruling is how an option stands to a need.
@@ -65,17 +69,22 @@ type Ruling struct {
 // Judge sets each target and version of a report against the needs. page is the URL of the report's
 // page as seen from the record, or empty for no links.
 func Judge(needs *Needs, r *report.Report, page string) *Decision {
-	d := &Decision{Format: format, Needs: *needs, Run: r.Run, Targets: optionsOf(r, needs.deciding()), report: r}
+	d := &Decision{Format: format, Needs: *needs, Run: r.Run, Targets: optionsOf(r, needs), page: page}
+	current := *r
+	current.Results = keep(r.Results, func(cell report.Result) bool { return !needs.known.outdated(cell, r) })
+	d.report = &current
 	for i := range d.Targets {
 		option := &d.Targets[i]
+		d.Edited = lists.Including(d.Edited, option.outdated...)
 		for place, need := range needs.List {
-			evidence := need.evidenceOn(*option, r, page)
+			evidence := need.evidenceOn(*option, d.report, page)
 			option.add(Ruling{Name: need.Name, Level: need.Level, Outcome: evidence[0].Outcome, Evidence: evidence, Number: place + 1})
 		}
 	}
 	d.rank()
+	slices.Sort(d.Edited)
 	d.NotRun = slices.Sorted(slices.Values(keep(needs.deciding(), func(id string) bool {
-		return !slices.ContainsFunc(d.Targets, func(o Option) bool { return o.cells[id] != nil })
+		return !slices.Contains(d.Edited, id) && !slices.ContainsFunc(d.Targets, func(o Option) bool { return o.cells[id] != nil })
 	})))
 	d.Summary, d.NotTested = d.summary(), d.limits()
 	return d
@@ -83,8 +92,9 @@ func Judge(needs *Needs, r *report.Report, page string) *Decision {
 
 // optionsOf lists the report's targets and versions. It leaves out a version that only other scenarios ran on,
 // such as the one that a rolling upgrade begins with, unless the target would then be missing altogether.
-func optionsOf(r *report.Report, scenarios []string) []Option {
-	options, tested := []Option{}, map[string]bool{}
+func optionsOf(r *report.Report, needs *Needs) []Option {
+	named, deciding := needs.Scenarios(), needs.deciding()
+	options, tested := []Option{}, map[string]bool{} // by an option's name, and by its target
 	for i, cell := range r.Results {
 		place := slices.IndexFunc(options, func(o Option) bool { return o.Target == cell.Target && o.Version == cell.Version })
 		if place < 0 {
@@ -94,11 +104,19 @@ func optionsOf(r *report.Report, scenarios []string) []Option {
 			}
 			place, options = len(options), append(options, option)
 		}
-		if slices.Contains(scenarios, cell.Scenario) {
-			options[place].cells[cell.Scenario], tested[cell.Target] = &r.Results[i], true
+		option := &options[place]
+		if slices.Contains(deciding, cell.Scenario) {
+			tested[option.Name()], tested[cell.Target] = true, true
+		}
+		switch {
+		case !slices.Contains(named, cell.Scenario):
+		case needs.known.outdated(cell, r):
+			option.outdated = append(option.outdated, cell.Scenario)
+		default:
+			option.cells[cell.Scenario] = &r.Results[i]
 		}
 	}
-	return keep(options, func(o Option) bool { return len(o.cells) > 0 || !tested[o.Target] })
+	return keep(options, func(o Option) bool { return tested[o.Name()] || !tested[o.Target] })
 }
 
 func (d *Decision) rank() {
@@ -124,6 +142,26 @@ func (o *Option) add(ruling Ruling) {
 		o.ShouldsMet++
 	}
 	o.Recipes = lists.Including(o.Recipes, ruling.Code()...)
+}
+
+// Outdated returns an error if a need is unknown for some option, and the report had a cell for it from before an edit.
+func (d *Decision) Outdated() error {
+	var ids []string
+	for _, option := range d.Targets {
+		for _, ruling := range keep(option.Needs, func(r Ruling) bool { return r.Outcome == Unknown }) {
+			for _, evidence := range keep(ruling.Evidence, func(e Evidence) bool { return slices.Contains(option.outdated, e.Scenario) }) {
+				ids = lists.Including(ids, evidence.Scenario)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s; leave out --report to run the scenarios again, or name the files that the report was made from", editedSince(ids))
+}
+
+func editedSince(ids []string) string {
+	return "the report has cells of " + andList(ids) + " from before an edit, and they were not used"
 }
 
 // Name is what the record calls the option.

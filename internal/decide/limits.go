@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -74,9 +75,12 @@ func (d *Decision) missing() string {
 		text = capitalised(needsNumbered(numbers)) + agreeing(len(numbers), " is", " are") + " unknown for at least one option. "
 	}
 	if n := len(d.NotRun); n > 0 {
-		text += "The report lacks the " + agreeing(n, "scenario ", "scenarios ") + andList(d.NotRun) + "."
+		text += "The report lacks the " + agreeing(n, "scenario ", "scenarios ") + andList(d.NotRun) + ". "
 	}
-	return sentence(text)
+	if len(d.Edited) > 0 {
+		text += capitalised(editedSince(d.Edited))
+	}
+	return sentence(strings.TrimSpace(text))
 }
 
 func (d *Decision) takenOnTrust() string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/lists"
+	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // format is the version of needs files and of decision.json.
@@ -16,6 +17,9 @@ type Needs struct {
 	Title   string `json:"title"`
 	Context string `json:"context,omitempty"`
 	List    []Need `json:"needs"`
+
+	file  *yamlfile.File
+	known Vocabulary
 }
 
 // Level says whether failing a need rules a target out.
@@ -43,7 +47,9 @@ type Condition struct {
 	Unsupported Outcome `json:"unsupported"`      // of a target that lacks what the scenario asks for
 	Remedy      string  `json:"remedy,omitempty"` // a scenario in which an option that fails may meet the same condition
 	Price       string  `json:"price,omitempty"`  // a scenario that measures what the remedy costs
-	expr        *expression.Expr
+
+	expr *expression.Expr
+	that *yamlfile.Node
 }
 
 // Count returns how many needs have a level.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/expression"
+	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -36,7 +37,7 @@ func (r needsReader) parse(path string, data []byte) (*Needs, error) {
 		return nil, file.Err()
 	}
 	root.Keys("format", "title", "context", "needs")
-	needs := &Needs{Title: root.Need("title").Prose(), Context: root.Get("context").Prose()}
+	needs := &Needs{Title: root.Need("title").Prose(), Context: root.Get("context").Prose(), file: file, known: r.known}
 	lines := map[string]int{}
 	for _, node := range atLeastOne(root.Need("needs")) {
 		need := r.readNeed(node)
@@ -46,10 +47,25 @@ func (r needsReader) parse(path string, data []byte) (*Needs, error) {
 		lines[need.Name] = node.Line()
 		needs.List = append(needs.List, need)
 	}
-	if err := file.Err(); err != nil {
+	if err := needs.Try(r.known.report); err != nil {
 		return nil, err
 	}
 	return needs, nil
+}
+
+// Try puts each condition to the facts that its scenario expects, and to those in a report, which may be nil.
+// The error lists every mistake in the file, such as a list that is compared with a number.
+func (n *Needs) Try(r *report.Report) error {
+	for _, need := range n.List {
+		for _, condition := range keep(need.AnyOf, func(c Condition) bool { return c.expr != nil }) {
+			for _, id := range []string{condition.Scenario, condition.Remedy} {
+				if mismatch := condition.expr.MismatchIn(n.known.casesOf(id, r)...); mismatch != nil {
+					condition.that.Errorf("in %s, %v", id, mismatch)
+				}
+			}
+		}
+	}
+	return n.file.Err()
 }
 
 func atLeastOne(list *yamlfile.Node) []*yamlfile.Node {
@@ -105,7 +121,7 @@ func readOutcome(node *yamlfile.Node) Outcome {
 func (r needsReader) readCondition(node *yamlfile.Node, defaults Condition) Condition {
 	id, that := node.Need("scenario"), node.Need("that")
 	condition := withPolicies(node, defaults)
-	condition.Scenario, condition.That = id.Text(), that.Text()
+	condition.Scenario, condition.That, condition.that = id.Text(), that.Text(), that
 	remedy, price := node.Get("remedy"), node.Get("price")
 	condition.Remedy, condition.Price = remedy.Text(), price.Text()
 	for _, named := range []*yamlfile.Node{id, remedy, price} {
@@ -123,8 +139,9 @@ func (r needsReader) readCondition(node *yamlfile.Node, defaults Condition) Cond
 	if names == nil {
 		names = possibleFacts(condition.That)
 	}
+	targets := keep(r.known.Targets, func(name string) bool { return !slices.Contains(r.known.Brokers, name) })
 	var err error
-	condition.expr, err = expression.Compile(condition.That, expression.Scope{Place: expression.OverFacts, Facts: names})
+	condition.expr, err = expression.Compile(condition.That, expression.Scope{Place: expression.OverFacts, Facts: names, Targets: targets})
 	if mistake, ok := errors.AsType[*expression.CompileError](err); ok {
 		that.ErrorAtf(mistake.Offset, "%s%s", mistake.Message, that.CommentHint())
 	} else if err != nil {

@@ -131,7 +131,7 @@ func TestAVersionThatOnlyOtherScenariosRanOnIsNoOption(t *testing.T) {
 func hostile(t *testing.T) *Decision {
 	t.Helper()
 	const odd, quoted = "<img src=x>|[a](b)\n# c\x1b", `"<img src=x>|[a](b)"`
-	needs := parse(t, `- {name: `+quoted+`, level: must, scenario: crash, that: "lost != 3 || target == '`+"`"+`'"}
+	needs := parse(t, `- {name: `+quoted+`, level: must, scenario: crash, that: "lost != 3 || string(lost) == '`+"`"+`'"}
 - {name: B, level: should, emulated: false, scenario: crash, that: lost == 0}
 - {name: C, level: should, rulings: {example: {outcome: fails, because: `+quoted+`}}}`)
 	needs.Title, needs.Context = "<img src=x>", "<img src=x>"
@@ -160,7 +160,7 @@ func TestUsersTextStaysText(t *testing.T) {
 			t.Errorf("not escaped: %q", line)
 		}
 	}
-	if !strings.Contains(forms[MarkdownFile], "`` lost != 3 || target == '`' ``") {
+	if !strings.Contains(forms[MarkdownFile], "`` lost != 3 || string(lost) == '`' ``") {
 		t.Errorf("a backtick ended its code span in\n%s", forms[MarkdownFile])
 	}
 }

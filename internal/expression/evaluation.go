@@ -27,6 +27,7 @@ type evaluation struct {
 	steps, looked int
 	answers       map[string]any // of the functions that read the history, which a predicate may call again and again
 	sets          map[listID]set // for in
+	excused       *Mismatch      // the first that was let pass
 }
 
 // spend charges the budget, and notices when the context has ended.
@@ -76,15 +77,14 @@ func (e *evaluation) normal(value any) (facts.Value, error) {
 	return facts.Normalize(value), nil
 }
 
-// identity returns a comparable value that is the same for equal values, and for no others.
-func (e *evaluation) identity(value any) (any, error) {
+// identityOf returns a comparable value that is the same for equal values in normal form, and for no others.
+func identityOf(normal facts.Value) any {
 	type composite string
-	normal, err := e.normal(value)
 	switch normal.(type) {
 	case []any, map[string]any:
-		return composite(facts.JSONText(normal)), err
+		return composite(facts.JSONText(normal))
 	}
-	return normal, err
+	return normal
 }
 
 // remember works out an answer from the history once.

@@ -2,6 +2,7 @@
 package expression
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,10 @@ var ErrNullOperand = errors.New("a value is missing")
 
 // Eval returns the expression's value in normal form.
 func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
-	run := &evaluation{Env: env, ctx: ctx, scope: &e.scope}
+	return e.eval(&evaluation{Env: env, ctx: ctx, scope: &e.scope})
+}
+
+func (e *Expr) eval(run *evaluation) (facts.Value, error) {
 	machine := vm.VM{MemoryBudget: maxItems}
 	value, err := machine.Run(e.program, run)
 	if err == nil {
@@ -51,7 +55,7 @@ func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	if !errors.As(err, &located) {
 		return nil, err
 	}
-	if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
+	if cause := run.ctx.Err(); cause != nil && errors.Is(err, cause) {
 		return nil, cause
 	}
 	if doubt, ok := errors.AsType[facts.Doubt](err); ok {
@@ -60,8 +64,14 @@ func (e *Expr) Eval(ctx context.Context, env Env) (facts.Value, error) {
 	if why, ok := errors.AsType[drivers.Skipped](err); ok {
 		return nil, why
 	}
-	if operation, invalid := strings.CutPrefix(located.Message, "invalid operation: "); invalid && strings.Contains(operation, "<nil>") {
+	if mismatch, ok := errors.AsType[*Mismatch](err); ok {
+		return nil, mismatch
+	}
+	switch operation, invalid := strings.CutPrefix(located.Message, "invalid operation: "); {
+	case invalid && strings.Contains(operation, "<nil>"):
 		return nil, fmt.Errorf("%w, in %s; give a default with ??", ErrNullOperand, plainWords.Replace(operation))
+	case invalid:
+		return nil, &Mismatch{Words: "these types do not go together: " + plainWords.Replace(operation), Excusable: strings.Contains(operation+" ", "string ")}
 	}
 	return nil, errors.New(plainWords.Replace(located.Message))
 }
@@ -81,13 +91,44 @@ func (e *Expr) Holds(ctx context.Context, env Env) (bool, error) {
 
 // Judge says whether a belief or a need holds, or nil when it reads a null fact or cannot be worked out.
 func (e *Expr) Judge(taken map[string]facts.Value, target, version string) *bool {
-	env := Env{Target: target, Version: version, Facts: map[string]facts.Value{}}
-	for _, name := range e.Reads {
-		env.Facts[name] = facts.Normalize(taken[name])
-	}
-	holds, err := e.Holds(context.Background(), env) // the budget bounds it
+	holds, err := e.Holds(context.Background(), e.envOf(Case{target, version, taken})) // the budget bounds it
 	if err != nil {
 		return nil
 	}
 	return &holds
+}
+
+// Case is what a belief or a need can read of one cell.
+type Case struct {
+	Target, Version string
+	Facts           map[string]facts.Value
+}
+
+func (e *Expr) envOf(c Case) Env {
+	env := Env{Target: c.Target, Version: c.Version, Facts: map[string]facts.Value{}}
+	for _, name := range e.Reads {
+		env.Facts[name] = facts.Normalize(c.Facts[name])
+	}
+	return env
+}
+
+// MismatchIn tries a belief or a need on some cases. It returns a mismatch that is beyond excuse, or else an
+// excusable one if no case could be worked out without one, or else nil.
+func (e *Expr) MismatchIn(cases ...Case) *Mismatch {
+	var excused *Mismatch
+	sound := false
+	for _, c := range cases {
+		run := &evaluation{Env: e.envOf(c), ctx: context.Background(), scope: &e.scope}
+		_, err := e.eval(run)
+		mismatch, _ := errors.AsType[*Mismatch](err)
+		if mismatch != nil && !mismatch.Excusable {
+			return mismatch
+		}
+		excused = cmp.Or(excused, mismatch, run.excused)
+		sound = sound || err == nil && run.excused == nil
+	}
+	if sound {
+		return nil
+	}
+	return excused
 }

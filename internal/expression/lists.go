@@ -16,8 +16,8 @@ import (
 
 // set holds the identities of a list's items.
 type set struct {
-	has      map[any]bool
-	measures bool // some item is a number or a truth value
+	has     map[any]bool
+	samples samples
 }
 
 // listID tells one list from another. Its pointer keeps the list alive, so no other can take its place.
@@ -40,9 +40,9 @@ func (e *evaluation) setOf(list any) (set, error) {
 		return known, nil
 	}
 	members := set{has: make(map[any]bool, value.Len())}
-	err := e.identify(list, func(_, identity any) {
-		members.has[identity] = true
-		members.measures = members.measures || isMeasure(identity)
+	err := e.eachNormal(list, func(_, normal any) {
+		members.has[identityOf(normal)] = true
+		members.samples = members.samples.with(normal)
 	})
 	if e.sets == nil {
 		e.sets = map[listID]set{}
@@ -55,18 +55,18 @@ func (e *evaluation) setOf(list any) (set, error) {
 	return members, err
 }
 
-// identify visits each item of a list with its identity.
-func (e *evaluation) identify(list any, visit func(item, identity any)) error {
+// eachNormal visits each item of a list with its normal form.
+func (e *evaluation) eachNormal(list any, visit func(item, normal any)) error {
 	items, err := e.items(list)
 	if err != nil {
 		return err
 	}
 	for _, item := range items {
-		identity, err := e.identity(item)
+		normal, err := e.normal(item)
 		if err != nil {
 			return err
 		}
-		visit(item, identity)
+		visit(item, normal)
 	}
 	return nil
 }
@@ -74,8 +74,8 @@ func (e *evaluation) identify(list any, visit func(item, identity any)) error {
 // uniq is linear, where the library's is quadratic.
 func uniq(e *evaluation, args []any) (any, error) {
 	kept, seen := []any{}, map[any]bool{}
-	err := e.identify(args[0], func(item, identity any) {
-		if !seen[identity] {
+	err := e.eachNormal(args[0], func(item, normal any) {
+		if identity := identityOf(normal); !seen[identity] {
 			seen[identity] = true
 			kept = append(kept, item)
 		}
@@ -89,11 +89,16 @@ func without(e *evaluation, args []any) (any, error) {
 		return nil, err
 	}
 	kept := []any{}
-	err = e.identify(args[0], func(item, identity any) {
-		if !others.has[identity] {
+	var own samples
+	err = e.eachNormal(args[0], func(item, normal any) {
+		own = own.with(normal)
+		if !others.has[identityOf(normal)] {
 			kept = append(kept, item)
 		}
 	})
+	if err == nil && len(own) == 1 { // a list of several kinds may well have some that the other lacks
+		err = e.refuse(others.samples.mismatchWith(own[0]))
+	}
 	return kept, err
 }
 

@@ -1,9 +1,11 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/expr-lang/expr/vm/runtime"
 
@@ -112,14 +114,6 @@ func (e *evaluation) key(value any) (string, error) {
 // errNullCompared stops "unknown != 0" from becoming a fact.
 var errNullCompared = errors.New("null was compared with a number or a truth value; give a default with ??, or test for null first")
 
-func isMeasure(value any) bool {
-	switch value.(type) {
-	case int, float64, bool:
-		return true
-	}
-	return false
-}
-
 func equal(e *evaluation, args []any) (any, error) {
 	a, b, lenient := args[0], args[1], args[2].(bool)
 	if a == nil || b == nil {
@@ -130,10 +124,13 @@ func equal(e *evaluation, args []any) (any, error) {
 	}
 	a, errA := e.normal(a)
 	b, errB := e.normal(b)
-	if errA != nil {
-		return nil, errA
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
 	}
-	return facts.Equal(a, b), errB
+	if facts.Equal(a, b) {
+		return true, nil
+	}
+	return false, e.refuse(mismatchOf(a, b))
 }
 
 func within(e *evaluation, args []any) (any, error) {
@@ -147,11 +144,16 @@ func within(e *evaluation, args []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := e.identity(item)
-	if err == nil && id == nil && !lenient && !members.has[nil] && members.measures {
+	item, err = e.normal(item)
+	switch {
+	case err != nil:
+		return nil, err
+	case members.has[identityOf(item)]:
+		return true, nil
+	case item == nil && !lenient && slices.ContainsFunc(members.samples, isMeasure):
 		return nil, errNullCompared
 	}
-	return members.has[id], err
+	return false, e.refuse(members.samples.mismatchWith(item))
 }
 
 func add(e *evaluation, args []any) (any, error) {

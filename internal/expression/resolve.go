@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,7 +78,7 @@ func (r *resolver) visit(at *ast.Node) error {
 			return errorAt(node, fmt.Errorf("%s is not available, as a fact depends on the history alone; times are milliseconds, such as step(LABEL).at", node.Name))
 		}
 	case *ast.BinaryNode:
-		return checkOperator(node)
+		return cmp.Or(checkOperator(node), r.checkChoice(node))
 	case *ast.CallNode:
 		return r.checkCall(node)
 	}

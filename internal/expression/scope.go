@@ -22,12 +22,16 @@ const (
 	OverFacts              // a belief or a need: nothing else
 )
 
+// StatusFact is how a belief reads the cell's status.
+const StatusFact = "status"
+
 // Scope is what an expression may name.
 type Scope struct {
 	Place      Place
 	Consumers  []string               // bare and numbered names, of fetches too
 	Queues     []string               // declared or not
 	Labels     []string               // of steps
+	Targets    []string               // all that target can be; with none, any name passes
 	Facts      []string               // taken before it; in measure, figures too
 	Parameters map[string]facts.Value // of a matrix's row
 	Condition  bool                   // it must be true or false, as it always must in OnReply, OnMessage and OverFacts

@@ -41,6 +41,10 @@ func (a *answers) takeLast(ctx context.Context, history facts.History) error {
 		return err
 	}
 	a.takeFigures(ctx, history, a.cell.Scenario.Measure)
+	seen := facts.Observation{Status: facts.Observed, Facts: a.facts, Figures: a.figures}
+	if err := a.cell.Scenario.CheckConditions(a.cell.Target, a.cell.Version, seen); err != nil {
+		return mistake{err}
+	}
 	return nil
 }
 

@@ -156,7 +156,7 @@ func (p *parser) generalAnswer() kind[string] {
 }
 
 func (p *parser) belief() kind[belief] {
-	condition := p.condition(expression.OverFacts, func(on *names) []string { return append(allValues(on), statusFact) })
+	condition := p.triedCondition(func(on *names) []string { return append(allValues(on), statusFact) })
 	return entry(p, func(b *belief) options {
 		return append(p.cellOptions(&b.cells),
 			required(opt("says", prose, &b.says, "The claim, in plain words.")),

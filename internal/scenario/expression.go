@@ -10,8 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/expression"
 )
 
-// statusFact is how a belief reads the cell's status.
-const statusFact = "status"
+const statusFact = expression.StatusFact
 
 // readsTarget spots an expression that can choose by target, and so may name what only some targets have.
 var readsTarget = regexp.MustCompile(`(^|[^\w."'-])target\b`)
@@ -23,6 +22,9 @@ func (p *parser) condition(place expression.Place, list func(*names) []string) k
 
 // expression fills a scope with the names that are known where the expression stands.
 func (p *parser) expression(scope expression.Scope, list func(*names) []string) kind[*expression.Expr] {
+	if !p.catalogue {
+		scope.Targets = p.brokers.targets()
+	}
 	return kind[*expression.Expr]{typed("string", "number", "boolean"), func(n *node) *expression.Expr {
 		return p.compile(n, func(on *names) expression.Scope {
 			scope.Consumers, scope.Queues, scope.Labels = on.consumers, on.queues, on.labels

@@ -131,7 +131,7 @@ func (p *parser) topOptions() options {
 		opt("figures", p.figures(), &s.Figures, "How reports name, order and show the figures."),
 		opt("expect", listOf(p.expectation()), &s.expect, "What each target is known to do. Every entry that matches applies."),
 		opt("answer", p.generalAnswer(), &s.answer, "One line for each cell, with {name} for a fact or a figure."),
-		opt("harm_if", p.condition(expression.OverFacts, allFacts), &s.harmIf, "A condition over the facts that says that a cell fell into the trap."),
+		opt("harm_if", p.triedCondition(allFacts), &s.harmIf, "A condition over the facts that says that a cell fell into the trap."),
 		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),
 	}
 }

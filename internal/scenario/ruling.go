@@ -16,9 +16,7 @@ type Ruling struct {
 }
 
 func (s *Scenario) rule(target, version string, seen facts.Observation) []Ruling {
-	known := map[string]facts.Value{statusFact: string(seen.Status)}
-	maps.Copy(known, seen.Facts)
-	maps.Copy(known, seen.Figures)
+	known := valuesOf(seen)
 	rulings := []Ruling{}
 	for _, b := range s.beliefs {
 		if !b.include(target, version) {
