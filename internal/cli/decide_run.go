@@ -74,7 +74,7 @@ func (d *decideCall) runAndJudge(needs *decide.Needs, scenarios []*scenario.Scen
 	if err := d.judge(needs, r, d.out); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(r.Results, func(cell report.Result) bool { return gaveUp(cell.Status) }) {
+	if len(r.Gaps()) > 0 || slices.ContainsFunc(r.Results, func(cell report.Result) bool { return gaveUp(cell.Status) }) {
 		return exitError{exitCannotSay, errors.New("the lab could not tell in some cells, so the conditions on them are unknown")}
 	}
 	return nil
