@@ -57,6 +57,8 @@ type Delivery struct {
 	// Body is read only, and only until the handler returns. It is nil if the driver does not pass
 	// bodies on, so an empty one must not be nil.
 	Body []byte
+	// Prospect is for a last read.
+	Prospect Prospect
 }
 
 // None is the Offset or Shard of a delivery that has none.

@@ -42,6 +42,18 @@ func (s *session) listen(ctx context.Context) (*wire.Conn, error) {
 	return s.advisories, err
 }
 
+// catchUpOnAdvisories returns when those that the server has sent of a consumer have been acted on.
+func (s *session) catchUpOnAdvisories(ctx context.Context, c *cursor) error {
+	if !c.advised {
+		return nil
+	}
+	conn, err := s.listen(ctx)
+	if err != nil {
+		return err
+	}
+	return s.catchUp(ctx, c, conn)
+}
+
 // onAdvisory takes a message that the server has given up on out of the ledger, and dead-letters it.
 func (s *session) onAdvisory(m *nats.Msg) {
 	var advisory struct {
@@ -68,6 +80,9 @@ func (s *session) onAdvisory(m *nats.Msg) {
 			s.trouble = fmt.Errorf("dead-letter recipe: %s", err.Error())
 			s.mu.Unlock()
 		}
+	}
+	if reason == "max_deliver" {
+		c.trail.ended(advisory.Seq, outOfDeliveries)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -97,7 +97,8 @@ type (
 	}
 
 	position struct {
-		Seq uint64 `json:"stream_seq"`
+		Seq   uint64 `json:"stream_seq"`
+		Count uint64 `json:"consumer_seq"` // of deliveries up to there
 	}
 )
 
@@ -109,6 +110,14 @@ func (info *consumerInfo) filters() []string {
 		return []string{info.Config.FilterSubject}
 	}
 	return []string{">"}
+}
+
+// deliveryLimit is 0 or less if there is none. Without acks no message is sent twice, so max_deliver ends none.
+func (info *consumerInfo) deliveryLimit() int {
+	if info.Config.AckPolicy == "none" {
+		return 0
+	}
+	return info.Config.MaxDeliver
 }
 
 // configure makes a call that carries a configuration, records it, and notes each setting that the

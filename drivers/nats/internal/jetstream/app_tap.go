@@ -32,6 +32,7 @@ type holdings struct {
 type holding struct {
 	n          int
 	seq        uint64
+	trail      *trail
 	cumulative bool // an ack of it covers all before it
 }
 
@@ -106,9 +107,12 @@ func (l *listener) answer(reply string, body []byte) {
 		return
 	}
 	for _, h := range l.held.release(reply, answer) {
+		h.trail.ended(h.seq, endings[answer])
 		l.watcher.Answered(h.n, answer, delay)
 	}
 }
+
+var endings = map[drivers.Answer]ending{drivers.Acked: acked, drivers.Rejected: rejected, drivers.Requeued: open}
 
 // release returns the deliveries that an answer ends, in order.
 func (h *holdings) release(reply string, answer drivers.Answer) (ended []holding) {
@@ -141,20 +145,23 @@ func (l *listener) Received(m *nats.Msg) {
 }
 
 func (l *listener) delivered(m *nats.Msg, meta *nats.MsgMetadata) {
-	p, ours := l.entrance.isQueue(cursorID{meta.Stream, meta.Consumer})
+	id := cursorID{meta.Stream, meta.Consumer}
+	p, ours := l.entrance.isQueue(id)
 	if !ours {
 		return
 	}
 	d := wire.Decode(m)
 	d.Offset, d.Attempt, d.Redelivered = int64(meta.Sequence.Stream), int(meta.NumDelivered), meta.NumDelivered > 1
-	n := l.watcher.Delivered(d)
+	n, seq, trail := l.watcher.Delivered(d), meta.Sequence.Stream, l.entrance.session.trail(id)
+	trail.delivered(seq, n, d.Attempt, open)
 	if p.ack == "none" {
+		trail.ended(seq, acked)
 		l.watcher.Answered(n, drivers.Acked, 0)
 		return
 	}
 	l.held.mu.Lock()
 	defer l.held.mu.Unlock()
-	l.held.byReply[m.Reply] = holding{n, meta.Sequence.Stream, p.ack == "all"}
+	l.held.byReply[m.Reply] = holding{n, seq, trail, p.ack == "all"}
 }
 
 // answered reads an answer of the API.

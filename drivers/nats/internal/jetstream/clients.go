@@ -105,7 +105,12 @@ func (p *puller) libraryHasRoom() bool {
 func (p *puller) fromLibrary(m jetstream.Msg, handle drivers.Handler) {
 	p.cursor.mu.Lock()
 	defer p.cursor.mu.Unlock()
-	for !p.gone && !p.dropping {
+	defer func() {
+		for p.frozen && !p.gone { // Consume would pull for the room that a return makes
+			p.arrived.Wait()
+		}
+	}()
+	for !p.gone && !p.dropping && !p.frozen {
 		switch {
 		case len(p.waiting) > 0 && p.waiting[0].msg.Reply == m.Reply():
 			p.handOver(handle)

@@ -32,6 +32,7 @@ type cursor struct {
 	queue                  string
 	deadLetter             string
 	advised                bool // its advisories matter
+	trail                  *trail
 
 	mu      sync.Mutex // guards the pullers' state too
 	pullers map[*puller]struct{}
@@ -52,7 +53,7 @@ func newCursor(id cursorID, queue string, config settings, info *consumerInfo) *
 func (c *cursor) configure(deadLetter string, info *consumerInfo) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.filters, c.maxDeliver, c.deadLetter = info.filters(), info.Config.MaxDeliver, deadLetter
+	c.filters, c.maxDeliver, c.deadLetter = info.filters(), info.deliveryLimit(), deadLetter
 	c.advised = deadLetter != "" || c.maxDeliver > 0
 	if len(c.pullers) == 0 { // a client that is attached does not learn of a new group
 		c.group, c.pinned = "", info.Config.PriorityPolicy == "pinned_client"

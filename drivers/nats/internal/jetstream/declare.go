@@ -145,7 +145,7 @@ func (s *session) adopt(ctx context.Context, id cursorID, q *queue, config setti
 	c := s.cursors[id]
 	if c == nil {
 		c = newCursor(id, q.Name, config, info)
-		s.cursors[id] = c
+		c.trail, s.cursors[id] = s.trail(id), c
 	}
 	s.mu.Unlock()
 	c.configure(q.DeadLetter, info)
@@ -154,7 +154,7 @@ func (s *session) adopt(ctx context.Context, id cursorID, q *queue, config setti
 	}
 	if c.cumulative {
 		s.Evidence.Note(fmt.Sprintf("%s has the ack policy all, so every ack covers all earlier messages, whoever holds them. "+
-			"Those count as held or stored, and never come again.", c.name))
+			"Those never come again, so they are lost unless their holder finishes them.", c.name))
 	}
 	if !c.advised {
 		return c, nil

@@ -129,7 +129,10 @@ func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error)
 
 func (d *delivery) forget() { delete(d.puller.cursor.unacked, d.seq) }
 
-func (d *delivery) Ack() error { return d.finish(ackBody, d.puller.doubleAck, d.forget) }
+func (d *delivery) Ack() error {
+	d.puller.cursor.trail.ended(d.seq, acked)
+	return d.finish(ackBody, d.puller.doubleAck, d.forget)
+}
 
 // AckAll is a plain ack, which the consumer's ack policy makes cover every earlier sequence.
 func (d *delivery) AckAll() error {
@@ -138,6 +141,7 @@ func (d *delivery) AckAll() error {
 		p.session.Evidence.Note("The consumer's ack policy is not all, so the server took ack-all for an ack of one message.")
 		return d.Ack()
 	}
+	p.cursor.trail.ended(d.seq, acked)
 	return d.finish(ackBody, p.doubleAck, func() {
 		for _, earlier := range p.inHand {
 			earlier.release()
@@ -156,6 +160,7 @@ func (d *delivery) Retry(delay time.Duration) error { return d.Requeue(delay) }
 
 func (d *delivery) Reject() error {
 	d.puller.session.Evidence.Call("$JS.ACK", string(termBody))
+	d.puller.cursor.trail.ended(d.seq, rejected)
 	return d.finish(termBody, d.puller.doubleAck, d.forget)
 }
 

@@ -44,7 +44,7 @@ func (s *session) members(ctx context.Context, r *router) (all []*member, err er
 			if name := s.nameOf(n, &c, r, all); name != "" {
 				all = append(all, &member{
 					taker: taker{name: name, selection: selection{filters: c.filters()}},
-					on:    n, position: c.Delivered.Seq, maxDeliver: int64(c.Config.MaxDeliver),
+					on:    n, position: c.Delivered.Seq, maxDeliver: int64(c.deliveryLimit()),
 				})
 			}
 		}
@@ -64,7 +64,7 @@ func (s *session) memberOf(q *queue, n *node, consumers []consumerInfo) *member 
 	for _, c := range q.cursors {
 		filters, position, maxDeliver := c.filters, c.start, c.maxDeliver
 		if i := slices.IndexFunc(consumers, func(info consumerInfo) bool { return info.Name == c.name }); i >= 0 {
-			if filters, maxDeliver = consumers[i].filters(), consumers[i].Config.MaxDeliver; known {
+			if filters, maxDeliver = consumers[i].filters(), consumers[i].deliveryLimit(); known {
 				position = consumers[i].Delivered.Seq
 			}
 		}

@@ -39,7 +39,7 @@ type credit struct {
 
 // free returns how many more messages the puller may ask for.
 func (p *puller) free() int {
-	if p.cancelled || !p.standing {
+	if p.cancelled || p.frozen || !p.standing {
 		return 0
 	}
 	free := unbounded
@@ -135,6 +135,11 @@ func (p *puller) enter(m *nats.Msg) {
 	if c.pinned {
 		p.pin = m.Header.Get(wire.PinHeader)
 	}
+	end := open
+	if !c.acks || p.consumer.AutoAck {
+		end = ackedOnArrival
+	}
+	c.trail.delivered(d.seq, wire.NumberOf(m), d.attempt, end)
 	if c.acks && p.consumer.AutoAck {
 		_ = d.send(ackBody) // watch reports a lost connection
 	} else if c.acks {

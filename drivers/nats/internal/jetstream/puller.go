@@ -36,6 +36,7 @@ type puller struct {
 	lastAck        string      // where the last ack went that may not have been acted on
 	deaf, dropping bool        // with the client consume: its own subscription has ended; Consume's buffer is dropped
 	cancelled      bool        // it pulls no more
+	frozen         bool        // its handler acts no more
 	gone           bool        // what it held is the server's to give again
 	failure        error
 }
@@ -122,7 +123,7 @@ func (p *puller) pump(handle drivers.Handler) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for !p.gone {
-		if len(p.waiting) == 0 {
+		if len(p.waiting) == 0 || p.frozen {
 			p.arrived.Wait()
 			continue
 		}
@@ -185,6 +186,8 @@ func (p *puller) Backlog() (backlog int) {
 	p.locked(func() { backlog = p.backlog })
 	return backlog
 }
+
+func (p *puller) Freeze() { p.locked(func() { p.frozen = true }) }
 
 func (p *puller) Lost() <-chan error { return p.lost }
 

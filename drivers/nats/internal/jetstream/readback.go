@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -10,7 +11,8 @@ import (
 // worthSkipping is about as many messages as can be read in the time that it takes to make a consumer.
 const worthSkipping = 4096
 
-// ReadBack reads the stream itself, which under limits retention keeps finished messages too.
+// ReadBack reads the stream itself, which under limits retention keeps finished messages too. The state of the
+// queue's consumers says which of its messages they will still deliver.
 func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
 	return s.ReadPart(ctx, name, drivers.Part{Bodies: true}, found)
 }
@@ -24,12 +26,26 @@ func (s *session) ReadPart(ctx context.Context, name string, part drivers.Part, 
 	if err != nil || stream.State.Messages == 0 {
 		return err
 	}
+	consumers, err := s.standings(ctx, name)
+	if err != nil {
+		return err
+	}
+	raw := s.isRawStream(name)
+	if len(consumers) == 0 && !raw {
+		s.Evidence.Note(fmt.Sprintf("At the end %s had no consumer, so nothing that the stream %s keeps counts as stored for it.", name, own.stream))
+		return nil
+	}
 	for _, within := range without(span{max(stream.State.FirstSeq, own.start()), stream.State.LastSeq}, part.Skip) {
 		err := s.scan(ctx, &stream, within, part.Bodies, func(m *stored) {
 			if own.has(m) {
 				delivery := wire.Decode(&m.Msg)
 				if delivery.Offset = int64(m.seq); !part.Bodies {
 					delivery.Body = nil
+				}
+				if at := takerOf(consumers, m); at != nil {
+					delivery.Prospect = at.prospect(m.seq)
+				} else if !raw {
+					delivery.Prospect = drivers.Passed
 				}
 				found(delivery)
 			}

@@ -25,7 +25,8 @@ type session struct {
 	inventory inventory
 	surveyor  surveyor
 	copying   map[linkID]progress
-	loaded    *loaded // by the latest load step
+	loaded    *loaded  // by the latest load step
+	trails    sync.Map // each cursorID's *trail
 
 	setup sync.Mutex // held while streams and consumers are made; taken before mu
 
@@ -102,11 +103,6 @@ func (s *session) streamOf(name string) string {
 	}
 	stream, _, _ := strings.Cut(name, "/")
 	return stream
-}
-
-func (s *session) Stored(ctx context.Context, queue string) (int64, error) {
-	info, err := s.streamInfo(ctx, s.streamOf(queue))
-	return info.State.Messages, err
 }
 
 func (s *session) Exists(ctx context.Context, name string) (bool, error) {

@@ -70,14 +70,8 @@ func (s *session) quiet(ctx context.Context, c *cursor) (bool, error) {
 			return false, err
 		}
 	}
-	if c.advised {
-		conn, err := s.listen(ctx)
-		if err == nil {
-			err = s.catchUp(ctx, c, conn)
-		}
-		if err != nil {
-			return false, err
-		}
+	if err := s.catchUpOnAdvisories(ctx, c); err != nil {
+		return false, err
 	}
 	c.mu.Lock()
 	room := c.hasRoom(&info)

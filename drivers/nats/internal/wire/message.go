@@ -64,22 +64,26 @@ func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
 // causes gives the cause of a dead letter for each kind of advisory.
 var causes = map[string]drivers.Cause{"terminated": drivers.CauseRejected, "max_deliver": drivers.CauseDeliveryLimit}
 
+// NumberOf returns a message's number, or 0 for one of someone else's.
+func NumberOf(m *nats.Msg) int {
+	n, _ := strconv.Atoi(m.Header.Get(numberHeader))
+	return n
+}
+
 // Decode returns what a message says of its delivery.
 func Decode(m *nats.Msg) drivers.Delivery {
-	d := drivers.Delivery{Offset: drivers.None, Body: m.Data}
+	d := drivers.Delivery{N: NumberOf(m), Offset: drivers.None, Body: m.Data}
 	if d.Body == nil {
 		d.Body = []byte{}
 	}
 	d.Topic, d.Shard = topicOf(m.Subject)
 	for name, values := range m.Header {
 		switch name {
-		case numberHeader:
-			d.N, _ = strconv.Atoi(values[0]) // 0 stands for a message of someone else's
 		case DiedInHeader:
 			d.DiedIn = values[0]
 		case ReasonHeader:
 			d.Reason = values[0]
-		case ReplierHeader, PinHeader:
+		case numberHeader, ReplierHeader, PinHeader:
 		default:
 			if d.Headers == nil {
 				d.Headers = map[string]any{}
