@@ -21,6 +21,11 @@ type Recipe struct {
 	// Like Formed and Reaches, it must return soon after the context ends, even if the node hangs.
 	Ready func(ctx context.Context, server Server, node int) (version string, err error)
 
+	// Ping opens a connection to a node, which lasts until the context ends, and returns a function that makes one round
+	// trip on it. The lab calls that forty times a second, to notice a stall, so it must be cheap and change nothing.
+	// If Ping is nil, Ready stands in.
+	Ping func(ctx context.Context, server Server, node int) (roundTrip func() error, err error)
+
 	// Check vets a scenario's server settings before any work. If it is nil, the broker takes none.
 	Check func(settings Native) error
 

@@ -10,10 +10,10 @@ import (
 
 const noFaults = "The lab never harms a server that it did not start."
 
-// attached is a server that the user named. The lab only shakes hands with it.
+// attached is a server that the user named. The lab only shakes hands with it, and pings it.
 type attached struct {
 	server drivers.Server
-	serial bool
+	recipe drivers.Recipe
 	space  *workspace // holds the notice of what a kill would leave; may be nil
 }
 
@@ -47,12 +47,12 @@ func (l *launcher) attach(ctx context.Context, spec Spec) (Cluster, error) {
 		return nil, fmt.Errorf("the attached %s announced version %s, not %s", broker.Title, version, spec.Version)
 	}
 	server.Version = version
-	return attached{server: server, serial: broker.Recipe.Attach.Serial, space: l.announce(broker, attachment)}, nil
+	return attached{server: server, recipe: broker.Recipe, space: l.announce(broker, attachment)}, nil
 }
 
 func (a attached) Server() drivers.Server { return a.server }
 
-func (a attached) Info() Info { return Info{Launcher: Attach, Serial: a.serial} }
+func (a attached) Info() Info { return Info{Launcher: Attach, Serial: a.recipe.Attach.Serial} }
 
 func (attached) Apply(context.Context, Order) error { return drivers.Skipped(noFaults) }
 

@@ -19,12 +19,13 @@ type cluster struct {
 	disks    []Disk // by node, from 0; nil unless a fault needs them
 
 	// life ends when Stop is called. Stop then takes working, which a fault holds while it acts.
-	life    context.Context
-	end     context.CancelFunc
-	working sync.Mutex
-	waiters sync.WaitGroup // for nodes that were started with no wait
-	closing sync.Once
-	closed  error
+	life     context.Context
+	end      context.CancelFunc
+	working  sync.Mutex
+	endPulse context.CancelFunc // of the pings under way, if any; working guards it
+	waiters  sync.WaitGroup     // for nodes that were started with no wait
+	closing  sync.Once
+	closed   error
 
 	mu      sync.Mutex
 	nodes   []node // node n is at n-1

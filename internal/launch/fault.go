@@ -72,6 +72,9 @@ func (c *cluster) Apply(ctx context.Context, o Order) error {
 // work keeps other faults out until done is called. Its context also ends when the cluster is stopped.
 func (c *cluster) work(ctx context.Context) (_ context.Context, done func()) {
 	c.working.Lock()
+	if c.endPulse != nil {
+		c.endPulse()
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	unhook := context.AfterFunc(c.life, cancel)
 	return ctx, func() {

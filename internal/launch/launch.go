@@ -76,6 +76,10 @@ type Cluster interface {
 	// Probe makes a handshake with each node that is up.
 	Probe(ctx context.Context) error
 
+	// Pulse pings the nodes until ctx ends, and calls beat each time that all have answered. While one of the scenario's
+	// faults stands, silence is the broker's answer to it, so beat is then called without asking.
+	Pulse(ctx context.Context, beat func())
+
 	// Notes lists what the scenario's own settings and faults have caused, such as an alarm or the end of a
 	// node. These are no Trouble.
 	Notes() []string

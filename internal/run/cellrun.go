@@ -61,15 +61,8 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 		return notStarted(err), err
 	}
 	var watch func(facts.History, facts.Event)
-	if s.watch != nil || s.liveness != nil {
-		watch = func(h facts.History, e facts.Event) {
-			if s.liveness != nil && (e.Kind == facts.Declared || e.Kind == facts.Answered && e.Result == drivers.Confirmed) {
-				s.liveness.beat()
-			}
-			if s.watch != nil {
-				s.watch(script.Cell, h, e)
-			}
-		}
+	if s.watch != nil {
+		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
 	}
 	t.log = facts.NewLog(watch)
 	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
@@ -80,7 +73,9 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	defer cancel()
 	t.ctx, t.fail = context.WithCancelCause(limited)
 
+	began := time.Now()
 	err := t.takeSteps()
+	stalled := checkStalls(s.pulse.stalls(), span{began, time.Now()}, script.timers)
 	history, whole := t.log.History(), err == nil
 	if whole {
 		if err = t.answers.takeLast(t.ctx, history); t.ctx.Err() != nil {
@@ -91,6 +86,10 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	seen.History, seen.Took = history, t.log.Now()
 	if whole {
 		seen.Whole, seen.Counters, seen.EveryQueue = true, countersOf(t.Scenario), needsOf(t.Scenario).everyQueue
+	}
+	if stalled != nil && seen.Status != facts.Unsupported && seen.Status != facts.Skipped && !errors.Is(err, errApart) {
+		seen, err = discredit(seen, stalled), stalled
+		seen.Status = facts.Inconclusive
 	}
 	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
 		err = mistake{fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}

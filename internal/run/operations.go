@@ -126,7 +126,7 @@ func init() {
 	})
 	define(operation[scenario.Wait]{
 		subject: func(do scenario.Wait) string { return do.For.String() },
-		plan:    func(s *script, _ int, do scenario.Wait) { s.timers(do.For) },
+		plan:    func(s *script, _ int, do scenario.Wait) { s.waits(do.For) },
 		take: func(t *cellRun, _ int, do scenario.Wait) (stepResult, error) {
 			return stepResult{}, poll.Sleep(t.ctx, do.For)
 		},

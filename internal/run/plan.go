@@ -17,27 +17,35 @@ type script struct {
 	plan           drivers.Plan
 	members        map[int][]drivers.Consumer // by the index of a consumer or fetch step
 	faults         []scenario.Step
-	sharesFaults   bool          // it may meet its faults together with other scenarios that have the same
-	pauses         time.Duration // roughly how long it will spend waiting for time to pass
-	numberings     []numbering   // of the publish and request steps, in order
-	timeLabels     []string      // of the steps from whose beginning a consumer starts
-	shortestTimer  time.Duration // of those that a stall could make run out too early
-	countsAttempts bool          // a handler needs to know the attempt at once
-	spoiled        []string      // why each earlier try does not count
-	names          []string      // a namespace for each time that it runs
-	opened         func()        // lets the next cell of its group begin
+	sharesFaults   bool            // it may meet its faults together with other scenarios that have the same
+	pauses         time.Duration   // roughly how long it will spend waiting for time to pass
+	numberings     []numbering     // of the publish and request steps, in order
+	timeLabels     []string        // of the steps from whose beginning a consumer starts
+	timers         []time.Duration // all that a stall could upset
+	countsAttempts bool            // a handler needs to know the attempt at once
+	spoiled        []string        // why each earlier try does not count
+	names          []string        // a namespace for each time that it runs
+	opened         func()          // lets the next cell of its group begin
 }
 
 func prepare(index int, cell Cell) *script {
-	s := &script{Cell: cell, index: index, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}, shortestTimer: longStall}
+	s := &script{Cell: cell, index: index, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}}
 	for i, step := range s.steps {
 		operationOf(step).plan(s, i, step.Do)
 		s.plan.Words = append(s.plan.Words, step.Words...)
+		if len(step.Native[cell.Target]) > 0 {
+			s.timer(hiddenTimer)
+		}
 	}
 	slices.Sort(s.plan.Words)
 	s.plan.Words = slices.Compact(s.plan.Words)
 	s.plan.Topology, s.plan.Timed = cell.Scenario.Topology, cell.Scenario.Timed
 	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
+	if s.plan.Settings || len(s.plan.Calls) > 0 || len(s.plan.Loads) > 0 {
+		s.timer(hiddenTimer)
+	}
+	s.timer(clientTimer)
+	s.timer(cell.Scenario.Timeout)
 	return s
 }
 
@@ -54,7 +62,8 @@ func (s *script) planConsumers(index int, do scenario.Consumer) {
 		s.members[index] = append(s.members[index], member)
 	}
 	s.plan.Consumers = append(s.plan.Consumers, s.members[index]...)
-	s.timers(do.Work)
+	s.waits(do.Work)
+	s.timer(do.KeepAlive)
 	s.planActions(do.OnMessage)
 	if do.FromLabel != "" {
 		s.timeLabels = append(s.timeLabels, do.FromLabel)
@@ -66,7 +75,7 @@ func (s *script) planActions(actions []scenario.Action) {
 	s.countsAttempts = s.countsAttempts || slices.ContainsFunc(actions, func(a scenario.Action) bool { return a.If != nil })
 	for _, a := range scenario.Leaves(actions) {
 		s.countsAttempts = s.countsAttempts || a.Delays != nil
-		s.timers(a.Delays...)
+		s.waits(a.Delays...)
 	}
 }
 
@@ -81,12 +90,12 @@ func (s *script) planPublish(_ int, do scenario.Publish) {
 	} else {
 		s.plan.Publishings = append(s.plan.Publishings, do.Publishing)
 	}
-	s.timers(do.Timeout, orZero(do.TTL))
+	s.waits(do.Timeout, orZero(do.TTL))
 }
 
 func (s *script) timersOf(q drivers.Queue) {
-	s.timers(q.Expires, q.AckTimeout, orZero(q.TTL))
-	s.timers(q.Backoff...)
+	s.waits(q.Expires, q.AckTimeout, orZero(q.TTL))
+	s.waits(q.Backoff...)
 }
 
 // supported says why a cell cannot run, if that is known without a broker. What the protocol lacks comes first.
@@ -94,8 +103,8 @@ func (s *script) supported(name string) error {
 	return cmp.Or(s.checkApps(name), s.checkLoads(), s.Broker.Driver.Supports(s.cell(name)), s.checkWords())
 }
 
-// timers notes times that the scenario may wait out. It cannot wait out one that is longer than its own timeout.
-func (s *script) timers(times ...time.Duration) {
+// waits notes times that the scenario may wait out. It cannot wait out one that is longer than its own timeout.
+func (s *script) waits(times ...time.Duration) {
 	for _, d := range times {
 		s.timer(d)
 		if d < s.Scenario.Timeout {
@@ -111,8 +120,8 @@ func (s *script) limit(d time.Duration) {
 }
 
 func (s *script) timer(d time.Duration) {
-	if d > 0 {
-		s.shortestTimer = min(s.shortestTimer, d)
+	if d > 0 && !slices.Contains(s.timers, d) {
+		s.timers = append(s.timers, d)
 	}
 }
 

@@ -3,11 +3,9 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
@@ -51,28 +49,19 @@ func (r *reruns) groups() (groups []group) {
 // try runs a cell. If trouble that was not its own has spoiled it, and it has reruns left, it is put with
 // those for later. What the cell observed plays no part in that.
 func (s *deployment) try(ctx context.Context, script *script, later *reruns) (seen facts.Observation, final bool) {
-	began := time.Now()
 	seen, err := s.measure(ctx, script)
 	s.rendezvous.leave()
-	trouble, stall := s.trouble(ctx, seen, script.plan.Faults), s.liveness.longestSince(began)
-	stalled := fmt.Sprintf("the broker or the machine stood still for %v", stall.Round(100*time.Millisecond))
+	trouble := s.trouble(ctx, seen, script.plan.Faults)
+	_, own := errors.AsType[mistake](err)
+	_, stalled := errors.AsType[stall](err)
 	var why string
-	switch _, own := errors.AsType[mistake](err); {
+	switch {
 	case trouble != nil:
 		seen, why = discredit(seen, trouble), trouble.Error()
 	case errors.Is(err, errApart):
 		later.add(&later.apart, script)
 		return seen, false
-	case seen.Status == facts.Unsupported || seen.Status == facts.Skipped:
-	case stall >= longStall:
-		if why = stalled; seen.Status != facts.Error {
-			seen = discredit(seen, errors.New(stalled))
-			seen.Status = facts.Inconclusive
-		}
-	case stall >= max(shortStall, script.shortestTimer):
-		why = stalled
-		seen.Notes = append(seen.Notes, "While this cell ran, "+stalled+", which is longer than one of its timers.")
-	case seen.Status == facts.Error && !own:
+	case stalled, seen.Status == facts.Error && !own:
 		why = seen.Reason
 	}
 	if why == "" || len(script.spoiled) == maxReruns {

@@ -138,13 +138,10 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 
 	ctx, giveUp := context.WithCancelCause(run)
 	var helpers sync.WaitGroup
-	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch}
+	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch, pulse: &pulse{last: time.Now()}}
 	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
-	if plan := g[0].plan; !plan.Faults && !plan.Timed && cluster.Server().Attached == nil {
-		deployment.liveness = &liveness{last: time.Now()}
-		helpers.Go(func() { deployment.watchLiveness(ctx) })
-	}
+	helpers.Go(func() { cluster.Pulse(ctx, deployment.pulse.beat) })
 
 	var cells errgroup.Group
 	if cluster.Info().Serial {

@@ -35,6 +35,7 @@ func Recipe(accountOf func(drivers.Cell) Account) drivers.Recipe {
 		PeerPorts:     map[string]int{routePort: 6222, gatewayPort: 7222, leafPort: 7422},
 		Configure:     func(node drivers.Node) (drivers.Setup, error) { return configure(node, accountOf) },
 		Ready:         ready,
+		Ping:          ping,
 		Check:         checkSettings,
 		Alarms:        []string{"JetStream out of ", "resource limits exceeded for server", "Critical write error", "no space left on device"},
 		AlarmSettings: []string{"jetstream.max_"},

@@ -30,6 +30,7 @@ func Recipe() drivers.Recipe {
 		PeerPorts:     map[string]int{erlangPort: 25672, epmdPort: 4369},
 		Configure:     configure,
 		Ready:         ready,
+		Ping:          ping,
 		Check:         checkSettings,
 		Alarms:        []string{"resource limit alarm set"},
 		AlarmSettings: []string{"vm_memory_high_watermark", "disk_free_limit", "total_memory_available_override_value"},
