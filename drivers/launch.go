@@ -29,6 +29,9 @@ type Recipe struct {
 	// Check vets a scenario's server settings before any work. If it is nil, the broker takes none.
 	Check func(settings Native) error
 
+	// InForce leaves out those of a scenario's settings that no node of a topology can take. If it is nil, all are in force.
+	InForce func(settings Native, topology Topology) Native
+
 	// Alarms are words in a node's log that show that it has stopped behaving as usual.
 	Alarms []string
 
