@@ -18,3 +18,9 @@ func (u Unsupported) Error() string { return string(u) }
 type Skipped string
 
 func (s Skipped) Error() string { return string(s) }
+
+// Unproved says, as a clause, what the driver could not prove. The lab takes no fact that would rest on it, so the
+// cell is inconclusive.
+type Unproved string
+
+func (u Unproved) Error() string { return string(u) }

@@ -28,12 +28,14 @@ type Session interface {
 	// Quiet rests on the broker's answers, never on silence. The lab calls Sync until it is quiet.
 	Sync(ctx context.Context) (quiet bool, err error)
 
-	// Stored returns how many messages the broker keeps for the queue, unacked ones included.
+	// Stored returns how many messages the broker keeps for the queue, unacked ones included. If it cannot prove
+	// the count, it returns its best guess with an [Unproved].
 	Stored(ctx context.Context, queue string) (int64, error)
 
 	// ReadBack passes every message that the broker keeps for the queue to found, without receipts,
-	// and ends on the broker's own high-water mark. Only last reads and Close follow it, and handlers
-	// no longer act, so it may detach consumers and consume. A queue may be read again.
+	// and ends on the broker's own high-water mark. No step follows it, and handlers no longer act,
+	// so it may detach consumers and consume. A queue may be read again. Sync and Stored are called
+	// between last reads only for a queue with [Limits.TTLAtEntry], or whose consumer is a [Holder].
 	ReadBack(ctx context.Context, queue string, found func(Delivery)) error
 
 	// Close ends every connection and goroutine. On an attached server it removes what the cell made.
@@ -54,6 +56,10 @@ type Limits struct {
 	TTLAtEntry         bool           `json:"ttl_at_entry,omitempty"`         // a message keeps the TTL that was in force when it entered
 	KeepsFinished      bool           `json:"keeps_finished,omitempty"`       // finished messages count towards its limits, as in a log
 	BodiesOnly         bool           `json:"bodies_only,omitempty"`          // MaxBytes counts nothing but bodies
+	LimitsReturns      bool           `json:"limits_returns,omitempty"`       // DeliveryLimit is how often a message may come back, so it gets one delivery more
+	FreeRequeues       bool           `json:"free_requeues,omitempty"`        // a requeue does not count towards DeliveryLimit
+	KeepsDeadLetters   bool           `json:"keeps_dead_letters,omitempty"`   // it keeps each dead letter until the next queue has taken it
+	ByPriority         bool           `json:"by_priority,omitempty"`          // its messages have priorities, and may overtake each other
 }
 
 // Fetcher is a Session that can ask once for what a queue has.
@@ -121,6 +127,13 @@ type Subscription interface {
 type Fetched interface {
 	// Status is empty if the broker sent none, as when the fetch got all that it asked for.
 	Status() (code, words string)
+}
+
+// Holder is a Subscription to which the broker lends messages until it answers or leaves, and that can list them.
+type Holder interface {
+	// Unanswered returns, without receipts, the deliveries that have reached the client and have had no answer, also
+	// those that no handler saw. The lab calls it when the handler acts no more, before it leaves or the queue is read.
+	Unanswered(ctx context.Context) ([]Delivery, error)
 }
 
 // Staller is a Subscription whose connection can go silent.

@@ -32,6 +32,8 @@ type consumer struct {
 	proven    atomic.Int64 // how many of those the queue is known to have taken
 	cancelled atomic.Bool
 
+	debts debts
+
 	rationing sync.Mutex
 	withheld  []uint64 // acks kept back for stop_after; guarded by rationing
 	kept      atomic.Int64
@@ -182,11 +184,15 @@ func (c *consumer) offer(r *receipt, shard int) {
 	if d.Receipt = r; c.queue.kind == quorumKind {
 		d.Attempt = attemptOf(d)
 	}
+	c.subscriptions.givenBack.undo(*c.part.Load(), &d)
+	if c.keepsDebts() {
+		c.debts.add(r.message.DeliveryTag, d)
+	}
 	if c.rationed() && c.arrived() >= c.quota() {
 		_ = c.stop(c.life) // a broken connection is reported by Lost
 	}
 	if !c.pass(d, nil) && c.rationed() && !c.dropping.Load() && !c.ended() {
-		c.giveBack(r.message.DeliveryTag)
+		c.giveBack(r.message.DeliveryTag, d)
 	}
 }
 

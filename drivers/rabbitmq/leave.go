@@ -1,10 +1,15 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
@@ -94,11 +99,37 @@ func (c *consumer) landAcks(ctx context.Context) error {
 		// and that news overtakes acks.
 		agreed, err := c.subscriptions.untilStill(ctx, func() (bool, error) { return c.counter.agreesOnUnacked(ctx, part) })
 		if !agreed && err == nil {
-			c.evidence.Note(c.options.Name + " left while others were at work, so the lab could not prove that the queue had its last acks.")
+			return c.queueBehindAcks(ctx, part)
 		}
 		return err
 	}
 	return nil
+}
+
+// queueBehindAcks proves that a classic queue has taken the acks, while other consumers keep its counts from standing
+// still. It answers a count ahead of acks, but a basic.consume in turn, and refuses an exclusive one while it has consumers.
+func (c *consumer) queueBehindAcks(ctx context.Context, part string) error {
+	unproved := drivers.Unproved(c.options.Name + " left while others were at work, and the lab could not prove that the queue had its last acks")
+	stays := func(other *consumer) bool { return !other.cancelled.Load() && !other.rationed() }
+	if !slices.ContainsFunc(c.subscriptions.consumersOf(part), stays) {
+		return unproved
+	}
+	// The answer to this shows that the acks have reached the queue's mailbox, on whichever node.
+	err := c.conn.Run(ctx, func() error {
+		_, err := c.channel.QueueDeclarePassive(part, false, false, false, false, nil)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = c.counter.tell(ctx, c.conn, 0, func(ch *amqp.Channel) error {
+		_, err := ch.Consume(part, "", false, true, false, false, nil)
+		return err
+	})
+	if refused, ok := errors.AsType[*drivers.Refusal](err); ok && strings.Contains(refused.Words, "exclusive use") {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), error(unproved))
 }
 
 // settlements counts the acks and nacks that the broker's channel has passed to the queue.

@@ -13,8 +13,9 @@ func (driver) Promise(target string, _ drivers.Native) drivers.Promise {
 	case classicTarget:
 		promise.OneCopy, promise.Limits = true, true
 		promise.Unsynced = &drivers.Citation{
-			Says: "A classic queue confirms a message without syncing it, so a crash of the machine can lose even a persistent one.",
-			URL:  "https://www.rabbitmq.com/blog/2025/01/17/how-are-the-messages-stored",
+			Says:     "A classic queue confirms a message without syncing it, so a crash of the machine can lose even a persistent one.",
+			URL:      "https://www.rabbitmq.com/blog/2025/01/17/how-are-the-messages-stored",
+			Versions: ">=4.0", // before, its default storage syncs
 		}
 	case quorumTarget:
 		// A replica that is killed sooner may never start again.

@@ -128,7 +128,9 @@ const maxBatch = 4096
 
 func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
 	clear(outcomes)
-	p.subscriptions.published.Add(1)
+	if p.subscriptions.published.Add(1) == 1 {
+		p.topology.changesAtFirstPublish.Store(p.topology.changes.Load())
+	}
 	if p.lostConnection() {
 		return errPublisherGone
 	}

@@ -48,6 +48,7 @@ func (r *receipt) AckAll() error {
 	if !r.isExtra() {
 		defer c.subscriptions.disturbances.Add(1)
 		defer raise(&c.finished, int64(r.message.DeliveryTag))
+		c.debts.settleUpTo(r.message.DeliveryTag)
 	}
 	return c.channel.Ack(r.message.DeliveryTag, true)
 }
@@ -92,6 +93,7 @@ func (r *receipt) envelope() envelope {
 // ack counts the ack once it is written, so that a round trip that starts later is behind it.
 func (c *consumer) ack(tag uint64) error {
 	defer c.finished.Add(1)
+	c.debts.settle(tag)
 	if c.queue.singleActive {
 		defer c.subscriptions.disturbances.Add(1) // it may let another consumer take over
 	}
@@ -101,6 +103,7 @@ func (c *consumer) ack(tag uint64) error {
 func (c *consumer) nack(tag uint64, requeue bool) error {
 	defer c.finished.Add(1)
 	defer c.subscriptions.disturbances.Add(1)
+	c.debts.settle(tag)
 	return c.sendNack(tag, requeue)
 }
 
@@ -170,8 +173,9 @@ func (c *consumer) catchUp() error {
 }
 
 // giveBack returns a message that came past the quota all the same.
-func (c *consumer) giveBack(tag uint64) {
-	c.evidence.Note("A message came past stop_after and was given back, so the broker counts it as redelivered.")
+func (c *consumer) giveBack(tag uint64, d drivers.Delivery) {
+	c.evidence.Note("A message came past stop_after and was given back. The lab leaves that out of its later deliveries.")
+	c.subscriptions.givenBack.add(c.queue, *c.part.Load(), d)
 	_ = c.nack(tag, true) // a broken connection is reported by Lost
 }
 

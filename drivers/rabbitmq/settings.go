@@ -90,11 +90,41 @@ func (v *vhost) limits(q *queue) drivers.Limits {
 		TTLAtEntry:         q.kind != streamKind,
 		KeepsFinished:      q.kind == streamKind,
 		BodiesOnly:         q.kind == classicKind || q.kind == quorumKind && v.olderThan("4.3.0"),
+		KeepsDeadLetters:   q.keepsDeadLetters(),
+		ByPriority: (q.inForce["max-priority"] != nil || q.kind == quorumKind && !v.olderThan("4.0.0")) &&
+			slices.ContainsFunc(v.cell.Plan.Publishings, func(p drivers.Publishing) bool { return p.Priority != nil }),
+	}
+	if q.kind == quorumKind {
+		limits.DeliveryLimit = v.deliveryLimit(q)
+		limits.LimitsReturns = limits.DeliveryLimit != nil
+		limits.FreeRequeues = limits.LimitsReturns && !v.olderThan("4.3.0") && v.requeuesByNackAlone(q)
 	}
 	if ms := q.inForce.limit("message-ttl"); ms != nil {
 		limits.TTL = new(time.Duration(*ms) * time.Millisecond)
 	}
 	return limits
+}
+
+// defaultDeliveryLimit is a quorum queue's from 4.0.
+const defaultDeliveryLimit int64 = 20
+
+func (v *vhost) deliveryLimit(q *queue) *int64 {
+	limit, set := q.inForce["delivery-limit"].(int64)
+	switch old := v.olderThan("4.0.0"); {
+	case old && set:
+		return new(max(limit, 0)) // below zero is not yet "no limit", and any return is over it
+	case !old && !set:
+		return new(defaultDeliveryLimit)
+	}
+	return q.inForce.limit("delivery-limit")
+}
+
+// requeuesByNackAlone reports whether the lab's consumers requeue the queue's messages, and none by basic.reject.
+func (v *vhost) requeuesByNackAlone(q *queue) bool {
+	requeuers := slices.DeleteFunc(slices.Concat(v.cell.Plan.Consumers, v.cell.Plan.Fetches), func(c drivers.Consumer) bool {
+		return c.Queue != q.name || !c.Uses.Requeue
+	})
+	return len(requeuers) > 0 && !slices.ContainsFunc(requeuers, func(c drivers.Consumer) bool { return c.Native["method"] == "reject" })
 }
 
 const day = 24 * time.Hour

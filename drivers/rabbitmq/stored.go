@@ -27,10 +27,31 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 		}
 		return quiet && steady && s.subscriptions.moved() == moved, err
 	})
-	if !still && err == nil {
-		s.evidence.Note("stored(" + name + ") was read at least once while the cell's queues were not at rest, and that count may be off.")
+	if still || err != nil {
+		return stored, err
 	}
-	return stored, err
+	if exact, known, err := s.lengthInTraffic(ctx, q); known || err != nil {
+		return exact, err
+	}
+	return stored, drivers.Unproved("stored(" + name + ") was read while messages were moving, and the broker has no exact count of them then; settle first")
+}
+
+// lengthInTraffic returns the broker's own count of one instant, where it has such a count and that leaves out no
+// message that is between two queues.
+func (s *session) lengthInTraffic(ctx context.Context, q *queue) (length int64, known bool, err error) {
+	part := q.parts[0]
+	switch {
+	case s.cell.Plan.Faults, len(q.parts) > 1, slices.ContainsFunc(s.topology.allQueues(), (*queue).deadLetters):
+		return 0, false, nil
+	case q.kind == classicKind:
+		totals, err := s.api.TotalsOf(ctx, part)
+		if totals == nil {
+			return 0, false, err
+		}
+		return totals.Ready.N + totals.Unacked.N, true, nil
+	}
+	length, err = s.queueLength(ctx, q)
+	return length, len(s.subscriptions.consumersOf(part)) == 0 && !s.subscriptions.outOfReach(part), err
 }
 
 // lengthWithRetries is not steady if a retry may have been counted twice, or not at all, on its way back.
@@ -39,7 +60,7 @@ func (s *session) lengthWithRetries(ctx context.Context, q *queue) (length int64
 	count := func() (lengths []int64, err error) {
 		lengths = make([]int64, len(queues))
 		for i := 0; i < len(queues) && err == nil; i++ {
-			lengths[i], err = s.counter.queueLength(ctx, queues[i])
+			lengths[i], err = s.queueLength(ctx, queues[i])
 		}
 		return lengths, err
 	}
@@ -70,7 +91,12 @@ func (s *session) streamLength(ctx context.Context, q *queue) (length int64, err
 	return length, nil
 }
 
-func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err error) {
+func (s *session) queueLength(ctx context.Context, q *queue) (length int64, err error) {
+	k := s.counter
+	keepsAside, err := s.mayKeepDeadLetters(ctx, q)
+	if err != nil {
+		return 0, err
+	}
 	for _, part := range q.parts {
 		n, err := k.count(ctx, q, part)
 		if err != nil {
@@ -80,11 +106,11 @@ func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err 
 			return 0, n.absent
 		}
 		if q.kind == quorumKind && k.cell.Plan.Faults && n == (tally{}) {
-			if err := k.proveEmpty(ctx, part); err != nil {
+			if err := k.proveEmpty(ctx, q, part); err != nil {
 				return 0, err
 			}
 		}
-		if k.mayHoldForGhost(q, part) || q.delays() {
+		if k.mayHoldForGhost(q, part) || q.delays() || keepsAside {
 			total, err := k.total(ctx, q, part)
 			if err != nil {
 				return 0, err
@@ -102,7 +128,7 @@ func (k *counter) queueLength(ctx context.Context, q *queue) (length int64, err 
 
 // proveEmpty checks a quorum queue's count of zero, which is also its answer while it has no leader or
 // is replaying its log. A basic.get goes through the log.
-func (k *counter) proveEmpty(ctx context.Context, part string) error {
+func (k *counter) proveEmpty(ctx context.Context, q *queue, part string) error {
 	if _, err := k.leaderOf(ctx, part); err != nil {
 		return err
 	}
@@ -111,7 +137,11 @@ func (k *counter) proveEmpty(ctx context.Context, part string) error {
 		if !found {
 			return err
 		}
-		k.evidence.Note("A count of a recovering queue took a message and gave it back, so the broker counts it as redelivered.")
+		k.evidence.Note("A count of a recovering queue took a message and gave it back. The lab leaves that out of its later deliveries.")
+		d := describe(m.RoutingKey, m.Headers, nil)
+		d.Redelivered = m.Redelivered
+		k.subscriptions.givenBack.undo(part, &d)
+		k.subscriptions.givenBack.add(q, part, d)
 		k.subscriptions.disturbances.Add(1)
 		if err := m.Nack(false, true); err != nil {
 			return err

@@ -22,6 +22,7 @@ type subscriptions struct {
 	published                        atomic.Int64 // counts batches
 	consumed                         sync.Map     // the names of the queues that have had an AMQP consumer
 	watchers                         sync.WaitGroup
+	givenBack                        givenBack
 
 	mu         sync.Mutex
 	consumers  []*consumer

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -45,16 +46,16 @@ func (s *surveyor) survey(ctx context.Context) (survey drivers.Survey, err error
 			return survey, err
 		}
 	}
-	r := &router{vhost: s.vhost, queues: map[string]*queue{}, bindings: s.topology.currentBindings()}
-	queues := s.topology.allQueues()
-	if r.table, err = readTable(ctx, s.api, queues); err != nil {
+	r, err := s.readRoutes(ctx)
+	if err != nil {
 		return survey, err
 	}
 	if err := s.tracer.follow(ctx, r.table); err != nil {
 		return survey, err
 	}
-	for _, q := range queues {
-		if r.queues[q.name] = q; q.private || q.gone {
+	for _, name := range slices.Sorted(maps.Keys(r.queues)) {
+		q := r.queues[name]
+		if q.private || q.gone {
 			continue
 		}
 		state := drivers.QueueState{Name: q.name, Limits: s.limits(q), Doubt: q.doubt}
@@ -72,6 +73,16 @@ func (s *surveyor) survey(ctx context.Context) (survey drivers.Survey, err error
 	}
 	survey.Router, s.surveyedAt, s.swept = r, changes, nil
 	return survey, nil
+}
+
+func (s *surveyor) readRoutes(ctx context.Context) (r *router, err error) {
+	r = &router{vhost: s.vhost, queues: map[string]*queue{}, bindings: s.topology.currentBindings()}
+	queues := s.topology.allQueues()
+	for _, q := range queues {
+		r.queues[q.name] = q
+	}
+	r.table, err = readTable(ctx, s.api, queues)
+	return r, err
 }
 
 func readTable(ctx context.Context, api *manage.Client, queues []*queue) (*route.Table, error) {

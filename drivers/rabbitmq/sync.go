@@ -16,6 +16,9 @@ func (s *session) Sync(ctx context.Context) (bool, error) {
 	if s.cell.Plan.Probe != "" {
 		return true, nil // a probe has a barrier of its own, and no other step of its cell sends or reads
 	}
+	if err := s.subscriptions.givenBack.harm(); err != nil {
+		return false, err
+	}
 	quiet, err := s.sync(ctx)
 	return quiet, ownTrouble("the barrier", err)
 }

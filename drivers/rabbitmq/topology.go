@@ -18,9 +18,10 @@ import (
 type topology struct {
 	*pool
 
-	changes   atomic.Int64 // counts the requests that can change a queue or a route
-	listedAt  atomic.Int64 // its value when the queues were last listed
-	putPolicy atomic.Bool  // a queue step has set one
+	changes               atomic.Int64 // counts the requests that can change a queue or a route
+	listedAt              atomic.Int64 // its value when the queues were last listed
+	changesAtFirstPublish atomic.Int64 // and when the first message was sent
+	putPolicy             atomic.Bool  // a queue step has set one
 
 	mu        sync.Mutex // never held over a request
 	queues    map[string]*queue

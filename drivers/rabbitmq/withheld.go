@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
@@ -25,6 +26,50 @@ func (k *counter) mayHoldForGhost(q *queue, part string) bool {
 	}
 	_, haunted := k.haunted.Load(part)
 	return haunted || !k.olderThan("4.3.0") && len(k.subscriptions.downWithTheirNode(part)) > 0
+}
+
+// mayKeepDeadLetters reports whether a queue may have dead letters that no other queue has confirmed. Counting those
+// takes a tick, in which the scenario stands still, so it rules them out where it can.
+func (s *session) mayKeepDeadLetters(ctx context.Context, q *queue) (bool, error) {
+	plan := s.cell.Plan
+	_, consumed := s.subscriptions.consumed.Load(q.name)
+	mortal := slices.ContainsFunc(plan.Publishings, func(p drivers.Publishing) bool { return p.TTL != nil })
+	changed := s.subscriptions.published.Load() == 0 || s.topology.changesAtFirstPublish.Load() != s.topology.changes.Load()
+	switch {
+	case !q.keepsDeadLetters():
+		return false, nil
+	case !plan.Live && (s.subscriptions.published.Load() == 0 || !consumed && !mortal && q.inForce["message-ttl"] == nil):
+		return false, nil
+	case plan.Faults, changed, q.doubt != "":
+		return true, nil
+	}
+	r, err := s.surveyor.readRoutes(ctx)
+	if err != nil {
+		return false, err
+	}
+	// A dead letter is kept if it finds no queue, if one refuses it, or if it has come round in a loop.
+	mayNotTake := func(name string) bool { return r.queues[name].deadLetters() || s.limits(r.queues[name]).RefusesNew }
+	return slices.ContainsFunc(s.routingKeys(), func(key string) bool {
+		route, _ := r.DeadLetter(q.name, drivers.Message{Topic: key})
+		return len(route.To) == 0 || route.Why != "" || slices.ContainsFunc(route.To, mayNotTake)
+	}), nil
+}
+
+// routingKeys lists the keys under which a message can have come to a queue.
+func (s *session) routingKeys() (keys []string) {
+	plan := s.cell.Plan
+	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
+		keys = append(keys, p.Topic)
+	}
+	for _, c := range slices.Concat(plan.Consumers, plan.Fetches) {
+		keys = append(keys, c.Uses.Republish...)
+	}
+	for _, q := range s.topology.allQueues() {
+		if key := q.inForce.text("dead-letter-routing-key"); key != nil {
+			keys = append(keys, *key)
+		}
+	}
+	return keys
 }
 
 // total returns all that a quorum queue keeps, by statistics that were written after the call began.

@@ -58,21 +58,27 @@ func (t *visitIndex) explain(v *visit, path []*visit) explanation {
 
 func (t *visitIndex) decide(v *visit, path []*visit) explanation {
 	q := v.queue
-	if q.withheld > 0 {
-		return explanation{unsure, fmt.Sprintf("%s keeps %d more that no reader can get, and the broker does not say which", q.name, q.withheld)}
+	if v.spent() && !v.givenUp() {
+		return v.explainSpent()
+	}
+	if more := q.withheld + q.unread; more > 0 {
+		return explanation{unsure, fmt.Sprintf("%s keeps %d more that no reader can get, and the broker does not say which", q.name, more)}
 	}
 	for _, term := range q.terms {
-		if term.doubt != "" && term.overlaps(window{v.entered.from, t.goneBy(v)}) {
+		if term.doubt != "" && !v.givenUp() && term.overlaps(window{v.entered.from, t.goneBy(v)}) {
 			return explanation{unsure, term.doubt}
 		}
 	}
 	race := fmt.Sprintf("dead letters came to %s in an order that the lab cannot know, so it may have been pushed out or removed by a call", q.name)
 	switch {
+	case v.givenUp():
 	case !v.gone():
 		return explanation{ending: unexplained}
 	case v.cause != noCause:
 	case v.removalOf() != nil:
 		return v.removalOf().explanation(q)
+	case t.mayBeSpent(v):
+		return explanation{unsure, fmt.Sprintf("consumers of %s that have gone may have had it unseen, often enough to reach the delivery limit", q.name)}
 	case v.raced && !slices.ContainsFunc(q.terms, func(t term) bool { return t.deadLetters }):
 		return explanation{unsure, race}
 	case slices.ContainsFunc(q.swept, func(call window) bool { return call.to >= v.entered.from }):

@@ -74,30 +74,6 @@ func others(numbers []int) string {
 	return "; also in doubt: " + facts.Format(facts.Normalize(numbers))
 }
 
-// findWithheld counts a queue's missing messages as found, if the broker says that it withholds exactly that many.
-func (l *ledger) findWithheld() {
-	for _, q := range l.followed {
-		if q.withheld == 0 {
-			continue
-		}
-		if missing := q.missing(); len(missing) == q.withheld {
-			for _, s := range missing {
-				s.marks, s.copies = s.marks|found, 1
-			}
-			q.withheld = 0
-		}
-	}
-}
-
-func (q *queue) missing() (states []*messageState) {
-	for _, s := range q.states.All() {
-		if s.has(accepted|doubtful|delivered) && !s.has(found|movedOn) && !s.settled() {
-			states = append(states, s)
-		}
-	}
-	return states
-}
-
 // Lacking lists those of the queues from which a message has gone unseen, or whose dead letters may have.
 func Lacking(h facts.History, names ...string) (lacking []string) {
 	l := newLedger(h, names)
@@ -161,20 +137,20 @@ func (l *ledger) fateOf(n int32, visitIndex func() *visitIndex) (fate Fate, doub
 	for _, q := range l.followed {
 		s := q.states.At(n)
 		// What became of a dead letter after it was delivered is asked only of the named queues.
-		if s.has(died) && (s.has(found) || !q.asked && !s.has(handedOn)) {
+		if s.has(died) && (s.waits() || !q.asked && !s.has(handedOn)) {
 			return DeadLettered, ""
 		}
 		wasDead = wasDead || s.has(died)
 	}
 	switch {
-	case all.has(found):
+	case waitsIn(l.asked, n):
 		fate = Stored
 	case all.has(ackedLate) && !all.has(rejected):
 		fate = Done
-	case all.has(accepted) && !all.has(delivered) && l.published.At(n).abandoned():
+	case all.has(accepted) && !all.has(delivered|spent) && l.published.At(n).abandoned():
 		fate = Discarded
-	case all.has(accepted | doubtful):
-		fate, doubt = visitIndex().fateOfMissing(n, all.has(accepted))
+	case all.has(accepted | doubtful | spent):
+		fate, doubt = visitIndex().fateOfMissing(n, all.has(accepted|spent))
 	case all.has(routed):
 		fate = Refused
 	}
@@ -198,7 +174,7 @@ func (t *visitIndex) fateOfMissing(n int32, wasAccepted bool) (fate Fate, doubt 
 		at := place{q, n}
 		for _, v := range t.roots[at] {
 			switch s := at.state(); {
-			case s.has(movedOn | handedOn), v.sent && !s.has(accepted|doubtful):
+			case s.has(movedOn | handedOn), v.sent && !s.has(accepted|doubtful|spent):
 			case v.sent && s.has(perhaps):
 				uncertain = append(uncertain, t.explain(v, nil))
 				if detail := t.Detail(t.uncertain[at]); !t.allAsked(detail.Route) {

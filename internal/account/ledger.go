@@ -34,13 +34,22 @@ const (
 	rejected   // by a consumer
 	ackedLate  // after another answer to the same delivery, so the broker may or may not have heeded it
 	claimed    // acked since its last delivery by a program whose acks prove no work
+
+	// What the queue will still do with it; see [drivers.Prospect].
+	due
+	exhausted
+	ended
+	passed
+	unclear
+
+	spent = exhausted | ended | passed | unclear
 )
 
 // messageState is what is known about one message in one queue.
 type messageState struct {
 	sent                 window        // by its latest publish or republish
 	last                 time.Duration // when a consumer last got it or answered it
-	deliveries, finishes int32         // by consumers that share the queue's work
+	deliveries, finishes int32         // by consumers that share the queue's work; deliveries since it last entered
 	copies               int32         // that the last read found
 	marks                mark
 }
@@ -82,6 +91,7 @@ func marksOf(result drivers.Result) mark {
 
 // worker is what a ledger knows of a consumer.
 type worker struct {
+	queue        *queue
 	cursor, gone bool
 	reports      bool // it is a program that says which messages it has finished
 	holds        map[place]int
@@ -104,6 +114,8 @@ type ledger struct {
 	uncertain       map[place]*facts.Event // the Routed event behind each mark perhaps
 	onward          map[*queue]*facts.Table[[]*facts.Event]
 	workers         map[facts.Name]*worker
+	leftWith        map[place]int32 // how many consumers are known to have left with the message
+	requeues        map[place]int32 // since it last entered
 	lineage         lineage
 }
 
@@ -111,6 +123,7 @@ func newLedger(h facts.History, names []string) *ledger {
 	l := &ledger{
 		topology: newTopology(h), workers: map[facts.Name]*worker{},
 		uncertain: map[place]*facts.Event{}, onward: map[*queue]*facts.Table[[]*facts.Event]{},
+		leftWith: map[place]int32{}, requeues: map[place]int32{},
 	}
 	l.asked = l.choose(names)
 	l.followed = l.follow(l.asked)
@@ -126,6 +139,7 @@ func newLedger(h facts.History, names []string) *ledger {
 	// A delivery can be on record before the answer to its publish, so routes have a pass of their own.
 	l.enterRoutes()
 	l.enterSightings()
+	l.inferSpent()
 	l.resolveChoices()
 	return l
 }
@@ -199,15 +213,22 @@ func (l *ledger) enterSightings() {
 			}
 			q := l.queueOf(event)
 			w.cursor, w.gone, q.workers = event.Flag, false, q.workers || !event.Flag
-			w.reports = event.Value == facts.ReportsWork
+			w.queue, w.reports = q, event.Value == facts.ReportsWork
 		case facts.Finished:
 			if at := (place{l.queueOf(event), event.N}); at.queue.followed {
 				at.state().finishes++
 			}
 		case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
+			if w != nil && !w.gone && event.Kind != facts.Reconnected {
+				l.depart(w, event.At)
+			}
 			if w != nil {
-				if w.gone = event.Kind != facts.Reconnected; w.gone {
-					clear(w.holds)
+				w.gone = event.Kind != facts.Reconnected
+			}
+		case facts.Unanswered:
+			for n := range event.Messages() {
+				if at := (place{l.queueOf(event), n}); at.queue.followed && w != nil && w.holds[at] == 0 {
+					l.buffer(w, at, event)
 				}
 			}
 		case facts.Republished:
@@ -221,7 +242,7 @@ func (l *ledger) enterSightings() {
 			if at := (place{l.queueOf(event), event.N}); at.queue.followed {
 				l.arrive(event, at)
 				if event.Kind == facts.Delivered && w != nil {
-					w.take(at)
+					l.take(w, at, event)
 				}
 			}
 		case facts.Acked, facts.Requeued, facts.Rejected:
@@ -229,11 +250,16 @@ func (l *ledger) enterSightings() {
 			case !at.queue.followed || w == nil:
 			case !event.Flag:
 				w.release(at, event)
+				if event.Kind == facts.Requeued {
+					l.requeues[at]++
+				}
 			case event.Kind == facts.Acked:
 				at.state().marks |= ackedLate
 			case event.Kind == facts.Rejected:
 				at.state().marks |= rejected
 			}
+		case facts.Spent:
+			l.queueOf(event).states.At(event.N).marks |= prospectOf(event)
 		case facts.Removed:
 			l.noteHeld(event)
 		}
@@ -264,9 +290,11 @@ func (l *ledger) passOn(republish *facts.Event, to *queue) {
 // arrive notes a message that was seen in a queue, and what that shows of the way that it came.
 func (l *ledger) arrive(event *facts.Event, at place) {
 	s := at.state()
-	s.marks &^= detouring | handedOn | movedOn
+	if event.Kind != facts.Found || prospectOf(event)&spent == 0 { // what a log keeps of a message has not come back
+		s.marks &^= detouring | handedOn | movedOn
+	}
 	if event.Kind == facts.Found {
-		s.marks, s.copies = s.marks|found, s.copies+1
+		s.marks, s.copies = s.marks|found|prospectOf(event), s.copies+1
 	} else {
 		s.marks, s.last = s.marks&^claimed|delivered, event.At
 	}
@@ -350,9 +378,34 @@ func (l *ledger) resolveChoices() {
 	}
 }
 
-func (w *worker) take(at place) {
+// buffer notes a delivery that reached a client, and never its handler.
+func (l *ledger) buffer(w *worker, at place, event *facts.Event) {
+	s := at.state()
+	if s.has(perhaps) && !at.queue.downstream {
+		l.observe(at)
+	}
+	s.marks, s.last = s.marks|delivered, event.At
+	l.take(w, at, event)
+}
+
+// depart gives back what a consumer holds.
+func (l *ledger) depart(w *worker, when time.Duration) {
 	if !w.cursor {
-		at.state().deliveries++
+		w.queue.left = append(w.queue.left, when)
+		for at := range w.holds {
+			l.leftWith[at]++
+		}
+	}
+	clear(w.holds)
+}
+
+func (l *ledger) take(w *worker, at place, event *facts.Event) {
+	if s := at.state(); !w.cursor {
+		if event.Attempt == 1 && s.has(republished|deadLetter) { // to the broker it is a new message
+			s.deliveries = 0
+			delete(l.requeues, at)
+		}
+		s.deliveries = max(s.deliveries+1, event.Attempt)
 	}
 	if !w.gone { // what it finds in its buffer afterwards has already gone back to the broker
 		w.holds[at]++

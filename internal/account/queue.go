@@ -35,13 +35,15 @@ type queue struct {
 	name     string
 	listed   bool // it is a queue of the cell, and no plain subscriber
 	terms    []term
-	next     []*queue // all that its dead letters could enter next, in any term
-	rivals   []*queue // that the broker may have picked in its place
-	takers   []*queue // that remove messages from it
-	store    *store   // that it shares with other queues, or nil
-	emptied  []window // the surveys that found nothing in it
-	swept    []window // those of them that followed a raw call which may have emptied it
-	withheld int
+	next     []*queue        // all that its dead letters could enter next, in any term
+	rivals   []*queue        // that the broker may have picked in its place
+	takers   []*queue        // that remove messages from it
+	store    *store          // that it shares with other queues, or nil
+	emptied  []window        // the surveys that found nothing in it
+	swept    []window        // those of them that followed a raw call which may have emptied it
+	withheld int             // how many it keeps that no reader can get
+	unread   int             // how many it had when its last read began, that expired as the read went on
+	left     []time.Duration // when its consumers left or lost their connections
 	removals []*removal
 
 	asked      bool // fate was asked about it
@@ -54,8 +56,11 @@ type queue struct {
 // store holds the messages of several queues, under one set of limits.
 type store struct{ queues []*queue }
 
+// ever reports whether any of the queue's terms passes a test.
+func (q *queue) ever(test func(term) bool) bool { return slices.ContainsFunc(q.terms, test) }
+
 func (q *queue) hasSizeLimit() bool {
-	return slices.ContainsFunc(q.terms, func(t term) bool { return isSet(t.MaxLength) || isSet(t.MaxBytes) || isSet(t.MaxPerTopic) })
+	return q.ever(func(t term) bool { return isSet(t.MaxLength) || isSet(t.MaxBytes) || isSet(t.MaxPerTopic) })
 }
 
 // neighbours lists the other queues whose messages can push out its own.
@@ -133,7 +138,8 @@ func newTopology(h facts.History) *topology {
 			q, when := t.queueOf(event), window{time.Duration(event.Value), event.At}
 			q.emptied, q.removals = append(q.emptied, when), append(q.removals, &removal{window: when, event: event})
 		case facts.ReadBack:
-			t.queueOf(event).withheld = int(event.Value)
+			q := t.queueOf(event)
+			q.withheld, q.unread = int(event.Value), int(event.Count)
 		case facts.Routed:
 			t.queueOf(event)
 			if route := h.Detail(event).Route; route != nil && !choices[event.Detail] {
@@ -241,6 +247,42 @@ func ToRead(h facts.History, names ...string) (order []string, loops bool) {
 		order, read[q] = append(order, q.name), true
 	}
 	return order, loops
+}
+
+// Hazard is what the last read of a queue can set off.
+type Hazard struct {
+	Expires    bool     // taking its first messages can let later ones expire
+	Downstream []string // the queues that its dead letters can come to, in the order in which to read them
+}
+
+// Hazards gives the hazard of each queue.
+func Hazards(h facts.History) map[string]Hazard {
+	t := newTopology(h)
+	var mortal facts.Table[bool] // the messages with a TTL of their own
+	getsMortal := map[*queue]bool{}
+	for event := range h.All() {
+		switch {
+		case event.Kind == facts.Published && h.Detail(event).Limits.TTL != nil:
+			for n := range event.Messages() {
+				*mortal.At(n) = true
+			}
+		case event.Kind == facts.Routed:
+			for n := range event.Messages() {
+				if *mortal.At(n) {
+					getsMortal[t.queueOf(event)] = true
+					break
+				}
+			}
+		}
+	}
+	hazards := map[string]Hazard{}
+	for _, q := range t.queues {
+		hazards[q.name] = Hazard{
+			Expires:    q.ever(func(t term) bool { return t.TTLAtEntry && (t.TTL != nil || getsMortal[q]) }),
+			Downstream: namesOf(closure(q.next, func(q *queue) []*queue { return q.next })),
+		}
+	}
+	return hazards
 }
 
 // Limited lists the queues that have had a size limit. Which of their finished messages are left shows

@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func (l *ledger) newVisitIndex() *visitIndex {
 	for _, q := range l.followed {
 		limited := q.hasSizeLimit()
 		for n, s := range q.states.All() {
-			if s.marks != 0 && (limited || !s.has(found) && !s.settled()) && l.published.At(n).event != nil {
+			if s.marks != 0 && (limited || !s.waits() && !s.settled()) && l.published.At(n).event != nil {
 				t.addRoots(place{q, n})
 			}
 		}
@@ -127,6 +128,12 @@ func (t *visitIndex) findCauses(q *queue) {
 			v.under = window{}
 			missing = true
 		}
+		if s := v.state(); v.givenUp() && v.cause != givenUp {
+			v.cause, v.left = givenUp, window{max(s.last, v.entered.from), t.End()}
+			if s.has(rejected) {
+				v.left.to = v.left.from
+			}
+		}
 	}
 	if missing && q.hasSizeLimit() {
 		t.replay(q)
@@ -140,7 +147,7 @@ func (t *visitIndex) ownCause(v *visit) (cause, window) {
 		return givenUp, window{s.last, s.last}
 	}
 	for _, term := range v.queue.terms {
-		if limit := term.DeliveryLimit; isSet(limit) && int64(s.deliveries) >= max(*limit, 1) && term.to >= s.last {
+		if t.deliveriesLeft(v.place, term) <= 0 && term.to >= s.last {
 			return givenUp, window{max(s.last, term.from), stayed.to}
 		}
 	}
@@ -148,6 +155,35 @@ func (t *visitIndex) ownCause(v *visit) (cause, window) {
 		return aged, window{due, stayed.to}
 	}
 	return noCause, window{}
+}
+
+// deliveriesLeft is how many more deliveries a term allows a message, by those that are known.
+func (t *visitIndex) deliveriesLeft(at place, term term) int64 {
+	if !isSet(term.DeliveryLimit) {
+		return math.MaxInt64
+	}
+	left := max(*term.DeliveryLimit, 1)
+	if term.LimitsReturns {
+		left = min(*term.DeliveryLimit, math.MaxInt32) + 1
+	}
+	if left -= int64(at.state().deliveries); term.FreeRequeues {
+		left += int64(t.requeues[at])
+	}
+	return left
+}
+
+// mayBeSpent reports whether a message can have run out of deliveries by some that nobody saw. Each consumer that
+// left can have had it on the wire, or in a buffer that went with the connection.
+func (t *visitIndex) mayBeSpent(v *visit) bool {
+	unseen := -int64(t.leftWith[v.place])
+	for _, when := range v.queue.left {
+		if when >= v.entered.from && when <= t.goneBy(v) {
+			unseen++
+		}
+	}
+	return v.queue.ever(func(term term) bool {
+		return term.LimitsReturns && term.to >= v.entered.from && t.deliveriesLeft(v.place, term) <= unseen
+	})
 }
 
 // expiry is the earliest time at which a message can have expired.
@@ -171,6 +207,9 @@ func (t *visitIndex) expiry(v *visit) time.Duration {
 // exits lists where a message that had cause to leave may have gone. A nil route is a queue that drops it.
 func (t *visitIndex) exits(v *visit) (routes []*drivers.Route) {
 	when := cmp.Or(v.under, v.left)
+	if v.queue.ever(func(term term) bool { return term.KeepsDeadLetters && term.overlaps(when) }) {
+		when.to = max(when.to, t.End()) // it may have waited for a later route
+	}
 	for _, term := range v.queue.terms {
 		switch {
 		case !term.overlaps(when):
@@ -218,7 +257,7 @@ func namesOf(queues []*queue) (names []string) {
 // passDeadLetters enters a queue's dead letters into the queues that they go to, and lists those that changed.
 func (t *visitIndex) passDeadLetters(q *queue) (changed []*queue) {
 	for _, v := range t.visits[q] {
-		if !v.gone() || v.cause == noCause {
+		if !v.givenUp() && (!v.gone() || v.cause == noCause) {
 			continue
 		}
 		for _, route := range t.exits(v) {

@@ -1,9 +1,7 @@
 package expression
 
 import (
-	"slices"
-
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/account"
 	"github.com/brokerlab/brokerlab/internal/facts"
 )
 
@@ -20,21 +18,5 @@ func phantoms(e *evaluation, subjects []subject) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var possible facts.Table[bool]
-	for event := range e.History.All() {
-		if event.Kind == facts.Published || event.Kind == facts.Answered && event.Result == drivers.Refused {
-			for n := range event.Messages() {
-				*possible.At(n) = event.Kind == facts.Published
-			}
-		}
-	}
-	list := []int{}
-	for event := range e.History.All() {
-		appears := event.Kind == facts.Delivered || event.Kind == facts.Found
-		if appears && !*possible.At(event.N) && slices.Contains(queues, e.History.Text(event.Queue)) {
-			list = append(list, int(event.N))
-		}
-	}
-	slices.Sort(list)
-	return slices.Compact(list), nil
+	return account.Phantoms(e.History, queues...), nil
 }

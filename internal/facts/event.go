@@ -33,17 +33,19 @@ const (
 	Replied                  // Actor, Queue, N; an Acked follows
 	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
 	Counted                  // Actor (the Counter), Queue, Value, Flag (the broker would not say)
-	Found                    // Queue, N, Body, Detail.DiedIn, .Reason and .Deaths: the last read found the message
+	Found                    // Queue, N, Body, Value (its [drivers.Prospect]), Detail.DiedIn, .Reason and .Deaths: the last read found the message
 	Fault                    // Actor (its FaultKind), Value (the node, if it is one), Flag (it harms nothing), Detail.Text (the rest); recorded as the fault begins
 	Surveyed                 // Value (when the change before it began, as At), Detail.Text (why it failed): the broker was asked what is in force
 	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (its takers) and .Text (a doubt); after Surveyed, if they are new
 	Emptied                  // Queue, Value (when the change before it or the question began, as At), Flag (a raw call may be the cause): it held nothing
 	Gained                   // N, Count, Queue: the latest survey found earlier messages to be the queue's
 	Onward                   // N, Count, Queue, Value (a survey's number, from 1), Detail.Route: where the queue would dead-letter them from then on
-	ReadBack                 // Queue, Flag (with bodies), Value (how many more it keeps that no reader can get): its last read has ended
+	ReadBack                 // Queue, Flag (with bodies), Value (how many more it keeps that no reader can get), Count (how many it had that expired as it was read): its last read has ended
 	Removed                  // Queue, Value (when the step began, as At), Count (the most that it took, or None), Flag (held messages too): a step emptied it
 	Finished                 // Actor, Queue, N: a program's output says that it has finished the message
 	Exited                   // Actor, Detail.Text (how), Flag (it will be started again): a program has ended
+	Spent                    // Queue, N, Value (its [drivers.Prospect]): the driver saw the message end without a handler's answer
+	Unanswered               // Actor, Queue, N, Count: its client has the messages as it leaves, whether or not its handler saw them
 )
 
 var kindNames = [...]string{
@@ -51,7 +53,7 @@ var kindNames = [...]string{
 	"published", "routed", "answered", "delivered", "acked", "requeued", "rejected", "republished",
 	"replied", "got-reply", "counted", "found", "fault",
 	"surveyed", "in-force", "emptied", "gained", "onward", "read-back", "removed",
-	"finished", "exited",
+	"finished", "exited", "spent", "unanswered",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -37,6 +37,8 @@ func Describe(history facts.History, event facts.Event) string {
 		return actor + " crashes"
 	case facts.Disconnected:
 		return actor + " is disconnected" + cause(detail)
+	case facts.Unanswered:
+		return actor + "'s client has " + messages + ", unanswered"
 	case facts.Finished:
 		return actor + " says that it has finished " + messages
 	case facts.Exited:
@@ -81,13 +83,21 @@ func Describe(history facts.History, event facts.Event) string {
 		}
 		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
 	case facts.Found:
-		return "the last read finds " + messages + " in " + queue + aside(death(detail), damage(&event))
+		return "the last read finds " + messages + " in " + queue + aside(death(detail), damage(&event), prospects[drivers.Prospect(event.Value)])
+	case facts.Spent:
+		return messages + " had no handler's answer in " + queue + aside(prospects[drivers.Prospect(event.Value)])
 	case facts.Removed:
 		return "the broker empties " + queue + when(event.Count > 0, fmt.Sprintf(", and counts %d messages", event.Count))
 	case facts.Fault:
 		return actor + when(event.Value > 0, fmt.Sprint(" node ", event.Value)) + around(" ", detail.Text, "")
 	}
 	return describeSurvey(&event, queue, detail)
+}
+
+var prospects = map[drivers.Prospect]string{
+	drivers.Buffered: "it waits in a live client's buffer", drivers.Exhausted: "it is out of deliveries",
+	drivers.GivenUp: "the broker has given up on it", drivers.Passed: "the queue has moved past it",
+	drivers.Unclear: "it may or may not come again",
 }
 
 func describeEnd(event *facts.Event, detail *facts.Detail) string {

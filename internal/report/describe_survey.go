@@ -24,7 +24,8 @@ func describeSurvey(event *facts.Event, queue string, detail *facts.Detail) stri
 	case facts.Onward:
 		return fmt.Sprintf("by the lab's reading of the routes at survey %d, %s would dead-letter #%s to %s", event.Value, queue, numbers(event), destinations(detail.Route))
 	case facts.ReadBack:
-		return "the last read of " + queue + " ends" + when(event.Value > 0, fmt.Sprintf("; the broker keeps %d more that no reader can get", event.Value))
+		return "the last read of " + queue + " ends" + when(event.Value > 0, fmt.Sprintf("; the broker keeps %d more that no reader can get", event.Value)) +
+			when(event.Count > 0, fmt.Sprintf("; the queue had %d more, which expired as it was read", event.Count))
 	}
 	return event.Kind.String()
 }

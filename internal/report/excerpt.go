@@ -46,7 +46,7 @@ func (x *excerpt) silent(event *facts.Event) bool {
 	case facts.Surveyed:
 		return detail.Text == ""
 	case facts.ReadBack:
-		return event.Value == 0
+		return event.Value == 0 && event.Count == 0
 	}
 	return false
 }

@@ -176,6 +176,11 @@ func (c *consumer) inTurn(do func()) error {
 
 // freeze returns once the consumer does nothing more. Its connection stays as it is.
 func (c *consumer) freeze() error {
+	if l := c.link.Load(); l != nil {
+		if sub, ok := l.sub.(drivers.Freezer); ok {
+			sub.Freeze()
+		}
+	}
 	c.halt()
 	<-c.watched
 	return c.inTurn(func() {})
@@ -199,6 +204,9 @@ func (c *consumer) leave(event facts.Event, end func(drivers.Subscription, conte
 	if err := c.freeze(); err != nil {
 		return err
 	}
+	if err := c.goodbye(c.recordUnanswered); err != nil {
+		return err
+	}
 	event.Actor = c.name
 	c.t.log.Add(event)
 	if l := c.link.Load(); l != nil {
@@ -207,12 +215,38 @@ func (c *consumer) leave(event facts.Event, end func(drivers.Subscription, conte
 	return nil
 }
 
+// unanswered lists what the client of a frozen consumer has, if the driver can tell.
+func (c *consumer) unanswered(ctx context.Context) ([]drivers.Delivery, error) {
+	if l := c.link.Load(); l != nil {
+		if holder, ok := l.sub.(drivers.Holder); ok {
+			return holder.Unanswered(ctx)
+		}
+	}
+	return nil, nil
+}
+
+// recordUnanswered precedes leaving. The broker counts a delivery that only reached the client's buffer like any other.
+func (c *consumer) recordUnanswered(ctx context.Context) error {
+	if !needsOf(c.t.Scenario).lastRead() {
+		return nil
+	}
+	deliveries, err := c.unanswered(ctx)
+	var events []facts.Event
+	for _, d := range deliveries {
+		events = extend(events, facts.Event{Kind: facts.Unanswered, Actor: c.name, Queue: c.queue, N: int32(d.N), Count: 1})
+	}
+	c.t.log.Add(events...)
+	return err
+}
+
 // goodbye makes a call with which a consumer leaves. Under faults the broker may never get it.
 func (c *consumer) goodbye(call func(context.Context) error) error {
 	if !c.t.plan.Faults {
 		return call(c.t.ctx)
 	}
-	if err := attempt(c.t.ctx, call); err != nil {
+	if err := attempt(c.t.ctx, call); isUnproved(err) {
+		return err
+	} else if err != nil {
 		c.t.evidence.Note(c.options.Name + " left without the broker's answer: " + err.Error())
 	}
 	return nil

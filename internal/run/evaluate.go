@@ -25,8 +25,9 @@ type reading struct {
 	unknown bool
 }
 
-// count records the counters that the expressions read, each once.
-func (t *cellRun) count(exprs ...*expression.Expr) error {
+// count records the counters that the expressions read, each once. If the driver could only guess at one, count
+// records the guess, reads the rest, and returns the [drivers.Unproved].
+func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
 	fresh := map[facts.Probe]bool{}
 	for _, expr := range exprs {
 		for _, probe := range expr.Counters {
@@ -39,10 +40,13 @@ func (t *cellRun) count(exprs ...*expression.Expr) error {
 				now.value, err = t.read(ctx, probe)
 				return err
 			})
-			if err != nil {
-				if !isAnswer(err) {
-					return fmt.Errorf("reading %s(%s): %w", probe.Counter, probe.Queue, err)
-				}
+			switch {
+			case err == nil:
+			case isUnproved(err):
+				unproved = err
+			case !isAnswer(err):
+				return fmt.Errorf("reading %s(%s): %w", probe.Counter, probe.Queue, err)
+			default:
 				now = reading{unknown: true}
 				t.evidence.Note(fmt.Sprintf("%s(%s) had no value: %v", probe.Counter, probe.Queue, err))
 			}
@@ -55,7 +59,7 @@ func (t *cellRun) count(exprs ...*expression.Expr) error {
 			}
 		}
 	}
-	return nil
+	return unproved
 }
 
 func (t *cellRun) read(ctx context.Context, probe facts.Probe) (int64, error) {
@@ -79,9 +83,9 @@ func (t *cellRun) read(ctx context.Context, probe facts.Probe) (int64, error) {
 	}
 }
 
-// record serves the steps record and measure.
+// record serves the steps record and measure. A guess will do for a figure, and never for a fact.
 func (t *cellRun) record(word string, named []scenario.Named) (stepResult, error) {
-	if err := t.count(exprsOf(named)...); err != nil {
+	if err := t.count(exprsOf(named)...); err != nil && (word != "measure" || !isUnproved(err)) {
 		return stepResult{}, err
 	}
 	history := t.log.History()
@@ -117,13 +121,22 @@ func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask 
 		if err == nil {
 			err = t.count(cond)
 		}
-		if err != nil {
+		// A guess may say when the next step begins, but not whether a time limit was met.
+		switch {
+		case isUnproved(err) && within == 0:
+		case isUnproved(err) && !last:
+			return false, nil
+		case err != nil:
 			return false, err
 		}
 		env := t.answers.env(t.log.History())
 		env.Reply = reply
 		var holds bool
 		holds, unworkable = cond.Holds(t.ctx, env)
+		// Waiting cannot mend a comparison of two types, except in a reply, whose shape may yet change.
+		if _, mismatched := errors.AsType[*expression.Mismatch](unworkable); mismatched && (last || reply == nil) {
+			return false, mistake{fmt.Errorf("in %s: %w", cond.Source, unworkable)}
+		}
 		if !holds && last {
 			late = fmt.Errorf("not true within %v", within)
 			t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s did not come true within %v.", cond.Source, within))

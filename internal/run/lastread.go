@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -53,7 +54,7 @@ func (t *cellRun) observe(survey *surveyor) error {
 		return err
 	}
 	history := t.log.History()
-	r := &lastRead{cellRun: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}}
+	r := &lastRead{cellRun: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}, guard: newGuard(history)}
 	if r.bulk, _ = t.session.(drivers.BulkReader); r.bulk != nil {
 		r.finished = finishedOffsets(history)
 		for _, queue := range account.Limited(history) {
@@ -78,17 +79,24 @@ type lastRead struct {
 	finished facts.Tables[int64] // by queue, one more than the offset at which a message was finished
 	found    facts.Tables[bool]
 	fresh    int // how many were found for the first time
+	guard    guard
+
+	last       drivers.Delivery // most dead letters of a queue tell the same story
+	lastDetail facts.DetailID
 }
 
 func (r *lastRead) run() error {
-	faultRequest, loops := account.ToRead(r.log.History(), r.names...)
+	queues, loops := account.ToRead(r.log.History(), r.names...)
+	for _, queue := range r.guard.expiringFirst(queues) {
+		if err := r.readFirst(queue); err != nil {
+			return err
+		}
+	}
 	// In a loop, a dead letter can go from a queue that has yet to be read to one that has been.
-	for again := false; !again || loops && r.fresh > 0; again = true {
+	for loops && r.fresh > 0 {
 		r.fresh = 0
-		for _, queue := range faultRequest {
-			if err := r.read(queue, again); err != nil {
-				return fmt.Errorf("the last read of %s: %w", queue, err)
-			}
+		if err := r.readAgain(queues...); err != nil {
+			return err
 		}
 	}
 	var withheld map[string]int64
@@ -100,23 +108,35 @@ func (r *lastRead) run() error {
 		// What the broker counts may have come after the read, as a publish with no answer can at any time.
 		// After a partition they come one by one, seconds apart. Each round finds a new one, so the rounds end.
 		r.fresh = 0
-		for _, queue := range faultRequest {
-			if withheld[queue] > 0 {
-				if err := r.read(queue, true); err != nil {
-					return fmt.Errorf("the last read of %s: %w", queue, err)
-				}
-			}
+		if err := r.readAgain(slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return withheld[queue] == 0 })...); err != nil {
+			return err
 		}
 	}
 	if withheld != nil {
 		r.routes.recordOnward()
 	}
-	for _, queue := range faultRequest {
+	for _, queue := range queues {
+		r.recordSpent(queue)
 		r.log.Add(facts.Event{
-			Kind: facts.ReadBack, Queue: r.log.Name(queue), Value: withheld[queue], Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue),
+			Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue),
+			Value: withheld[queue], Count: int32(max(0, r.guard.of(queue).unread-withheld[queue])),
 		})
 	}
 	return nil
+}
+
+// recordSpent records the messages that the driver saw end, and that the last read did not find.
+func (r *lastRead) recordSpent(queue string) {
+	spender, ok := r.session.(drivers.Spender)
+	if !ok {
+		return
+	}
+	name, spent := r.log.Name(queue), spender.Spent(queue)
+	for _, n := range slices.Sorted(maps.Keys(spent)) {
+		if !*r.found.At(name, int32(n)) {
+			r.log.Add(facts.Event{Kind: facts.Spent, Queue: name, N: int32(n), Value: int64(spent[n])})
+		}
+	}
 }
 
 // askWhatIsWithheld asks the broker how many messages it withholds in each queue that lacks some. It returns nil if no
@@ -140,23 +160,45 @@ func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
 	return withheld, nil
 }
 
-func (r *lastRead) read(queue string, again bool) error {
-	name := r.log.Name(queue)
-	finished := r.finished[name]
-	var last drivers.Delivery // most dead letters of a queue tell the same story
-	var detail facts.DetailID
-	found := func(d drivers.Delivery) {
-		seen := r.found.At(name, int32(d.N))
-		if again && *seen || finished != nil && d.Offset >= 0 && *finished.At(int32(d.N)) == d.Offset+1 {
-			return
+func (r *lastRead) readAgain(queues ...string) error {
+	for _, queue := range queues {
+		if err := r.read(queue, true); err != nil {
+			return err
 		}
-		if d.Headers = nil; d.DiedIn != last.DiedIn || d.Reason != last.Reason || !slices.Equal(d.Deaths, last.Deaths) {
-			last, detail = d, r.detailOfDelivery(&d)
-		}
-		*seen, r.fresh = true, r.fresh+1
-		r.log.Add(facts.Event{Kind: facts.Found, Queue: name, N: int32(d.N), Detail: detail, Body: r.checkBody(&d)})
 	}
-	err := r.persist(r.ctx, func(ctx context.Context) error {
+	return nil
+}
+
+// record notes that a queue keeps a message.
+func (r *lastRead) record(queue facts.Name, d drivers.Delivery) {
+	if d.Headers = nil; d.DiedIn != r.last.DiedIn || d.Reason != r.last.Reason || !slices.Equal(d.Deaths, r.last.Deaths) {
+		r.last, r.lastDetail = d, r.detailOfDelivery(&d)
+	}
+	*r.found.At(queue, int32(d.N)), r.fresh = true, r.fresh+1
+	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Detail: r.lastDetail, Body: r.checkBody(&d), Value: int64(d.Prospect)})
+}
+
+func (r *lastRead) read(queue string, again bool) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("the last read of %s: %w", queue, err)
+		}
+	}()
+	name, guarded := r.log.Name(queue), r.guard.of(queue)
+	finished := r.finished[name]
+	found := func(d drivers.Delivery) {
+		switch {
+		case guarded.lent[d.N] > 0: // it is on record, and has come back from its consumer
+			guarded.lent[d.N]--
+		case again && *r.found.At(name, int32(d.N)), finished != nil && d.Offset >= 0 && *finished.At(int32(d.N)) == d.Offset+1:
+		default:
+			guarded.unread--
+			if !r.sentByTheRead(guarded, d) {
+				r.record(name, d)
+			}
+		}
+	}
+	err = r.persist(r.ctx, func(ctx context.Context) error {
 		defer func() { again = true }() // a try that fails may have found some
 		if r.bulk == nil {
 			return r.session.ReadBack(ctx, queue, found)

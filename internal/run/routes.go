@@ -125,11 +125,7 @@ func (r *routes) note(s sending, route drivers.Route) {
 	add := func(queues []string, detail facts.DetailID) {
 		for _, queue := range queues {
 			event := facts.Event{Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Flag: s.again, Detail: detail}
-			if last := len(r.events) - 1; last >= 0 && continues(r.events[last], event) {
-				r.events[last].Count += event.Count
-			} else {
-				r.events = append(r.events, event)
-			}
+			r.events = extend(r.events, event)
 		}
 	}
 	add(route.To, 0)
@@ -139,6 +135,15 @@ func (r *routes) note(s sending, route drivers.Route) {
 	if len(route.Maybe) > 0 {
 		add(route.Maybe, r.detail(drivers.Route{Why: route.Why}))
 	}
+}
+
+// extend appends an event, or makes it part of the last one if it continues that.
+func extend(events []facts.Event, event facts.Event) []facts.Event {
+	if last := len(events) - 1; last >= 0 && continues(events[last], event) {
+		events[last].Count += event.Count
+		return events
+	}
+	return append(events, event)
 }
 
 // continues reports whether an event says of the next messages what another says of its own.

@@ -19,7 +19,7 @@ func failed(err error) facts.Observation {
 	if why, ok := errors.AsType[drivers.Skipped](err); ok {
 		return facts.Observation{Status: facts.Skipped, Reason: string(why)}
 	}
-	if _, ok := errors.AsType[facts.Doubt](err); ok {
+	if _, ok := errors.AsType[facts.Doubt](err); ok || isUnproved(err) {
 		return facts.Observation{Status: facts.Inconclusive, Reason: err.Error()}
 	}
 	return facts.Observation{Status: facts.Error, Reason: err.Error()}
@@ -47,10 +47,15 @@ func isRefusal(err error) bool {
 	return ok
 }
 
+func isUnproved(err error) bool {
+	_, ok := errors.AsType[drivers.Unproved](err)
+	return ok
+}
+
 // isAnswer tells an error that asking again would only repeat from one that a fault can cause.
 func isAnswer(err error) bool {
 	status := failed(err).Status
-	return status == facts.Refused || status == facts.Unsupported || status == facts.Skipped
+	return status == facts.Refused || status == facts.Unsupported || status == facts.Skipped || isUnproved(err)
 }
 
 // detailOf words an error for the history.

@@ -65,6 +65,9 @@ func (s *surveyor) lookForExpired() {
 		if s.mayExpire[name] = s.mayExpire[name] || expiring || q.Limits.TTL != nil; !s.mayExpire[name] || !q.DeadLetters || q.Limits.DropsExpired {
 			continue
 		}
+		if q.Limits.KeepsDeadLetters { // counting those can take seconds, in which more would expire
+			continue
+		}
 		if count, err := s.session.Stored(s.ctx, name); err == nil && count == 0 {
 			s.log.Add(facts.Event{Kind: facts.Emptied, Queue: s.log.Name(name), Value: int64(began)})
 		}
@@ -112,12 +115,7 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 			events = append(events, facts.Event{Kind: facts.Emptied, Queue: name, Value: int64(s.began), Flag: q.Swept})
 		}
 		for _, n := range q.Gains {
-			event := facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1}
-			if last := len(events) - 1; last >= 0 && continues(events[last], event) {
-				events[last].Count++
-			} else {
-				events = append(events, event)
-			}
+			events = extend(events, facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1})
 		}
 		q.Empty, q.Swept, q.Gains = false, false, nil
 		if before, known := s.inForce[q.Name]; !known || !reflect.DeepEqual(before, q) {

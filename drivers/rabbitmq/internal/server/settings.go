@@ -49,7 +49,7 @@ func addSettings(conf map[string]string, prefix string, settings map[string]any)
 			// The file has no escapes that every version knows, and "$(" reads the environment or a file.
 			conf[key] = fmt.Sprint(value)
 			if conf[key] == "" || strings.ContainsAny(conf[key], "\r\n#'") || strings.Contains(conf[key], "$(") {
-				return fmt.Errorf("%s: rabbitmq.conf cannot hold %q as plain text", key, value)
+				return fmt.Errorf("%s: rabbitmq.conf cannot hold an empty value, or one with a line break, #, ' or $(", key)
 			}
 		}
 	}
