@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -94,5 +96,27 @@ func TestWhatAKilledRunLeftOnAServerIsNamed(t *testing.T) {
 	d.run([]string{"clean"}, 0, "No dead run has left anything.")
 	if streams := testkit.Must(server.Jsz(nil))(t).Streams; streams != 1 {
 		t.Errorf("the server has %d streams, and only the user may remove the killed run's", streams)
+	}
+}
+
+func TestCleanRemovesTheScenariosOfAKilledRun(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, map[string]string{"stream.json": `{"name": "ORDERS", "subjects": ["orders"]}`})
+	d.keepCleanAtHome()
+	silent := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer func() { _ = silent.Close() }()
+	lab := d.command("inspect", "stream.json", "--launcher", "attach", "--nats-url", "nats://"+silent.Addr().String())
+	testkit.Check(t, lab.Start())
+	conn := testkit.Must(silent.Accept())(t)
+	defer func() { _ = conn.Close() }()
+	testkit.Check(t, lab.Process.Kill())
+	_ = lab.Wait() // it was killed
+
+	if written := testkit.Must(filepath.Glob(filepath.Join(d.tmp, "*/scenarios/*.yaml")))(t); len(written) == 0 {
+		t.Fatal("the run left no scenarios")
+	}
+	d.run([]string{"clean"}, 0, "removed folder")
+	if left := testkit.Must(os.ReadDir(d.tmp))(t); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
 	}
 }

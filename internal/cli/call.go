@@ -70,7 +70,7 @@ func checkBrokers(brokers []drivers.Broker, versions map[string][]string) error 
 // take sets the flags, so that a call from Go has the checks and the defaults of the command line.
 func (c *compareCall) take(call Call) {
 	c.selection.Names, c.selection.Targets, c.selection.Tags, c.selection.All = call.Names, call.Targets, call.Tags, call.All
-	c.selection.Set = call.Set
+	c.selection.Set, c.inputs = call.Set, call.Names
 	c.out, c.review.baselinePath, c.review.acceptPath = call.Out, call.Baseline, call.Accept
 	for broker, versions := range call.Versions {
 		*c.versions[broker], c.cmd.Flags().Lookup(broker).Changed = versions, true

@@ -11,7 +11,6 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/merge"
-	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
 	"github.com/brokerlab/brokerlab/internal/scenario"
@@ -27,6 +26,7 @@ type compareCall struct {
 	review    *baselineFlags
 	apps      appFlags
 	out       string
+	inputs    []string // files and folders that the command reads, beside those of review
 	repeat    int
 	shard     string
 	verbose   bool
@@ -49,7 +49,7 @@ With no scenario named, it runs the catalogue less the tags fault, cluster, cost
 Exits 1 when behaviour differs from an expectation, from the baseline or between repeats; 2 on a wrong
 call or file; 3 when nothing differs, but the lab could not tell.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			c.selection.Names = names
+			c.selection.Names, c.inputs = names, names
 			if c.watch {
 				return c.runWatching(cmd.Context())
 			}
@@ -86,17 +86,15 @@ func (c *compareCall) run(ctx context.Context) (*report.Report, error) {
 	if err := errors.Join(launchErr, err); err != nil {
 		return nil, err
 	}
-	if c.out != "" {
-		if err := render.CheckFolder(c.out); err != nil {
-			return nil, err
-		}
+	if err := c.checkOut(plan.mine); err != nil {
+		return nil, err
 	}
 	defer c.mustFinish()()
 	if ctx.Err() != nil {
 		return nil, errInterrupted
 	}
 	if c.out != "" {
-		lab.keeper = histories.NewKeeper(c.out, c.histories)
+		lab.keeper = histories.NewKeeper(c.folder(), c.histories)
 		defer lab.keeper.Close()
 	}
 
@@ -109,7 +107,7 @@ func (c *compareCall) run(ctx context.Context) (*report.Report, error) {
 	r.Servers, r.Run.Seconds = lab.servers, time.Since(began).Round(time.Millisecond).Seconds()
 	r.Sort()
 
-	outcome := c.review.conclude(c.cmd, r, plan.selects, c.out)
+	outcome := c.review.conclude(c.cmd, r, plan.selects, c.folder())
 	return r, cmp.Or(c.commitHistories(lab), outcome)
 }
 

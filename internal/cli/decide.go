@@ -36,7 +36,8 @@ It runs just the scenarios that the needs name, or takes the evidence from --rep
 scenarios of your own, give their files or folders after the needs file.
 
 The record ranks by the stated needs alone, and leaves the decision to people. Exits 0 whatever fits; 2 on a
-wrong call or file; 3 when it ran a scenario and the lab could not tell.`,
+wrong call or file; 3 when it ran a scenario and the lab could not tell, or when the report has a scenario's
+cells from before an edit.`,
 		Example: `  brokerlab decide needs.yaml --out out
   brokerlab decide needs.yaml my-scenarios --launcher local --out out
   brokerlab decide needs.yaml --report out/report.json --out out`,
@@ -115,6 +116,9 @@ func (d *decideCall) judge(needs *decide.Needs, r *report.Report, reportDir stri
 	}
 	if _, err := os.Stat(page); err != nil && link != "" {
 		fmt.Fprintf(d.cmd.ErrOrStderr(), "%s links to %s, which is not there; brokerlab render writes it\n", decide.MarkdownFile, render.Plain(page))
+	}
+	if err := decision.Outdated(); err != nil {
+		return exitError{exitCannotSay, err}
 	}
 	return nil
 }

@@ -98,6 +98,10 @@ func (d *drillCall) run(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
+	d.inputs = d.load
+	if err := d.checkOut(nil); err != nil {
+		return err
+	}
 	paths, remove, err := d.writeScenarios(files)
 	defer remove()
 	if err != nil {

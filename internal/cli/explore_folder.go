@@ -19,6 +19,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/explore"
 	"github.com/brokerlab/brokerlab/internal/histories"
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
@@ -49,12 +50,14 @@ type searchFolder struct {
 }
 
 func (e *exploreCall) openFolder(ctx context.Context, lab *lab) (*searchFolder, error) {
+	e.compare.inputs = []string{e.settings}
 	f := &searchFolder{exploreCall: e, lab: lab, out: e.compare.out, began: time.Now(), texts: map[string][]byte{}}
-	f.report, f.keeper = e.newReport(ctx, f.began), histories.NewKeeper(f.out, false)
+	f.report, f.keeper = e.newReport(ctx, f.began), histories.NewKeeper(e.compare.folder(), false)
 	if f.out == "" {
 		return f, nil
 	}
-	if err := render.CheckFolder(f.out); err != nil {
+	drawn := fmt.Sprintf("/explore-%d-*", e.search.Seed)
+	if err := e.compare.checkOut(nil, writtenFolder+drawn+".yaml", histories.Folder+drawn); err != nil {
 		return nil, err
 	}
 	// An earlier search's findings may have taken a night, so new ones are numbered after them.
@@ -107,12 +110,12 @@ func (f *searchFolder) dirOf(finding *explore.Finding) string {
 
 // keep writes a finding's folder, which is also an ordinary output folder of its one cell.
 func (f *searchFolder) keep(finding *explore.Finding) error {
-	dir, t := f.dirOf(finding), finding.Trial
+	folder, t := outdir.Folder{Dir: f.dirOf(finding)}, finding.Trial
 	switch {
 	case f.out == "":
 		return nil
 	case finding.Merged:
-		return os.RemoveAll(dir)
+		return folder.Discard()
 	}
 	s, result, about := t.Record.Cell.Scenario, f.resultAt(t, findingScenario), *f.report.Run
 	about.Command, about.Seconds = result.Command, result.Seconds
@@ -120,17 +123,17 @@ func (f *searchFolder) keep(finding *explore.Finding) error {
 		Format: report.Format, Run: &about, Targets: f.report.Targets, Servers: f.serversOf(t.Version),
 		Scenarios: []report.Scenario{report.NewScenario(s)}, Results: []report.Result{result},
 	}
-	err := render.WriteFiles(dir,
-		render.File{Name: findingScenario, Write: func(w io.Writer) error { _, err := io.WriteString(w, s.Text); return err }},
-		render.File{Name: findingText, Write: func(w io.Writer) error { return f.search.Space.WriteMarkdown(w, finding, r) }})
+	err := folder.Write(append(render.Files(r, nil),
+		outdir.Text(findingScenario, []byte(s.Text)),
+		outdir.File{Name: findingText, Write: func(w io.Writer) error { return f.search.Space.WriteMarkdown(w, finding, r) }})...)
 	if err != nil {
 		return err
 	}
-	keeper := histories.NewKeeper(dir, true)
+	keeper := histories.NewKeeper(folder, true)
 	defer keeper.Close()
 	keeper.Save(t.Record, true)
 	_, err = keeper.Commit()
-	return errors.Join(err, render.Folder(dir, r))
+	return err
 }
 
 func (f *searchFolder) serversOf(version string) []report.Server {

@@ -4,16 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/teamfiles"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -56,6 +53,10 @@ func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
 	}
 	for _, path := range passed {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s defines no topology, and is passed over.\n", render.Plain(path))
+	}
+	i.inputs = names
+	if err := i.checkOut(nil, inspect.JSONFile); err != nil {
+		return err
 	}
 	paths, remove, err := i.writeScenarios(inspect.Scenarios(sources, inspect.Options{As: i.as, NoRestart: i.launch.attaching()}))
 	defer remove()
@@ -120,15 +121,4 @@ func (i *inspectCall) checkSources(sources []teamfiles.Source) error {
 		}
 	}
 	return nil
-}
-
-// writeReport writes a report's files into a folder. The scenarios of inspect also get their topology, whoever ran them.
-func writeReport(dir string, r *report.Report, brokers []drivers.Broker) (page string, err error) {
-	var lead *render.Lead
-	if found := inspect.Of(r, brokers); found != nil {
-		if lead, err = found.Lead(); err != nil {
-			return "", err
-		}
-	}
-	return filepath.Join(dir, render.HTMLFile), render.FolderWith(dir, r, lead)
 }

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 )
@@ -36,7 +38,11 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 				fmt.Fprintln(command.ErrOrStderr(), "No file was written; for the page and the other formats, add --out DIR.")
 				return nil
 			}
-			page, err := writeReport(out, r, a.brokers)
+			var leftOut []string
+			if outdir.Among(filepath.Join(out, render.JSONFile), args) { // the others are rebuilt beside it
+				leftOut = []string{render.JSONFile}
+			}
+			page, err := writeReport(outdir.Folder{Dir: out, Inputs: args}, r, a.brokers, leftOut...)
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/bisect"
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/scenario"
@@ -108,15 +109,15 @@ func (f *baselineFlags) answerOf(old report.Result, r *report.Report) string {
 	return ""
 }
 
-// conclude reviews a finished report, prints it, and writes it into the folder out unless that is empty.
+// conclude reviews a finished report, prints it, and writes it into the folder out if there is one.
 // It returns what the command ends with.
-func (f *baselineFlags) conclude(cmd *cobra.Command, r *report.Report, selected func(scenario, target string) bool, out string) error {
+func (f *baselineFlags) conclude(cmd *cobra.Command, r *report.Report, selected func(scenario, target string) bool, out outdir.Folder) error {
 	var findings bytes.Buffer // they follow the table, whose tally counts them
 	reviewErr := f.check(&findings, r, selected)
 	if whole := render.Terminal(cmd.OutOrStdout(), r, f.full); whole {
 		fmt.Fprint(cmd.OutOrStdout(), findings.String())
 	}
-	if out != "" {
+	if out.Dir != "" {
 		page, err := writeReport(out, r, f.brokers)
 		if err != nil {
 			return errors.Join(err, reviewErr)

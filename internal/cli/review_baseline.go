@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/diff"
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/report"
 )
 
@@ -37,28 +35,23 @@ func writeBaseline(w io.Writer, from, to string) error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be a baseline: %w", from, err)
 	}
-	if earlier, err := report.Read(to); err == nil && earlier.Run != nil {
-		return fmt.Errorf("%s is a full report, whose evidence would be lost; name another file, or remove it first", to)
-	}
 	var text bytes.Buffer
 	if err := report.Encode(&text, baseline); err != nil {
 		return err
 	}
-	if err := replaceFile(to, &text); err != nil {
-		return fmt.Errorf("cannot write %s: %w", to, err)
+	if err := outdir.WriteSingle(to, &text, []string{from}, func() string { return whyNoBaseline(to) }); err != nil {
+		return err
 	}
 	fmt.Fprintf(w, "Wrote %s, with %d cells.\n", to, len(baseline.Results))
 	return nil
 }
 
-// replaceFile leaves no lock file behind, as render.WriteFiles would: a baseline lives among a team's sources.
-func replaceFile(path string, text io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+func whyNoBaseline(path string) string {
+	switch earlier, err := report.Read(path); {
+	case err != nil:
+		return "is not a baseline"
+	case earlier.Run != nil:
+		return "is a full report, with its evidence"
 	}
-	_, missing := os.Stat(path)
-	if err := atomic.WriteFile(path, text); err != nil || missing == nil {
-		return err
-	}
-	return os.Chmod(path, 0o644) // it began as a private temporary file
+	return ""
 }

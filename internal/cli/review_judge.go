@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/histories"
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
@@ -57,7 +57,7 @@ func (j *judgeCall) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("judge starts with the folder that compare --out wrote: %w", err)
 	}
-	if sameFolder(j.dir, j.out) {
+	if outdir.Among(j.out, []string{j.dir}) {
 		return errors.New("--out must be another folder, or the new report would replace the one that the histories belong to")
 	}
 	selection := scenario.Selection{Names: j.names, All: true, Set: j.set}
@@ -97,13 +97,7 @@ func (j *judgeCall) run(ctx context.Context) error {
 	judged := func(id, target string) bool {
 		return slices.ContainsFunc(r.Results, func(cell report.Result) bool { return cell.Scenario == id && cell.Target == target })
 	}
-	return j.review.conclude(j.cmd, r, judged, j.out)
-}
-
-func sameFolder(a, b string) bool {
-	this, errA := os.Stat(a)
-	that, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(this, that)
+	return j.review.conclude(j.cmd, r, judged, j.review.folder(j.out, filepath.Join(j.dir, render.JSONFile)))
 }
 
 // unsaved stands in for the observation of a cell that has no history, which so cannot pass.

@@ -46,5 +46,5 @@ func mergeShards(cmd *cobra.Command, paths []string, out string, review *baselin
 	if err != nil {
 		return err
 	}
-	return review.conclude(cmd, whole, nil, out)
+	return review.conclude(cmd, whole, nil, review.folder(out, paths...))
 }

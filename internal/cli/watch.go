@@ -39,11 +39,11 @@ func (c *compareCall) runWatching(ctx context.Context) error {
 	if err := errors.Join(launchErr, err); err != nil {
 		return err
 	}
+	if err := c.checkOut(files.plan.whole); err != nil {
+		return err
+	}
 	if c.out != "" {
-		if err := render.CheckFolder(c.out); err != nil {
-			return err
-		}
-		lab.keeper = histories.NewKeeper(c.out, c.histories)
+		lab.keeper = histories.NewKeeper(c.folder(), c.histories)
 	}
 	watcher, err := watch.New(names) // before the files are read, so that no save is missed
 	if err != nil {
@@ -173,11 +173,11 @@ func (w *watchCall) runCells(ctx context.Context, cells []run.Cell, began time.T
 func (w *watchCall) show(r *report.Report, cause string, before []report.Result) error {
 	if !w.lab.progress.terse {
 		w.lab.progress.terse = true
-		return w.review.conclude(w.cmd, r, w.files.plan.selects, w.out)
+		return w.review.conclude(w.cmd, r, w.files.plan.selects, w.folder())
 	}
 	err := w.review.check(io.Discard, r, w.files.plan.selects)
 	if w.out != "" { // first, so that the files are there for whoever reads the tally
-		_, unwritten := writeReport(w.out, r, w.brokers)
+		_, unwritten := writeReport(w.folder(), r, w.brokers)
 		err = errors.Join(err, unwritten)
 	}
 	fmt.Fprintln(w.cmd.OutOrStdout())

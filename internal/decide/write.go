@@ -2,13 +2,11 @@ package decide
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
-	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/outdir"
 )
 
 // The files of a decision record.
@@ -19,29 +17,22 @@ const (
 )
 
 // undecided is the line that people replace with their choice.
-const undecided = "Chosen option: to be filled in by the team."
+const undecided = outdir.Undecided
 
-// CheckFolder refuses a folder that holds a record in which people have filled in their choice.
+// CheckFolder refuses a folder in which the record would replace a file of the user's, such as one that has their notes.
 func CheckFolder(dir string) error {
-	path := filepath.Join(dir, MarkdownFile)
-	if earlier, err := os.ReadFile(path); err == nil {
-		_, outcome, isRecord := strings.Cut(string(earlier), "## Decision Outcome")
-		if isRecord && !strings.Contains(outcome, "\n"+undecided) {
-			return fmt.Errorf("%s holds a decision, which would be lost; move it, or name another folder", path)
-		}
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) { // a call that proves wrong must not have made it
+		return nil
 	}
-	return nil
+	return outdir.Folder{Dir: dir}.Check(HTMLFile, MarkdownFile, JSONFile)
 }
 
-// WriteFolder writes the record's files, or none if [CheckFolder] refuses.
+// WriteFolder writes the record's files, or none if [CheckFolder] would refuse.
 func (d *Decision) WriteFolder(dir string) error {
-	if err := CheckFolder(dir); err != nil {
-		return err
-	}
-	return render.WriteFiles(dir,
-		render.File{Name: HTMLFile, Write: d.writeHTML},
-		render.File{Name: MarkdownFile, Write: d.writeMarkdown},
-		render.File{Name: JSONFile, Write: d.writeJSON})
+	return outdir.Folder{Dir: dir}.Write(
+		outdir.File{Name: HTMLFile, Write: d.writeHTML},
+		outdir.File{Name: MarkdownFile, Write: d.writeMarkdown},
+		outdir.File{Name: JSONFile, Write: d.writeJSON})
 }
 
 func (d *Decision) writeJSON(w io.Writer) error {

@@ -4,20 +4,21 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/run"
 )
 
 // Folder is where an output folder keeps its histories.
 const Folder = "histories"
 
-// Only files with these endings are ever removed from it.
 const (
 	historyEnding = ".history.jsonl"
 	logEnding     = ".node.log"
@@ -27,7 +28,15 @@ func (c Cell) file() string {
 	return url.PathEscape(c.Scenario+"."+c.Target+"."+c.Version) + historyEnding
 }
 
-// Read reads a cell's record from an output folder. If there is none, the error is [fs.ErrNotExist].
+// Pattern names the cell's file in an output folder. A * stands for a version that is not known yet.
+func (c Cell) Pattern() string {
+	if c.Version == "" {
+		return path.Join(Folder, strings.TrimSuffix(c.file(), historyEnding)+"*"+historyEnding)
+	}
+	return path.Join(Folder, c.file())
+}
+
+// Read reads a cell's record from an output folder. If there is none, the error is [os.ErrNotExist].
 func Read(dir string, cell Cell) (Saved, error) {
 	path := filepath.Join(dir, Folder, cell.file())
 	file, err := os.Open(path)
@@ -48,35 +57,36 @@ func Read(dir string, cell Cell) (Saved, error) {
 // Keeper saves the histories of one run. It writes them aside until Commit, so that a run that is
 // interrupted leaves those of the last one with their report. Save is safe for concurrent use.
 type Keeper struct {
-	dir string
+	out outdir.Folder
 	all bool
 
 	mu       sync.Mutex
 	aside    string                // made when it is first needed
 	troubled map[Cell]bool         // for each cell that has been saved
 	logs     map[run.Logs][]string // the names of a broker's files
+	taken    []string              // logs in the folder that are not the lab's
 	err      error
 
 	files  map[Cell][]string // the names of each cell's history and logs
-	spared map[string]bool   // files of an earlier run that Commit leaves in place
+	spared []string          // files of an earlier run that Commit leaves in place
 	starts int               // brokers whose logs have a name, those of earlier runs included
 }
 
 // NewKeeper saves into an output folder: all cells, or only the troubled ones.
-func NewKeeper(dir string, all bool) *Keeper {
-	return &Keeper{dir: dir, all: all, troubled: map[Cell]bool{}, logs: map[run.Logs][]string{}, files: map[Cell][]string{}}
+func NewKeeper(out outdir.Folder, all bool) *Keeper {
+	return &Keeper{out: out, all: all, troubled: map[Cell]bool{}, logs: map[run.Logs][]string{}, files: map[Cell][]string{}}
 }
 
 // Next returns the keeper for a run that replaces only some scenarios. Its Commit spares what this one has
 // for those that stay, by id.
 func (k *Keeper) Next(stays map[string]bool) *Keeper {
-	next := NewKeeper(k.dir, k.all)
-	next.starts, next.spared = k.starts, map[string]bool{}
+	next := NewKeeper(k.out, k.all)
+	next.starts = k.starts
 	for cell, names := range k.files {
 		if stays[cell.Scenario] {
 			next.files[cell] = names
 			for _, name := range names {
-				next.spared[name] = true
+				next.spared = append(next.spared, path.Join(Folder, name))
 			}
 		}
 	}
@@ -93,7 +103,10 @@ func (k *Keeper) Save(record run.Record, troubled bool) {
 		return
 	}
 	if k.aside == "" {
-		if k.aside, k.err = os.MkdirTemp(k.dir, "."+Folder+"-"); k.err != nil {
+		if k.taken, k.err = k.out.Foreign(path.Join(Folder, "*"+logEnding)); k.err != nil {
+			return
+		}
+		if k.aside, k.err = os.MkdirTemp(k.out.Dir, "."+Folder+"-"); k.err != nil {
 			return
 		}
 	}
@@ -103,13 +116,23 @@ func (k *Keeper) Save(record run.Record, troubled bool) {
 
 func (k *Keeper) logsOf(record run.Record) []string {
 	if record.Logs != nil && k.logs[record.Logs] == nil {
-		k.starts++
-		broker := url.PathEscape(fmt.Sprintf("%s.%s.start-%d", record.Cell.Broker.Name, record.Cell.Version, k.starts))
+		broker := k.nextStart(record.Cell)
 		for node := range record.Logs.Logs() {
-			k.logs[record.Logs] = append(k.logs[record.Logs], fmt.Sprintf("%s.%d%s", broker, node+1, logEnding))
+			k.logs[record.Logs] = append(k.logs[record.Logs], fmt.Sprintf("%s%d%s", broker, node+1, logEnding))
 		}
 	}
 	return k.logs[record.Logs]
+}
+
+// nextStart begins the names of a broker's logs. It passes over the numbers that files of the user's have.
+func (k *Keeper) nextStart(cell run.Cell) string {
+	for {
+		k.starts++
+		start := url.PathEscape(fmt.Sprintf("%s.%s.start-%d.", cell.Broker.Name, cell.Version, k.starts))
+		if !slices.ContainsFunc(k.taken, func(name string) bool { return strings.HasPrefix(path.Base(name), start) }) {
+			return start
+		}
+	}
 }
 
 func write(path string, saved Saved) (err error) {
@@ -123,47 +146,27 @@ func write(path string, saved Saved) (err error) {
 
 // Commit replaces the folder's histories with this run's, and returns how many those are.
 func (k *Keeper) Commit() (saved int, err error) {
-	if err := errors.Join(k.err, k.writeLogs()); err != nil {
-		return 0, fmt.Errorf("cannot save the histories in %s: %w", k.dir, err)
+	var files []outdir.File
+	add := func(name string) {
+		files = append(files, outdir.File{Name: path.Join(Folder, name), From: filepath.Join(k.aside, name)})
 	}
-	folder := filepath.Join(k.dir, Folder)
-	err = eachOwn(folder, func(name string) error {
-		if k.spared[name] {
-			return nil
+	for cell := range k.troubled {
+		add(cell.file())
+	}
+	err = k.err
+	for broker, names := range k.logs {
+		for i, text := range broker.Logs() {
+			add(names[i])
+			err = errors.Join(err, os.WriteFile(filepath.Join(k.aside, names[i]), []byte(text), 0o666))
 		}
-		return os.Remove(filepath.Join(folder, name))
-	})
-	if err == nil && k.aside != "" {
-		if err = os.MkdirAll(folder, 0o777); err == nil {
-			err = eachOwn(k.aside, func(name string) error { return os.Rename(filepath.Join(k.aside, name), filepath.Join(folder, name)) })
-		}
+	}
+	if err == nil {
+		err = k.out.Renew(Folder, files, k.spared...)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot save the histories: %w", err)
 	}
 	return len(k.troubled), nil
-}
-
-func (k *Keeper) writeLogs() (err error) {
-	for broker, names := range k.logs {
-		for i, text := range broker.Logs() {
-			err = errors.Join(err, os.WriteFile(filepath.Join(k.aside, names[i]), []byte(text), 0o666))
-		}
-	}
-	return err
-}
-
-func eachOwn(folder string, do func(name string) error) error {
-	entries, err := os.ReadDir(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, historyEnding) || strings.HasSuffix(name, logEnding) {
-			err = errors.Join(err, do(name))
-		}
-	}
-	return err
 }
 
 // Close removes what was not committed.

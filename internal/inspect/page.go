@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 )
 
@@ -54,7 +55,7 @@ func (in *Inspection) Lead() (*render.Lead, error) {
 		HTML:    template.HTML(html.String()), // the template has escaped it
 		Style:   style,
 		Script:  "{\n/* dagre\n" + dagreLicence + "*/\n" + dagre + "\n" + script + "}\n", // a block keeps its names from the page's
-		Files:   []render.File{{Name: JSONFile, Write: in.writeJSON}},
+		Files:   []outdir.File{{Name: JSONFile, Write: in.writeJSON}},
 	}, err
 }
 

@@ -64,6 +64,16 @@ func newWorkspace(parent string) (*workspace, error) {
 	return w, nil
 }
 
+// TempFolder makes a folder for files that no run needs afterwards. If the lab dies before it calls remove, [Clean]
+// removes the folder.
+func TempFolder() (dir string, remove func(), err error) {
+	w, err := newWorkspace(tempDir())
+	if err != nil {
+		return "", nil, err
+	}
+	return w.dir, func() { _ = w.remove() }, nil // what stays is for Clean
+}
+
 func (w *workspace) remove() error {
 	var errs []error
 	for _, d := range w.disks {

@@ -13,10 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/report"
 )
 
-// contents reads every file of a folder but its lock.
+// contents reads every file of a folder but its lock and its hashes.
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
@@ -25,7 +26,7 @@ func contents(t *testing.T, dir string) map[string]string {
 	}
 	files := map[string]string{}
 	for _, entry := range entries {
-		if entry.Name() != lockFile && !entry.IsDir() {
+		if !strings.HasPrefix(entry.Name(), ".brokerlab.") && !entry.IsDir() {
 			data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
 			if err != nil {
 				t.Fatal(err)
@@ -35,6 +36,8 @@ func contents(t *testing.T, dir string) map[string]string {
 	}
 	return files
 }
+
+func checkFolder(dir string) error { return outdir.Folder{Dir: dir}.Check(JSONFile, MarkdownFile) }
 
 func folderOf(t *testing.T, r *report.Report) string {
 	t.Helper()
@@ -60,15 +63,15 @@ func TestEveryFormatIsRebuiltFromTheJSON(t *testing.T) {
 func TestTroubleLeavesTheEarlierReportAlone(t *testing.T) {
 	dir := folderOf(t, sample())
 	before := contents(t, dir)
-	if err := CheckFolder(dir); err != nil {
+	if err := checkFolder(dir); err != nil {
 		t.Fatal(err)
 	}
 
-	full := File{MarkdownFile, func(w io.Writer) error {
+	full := outdir.File{Name: MarkdownFile, Write: func(w io.Writer) error {
 		fmt.Fprint(w, strings.Repeat("half a file", 10000))
 		return syscall.ENOSPC
 	}}
-	err := WriteFiles(dir, append(reportFiles(reviewed(), nil)[:3], full)...)
+	err := outdir.Folder{Dir: dir}.Write(append(Files(reviewed(), nil)[:3], full)...)
 	if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), dir) {
 		t.Errorf("on a full disk: %v", err)
 	}
@@ -78,12 +81,12 @@ func TestTroubleLeavesTheEarlierReportAlone(t *testing.T) {
 	if err := errors.Join(os.Remove(blocked), os.Mkdir(blocked, 0o700)); err != nil {
 		t.Fatal(err)
 	}
-	for _, err := range []error{CheckFolder(dir), Folder(dir, reviewed())} {
+	for _, err := range []error{checkFolder(dir), Folder(dir, reviewed())} {
 		if err == nil || !strings.Contains(err.Error(), "summary.md is a folder") {
 			t.Errorf("with a folder in the way: %v", err)
 		}
 	}
-	if err := CheckFolder(filepath.Join(dir, JSONFile)); !errors.Is(err, syscall.ENOTDIR) {
+	if err := checkFolder(filepath.Join(dir, JSONFile)); !errors.Is(err, syscall.ENOTDIR) {
 		t.Errorf("with a file for a folder: %v", err)
 	}
 	if diff := cmp.Diff(before, contents(t, dir)); diff != "" {
@@ -110,7 +113,7 @@ func TestRunsThatShareAFolderLeaveOneWholeReport(t *testing.T) {
 	for run := range 8 {
 		r := sample()
 		r.Results[0].Answer = fmt.Sprint("from run ", run)
-		runs.Go(func() error { return errors.Join(CheckFolder(dir), Folder(dir, r)) })
+		runs.Go(func() error { return errors.Join(checkFolder(dir), Folder(dir, r)) })
 	}
 	if err := runs.Wait(); err != nil {
 		t.Fatal(err)
