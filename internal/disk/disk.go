@@ -17,7 +17,7 @@ type Fault string
 // The faults of a disk.
 const (
 	Sound      Fault = ""
-	Full       Fault = "full"        // nothing can be made or grow, and statfs shows no room
+	Full       Fault = "full"        // nothing can be made, grow or fill a hole, and statfs shows no room
 	WriteError Fault = "write-error" // nothing can be made or written
 	SyncError  Fault = "sync-error"  // every sync fails, and makes nothing durable
 )
@@ -43,6 +43,7 @@ type Disk struct {
 	fault   Fault
 	touched int
 	frozen  bool
+	failure error // of the backing folder
 }
 
 // Mount makes an empty disk in a folder of its own. If it is shared, other users can reach it, as a container's do.
@@ -97,4 +98,11 @@ func (d *Disk) Touched() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.touched
+}
+
+// Failure returns the first error that the machine's own disk gave a call, such as for want of room. No [Fault] asked for it.
+func (d *Disk) Failure() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.failure
 }

@@ -125,6 +125,34 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestAFullDiskTakesNoWriteIntoAHole(t *testing.T) {
+	const far = 100 * pageSize
+	d := mounted(t)
+	f := folder{t, d.Dir()}
+	f.write("sparse", 0, []byte("start"), 0)
+	f.write("sparse", 0, []byte("end"), far)
+	f.with("extended", os.O_WRONLY, func(file *os.File) error { return file.Truncate(far) })
+	f.with("reserved", os.O_WRONLY, func(file *os.File) error { return unix.Fallocate(int(file.Fd()), 0, 0, far) })
+	d.Fail(Full)
+	for _, test := range []struct {
+		file string
+		at   int
+		want error
+	}{
+		{"sparse", 10, nil}, {"sparse", pageSize - 1, unix.ENOSPC}, {"sparse", far / 2, unix.ENOSPC}, {"sparse", far, nil},
+		{"extended", far / 2, unix.ENOSPC}, {"reserved", far / 2, nil},
+	} {
+		for range 2 { // a refusal must not make room
+			if got := f.try(test.file, os.O_WRONLY, writing([]byte("new"), test.at)); !errors.Is(got, test.want) {
+				t.Errorf("a write to %s at %d gave %v, want %v", test.file, test.at, got, test.want)
+			}
+		}
+	}
+	if got := f.read("sparse"); !bytes.HasPrefix(got, []byte("start")) || !bytes.HasSuffix(got, []byte("new")) || d.Failure() != nil {
+		t.Errorf("the file goes from %q to %q, and the machine's failure is %v", got[:5], got[far:], d.Failure())
+	}
+}
+
 func TestAFrozenDiskMakesNothingDurable(t *testing.T) {
 	d := mounted(t)
 	f := folder{t, d.Dir()}

@@ -79,7 +79,8 @@ func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out 
 	if errno := n.refusal(growing); errno != 0 {
 		return nil, nil, 0, errno
 	}
-	return n.LoopbackNode.Create(ctx, name, backingFlags(flags), mode, out)
+	made, handle, fuseFlags, errno := n.LoopbackNode.Create(ctx, name, backingFlags(flags), mode, out)
+	return made, handle, fuseFlags, n.disk.passOn(errno)
 }
 
 func (n *node) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
@@ -88,7 +89,8 @@ func (n *node) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.En
 	if errno := n.refusal(growing); errno != 0 {
 		return nil, errno
 	}
-	return n.LoopbackNode.Mkdir(ctx, name, mode, out)
+	made, errno := n.LoopbackNode.Mkdir(ctx, name, mode, out)
+	return made, n.disk.passOn(errno)
 }
 
 func (n *node) Unlink(ctx context.Context, name string) syscall.Errno {

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"os"
@@ -40,6 +41,39 @@ func (n *node) refusal(asked demand) syscall.Errno {
 	return errno
 }
 
+// passOn returns the backing folder's answer to a call, and notes one that is the machine's failure. The caller holds the lock.
+func (d *Disk) passOn(errno syscall.Errno) syscall.Errno {
+	switch errno {
+	case unix.ENOSPC, unix.EDQUOT, unix.EIO, unix.EROFS, unix.EMFILE, unix.ENFILE:
+		d.failure = cmp.Or[error](d.failure, errno)
+	}
+	return errno
+}
+
+// fillsHole reports whether a part of a file, from one offset up to another, has no room on the disk yet. Seeking also
+// takes room that fallocate has reserved for a hole, so each hole is reserved to see whether that takes blocks.
+func fillsHole(fd int, from, to int64) bool {
+	for from < to {
+		hole, err := unix.Seek(fd, from, unix.SEEK_HOLE)
+		if err != nil || hole >= to {
+			return false
+		}
+		if from, err = unix.Seek(fd, hole, unix.SEEK_DATA); err != nil { // the hole reaches to the end
+			from = to
+		}
+		length := (min(from, to) - hole + pageSize - 1) / pageSize * pageSize // only whole pages can be given back
+		var before, after unix.Stat_t
+		if cmp.Or(unix.Fstat(fd, &before), unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, hole, length), unix.Fstat(fd, &after)) != nil {
+			return true // where nothing can be reserved, every hole is a real one
+		}
+		if after.Blocks > before.Blocks {
+			_ = unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE|unix.FALLOC_FL_PUNCH_HOLE, hole, length) // what can reserve can give back
+			return true
+		}
+	}
+	return false
+}
+
 func openBacking(path string, flags int) (*os.File, error) {
 	fd, err := unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
 	if err != nil {
@@ -61,7 +95,7 @@ func (n *node) prepare(fd int, from, to, size int64) (*undo, syscall.Errno) {
 		return nil, fs.ToErrno(err)
 	}
 	asked := changing
-	if size > about.Size {
+	if size > about.Size || n.disk.fault == Full && fillsHole(fd, from, size) {
 		asked = growing
 	}
 	if errno := n.refusal(asked); errno != 0 || about.Nlink == 0 {
@@ -71,11 +105,11 @@ func (n *node) prepare(fd int, from, to, size int64) (*undo, syscall.Errno) {
 	if u == nil {
 		own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
-			return nil, fs.ToErrno(err)
+			return nil, n.disk.passOn(fs.ToErrno(err))
 		}
 		u = n.disk.journal.add(about.Ino, os.NewFile(uintptr(own), n.backingPath("")), about.Size)
 	}
-	return u, fs.ToErrno(u.save(from, to))
+	return u, n.disk.passOn(fs.ToErrno(u.save(from, to)))
 }
 
 func (n *node) Write(ctx context.Context, handle fs.FileHandle, data []byte, offset int64) (uint32, syscall.Errno) {
@@ -85,17 +119,25 @@ func (n *node) Write(ctx context.Context, handle fs.FileHandle, data []byte, off
 	if _, errno := n.prepare(descriptor(handle), offset, end, end); errno != 0 {
 		return 0, errno
 	}
-	return handle.(fs.FileWriter).Write(ctx, data, offset)
+	written, errno := handle.(fs.FileWriter).Write(ctx, data, offset)
+	if errno == 0 && int(written) < len(data) { // the rest found no room
+		n.disk.passOn(unix.ENOSPC)
+	}
+	return written, n.disk.passOn(errno)
 }
 
 func (n *node) Allocate(ctx context.Context, handle fs.FileHandle, offset, length uint64, mode uint32) syscall.Errno {
 	n.disk.mu.Lock()
 	defer n.disk.mu.Unlock()
 	end := int64(offset + length)
-	if _, errno := n.prepare(descriptor(handle), int64(offset), end, end); errno != 0 {
+	size := end
+	if mode&unix.FALLOC_FL_PUNCH_HOLE != 0 { // which needs no room
+		size = 0
+	}
+	if _, errno := n.prepare(descriptor(handle), int64(offset), end, size); errno != 0 {
 		return errno
 	}
-	return handle.(fs.FileAllocater).Allocate(ctx, offset, length, mode)
+	return n.disk.passOn(handle.(fs.FileAllocater).Allocate(ctx, offset, length, mode))
 }
 
 // Setattr also serves truncation, which the kernel sends for O_TRUNC too.

@@ -33,6 +33,7 @@ type cluster struct {
 	version string // as announced at the first boot
 	harmed  bool   // a fault has damaged what a node stores, so any node may raise an alarm or end
 	notes   []string
+	noRoom  error // the machine's own disk has failed the nodes; it stays so when there is room again
 }
 
 // node is the state of one node. Callers get copies.

@@ -19,6 +19,7 @@ type Disk interface {
 	Forget() error
 	Fail(disk.Fault)
 	Touched() int
+	Failure() error
 	Corrupt(content []byte, truncate bool) (files []string, err error)
 	Close() error
 }

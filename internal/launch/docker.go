@@ -177,6 +177,8 @@ func (h *dockerHost) link(ctx context.Context, node int, linked bool) (err error
 
 func (h *dockerHost) disks() []Disk { return h.space.disks }
 
+func (h *dockerHost) folder() string { return h.space.dir }
+
 func (h *dockerHost) close() error {
 	ctx, cancel := toTheEnd(context.Background())
 	defer cancel()

@@ -19,6 +19,8 @@ type host interface {
 	link(ctx context.Context, node int, linked bool) error
 	// disks returns the disk of each node, or nil if no fault needs them.
 	disks() []Disk
+	// folder is where the nodes keep what the lab can see of their data.
+	folder() string
 	// close ends all that was started, and removes all that was made.
 	close() error
 }

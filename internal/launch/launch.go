@@ -69,8 +69,8 @@ type Cluster interface {
 	// Memory returns the resident bytes of all nodes.
 	Memory(ctx context.Context) (int64, error)
 
-	// Trouble returns an error, with the end of the log, if a node has died unasked or the broker has
-	// raised an alarm that changes its behaviour. Nothing observed since it was last nil can be trusted.
+	// Trouble returns an error, with the end of the log, if a node has died unasked, the broker has raised an alarm
+	// that changes its behaviour, or the machine's own disk is full. Nothing observed since it was last nil can be trusted.
 	Trouble() error
 
 	// Probe makes a handshake with each node that is up.

@@ -199,6 +199,8 @@ func (h *localHost) link(ctx context.Context, node int, linked bool) error {
 
 func (h *localHost) disks() []Disk { return h.space.disks }
 
+func (h *localHost) folder() string { return h.space.dir }
+
 func (h *localHost) close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -93,7 +93,8 @@ func (c *cluster) failureOf(numbers []int) error {
 	for _, number := range numbers {
 		switch n := c.node(number); {
 		case n.failure == nil:
-		case !errors.Is(n.failure, errEnded) || errors.Is(n.failure, errBootAgain) || killedFromOutside(n.instance):
+		case !errors.Is(n.failure, errEnded) || errors.Is(n.failure, errBootAgain) || killedFromOutside(n.instance),
+			c.disks == nil && n.log.mentions("no space left", "enospc"): // of a container's volume, which the lab cannot measure
 			return fmt.Errorf("%s: %w", c.name(number), n.failure)
 		default:
 			return &drivers.Refusal{Code: noStart, Words: fmt.Sprintf("%s does not start on its data: %v", c.name(number), n.failure)}

@@ -10,6 +10,9 @@ func (c *cluster) Trouble() error {
 	if c.life.Err() != nil {
 		return errStopped
 	}
+	if err := c.checkRoom(); err != nil {
+		return err
+	}
 	for _, number := range c.where(func(n node) bool { return n.instance != nil }) {
 		n := c.node(number)
 		// A kill marks the node first, so the state is read again after the exit has been seen.
