@@ -32,8 +32,9 @@ type compareCall struct {
 	verbose   bool
 	histories bool
 	watch     bool
-	showSteps bool // say what each cell is doing, once the run has taken a while
-	wrote     bool // the lab wrote the scenarios, so it is not the user who names them
+	showSteps bool                     // say what each cell is doing, once the run has taken a while
+	amend     func(*scenario.Scenario) // if set, it gives each scenario what its file must not hold
+	wrote     bool                     // the lab wrote the scenarios, so it is not the user who names them
 }
 
 func (a *app) compareCommand() *cobra.Command { return a.newCompareCall().cmd }

@@ -48,6 +48,11 @@ func (c *compareCall) planOf(library *scenario.Library, selection scenario.Selec
 	if err := errors.Join(selectErr, versionsErr, c.checkFlags()); err != nil {
 		return plan, err
 	}
+	if c.amend != nil {
+		for _, s := range scenarios {
+			c.amend(s)
+		}
+	}
 	plan.whole = run.Matrix(scenarios, c.brokers, targets, versions)
 	if len(plan.whole) == 0 {
 		return plan, errors.New("none of these scenarios runs on these targets")

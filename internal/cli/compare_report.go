@@ -25,6 +25,7 @@ func (c *compareCall) newReport(ctx context.Context, plan runPlan, began time.Ti
 		used[cell.Target] = true
 		if i == 0 || cell.Scenario != plan.whole[i-1].Scenario {
 			described := report.NewScenario(cell.Scenario)
+			described.Text = cell.Secrets().Hide(described.Text)
 			described.Named = !c.wrote && c.selection.Singles(cell.Scenario)
 			r.Scenarios = append(r.Scenarios, described)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/run"
 	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/secret"
 	"github.com/brokerlab/brokerlab/internal/teamfiles"
 )
 
@@ -94,7 +96,7 @@ func (d *drillCall) run(cmd *cobra.Command, command []string) error {
 	if len(names) == 0 {
 		return errors.New(strings.Join(leftOut, "\n"))
 	}
-	files, err := d.setup.Write(names)
+	files, err := d.setupToWrite(cmd.ErrOrStderr(), program).Write(names)
 	if err != nil {
 		return err
 	}
@@ -127,6 +129,25 @@ func (d *drillCall) run(cmd *cobra.Command, command []string) error {
 		}
 	}
 	return cmp.Or(err, verdict)
+}
+
+// setupToWrite has no secret in its body. The program still gets the body as it was given.
+func (d *drillCall) setupToWrite(stderr io.Writer, program *run.Program) drill.Setup {
+	written := d.setup
+	if written.Body = program.Secrets.Certain().Hide(d.setup.Body); written.Body == d.setup.Body {
+		return written
+	}
+	d.amend = func(s *scenario.Scenario) {
+		for _, step := range s.Steps {
+			if publish, ok := step.Do.(scenario.Publish); ok && publish.Body != nil && *publish.Body == written.Body {
+				*publish.Body = d.setup.Body
+			}
+		}
+	}
+	if d.out != "" {
+		fmt.Fprintf(stderr, "--body holds a secret. The program gets it, and the written scenarios have %s in its place.\n", secret.Masked)
+	}
+	return written
 }
 
 func (d *drillCall) loadTopology() error {

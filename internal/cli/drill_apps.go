@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/secret"
 	"github.com/brokerlab/brokerlab/internal/suggest"
 )
 
@@ -92,30 +93,23 @@ func newProgram(command []string) (*run.Program, error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}
+	secrets := secret.OfProgram(command, os.Environ())
 	_, err := exec.LookPath(command[0])
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {
 		hint := ""
 		if strings.ContainsAny(command[0], " =") {
 			hint = "; it is run with no shell, so give each word by itself, and set variables with env NAME=VALUE"
 		}
-		return nil, fmt.Errorf("cannot start %q: %w%s", hideSecrets(command[0]), lookup.Err, hint)
+		return nil, fmt.Errorf("cannot start %q: %w%s", secrets.Hide(command[0]), lookup.Err, hint)
 	}
-	return &run.Program{Command: command}, err
+	return &run.Program{Command: command, Secrets: secrets}, err
 }
 
-// appArgs repeats the flags for some programs.
+// appArgs repeats the flags for some programs, less the values of their arguments.
 func appArgs(programs map[string]*run.Program) (args []string) {
 	for _, name := range slices.Sorted(maps.Keys(programs)) {
-		words := slices.Clone(programs[name].Command)
-		for i := range words {
-			words[i] = hideSecrets(words[i])
-		}
-		args = append(args, "--app", name+"="+shellquote.Join(words...))
+		program := programs[name]
+		args = append(args, "--app", name+"="+shellquote.Join(program.Secrets.Outline(program.Command)...))
 	}
 	return args
 }
-
-var urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)[^\s{][^\s]*@`)
-
-// hideSecrets leaves out the password of a URL, unless it is a placeholder.
-func hideSecrets(word string) string { return urlPassword.ReplaceAllString(word, "${1}PASSWORD@") }

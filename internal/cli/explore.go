@@ -20,6 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
 	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 const (
@@ -159,6 +160,8 @@ func (e *exploreCall) plan() error {
 	var settingsErr, versionsErr error
 	if e.settings != "" {
 		settings, settingsErr = explore.ReadSettings(e.settings, broker, e.compare.brokers)
+		// The scenarios that a search writes must be those that ran, and a broker that is thrown away needs no real key.
+		settings, _ = secret.Settings(settings)
 	}
 	s.Versions, versionsErr = parseVersions(broker.Name, *e.compare.versions[broker.Name])
 	s.Space, err = explore.NewSpace(broker, e.target, e.nodes, e.faults, settings)

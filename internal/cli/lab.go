@@ -18,6 +18,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/run"
 	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 var errInterrupted = exitError{exitCannotSay, errors.New("interrupted; no report was written")}
@@ -60,7 +61,7 @@ func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error
 	if l.verbose {
 		runner.Watch = func(cell run.Cell, history facts.History, event facts.Event) {
 			l.progress.say(fmt.Sprintf("%s on %s %s %9.3fs  %s",
-				cell.Scenario.ID, cell.Target, cell.Version, event.At.Seconds(), report.Describe(history, event)))
+				cell.Scenario.ID, cell.Target, cell.Version, event.At.Seconds(), cell.Secrets().Hide(report.Describe(history, event))))
 		}
 	}
 	if err := runner.Run(ctx, cells); err != nil {
@@ -84,13 +85,18 @@ func (l *lab) run(ctx context.Context, cells []run.Cell) ([]report.Result, error
 
 func (l *lab) resultOf(record run.Record) report.Result {
 	cell, info := record.Cell, record.Info
-	result := report.NewResult(cell.Scenario, cell.Target, cell.Version, record.Seen)
+	result := report.NewResult(cell.Scenario, cell.Target, cell.Version, record.Shown())
+	secrets := cell.Secrets()
+	for i, line := range result.Evidence.History {
+		result.Evidence.History[i].Text = secrets.Hide(line.Text)
+	}
 	result.Launcher, result.Command = info.Launcher, l.command(cell, l.flags.args())
 	if result.Status == facts.Skipped && !record.Started && l.flags.launcher != launch.Docker {
 		// The same launcher would skip it again, and containers can do all that any launcher can.
 		result.Command = l.command(cell, []string{"--launcher", launch.Docker})
 	}
-	for name, value := range cell.Scenario.Settings[cell.Broker.Name] {
+	settings, _ := secret.Settings(cell.Scenario.Settings[cell.Broker.Name])
+	for name, value := range settings {
 		if result.Settings == nil {
 			result.Settings = map[string]string{}
 		}

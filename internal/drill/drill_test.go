@@ -163,7 +163,7 @@ func TestAProgramThatCannotBeTriedEndsTheRun(t *testing.T) {
 	sound := built + "/nats/sound"
 	together(t, map[string]struct{ args, says []string }{
 		"missing":      {[]string{"--", "no-such-worker"}, []string{`cannot start "no-such-worker"`}},
-		"exits":        {[]string{"--", "sh", "-c", "echo no config at $1; exit 3", "sh", "{url}"}, []string{"exit status 3", "no config at nats://", ":PASSWORD@"}},
+		"exits":        {[]string{"--", "sh", "-c", "echo no config at $1; exit 3", "sh", "{url}"}, []string{"exit status 3", "no config at nats://", ":MASKED@"}},
 		"idle":         {[]string{"--patience", "1s", "--", "sleep", "600"}, []string{"did not connect", "NATS_URL"}},
 		"wrong queue":  {[]string{"--patience", "1s", "--", "env", "CONSUMER=other", sound}, []string{"did not read the queue jobs", "consumer not found"}},
 		"wrong done":   {[]string{"--patience", "3s", "--done", `Done (\d+)`, "--", sound}, []string{"never matched", "likely mistake", "done 1"}},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 // Folder is where an output folder keeps its histories.
@@ -65,6 +66,7 @@ type Keeper struct {
 	troubled map[Cell]bool         // for each cell that has been saved
 	logs     map[run.Logs][]string // the names of a broker's files
 	taken    []string              // logs in the folder that are not the lab's
+	secrets  secret.Mask           // of every cell, as any may have shared a broker with one that is saved
 	err      error
 
 	files  map[Cell][]string // the names of each cell's history and logs
@@ -99,6 +101,7 @@ func (k *Keeper) Save(record run.Record, troubled bool) {
 	cell := Cell{record.Cell.Scenario.ID, record.Cell.Target, record.Cell.Version}
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.secrets = k.secrets.And(record.Cell.Secrets())
 	if was, saved := k.troubled[cell]; k.err != nil || was || !troubled && (saved || !k.all) {
 		return
 	}
@@ -111,7 +114,7 @@ func (k *Keeper) Save(record run.Record, troubled bool) {
 		}
 	}
 	k.troubled[cell], k.files[cell] = troubled, append([]string{cell.file()}, k.logsOf(record)...)
-	k.err = write(filepath.Join(k.aside, cell.file()), Saved{cell, record.Cell.Scenario.StepsHash, k.logsOf(record), record.Seen})
+	k.err = write(filepath.Join(k.aside, cell.file()), Saved{cell, record.Cell.Scenario.StepsHash, k.logsOf(record), record.Shown()})
 }
 
 func (k *Keeper) logsOf(record run.Record) []string {
@@ -157,7 +160,7 @@ func (k *Keeper) Commit() (saved int, err error) {
 	for broker, names := range k.logs {
 		for i, text := range broker.Logs() {
 			add(names[i])
-			err = errors.Join(err, os.WriteFile(filepath.Join(k.aside, names[i]), []byte(text), 0o666))
+			err = errors.Join(err, os.WriteFile(filepath.Join(k.aside, names[i]), []byte(k.secrets.Hide(text)), 0o666))
 		}
 	}
 	if err == nil {

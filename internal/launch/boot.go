@@ -15,6 +15,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/disk"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 // These bound waits for what normally takes seconds, on a machine that may be slow and loaded.
@@ -61,8 +62,9 @@ func newCluster(spec Spec, info Info, h host) *cluster {
 	c := &cluster{spec: spec, host: h, disks: h.disks(), info: info, password: rand.Text()}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.info.Settings = maps.Collect(maps.All(info.Settings))
+	_, secrets := secret.Settings(spec.Settings)
 	for number := 1; number <= spec.Topology.Size(); number++ {
-		log := &tail{alarms: spec.Broker.Recipe.Alarms, secret: c.password}
+		log := &tail{alarms: spec.Broker.Recipe.Alarms, secrets: secrets.With(c.password)}
 		c.nodes = append(c.nodes, node{number: number, version: spec.Version, log: log})
 	}
 	return c
@@ -114,7 +116,8 @@ func (c *cluster) spawn(ctx context.Context, number int) error {
 		}
 		if c.version == "" {
 			maps.Copy(c.info.Settings, setup.Changed)
-			flatten(c.info.Settings, "", c.spec.Settings)
+			shown, _ := secret.Settings(c.spec.Settings)
+			flatten(c.info.Settings, "", shown)
 		}
 	})
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 func TestStartsOverWhenAPortIsTaken(t *testing.T) {
@@ -171,7 +172,7 @@ func TestCleanEndsOnlyTheProcessesThatWereNoted(t *testing.T) {
 }
 
 func TestTailIsBoundedAndHidesThePassword(t *testing.T) {
-	log := &tail{alarms: []string{"alarm set"}, secret: "hunter2"}
+	log := &tail{alarms: []string{"alarm set"}, secrets: secret.Mask{}.With("hunter2")}
 	fmt.Fprint(log, "disk ala")
 	fmt.Fprintln(log, "rm set")
 	for i := range 1000 {

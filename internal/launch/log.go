@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 const (
@@ -17,8 +19,8 @@ const (
 
 // tail keeps the first and the last lines that a program wrote, and the first that holds an alarm.
 type tail struct {
-	alarms []string
-	secret string
+	alarms  []string
+	secrets secret.Mask
 
 	mu      sync.Mutex
 	head    []string // the first of those that have left lines
@@ -50,14 +52,11 @@ func (t *tail) endLine() {
 	if line == "" {
 		return
 	}
-	if t.secret != "" {
-		line = strings.ReplaceAll(line, t.secret, "[password]")
-	}
+	alarming := slices.ContainsFunc(t.alarms, func(words string) bool { return strings.Contains(line, words) })
+	line = t.secrets.HideKnown(line)
 	line = strings.ToValidUTF8(line[:min(len(line), lineBytes)], "")
-	for _, words := range t.alarms {
-		if t.alarm == "" && strings.Contains(line, words) {
-			t.alarm = line
-		}
+	if alarming && t.alarm == "" {
+		t.alarm = line
 	}
 	if t.kept = append(append(t.kept, line...), '\n'); len(t.kept) > 2*keptBytes {
 		_, rest, _ := bytes.Cut(t.kept[keptBytes:], []byte("\n"))

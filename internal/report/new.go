@@ -15,7 +15,7 @@ import (
 func NewScenario(s *scenario.Scenario) Scenario {
 	return Scenario{
 		ID: s.ID, Hash: s.Hash, Title: s.Title, Question: s.Question, Family: s.Family, FamilyTitle: s.FamilyTitle,
-		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Text, Figures: s.Figures, Sweep: s.Sweep,
+		Tags: s.Tags, Fixes: s.Fixes, Sources: s.Sources, Text: s.Secrets().Hide(s.Text), Figures: s.Figures, Sweep: s.Sweep,
 	}
 }
 

@@ -62,7 +62,7 @@ func (a *app) addCopy(name string) (err error) {
 		return err
 	}
 	c.address = a.entrance.Address(c.relay.Addr())
-	c.output.Secret, a.copies = c.address.Secret, append(a.copies, c)
+	c.output.Secrets, a.copies = a.t.Secrets().With(c.address.Secret), append(a.copies, c)
 	joined := facts.Event{Kind: facts.Joined, Actor: c.actor, Queue: a.queue, Detail: a.t.log.Detail(facts.Detail{Text: a.Name})}
 	if a.Done != nil {
 		joined.Value = facts.ReportsWork
@@ -161,6 +161,7 @@ func (c *appCopy) unfit(why string) error {
 	a.mu.Lock()
 	text := strings.Join(append([]string{fmt.Sprintf("the lab cannot try %s: %s.", c.name, why)}, a.remarks...), " ")
 	a.mu.Unlock()
+	text = c.output.Secrets.Hide(text)
 	if lines := c.output.Lines(); len(lines) > 0 {
 		text += "\nIts output:\n  " + strings.Join(lines, "\n  ")
 	} else {

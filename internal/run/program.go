@@ -8,11 +8,13 @@ import (
 	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 // Program is a user's own worker. Several cells may run it at once.
 type Program struct {
 	Command []string
+	Secrets secret.Mask // of its arguments and its environment
 	// Unfit, if set, hears that a cell has ended because the program cannot be tried at all. It is called concurrently.
 	Unfit func(error)
 

@@ -3,19 +3,19 @@ package supervise
 import (
 	"bytes"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/brokerlab/brokerlab/internal/secret"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
 // The bounds on a program's output.
 const (
 	maxLine      = 256 << 10 // bytes of a line that are read; the rest is dropped
-	maxShownLine = 220       // bytes of a line that are kept
+	maxShownLine = 220       // bytes of a line that are shown
 	headLines    = 8
 	tailLines    = 24
 )
@@ -51,8 +51,7 @@ func (w *lineWriter) flush() {
 
 // Output keeps the first and the last lines of a program, over all of its runs. It is safe for concurrent use.
 type Output struct {
-	// Secret is left out of every line, also as a URL spells it.
-	Secret string
+	Secrets secret.Mask // are masked in every line that is shown
 
 	mu         sync.Mutex
 	head, tail []string
@@ -61,12 +60,6 @@ type Output struct {
 
 // Add keeps a line.
 func (o *Output) Add(line string) {
-	if o.Secret != "" {
-		line = strings.ReplaceAll(strings.ReplaceAll(line, url.User(o.Secret).String(), "PASSWORD"), o.Secret, "PASSWORD")
-	}
-	if len(line) > maxShownLine {
-		line = strings.ToValidUTF8(line[:maxShownLine], "\ufffd") + "…"
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.head) < headLines {
@@ -86,6 +79,10 @@ func (o *Output) Lines() []string {
 	}
 	lines = append(lines, o.tail...)
 	for i, line := range lines {
+		// A line is masked before it is cut, or half a secret could stay.
+		if line = o.Secrets.Hide(line); len(line) > maxShownLine {
+			line = strings.ToValidUTF8(line[:maxShownLine], "\ufffd") + "…"
+		}
 		lines[i] = yamlfile.Printable(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return lines

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/secret"
 )
 
 // brood starts a child, one that leaves the process group, and an orphan that has left it. It prints four process numbers.
@@ -110,7 +112,7 @@ func TestAProgramThatCannotStart(t *testing.T) {
 }
 
 func TestOutputIsBoundedAndStaysText(t *testing.T) {
-	output := Output{Secret: "hunter2"}
+	output := Output{Secrets: secret.Mask{}.With("hunter2")}
 	w := lineWriter{line: output.Add}
 	fmt.Fprint(&w, "\x1b]0;title\a\xff hunter2\n")
 	for range 1000 {
@@ -124,7 +126,7 @@ func TestOutputIsBoundedAndStaysText(t *testing.T) {
 	}
 	w.flush()
 	lines := output.Lines()
-	if len(lines) != headLines+1+tailLines || lines[0] != `\x1b]0;title\a`+"\ufffd PASSWORD" || len(lines[1]) > maxShownLine+3 || lines[len(lines)-1] != "999" {
+	if len(lines) != headLines+1+tailLines || lines[0] != `\x1b]0;title\a`+"\ufffd MASKED" || len(lines[1]) > maxShownLine+3 || lines[len(lines)-1] != "999" {
 		t.Errorf("it kept %q", lines)
 	}
 }
