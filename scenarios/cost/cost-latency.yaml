@@ -38,9 +38,9 @@ measure:
 figures:
   - {name: median_ms, says: Median latency, unit: ms, main: true}
   - {name: p99_ms, says: 99th percentile of latency, unit: ms, main: true}
-  - {name: median_over_transient, says: "The median, against that of transient messages", unit: times as long}
+  - {name: median_over_transient, says: "The median, against that of transient messages (on RabbitMQ, in a classic queue)", unit: times as long}
   - {name: latency, says: Latency, unit: ms}
-  - {name: transient_latency, says: Latency of transient messages, unit: ms}
+  - {name: transient_latency, says: "Latency of transient messages (on RabbitMQ, in a classic queue)", unit: ms}
 answer: "Median {median_ms} ms, 99th percentile {p99_ms} ms"
 expect:
   - facts: {finished: 2000, each_once_in_order: true}
@@ -49,5 +49,8 @@ expect:
     facts: {transient_once_in_order: true}
 beliefs:
   - says: Persistence adds latency.
-    targets: *storing
+    targets: [nats-jetstream, rabbitmq-classic]
+    holds_if: median_over_transient >= 1.2
+  - says: A quorum queue has more latency than transient messages in a classic queue.
+    targets: [rabbitmq-quorum]
     holds_if: median_over_transient >= 1.2

@@ -5,7 +5,7 @@ question: >-
   How much slower does a publisher go when each message is synced to disk before its confirm, against the same broker
   when it is not?
 tags: [cost]
-targets: [nats-jetstream, rabbitmq]
+targets: [nats-jetstream, rabbitmq-quorum] # the other types cannot be told to sync
 sources:
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/stream.go
 settings:
@@ -14,9 +14,7 @@ rounds: 3
 timeout: 5m
 guarantees:
   nats-jetstream: Synced by sync_interval always, against a stream that persist_mode async exempts from it
-  rabbitmq-classic: A quorum queue, which syncs, against a classic queue, which does not from 4.0
   rabbitmq-quorum: A quorum queue, which syncs, against a classic queue, which does not from 4.0
-  rabbitmq-stream: A quorum queue, which syncs, against a stream, which does not
 steps:
   - queue: {name: synced, topics: [synced], native: {rabbitmq: {arguments: {x-queue-type: quorum}}}}
   # sync_interval holds for a whole server. A stream that is exempt also writes behind, so it is a little faster than the default.

@@ -2,8 +2,8 @@ format: 1
 id: bit-flip
 title: One bit flips in the only copy
 question: >-
-  A single node keeps 100 orders. While it is down, one bit of order 50 flips in its files. Does it start, is the
-  damaged order delivered, and how many of the others are?
+  A single node keeps 100 orders of 100 bytes. While it is down, one bit of order 50 flips in its files. Does it
+  start, is the damaged order delivered, and how many of the others are?
 tags: [fault, disk]
 targets: [nats-jetstream, rabbitmq]
 sources:
@@ -40,7 +40,9 @@ expect:
     versions: ">=4.0"
     facts: {damaged: [], delivered: 99, after_it: 50}
     answer: Order 50 is dropped; the other 99 are delivered
-    because: Each message has a checksum, and the queue leaves out one that fails it when it recovers.
+    because: >-
+      A message of under 4,096 bytes has a checksum, and the queue leaves out one that fails it when it recovers. A larger
+      one has none, as bit-flip-large shows.
   - targets: [rabbitmq-quorum]
     status: refused
     code: no-start
@@ -52,7 +54,7 @@ expect:
     answer: Readers never get past order 50
     because: The broker sends the damaged chunk as it is. The client finds the bad checksum and closes its connection, each time.
 beliefs:
-  - says: A broker's checksums keep a damaged message from its consumers.
+  - says: A broker's checksums keep a small damaged message from its consumers.
     holds_if: damaged == []
   - says: One flipped bit costs one message at most.
     holds_if: status == "observed" && after_it == 50

@@ -7,7 +7,7 @@ question: >-
 tags: [fault, disk]
 targets: [nats-jetstream, rabbitmq]
 sources:
-  - https://github.com/rabbitmq/rabbitmq-server/issues/16422
+  - https://github.com/rabbitmq/rabbitmq-server/pull/16422
 timeout: 5m
 steps:
   - queue: {name: orders, topics: [orders.created]}
@@ -51,11 +51,14 @@ expect:
     facts: {confirmed_meanwhile: false, recovers_by_itself: false, confirmed_after: true, kept: 50, lost: 0}
     answer: It takes nothing until a restart; all 50 are kept
     because: The process that writes the log fails, and fails to start again until its supervisor gives up. Its files stay as they were.
+  # Versions with the mend have not been run, so they have no expectation.
   - targets: [rabbitmq-classic]
-    versions: ">=4.2"
+    versions: ">=4.2.0 <4.2.7 || 4.3.0"
     facts: {confirmed_meanwhile: false, recovers_by_itself: false, confirmed_after: true, kept: 0, lost: 50}
-    answer: It takes nothing until a restart, and the 50 earlier orders are lost
-    because: The queue crashes on the failed write. When the node cannot start it again, it deletes the messages of the whole vhost.
+    answer: It takes nothing until a restart, and a bug (mended in 4.2.7 and 4.3.1) loses the 50 earlier orders
+    because: >-
+      The failed write brings down the metadata store. Each vhost then finds no record of itself, takes itself for deleted,
+      and removes its folder, where its classic queues keep their messages. This is rabbitmq-server 16422.
 beliefs:
   - says: A passing disk error cannot lose a message that was confirmed before it.
     holds_if: lost == 0

@@ -2,11 +2,12 @@ format: 1
 id: power-cut-synced
 title: The power fails, and each write was synced
 question: >-
-  The same power cut, with the setting that syncs an order before it is confirmed. On JetStream that is
-  sync_interval. RabbitMQ has none but the type of the queue, so every target's queue is a quorum queue here.
+  The same power cut, where an order is synced before it is confirmed. JetStream does so with sync_interval set to always,
+  and a quorum queue by itself. How many of the 100 are there?
 tags: [fault, power]
 fixes: power-cut
-targets: [nats-jetstream, rabbitmq]
+# No setting makes a RabbitMQ stream sync, or a classic queue from 4.0. Before that, power-cut shows that a classic queue does.
+targets: [nats-jetstream, rabbitmq-quorum]
 sources:
   - https://github.com/nats-io/nats-server/issues/7564
   - https://www.rabbitmq.com/docs/4.2/quorum-queues
@@ -33,9 +34,6 @@ expect:
   - targets: [nats-jetstream]
     answer: With sync_interval set to always, all 100 are there
     because: The server then syncs each message before it confirms it. The setting holds for every stream of that server.
-  - targets: [rabbitmq-classic, rabbitmq-stream]
-    answer: No setting makes it sync; declared with x-queue-type quorum instead, it keeps all 100
-    because: The type of a queue is fixed when it is declared, so this takes a new queue. A quorum queue cannot be replayed as a stream can.
   - targets: [rabbitmq-quorum]
     answer: It needs no setting; all 100 are there
     because: A quorum queue always syncs its write-ahead log before it confirms.

@@ -35,10 +35,15 @@ expect:
     answer: All 100 confirmed orders are lost
     because: JetStream confirms a message once it is written to a file, and by default syncs that file every two minutes.
   - targets: [rabbitmq-classic]
+    versions: "<4.0"
+    facts: {kept: 100, lost: 0}
+    answer: All 100 are there
+    because: Version 1 of a classic queue, the default before 4.0, keeps small messages in a journal that it syncs before it confirms.
+  - targets: [rabbitmq-classic]
     versions: ">=4.0"
     facts: {kept: 0, lost: 100}
     answer: All 100 confirmed orders are lost
-    because: A classic queue confirms a persistent message once it is written to a file, with no sync before the confirm.
+    because: A classic queue confirms a persistent message once it is written to a file, with no sync before the confirm. From 4.0 no setting changes that.
   - targets: [rabbitmq-stream]
     facts: {kept: 0, lost: 100}
     answer: All 100 confirmed orders are lost

@@ -22,11 +22,11 @@ expect:
     facts: {codes: ["", ""], kept: [1]}
     answer: The first is stored, so the second is a real duplicate
     because: Before 2.11 the server knows no Nats-TTL, and stores it like any header.
-  - versions: "2.11.0"
+  - versions: ">=2.11.0 <2.11.2"
     facts: {codes: ["10166", "10158"], kept: []}
     answer: No; it is refused as a duplicate, and nothing is stored
     because: The leader notes the id before the replicas find that the stream allows no TTL.
-  - versions: ">2.11.0"
+  - versions: ">=2.11.2"
     facts: {codes: ["10166", ""], kept: [2]}
     answer: It is stored
     because: The leader checks the TTL before it notes the id.

@@ -1,0 +1,61 @@
+format: 1
+id: bit-flip-large
+title: One bit flips in the only copy of a large message
+question: >-
+  A single node keeps 100 orders of 8 KiB. While it is down, one bit of order 50 flips in its files. Does it
+  start, is the damaged order delivered, and how many of the others are?
+tags: [fault, disk, trap]
+targets: [nats-jetstream, rabbitmq]
+sources:
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_variable_queue.erl
+  - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_msg_store.erl
+timeout: 5m
+steps:
+  - queue: {name: orders, topics: [orders.created]}
+  - publish: {topic: orders.created, count: 100, size: 8192}
+  - record: {confirmed: len(sent("confirmed"))}
+  # A quorum queue or a stream that is killed within a second or two of its declare may never start again.
+  - wait: 3s
+  - kill
+  - corrupt: {message: 50}
+  - restart
+  - consumer: {name: worker, queue: orders}
+  - await: {until: 100 in received("worker"), within: 15s}
+  # A reader that is stuck on the damaged order would never settle.
+  - stop: {name: worker, how: close}
+  # The stream client drops the sound orders that it has read ahead when it closes, so there their number varies.
+  - record: {delivered: len(uniq(received("worker"))), only: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]}
+observe:
+  damaged: damaged("worker")
+  after_it: 'count(uniq(received("worker")), # > 50)'
+harm_if: damaged != []
+answer: "{after_it} of the 50 orders after the damaged one are delivered"
+expect:
+  - facts: {confirmed: 100}
+    targets: [nats-jetstream, rabbitmq-classic, rabbitmq-stream]
+  - targets: [nats-jetstream]
+    facts: {damaged: [], delivered: 49, after_it: 0}
+    answer: Order 50 and all 50 after it are gone
+    because: The server finds the bad checksum as it starts, and cuts the block of messages off there.
+  - targets: [rabbitmq-classic]
+    versions: ">=4.0"
+    facts: {damaged: [50], delivered: 100, after_it: 50}
+    answer: Order 50 is delivered with its damaged body, and nobody is told
+    because: >-
+      From 4,096 bytes (queue_index_embed_msgs_below), a message goes to the store that the vhost's classic queues share.
+      That store keeps no checksum.
+  - targets: [rabbitmq-quorum]
+    status: refused
+    code: no-start
+    facts: {confirmed: 100}
+    answer: The whole node does not start
+    because: The write-ahead log of all its quorum queues fails its checksum, and the boot ends there.
+  - targets: [rabbitmq-stream]
+    facts: {damaged: [], after_it: 0}
+    answer: Readers never get past order 50
+    because: The broker sends the damaged chunk as it is. The client finds the bad checksum and closes its connection, each time.
+beliefs:
+  - says: A broker's checksums keep a large damaged message from its consumers.
+    holds_if: damaged == []
+  - says: One flipped bit costs one message at most.
+    holds_if: status == "observed" && after_it == 50
