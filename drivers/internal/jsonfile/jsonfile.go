@@ -22,34 +22,67 @@ var (
 	// Placeholder matches what a deployment tool fills in. Its group is the default, if there is one.
 	Placeholder = regexp.MustCompile(placeholder)
 
-	stringOrPlaceholder = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + placeholder)
-	userInfo            = regexp.MustCompile(`(:(?:\\?/){2}).*@`)
-	embedded            = regexp.MustCompile(`\b[A-Z]\w*\.`) // a Go type, among the keys that lead to a value
-	secretParameter     = regexp.MustCompile(`(?i)((?:[?&;]|\\u0026)[\w-]*(?:pass|secret|token|key)[\w-]*=)[^"&;\\]*`)
+	leadingPlaceholder = regexp.MustCompile(`^` + placeholder)
+	userInfo           = regexp.MustCompile(`(:(?:\\?/){2}).*@`)
+	embedded           = regexp.MustCompile(`\b[A-Z]\w*\.`) // a Go type, among the keys that lead to a value
+	secretParameter    = regexp.MustCompile(`(?i)((?:[?&;]|\\u0026)[\w-]*(?:pass|secret|token|key)[\w-]*=)[^"&;\\]*`)
 )
 
 // Decode reads a file into a value. A bare placeholder is read as text, and credentials are taken out of URIs.
-func Decode(file drivers.File, into any) error {
-	text := stringOrPlaceholder.ReplaceAllFunc(file.Text, func(found []byte) []byte {
-		switch {
-		case found[0] != '"':
-			return []byte(`"` + string(found) + `"`)
-		case bytes.Contains(found, []byte(":/")), bytes.Contains(found, []byte(`:\/`)):
-			return secretParameter.ReplaceAll(userInfo.ReplaceAll(found, []byte("$1")), []byte("$1"))
+func Decode(file drivers.File, into any) error { return unmarshal(file.Path, cleaned(file.Text), into) }
+
+// cleaned quotes bare placeholders, and takes credentials out of URIs.
+func cleaned(text []byte) []byte {
+	var out []byte
+	copied := 0
+	replace := func(from, to int, with []byte) { out, copied = append(append(out, text[copied:from]...), with...), to }
+	for i := 0; i < len(text); {
+		end := i + 1
+		switch text[i] {
+		case '"':
+			end = endOfString(text, i)
+			if found := text[i:end]; bytes.Contains(found, []byte(":/")) || bytes.Contains(found, []byte(`:\/`)) {
+				replace(i, end, secretParameter.ReplaceAll(userInfo.ReplaceAll(found, []byte("$1")), []byte("$1")))
+			}
+		case '$':
+			if found := leadingPlaceholder.Find(text[i:]); found != nil {
+				end = i + len(found)
+				replace(i, end, []byte(`"`+string(found)+`"`))
+			}
 		}
-		return found
-	})
+		i = end
+	}
+	if out == nil {
+		return text
+	}
+	return append(out, text[copied:]...)
+}
+
+// endOfString returns the place after the string that begins at start.
+func endOfString(text []byte, start int) int {
+	for i := start + 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+func unmarshal(path string, text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%s: this is not JSON: %w", place(file.Path, text, syntax.Offset-1), err)
+		return fmt.Errorf("%s: this is not JSON: %w", place(path, text, syntax.Offset-1), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(embedded.ReplaceAllString(wrong.Field, ""), "the file")
 		found, _, _ := strings.Cut(wrong.Value, " ") // the rest is the value
-		return fmt.Errorf("%s: %s must be %s, not a JSON %s", place(file.Path, text, wrong.Offset-1), field, describe(wrong.Type), found)
+		return fmt.Errorf("%s: %s must be %s, not a JSON %s", place(path, text, wrong.Offset-1), field, describe(wrong.Type), found)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", file.Path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
@@ -141,15 +174,26 @@ func Encode(value any) ([]byte, error) {
 
 // HasKey reports whether a file is an object with one of some keys, or a list that begins with one.
 func HasKey(file drivers.File, keys ...string) (bool, error) {
-	var top json.RawMessage
-	if err := Decode(file, &top); err != nil {
+	text := cleaned(file.Text)
+	if err := unmarshal(file.Path, text, new(skipped)); err != nil {
 		return false, err
 	}
-	var list []json.RawMessage
-	if json.Unmarshal(top, &list) == nil && len(list) > 0 {
-		top = list[0]
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	opening, _ := decoder.Token() // the text is sound JSON, so the decoder cannot fail
+	if opening == json.Delim('[') {
+		opening, _ = decoder.Token()
 	}
-	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(top, &fields) // any other value has no keys
-	return slices.ContainsFunc(keys, func(key string) bool { return fields[key] != nil }), nil
+	for opening == json.Delim('{') && decoder.More() {
+		token, _ := decoder.Token()
+		if key, _ := token.(string); slices.Contains(keys, key) {
+			return true, nil
+		}
+		_ = decoder.Decode(new(skipped))
+	}
+	return false, nil
 }
+
+// skipped is a value that is passed over, and takes no memory.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }

@@ -71,11 +71,18 @@ func Knows(file drivers.File) (bool, error) {
 
 // Read joins the files into one account.
 func Read(files []drivers.File) (_ []drivers.Layout, err error) {
+	if err := jsonfile.CheckSize(files); err != nil {
+		return nil, err
+	}
 	var a Account
+	var objects tally
 	for _, file := range files {
 		var top json.RawMessage
 		mistake := jsonfile.Decode(file, &top)
 		if mistake == nil {
+			if past := objects.count(top); past != nil {
+				return nil, errors.Join(err, fmt.Errorf("%s: %w", file.Path, past))
+			}
 			var wrapped jsonfile.Table
 			if mistake = json.Unmarshal(slices.Concat([]byte(`{"top":`), top, []byte("}")), &wrapped); mistake == nil {
 				mistake = a.add(wrapped["top"], file.Path, "the file")
@@ -83,13 +90,11 @@ func Read(files []drivers.File) (_ []drivers.Layout, err error) {
 		}
 		err = errors.Join(err, mistake)
 	}
-	switch count := len(a.Streams) + len(a.Consumers); {
+	switch {
 	case err != nil:
 		return nil, err
-	case count == 0:
+	case len(a.Streams)+len(a.Consumers) == 0:
 		return nil, fmt.Errorf("%s: there is no stream or consumer to load", files[0].Path)
-	case count > maxObjects:
-		return nil, fmt.Errorf("%s: %d streams and consumers are more than the limit of %d", files[0].Path, count, maxObjects)
 	}
 	if err := a.tidy(); err != nil {
 		return nil, err
@@ -103,6 +108,28 @@ func Read(files []drivers.File) (_ []drivers.Layout, err error) {
 	}
 	layout.Text, err = jsonfile.Encode(a)
 	return []drivers.Layout{layout}, err
+}
+
+// tally is how many streams and consumers have been met.
+type tally int
+
+// count stops at the first that is past the limit, before any is built.
+func (t *tally) count(value json.RawMessage) error {
+	each, before := jsonfile.Each(t.count), *t
+	var err error
+	switch value[0] {
+	case '[':
+		return json.Unmarshal(value, &each)
+	case '{':
+		err = json.Unmarshal(value, &struct{ Streams, Consumers jsonfile.Each }{each, each})
+	}
+	if *t == before { // it holds no others
+		*t++
+	}
+	if *t > maxObjects {
+		return fmt.Errorf("there are more streams and consumers than the limit of %d", maxObjects)
+	}
+	return err
 }
 
 // Open returns the account of a layout that [Read] made.

@@ -13,13 +13,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
 )
 
-// The limits stand well above what one team keeps in a file.
-const (
-	maxVhosts   = 200
-	maxObjects  = 5000 // queues, exchanges or policies of one vhost
-	maxBindings = 50_000
-	maxName     = 255 // AMQP's own
-)
+// maxName is AMQP's own limit.
+const maxName = 255
 
 // Knows reports whether a file has any key of a definitions file.
 func Knows(file drivers.File) (bool, error) {
@@ -80,9 +75,15 @@ type reader struct {
 }
 
 func read(files []drivers.File) (vhosts []*Vhost, err error) {
+	if err := jsonfile.CheckSize(files); err != nil {
+		return nil, err
+	}
 	r := &reader{vhosts: map[string]*Vhost{}}
 	var paths []string
 	for _, source := range files {
+		if past := count(source); past != nil {
+			return nil, errors.Join(err, past)
+		}
 		var f file
 		mistake := jsonfile.Decode(source, &f)
 		if mistake == nil {
@@ -92,27 +93,22 @@ func read(files []drivers.File) (vhosts []*Vhost, err error) {
 			mistake = r.add(&f, source.Path)
 		}
 		err, paths = errors.Join(err, mistake), append(paths, source.Path)
+		if past := r.checkLimits(); past != nil {
+			return nil, errors.Join(err, fmt.Errorf("%s: %w", source.Path, past))
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	where := strings.Join(paths, ", ")
 	for _, name := range slices.Sorted(maps.Keys(r.vhosts)) {
-		v := r.vhosts[name]
-		switch most := max(len(v.Queues), len(v.Exchanges), len(v.Policies)+len(v.OperatorPolicies)); {
-		case most > maxObjects || len(v.Bindings) > maxBindings:
-			return nil, fmt.Errorf("%s: the vhost %q is past the limit of %d queues, exchanges or policies, or of %d bindings", where, name, maxObjects, maxBindings)
-		case most+len(v.Bindings) > 0:
+		if v := r.vhosts[name]; !v.empty() {
 			v.LeftOut = append(slices.Clone(r.leftOut), v.LeftOut...)
 			v.tidy()
 			vhosts = append(vhosts, v)
 		}
 	}
-	switch {
-	case len(vhosts) == 0:
-		return nil, fmt.Errorf("%s: there is no queue, exchange, binding or policy to load", where)
-	case len(vhosts) > maxVhosts:
-		return nil, fmt.Errorf("%s: %d vhosts are more than the limit of %d", where, len(vhosts), maxVhosts)
+	if len(vhosts) == 0 {
+		return nil, fmt.Errorf("%s: there is no queue, exchange, binding or policy to load", strings.Join(paths, ", "))
 	}
 	return vhosts, nil
 }
