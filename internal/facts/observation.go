@@ -39,6 +39,7 @@ type Observation struct {
 	Calls    []Call               `json:"calls,omitempty"`
 	History  History              `json:"-"` // of the last round
 	Took     time.Duration        `json:"took"`
+	Busy     float64              `json:"busy,omitempty"` // around a round of a cost cell, the share of the machine's CPU that other work took; 0 if little
 
 	Reruns []string         `json:"reruns,omitempty"`  // what spoiled each earlier try
 	TimeUp bool             `json:"time_up,omitempty"` // the scenario's timeout ended it

@@ -16,7 +16,16 @@ func (s *deployment) measure(ctx context.Context, script *script) (seen facts.Ob
 	began := time.Now()
 	var rounds []map[string]facts.Value
 	var agreed map[string]facts.Value
+	var busy float64
+	lookAtLoad := func() {
+		if script.plan.Timed && busy == 0 {
+			busy = loadAtRest(ctx, cpuInUse)
+		}
+	}
 	for i, name := range script.names {
+		if i > 0 || len(script.names) == 1 { // the warm-up gives no figure
+			lookAtLoad()
+		}
 		if seen, err = s.perform(ctx, script, name); err != nil {
 			return seen, err
 		}
@@ -37,7 +46,8 @@ func (s *deployment) measure(ctx context.Context, script *script) (seen facts.Ob
 		seen.Rounds = map[string][]float64{}
 		seen.Figures = medians("", rounds, seen.Rounds)
 	}
-	seen.Took = time.Since(began)
+	lookAtLoad()
+	seen.Took, seen.Busy = time.Since(began), busy
 	return seen, nil
 }
 

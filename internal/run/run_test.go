@@ -103,6 +103,18 @@ func TestHowACellEnds(t *testing.T) {
 			text:   "steps: [settle]\nobserve: {wrong: 1 % len(sent('confirmed'))}",
 			status: facts.Error, reason: "working out wrong",
 		},
+		"so is an await that compares a list with a number, and not just late": {
+			text:   "steps:\n- record: {got: sent()}\n- await: {until: got == 0, within: 20ms}\nobserve: {one: 1}",
+			status: facts.Error, reason: "a list ([]) is compared with a number (0)",
+		},
+		"and an until that compares a code with text": {
+			text:   "steps:\n- api: " + missing + `, until: reply.error.code == "404", within: 20ms}` + "\nobserve: {one: 1}",
+			status: facts.Error, reason: "a number (404) is compared with text",
+		},
+		"and a belief that does either": {
+			text:   "steps: [settle]\nobserve: {got: sent()}\nbeliefs: [{says: Some are sent, holds_if: got != 0}]",
+			status: facts.Error, reason: `in the belief "Some are sent": a list`,
+		},
 		"a figure that cannot be worked out is not": {
 			text:   "steps: [settle]\nobserve: {one: 1}\nmeasure: {wrong: 1 % len(sent('confirmed'))}",
 			status: facts.Observed, facts: values{"one": 1},
