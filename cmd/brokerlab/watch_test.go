@@ -163,6 +163,31 @@ func TestWatchSurvivesMistakes(t *testing.T) {
 	w.interrupt()
 }
 
+func TestWatchFollowsTheFilesThatAScenarioLoads(t *testing.T) {
+	t.Parallel()
+	const stream = `{"name": "ORDERS", "subjects": ["orders"], "max_msgs": 2}`
+	const loader = `format: 1
+id: loader
+targets: [nats-jetstream]
+steps:
+  - load: ../topology/stream.json
+  - publish: {topic: orders, count: 9}
+observe: {kept: stored("ORDERS")}
+`
+	w := startWatch(t, map[string]string{"s/a.yaml": loader, "s/b.yaml": billing}, "s", "--target", "nats-jetstream")
+	w.until("Watching", "there is no such file")
+	w.save("topology/stream.json", stream)
+	w.until("s/a.yaml: 1 cell changed.", "kept: 2")
+	w.save("topology/stream.json", edited(stream, "2", "5"))
+	w.until("s/a.yaml: 1 cell changed.", "kept: was 2, now 5")
+
+	w.save("topology/stream.json", "{")
+	w.until("s/a.yaml:5:")
+	w.save("s/b.yaml", edited(billing, "count: 2", "count: 3"))
+	w.until("s/b.yaml: 1 cell changed. 2 cells")
+	w.interrupt()
+}
+
 func TestWatchSeesASaveDuringARun(t *testing.T) {
 	t.Parallel()
 	w := startWatch(t, map[string]string{"a.yaml": edited(stuck, "10m", "3s")}, "a.yaml", "--verbose")

@@ -66,6 +66,7 @@ func (c *compareCall) runWatching(ctx context.Context) error {
 		lab.progress.say("Watching " + strings.Join(names, ", ") + ". Press Ctrl-C to stop.")
 	}
 	for told := ""; !w.outputFailed(); w.catchUp(ctx) {
+		watcher.Add(files.loads())
 		switch err := watcher.Wait(ctx); {
 		case ctx.Err() != nil:
 			return errCutShort

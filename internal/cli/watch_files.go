@@ -19,9 +19,10 @@ type watchedFiles struct {
 	ids     []string // of the catalogue
 
 	onDisk watch.Files
-	sound  map[string][]byte // each file's last text with no mistake
-	faulty map[string]string // the mistakes last told of each file that has some
-	plan   runPlan           // of the ids and the sound texts
+	latest map[string]scenario.Snapshot // each file as it was last read
+	sound  map[string]scenario.Snapshot // each file as it last was with no mistake
+	faulty map[string]string            // the mistakes last told of each file that has some
+	plan   runPlan                      // of the ids and the sound snapshots
 }
 
 // edits is what has happened to the files since the last look.
@@ -34,16 +35,22 @@ type edits struct {
 func (f *watchedFiles) look() (e edits) {
 	_, paths, _ := f.library.Expand(f.call.selection.Names) // a name that stands for nothing now has files that are gone
 	saved, gone := f.onDisk.Refresh(paths)
+	for path, snapshot := range f.latest {
+		if !slices.Contains(saved, path) && !slices.Contains(gone, path) && f.library.Outdated(snapshot) {
+			saved = append(saved, path)
+		}
+	}
 	if len(saved)+len(gone) == 0 {
 		return e
 	}
 	e.gone = gone
 	for _, path := range gone {
+		delete(f.latest, path)
 		delete(f.sound, path)
 		delete(f.faulty, path)
 	}
 	for _, path := range saved {
-		f.faulty[path] = ""
+		f.latest[path], f.faulty[path] = f.library.Snapshot(path, f.onDisk[path].Text, f.call.selection.Set), ""
 	}
 
 	// Every faulty file is tried again, as its mistake may have been an id that another has now given up.
@@ -65,22 +72,30 @@ func (f *watchedFiles) look() (e edits) {
 	return e
 }
 
+// loads lists the files and folders that the scenarios load.
+func (f *watchedFiles) loads() (names []string) {
+	for _, snapshot := range f.latest {
+		names = append(names, snapshot.Loads()...)
+	}
+	return names
+}
+
 // take puts the files into the plan. If that fails it tries each half, down to the files that are at fault.
 func (f *watchedFiles) take(paths []string, mistakes map[string]error) (taken []string) {
-	texts := maps.Clone(f.sound)
+	snapshots := maps.Clone(f.sound)
 	var err error
 	for _, path := range paths {
-		if texts[path] = f.onDisk[path].Text; f.onDisk[path].Err != nil {
+		if snapshots[path] = f.latest[path]; f.onDisk[path].Err != nil {
 			err = errors.New(yamlfile.Printable(f.onDisk[path].Err.Error()))
 		}
 	}
 	var plan runPlan
 	if err == nil {
-		plan, err = f.planOf(texts)
+		plan, err = f.planOf(snapshots)
 	}
 	switch half := len(paths) / 2; {
 	case err == nil:
-		f.sound, f.plan = texts, plan
+		f.sound, f.plan = snapshots, plan
 		maps.DeleteFunc(f.faulty, func(path, _ string) bool { return slices.Contains(paths, path) })
 		return paths
 	case half == 0:
@@ -91,13 +106,13 @@ func (f *watchedFiles) take(paths []string, mistakes map[string]error) (taken []
 	}
 }
 
-func (f *watchedFiles) planOf(texts map[string][]byte) (runPlan, error) {
+func (f *watchedFiles) planOf(snapshots map[string]scenario.Snapshot) (runPlan, error) {
 	selection := f.call.selection
 	selection.Part = true
-	if selection.Names = slices.Concat(f.ids, slices.Sorted(maps.Keys(texts))); len(selection.Names) == 0 {
+	if selection.Names = slices.Concat(f.ids, slices.Sorted(maps.Keys(snapshots))); len(selection.Names) == 0 {
 		return runPlan{}, nil // no names would select the catalogue
 	}
-	plan, err := f.call.planOf(f.library.WithTexts(texts), selection)
+	plan, err := f.call.planOf(f.library.WithSnapshots(snapshots), selection)
 	if err != nil {
 		return runPlan{}, err
 	}
@@ -117,7 +132,10 @@ func (c *compareCall) openWatchedFiles() (*watchedFiles, []string, error) {
 		mistakes = append(mistakes, errors.New("--watch cannot go with --shard, as an edit would move cells between shards"))
 	}
 
-	f := &watchedFiles{call: c, library: library, onDisk: watch.Files{}, sound: map[string][]byte{}, faulty: map[string]string{}}
+	f := &watchedFiles{
+		call: c, library: library, onDisk: watch.Files{},
+		latest: map[string]scenario.Snapshot{}, sound: map[string]scenario.Snapshot{}, faulty: map[string]string{},
+	}
 	f.ids, _, _ = library.Expand(c.selection.Names)
 	names := slices.DeleteFunc(slices.Clone(c.selection.Names), func(name string) bool { return slices.Contains(f.ids, name) })
 	for _, name := range names {

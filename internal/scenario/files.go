@@ -35,14 +35,17 @@ func CheckSet(settings []string) error {
 
 // WithTexts returns a library that takes these texts, by path, in place of what the files hold now.
 func (l *Library) WithTexts(texts map[string][]byte) *Library {
-	with := *l
-	with.texts = texts
-	return &with
+	snapshots := map[string]Snapshot{}
+	for path, text := range texts {
+		snapshots[path] = Snapshot{text: text}
+	}
+	return l.WithSnapshots(snapshots)
 }
 
-func (l *Library) readFile(path string) ([]byte, error) {
-	if text, given := l.texts[path]; given {
-		return text, nil
+func (l *Library) readFile(path string) (Snapshot, error) {
+	if snapshot, given := l.snapshots[path]; given {
+		return snapshot, nil
 	}
-	return yamlfile.ReadFile(path)
+	text, err := yamlfile.ReadFile(path)
+	return Snapshot{text: text}, err
 }

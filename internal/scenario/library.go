@@ -55,7 +55,8 @@ type Library struct {
 	files   fs.FS
 	paths   map[string]string // by id
 	ids     []string
-	texts   map[string][]byte // see WithTexts
+
+	snapshots map[string]Snapshot // see WithSnapshots
 }
 
 // NewLibrary opens the embedded catalogue.

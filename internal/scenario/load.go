@@ -56,29 +56,6 @@ func (p *parser) load(*Step) form {
 	}
 }
 
-// topologyCache keeps what the files of each load step held when they were first read, by their paths.
-type topologyCache map[string]topologyRead
-
-type topologyRead struct {
-	paths   []string
-	sources []teamfiles.Source
-	err     error
-}
-
-// read keeps nothing in a nil cache.
-func (c topologyCache) read(brokers []drivers.Broker, paths []string) ([]teamfiles.Source, error) {
-	key := strings.Join(paths, "\x00")
-	got, known := c[key]
-	if !known {
-		got.paths = paths
-		got.sources, _, got.err = teamfiles.Read(brokers, paths, "")
-	}
-	if c != nil {
-		c[key] = got
-	}
-	return got.sources, got.err
-}
-
 func (p *parser) readLayout(n *node, files []string, namespace *string) (_ teamfiles.Source, found bool) {
 	paths := make([]string, len(files))
 	for i, file := range files {
@@ -86,7 +63,7 @@ func (p *parser) readLayout(n *node, files []string, namespace *string) (_ teamf
 			paths[i] = filepath.Join(filepath.Dir(p.file.Path), file)
 		}
 	}
-	sources, _, err := teamfiles.Read(p.brokers, paths, "")
+	sources, err := p.topologies.read(p.brokers, paths)
 	var namespaces []string
 	for _, source := range sources {
 		if namespaces = append(namespaces, source.Namespace); namespace != nil && source.Namespace == *namespace {

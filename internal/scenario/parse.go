@@ -27,8 +27,9 @@ type parser struct {
 	afterward []func() // checks that need every step
 
 	expressions map[*node]bool
-	normalSteps []any    // for the hash
-	loaded      []string // what each load step sets up, likewise
+	normalSteps []any         // for the hash
+	loaded      []string      // what each load step sets up, likewise
+	topologies  topologyCache // may be nil; see [Snapshot]
 	probes      []drivers.Probe
 }
 
@@ -46,13 +47,13 @@ func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error
 
 // ParseRows is [Parse] for a file that may have a matrix.
 func ParseRows(path string, data []byte, brokers []drivers.Broker) ([]*Scenario, error) {
-	return gather(parseFile(path, data, brokers, nil))
+	return gather(parseFile(path, Snapshot{text: data}, brokers, nil))
 }
 
-func parseFile(path string, data []byte, brokers targetSet, set lists) []*parser {
-	return readRows(path, data, set, func() *parser {
+func parseFile(path string, file Snapshot, brokers targetSet, set lists) []*parser {
+	return readRows(path, file.text, set, func() *parser {
 		p := newParser(brokers)
-		p.scenario.Path = path
+		p.scenario.Path, p.topologies = path, file.topologies
 		return p
 	})
 }

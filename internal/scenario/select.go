@@ -163,12 +163,12 @@ func (l *Library) load(names []string, set lists) ([]*Scenario, error) {
 
 	var parsers []*parser
 	for _, path := range distinct(paths) {
-		data, err := l.readFile(path)
+		file, err := l.readFile(path)
 		if err != nil {
 			mistakes = append(mistakes, mistakef("%v", err))
 			continue
 		}
-		for _, p := range parseFile(path, data, l.brokers, set) {
+		for _, p := range parseFile(path, file, l.brokers, set) {
 			if id := p.scenario.ID; slices.ContainsFunc(chosen, func(s *Scenario) bool { return s.ID == id }) {
 				p.file.Root.Get("id").Errorf("the catalogue's %q is selected too; give this scenario an id of its own", id)
 			}

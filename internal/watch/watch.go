@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ const (
 // Watcher waits for something to happen to some files and folders. It is not safe for concurrent use.
 type Watcher struct {
 	names  []string
+	added  bool // a name is new since the last Wait
 	events *fsnotify.Watcher
 }
 
@@ -36,7 +38,7 @@ func New(names []string) (*Watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch files: %w", err)
 	}
-	w := &Watcher{names: names, events: events}
+	w := &Watcher{names: slices.Clone(names), events: events}
 	if err := w.cover(); err != nil {
 		w.Close()
 		return nil, err
@@ -47,9 +49,22 @@ func New(names []string) (*Watcher, error) {
 // Close ends the watch.
 func (w *Watcher) Close() { _ = w.events.Close() } // nothing was written
 
+// Add watches more files and folders. If one is new, the next Wait returns at once, as it may have changed already.
+func (w *Watcher) Add(names []string) {
+	for _, name := range names {
+		if !slices.Contains(w.names, name) {
+			w.names, w.added = append(w.names, name), true
+		}
+	}
+}
+
 // Wait returns when a file may have changed since the last Wait or New returned, or when ctx ends. An error
 // names a folder that cannot be watched; the others still are.
 func (w *Watcher) Wait(ctx context.Context) error {
+	if w.added {
+		w.added = false
+		return w.cover()
+	}
 	var pause, limit <-chan time.Time
 	for {
 		select {
