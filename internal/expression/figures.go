@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/outage"
 )
 
 // latency is in milliseconds, and nil where nothing was delivered.
@@ -95,33 +96,19 @@ func drainRate(h facts.History, subjects []subject) any {
 	return work.perSecond()
 }
 
-// outage is nil unless service came back. A few messages can pass between the Fault event and its
+// outageOf is nil unless service came back. A few messages can pass between the Fault event and its
 // effect, and the gaps between those are no time to recover.
-func outage(h facts.History, subjects []subject) any {
-	var fault *facts.Event
-	for event := range h.All() {
-		if event.Kind == facts.Fault && !event.Flag {
-			fault = event
-			break
-		}
-	}
-	if fault == nil {
+func outageOf(h facts.History, subjects []subject) any {
+	demand := outage.DemandOf(h)
+	if demand == nil {
 		return nil
 	}
-	last, longest, recovered := fault.At, time.Duration(0), false
+	meter := demand.NewMeter()
 	for event := range eventsOf(h, subjects) {
-		switch {
-		case event.Kind == facts.Delivered || isConfirm(event):
-			if recovered = event.At > fault.At; recovered {
-				longest = max(longest, event.At-last)
-			}
-			last = event.At
-		case event.Kind == facts.Answered || event.Kind == facts.Disconnected:
-			recovered = false
-		}
+		meter.Add(event)
 	}
-	if !recovered {
+	if !meter.Recovered {
 		return nil
 	}
-	return milliseconds(longest)
+	return milliseconds(meter.Longest.Length())
 }

@@ -75,7 +75,7 @@ var functions = map[string]function{
 	"latency":    {usage: `latency("NAME", ...)`, signature: new(func(string, ...string) latency), names: readers, read: latencyOf},
 	"throughput": {usage: `throughput("NAME", ...)`, signature: figureOf, names: clients, read: throughput},
 	"drainRate":  {usage: `drainRate("NAME", ...)`, signature: figureOf, names: readers, read: drainRate},
-	"outage":     {usage: `outage("NAME", ...)`, signature: figureOf, names: clients, read: outage},
+	"outage":     {usage: `outage("NAME", ...)`, signature: figureOf, names: clients, read: outageOf},
 
 	"attached":    {usage: `attached("NAME", ...)`, signature: new(func(string, ...string) int), names: readers, read: attached},
 	"restarts":    {usage: `restarts("NAME", ...)`, signature: new(func(string, ...string) int), names: readers, read: restarts},

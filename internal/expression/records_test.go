@@ -106,7 +106,7 @@ func TestOutage(t *testing.T) {
 	gives(t, s, map[string]string{both: `[null, null]`})
 
 	s.Wait(time.Second).Publish(1, "q").Wait(time.Second).Did(facts.Delivered, "c", 5)
-	gives(t, s, map[string]string{both: `[1007, 2007]`})
+	gives(t, s, map[string]string{both: `[1005, 2006]`})
 }
 
 func TestFateHasNineCounts(t *testing.T) {

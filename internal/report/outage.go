@@ -7,68 +7,29 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/outage"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
-const (
-	flowing     = time.Second            // a client that got nothing through for longer before a fault was idle
-	leastOutage = 100 * time.Millisecond // shorter gaps come from pacing
-	slowReturn  = time.Second            // a client that takes longer to reconnect has sat out a pause or a time-out of the lab's
-)
+// slowReturn is how long a client takes to reconnect when it has sat out a pause or a time-out of the lab's.
+const slowReturn = time.Second
 
-// Outage is the longest time in which a busy client had nothing confirmed or delivered, from the first fault on.
+// Outage is the longest time in which a busy client had nothing confirmed or delivered although the lab was sending, from the first fault on.
 type Outage struct {
 	From      float64 `json:"from"`
 	To        float64 `json:"to"`
 	Recovered bool    `json:"recovered"` // if not, To is its last failure
 }
 
-// outages follows each client's traffic through a history.
-type outages struct {
-	faulted bool
-	flows   map[facts.Name]*flow
-}
-
-type flow struct {
-	last, failed time.Duration // the latest message that got through, and the latest that did not
-	busy         bool          // when the first fault came
-	from, to     time.Duration // the longest gap so far
-}
-
-func (o *outages) add(event *facts.Event) {
-	f := o.flows[event.Actor]
-	switch {
-	case event.Kind == facts.Fault && !event.Flag && !o.faulted:
-		o.faulted = true
-		for _, f := range o.flows {
-			f.busy = event.At-f.last < flowing
-		}
-	case event.Kind == facts.Delivered, event.Kind == facts.Answered && event.Result == drivers.Confirmed:
-		if f == nil {
-			if o.flows == nil {
-				o.flows = map[facts.Name]*flow{}
-			}
-			f = &flow{}
-			o.flows[event.Actor] = f
-		}
-		if f.busy && event.At-f.last > f.to-f.from {
-			f.from, f.to = f.last, event.At
-		}
-		f.last = event.At
-	case f != nil && event.Kind == facts.Answered && (event.Result == drivers.Refused || event.Result == drivers.Unknown):
-		f.failed = event.At
-	}
-}
-
-func (o *outages) of(actor facts.Name) *Outage {
-	switch f := o.flows[actor]; {
-	case f == nil || !f.busy:
-	case f.failed-f.last > max(f.to-f.from, leastOutage):
-		return &Outage{From: millis(f.last), To: millis(f.failed)}
-	case f.to-f.from >= leastOutage:
-		return &Outage{From: millis(f.from), To: millis(f.to), Recovered: true}
+// outageOf is nil for a client that was idle, or did not stand still.
+func outageOf(meter *outage.Meter) *Outage {
+	switch failing, longest := meter.Failing(), meter.Longest; {
+	case !meter.Busy:
+	case failing.Length() > max(longest.Length(), outage.Least):
+		return &Outage{From: millis(failing.From), To: millis(failing.To)}
+	case longest.Length() >= outage.Least:
+		return &Outage{From: millis(longest.From), To: millis(longest.To), Recovered: true}
 	}
 	return nil
 }

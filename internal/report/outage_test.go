@@ -22,8 +22,8 @@ func stalled() *diary {
 		d.finish("worker", n, drivers.None)
 	}
 	d.add(facts.Fault, "kill", 0, facts.Event{Value: 1})
-	d.now += time.Second
 	d.add(facts.Published, "publisher", 41, facts.Event{Count: 3})
+	d.now += time.Second
 	d.add(facts.Answered, "publisher", 41, facts.Event{Count: 3, Result: drivers.Refused})
 	return d
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/outage"
 )
 
 // The bounds on a timeline.
@@ -90,12 +91,13 @@ type drawing struct {
 	from, to time.Duration
 	actors   []facts.Name
 	lanes    map[facts.Name]int
-	kept     [256]int // marks, by kind
-	outages  outages
+	kept     [256]int       // marks, by kind
+	demand   *outage.Demand // nil without a fault
+	meters   map[facts.Name]*outage.Meter
 }
 
 func newDrawing(history facts.History) *drawing {
-	return &drawing{history: history, lanes: map[facts.Name]int{}}
+	return &drawing{history: history, lanes: map[facts.Name]int{}, demand: outage.DemandOf(history), meters: map[facts.Name]*outage.Meter{}}
 }
 
 func (d *drawing) survey(event *facts.Event) {
@@ -109,6 +111,9 @@ func (d *drawing) survey(event *facts.Event) {
 	if _, known := d.lanes[event.Actor]; !known && event.Kind != facts.Fault {
 		d.lanes[event.Actor] = len(d.actors)
 		d.actors = append(d.actors, event.Actor)
+		if d.demand != nil {
+			d.meters[event.Actor] = d.demand.NewMeter()
+		}
 	}
 }
 
@@ -134,7 +139,9 @@ func (d *drawing) layOut() {
 
 func (d *drawing) add(event *facts.Event) {
 	kind, as := markOf(event)
-	d.outages.add(event)
+	if meter := d.meters[event.Actor]; meter != nil {
+		meter.Add(event)
+	}
 	switch {
 	case as == undrawn:
 	case d.marks <= exactMarks, as == landmark && d.kept[event.Kind] < marksPerKind:
@@ -161,9 +168,9 @@ func (d *drawing) add(event *facts.Event) {
 
 // finish gives a lane its outage, unless the lane is shared or each event has a mark.
 func (d *drawing) finish() *Timeline {
-	for _, actor := range d.actors {
+	for actor, meter := range d.meters {
 		if lane := &d.timeline.Lanes[d.lanes[actor]]; d.marks > exactMarks && len(d.actors) <= maxLanes {
-			lane.Outage = d.outages.of(actor)
+			lane.Outage = outageOf(meter)
 		}
 	}
 	return d.timeline
