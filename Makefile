@@ -12,7 +12,7 @@ TESTFLAGS ?=
 GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 # The last release, and its export data, which is kept here as a shallow clone lacks the commit.
-RELEASE := bfa0307
+RELEASE := db4d16e
 RELEASED_API := .ci/released-api.zip
 MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
