@@ -102,7 +102,7 @@ func TestAttachToRabbitMQ(t *testing.T) {
 	}
 	d.attach(call("--tag", "core"), 0, "rabbitmqctl delete_vhost")
 	d.checkAttached(7 * 3)
-	d.attach(call("outage.yaml", "worker-crash"), 0)
+	d.attach(call("outage.yaml", "worker-crash"), 3, "Not checked: outage.")
 	if status := d.cells("out")["outage rabbitmq-quorum"]; status != "skipped" {
 		t.Errorf("the fault scenario is %q", status)
 	}

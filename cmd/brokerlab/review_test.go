@@ -82,7 +82,7 @@ func TestASkippedCellsCommandNamesALauncherThatCanRunIt(t *testing.T) {
 	d := newDesk(t, nil)
 	unused := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t) // the lab harms no attached server, so it never dials this
 	defer func() { testkit.Check(t, unused.Close()) }()
-	d.run([]string{"compare", "partition-heal", "--target", "nats-jetstream", "--launcher", "attach", "--nats-url", "nats://" + unused.Addr().String(), "--out", "out"}, 0, "skipped")
+	d.run([]string{"compare", "partition-heal", "--target", "nats-jetstream", "--launcher", "attach", "--nats-url", "nats://" + unused.Addr().String(), "--out", "out"}, 3, "skipped")
 	if got := d.read("out/report.json"); !strings.Contains(got, "--target nats-jetstream --launcher docker") {
 		t.Errorf("the cell's command is not for containers:\n%s", got)
 	}

@@ -13,9 +13,9 @@ import (
 // its own default run.
 func BenchmarkRelease(b *testing.B) {
 	const release = "../../bin/brokerlab-release"
-	out := b.TempDir()
-	compare(b, release, "--out", out) // fills the caches
-	r, err := report.Read(filepath.Join(out, render.JSONFile))
+	out, releaseOut := b.TempDir(), b.TempDir()
+	compare(b, release, "--out", releaseOut) // fills the caches
+	r, err := report.Read(filepath.Join(releaseOut, render.JSONFile))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func BenchmarkRelease(b *testing.B) {
 
 	var then, same, all time.Duration
 	for b.Loop() {
-		then += compare(b, release, "--out", out).whole
+		then += compare(b, release, "--out", releaseOut).whole
 		same += compare(b, today, released...).whole
 		all += compare(b, today, "--out", out).whole
 	}

@@ -48,7 +48,8 @@ func (a *app) newCompareCall() *compareCall {
 With no scenario named, it runs the catalogue less the tags fault, cluster, cost and slow.
 
 Exits 1 when behaviour differs from an expectation, from the baseline or between repeats; 2 on a wrong
-call or file; 3 when nothing differs, but the lab could not tell.`,
+call or file; 3 when nothing differs, but the lab could not tell, skipped every cell of the run or of a named
+scenario, or found no cell to compare with the baseline.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			c.selection.Names, c.inputs = names, names
 			if c.watch {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/bisect"
@@ -28,6 +29,7 @@ func (a *app) reviewCommands() []*cobra.Command {
 // baselineFlags are --baseline, --accept and --full.
 type baselineFlags struct {
 	baselinePath, acceptPath string
+	baselineFlag             *pflag.Flag // nil in a command that lacks it
 	baseline                 *report.Report
 	accept                   []diff.Entry
 	brokers                  []drivers.Broker
@@ -38,6 +40,7 @@ func (a *app) addBaselineFlags(cmd *cobra.Command) *baselineFlags {
 	f := &baselineFlags{brokers: a.brokers}
 	addFullFlag(cmd, &f.full)
 	cmd.Flags().StringVar(&f.baselinePath, "baseline", "", "fail where behaviour differs from this baseline or report `FILE`")
+	f.baselineFlag = cmd.Flags().Lookup("baseline")
 	f.addAccept(cmd)
 	return f
 }
@@ -61,6 +64,9 @@ func (f *baselineFlags) load(planned ...report.Result) (err error) {
 		}
 	}
 	if f.baselinePath == "" {
+		if f.baselineFlag != nil && f.baselineFlag.Changed { // as from a variable that is not set
+			return errors.New("--baseline names no file; leave it out to run without a baseline")
+		}
 		return nil
 	}
 	if f.baseline, err = report.Read(f.baselinePath); err != nil {

@@ -36,7 +36,8 @@ func (a *app) judgeCommand() *cobra.Command {
 		Short: "Work out the facts of edited scenarios from saved histories, with no broker",
 		Long: `Work out facts, figures and verdicts again from the histories that compare --histories --out DIR saved.
 A scenario's observe, measure and expect may have changed, but not its steps.
-With no scenario named, it takes those of the catalogue that the run had. The exit codes are compare's.`,
+With no scenario named, it takes those of the catalogue that the run had. The exit codes are compare's,
+and a cell that has no history is inconclusive.`,
 		Example: "  brokerlab compare mine.yaml --histories --out out\n  brokerlab judge out mine.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

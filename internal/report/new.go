@@ -29,7 +29,7 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(steps, seen),
-		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds), FigureNotes: figureNotes(s, seen),
+		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds), FigureNotes: withBusyNotes(figureNotes(s, seen), seen),
 		Judgement: s.Judge(target, version, seen),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
 		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
