@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type Parameter struct {
 	Name string
 	node *node
+	word string // for the row's id
 }
 
 // Parameters are a row's, in the order of the file.
@@ -103,9 +105,10 @@ func rowsOf(file *yamlfile.File, set lists) []Parameters {
 			return nil
 		}
 		var longer []Parameters
+		words := wordsFor(values)
 		for _, row := range rows {
-			for _, value := range values {
-				longer = append(longer, append(slices.Clip(row), Parameter{name, value}))
+			for i, value := range values {
+				longer = append(longer, append(slices.Clip(row), Parameter{name, value, words[i]}))
 			}
 		}
 		rows = longer
@@ -114,6 +117,23 @@ func rowsOf(file *yamlfile.File, set lists) []Parameters {
 		return nil
 	}
 	return rows
+}
+
+// wordsFor spells values for ids. Where two differ only in characters that an id cannot hold, each that has one gains
+// a hash of its text, so that its id does not depend on the order of the list.
+func wordsFor(values []*node) []string {
+	words, uses := make([]string, len(values)), map[string]int{}
+	for i, value := range values {
+		words[i] = unfitForID.ReplaceAllString(value.Raw(), "_")
+		uses[words[i]]++
+	}
+	for i, value := range values {
+		if uses[words[i]] > 1 && words[i] != value.Raw() {
+			sum := sha256.Sum256([]byte(value.Raw()))
+			words[i] += fmt.Sprintf("%x", sum[:3])
+		}
+	}
+	return words
 }
 
 // fillIn puts a row's values in place of their names, in all but the keys that say what the file is.
@@ -176,7 +196,7 @@ func (all Parameters) sweepOf(root *node) *Sweep {
 func (all Parameters) idOf(file string) string {
 	parts := []string{file}
 	for _, p := range all {
-		parts = append(parts, p.Name+"-"+unfitForID.ReplaceAllString(p.node.Raw(), "_"))
+		parts = append(parts, p.Name+"-"+p.word)
 	}
 	return strings.Join(parts, rowSeparator)
 }

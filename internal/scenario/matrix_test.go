@@ -70,7 +70,11 @@ func TestRowsAreSelected(t *testing.T) {
 			name: "a name with two meanings", from: "word: [a, b.c]}\nsteps:\n", want: `"n" is a name of the matrix, and has a meaning of its own here`,
 			to: "word: [a], n: [1]}\nsteps:\n  - consumer: {name: d, topics: [a], on_message: {if: n == 1, do: hold}}\n",
 		},
-		{name: "one id for two rows", from: "[a, b.c]", to: "[b_c, b.c]", want: `a row would have the id "sweep--prefetch-1--word-b_c"`},
+		{name: "one value twice", from: "[a, b.c]", to: "[b, b]", want: `a row would have the id "sweep--prefetch-1--word-b"`},
+		{
+			name: "values that differ in a wildcard", from: "[a, b.c]", to: `[b__, "b.*", "b.>"]`, set: "prefetch=1",
+			want: "sweep--prefetch-1--word-b__ sweep--prefetch-1--word-b__dde26b sweep--prefetch-1--word-b__debbbb",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			rows, err := sweepLibrary(t, strings.Replace(sweep, c.from, c.to, 1)).Select(Selection{Set: strings.Fields(c.set)})
