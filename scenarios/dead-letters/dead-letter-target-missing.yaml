@@ -28,9 +28,9 @@ expect:
   - targets: [nats-core, rabbitmq-stream]
     status: unsupported
   - targets: [nats-jetstream]
-    facts: {rejected: [1, 2], dead_letters: [1], still_stored: [2], lost: [], clients_told: 0}
-    answer: No dead letter, but it stays in its own stream
-    because: The recipe's copy has nowhere to go. Under limits retention, a terminate does not delete the original.
+    facts: {rejected: [1, 2], dead_letters: [1], still_stored: [], lost: [2], clients_told: 0}
+    answer: It is lost to both queues, though its stream keeps the bytes
+    because: The recipe's copy has nowhere to go, and a terminated message is never delivered again. Under limits retention a person can still read it by its sequence.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {rejected: [1, 2], dead_letters: [1], still_stored: [], lost: [2], clients_told: 0}
     answer: It is lost, and no client is told

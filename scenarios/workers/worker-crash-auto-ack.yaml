@@ -23,9 +23,9 @@ expect:
     answer: All 3 unfinished orders are lost
     because: Core NATS has no acks, and keeps no copy.
   - targets: [nats-jetstream]
-    facts: {rescued: [], lost: 0}
-    answer: None is sent again, though the stream keeps them
-    because: With the ack policy "none" the consumer moves past a message as it sends it.
+    facts: {rescued: [], lost: 3}
+    answer: All 3 unfinished orders are lost, though the stream keeps their bytes
+    because: With the ack policy "none" the consumer moves past a message as it sends it, and never comes back to it.
   - targets: [rabbitmq-classic, rabbitmq-quorum]
     facts: {rescued: [], lost: 3}
     answer: All 3 unfinished orders are lost
