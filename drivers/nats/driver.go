@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/core"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
 // driver hands each call to its target's package.
@@ -43,7 +44,7 @@ func (driver) Open(ctx context.Context, on drivers.Server, cell drivers.Cell, ev
 func accountOf(cell drivers.Cell) server.Account {
 	account, permit := server.Account{Users: map[string]server.Permissions{}}, jetstream.Permissions
 	if cell.Target == coreTarget {
-		account.Mappings, permit = core.Mappings(cell.Plan), core.Permissions
+		account.Mappings, account.Hidden, permit = core.Mappings(cell.Plan), wire.OwnSubjects, core.Permissions
 	}
 	for _, user := range cell.Plan.Users {
 		account.Users[user.Name] = permit(cell.Plan, user)

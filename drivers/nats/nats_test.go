@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestContract(t *testing.T) { drivertest.Run(t, nats.Broker()) }
 
 // TestScenarios runs what is particular to NATS. A file that ends in .notes lists words that the
-// evidence of the scenario before it must hold, and one that ends in .doubt says why it must be inconclusive.
+// evidence of the scenario before it must hold, and one that ends in .doubt or .skip says why it must be inconclusive or skipped.
 func TestScenarios(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txtar")
 	if err != nil {
@@ -41,12 +41,14 @@ func TestScenarios(t *testing.T) {
 				t.Fatal(err)
 			}
 			var scenarios []*scenario.Scenario
-			notes, doubts := map[string][]string{}, map[string]string{}
+			notes, untold := map[string][]string{}, map[string]facts.Observation{}
 			for _, file := range archive.Files {
 				if id, ok := strings.CutSuffix(file.Name, ".notes"); ok {
 					notes[id] = strings.Split(strings.TrimSpace(string(file.Data)), "\n")
 				} else if id, ok := strings.CutSuffix(file.Name, ".doubt"); ok {
-					doubts[id] = strings.TrimSpace(string(file.Data))
+					untold[id] = facts.Observation{Status: facts.Inconclusive, Reason: strings.TrimSpace(string(file.Data))}
+				} else if id, ok := strings.CutSuffix(file.Name, ".skip"); ok {
+					untold[id] = facts.Observation{Status: facts.Skipped, Reason: strings.TrimSpace(string(file.Data))}
 				} else {
 					scenarios = append(scenarios, parseRows(t, file.Name, string(archive.Comment)+string(file.Data))...)
 				}
@@ -54,10 +56,10 @@ func TestScenarios(t *testing.T) {
 			for _, outcome := range runAll(t, local(t), testVersion(), scenarios...) {
 				id := outcome.Cell.Scenario.ID
 				t.Run(id+"/"+outcome.Cell.Target, func(t *testing.T) {
-					if seen := outcome.Seen; doubts[id] == "" {
+					if seen, want := outcome.Seen, untold[id]; want.Reason == "" {
 						checkExpected(t, outcome)
-					} else if seen.Status != facts.Inconclusive || !strings.Contains(seen.Reason, doubts[id]) {
-						t.Errorf("the cell is %s (%s), want the doubt %q", seen.Status, seen.Reason, doubts[id])
+					} else if seen.Status != want.Status || !strings.Contains(seen.Reason, want.Reason) {
+						t.Errorf("the cell is %s (%s), want %s (%s)", seen.Status, seen.Reason, want.Status, want.Reason)
 					}
 					for _, words := range notes[id] {
 						if !slices.ContainsFunc(outcome.Seen.Notes, func(note string) bool { return strings.Contains(note, words) }) {

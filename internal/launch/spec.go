@@ -49,7 +49,16 @@ func (s Spec) vetted() (Spec, error) {
 	if err := recipe.Check(s.Settings); err != nil {
 		return s, fmt.Errorf("settings of %s: %w", title, err)
 	}
+	s.Settings = SettingsInForce(recipe, s.Settings, s.Topology)
 	return s, nil
+}
+
+// SettingsInForce returns those of a scenario's settings that some node of a topology takes.
+func SettingsInForce(recipe drivers.Recipe, settings drivers.Native, topology drivers.Topology) drivers.Native {
+	if recipe.InForce == nil {
+		return settings
+	}
+	return recipe.InForce(settings, topology)
 }
 
 // versions lists the first version and those that nodes will move to.

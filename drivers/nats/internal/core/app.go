@@ -43,7 +43,7 @@ func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
 func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
 	e.copies.Add(1)
 	return func(_ int, watcher drivers.Watcher) drivers.Tap {
-		return tap.Tap{Listener: listener{watcher, e.queue.Topics}}
+		return tap.Tap{Listener: listener{e.session.Account, watcher, e.queue.Topics}}
 	}
 }
 
@@ -69,6 +69,7 @@ func (e *entrance) Left(context.Context) error { return nil }
 
 // listener follows one connection. With no acks, a message is finished once it is sent.
 type listener struct {
+	account *wire.Account
 	watcher drivers.Watcher
 	topics  []string
 }
@@ -85,7 +86,7 @@ func (l listener) Subscribed(subject string) {
 
 func (l listener) Received(m *nats.Msg) {
 	if !wire.IsBarrier(m) && wire.Overlap([]string{m.Subject}, l.topics) {
-		l.watcher.Answered(l.watcher.Delivered(wire.Decode(m)), drivers.Acked, 0)
+		l.watcher.Answered(l.watcher.Delivered(wire.Decode(l.account.Relabel(m))), drivers.Acked, 0)
 	}
 }
 

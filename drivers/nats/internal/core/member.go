@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
@@ -31,7 +32,11 @@ type member struct {
 }
 
 func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
-	conn, err := s.Dial(ctx, c.Name, c.User, c.Node)
+	user, err := s.userOf(c)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := s.Dial(ctx, c.Name, user, c.Node)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +55,29 @@ func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle driv
 		}
 	}()
 	return m, nil
+}
+
+// userOf keeps the lab's barriers from a member whose wildcards would take them. They would count towards its stop_after,
+// and fill its buffer.
+func (s *session) userOf(c drivers.Consumer) (string, error) {
+	switch {
+	case c.User != "" || !wire.Overlap(s.subjects(c), wire.OwnSubjects):
+		return c.User, nil
+	case !s.Attached():
+		return server.Blinkered, nil
+	case c.StopAfter > 0 || len(c.Native) > 0:
+		return "", drivers.Skipped(fmt.Sprintf(
+			"On an attached server the lab cannot keep its own markers from the wildcard of %s, and they would count towards its limits.", c.Name))
+	}
+	return "", nil
+}
+
+// spread returns when every node knows of the subscriptions that the member had at its last flush.
+func (m *member) spread(ctx context.Context) error {
+	if m.session.Attached() {
+		return m.session.Spread(ctx, m.conn)
+	}
+	return m.session.Spread(ctx)
 }
 
 func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
@@ -94,7 +122,7 @@ func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
 	if refusal := m.conn.Objection(); refusal != nil {
 		return refusal
 	}
-	return s.Spread(ctx, m.conn)
+	return m.spread(ctx)
 }
 
 func (m *member) unroute() {
@@ -112,7 +140,7 @@ func (m *member) deliver(msg *nats.Msg) {
 	if m.handled++; m.handled == m.consumer.StopAfter {
 		m.unroute()
 	}
-	delivery := wire.Decode(msg)
+	delivery := wire.Decode(m.session.Relabel(msg))
 	delivery.Receipt = &receipt{m, msg}
 	m.handle(delivery)
 }
@@ -146,7 +174,7 @@ func (m *member) Cancel(ctx context.Context, drain bool) error {
 	if err := m.conn.Flush(ctx); err != nil {
 		return unlessClosed(m.conn, err)
 	}
-	if err := m.session.Spread(ctx, m.conn); err != nil || !drain {
+	if err := m.spread(ctx); err != nil || !drain {
 		return err
 	}
 	return wire.Poll(ctx, func() (bool, error) { return m.Backlog() == 0, nil })
@@ -202,7 +230,7 @@ func (r *receipt) Reply(body []byte) error {
 	}
 	m.sent.Store(true)
 	header := nats.Header{wire.ReplierHeader: {m.consumer.Name}}
-	return m.conn.Explain(m.conn.PublishMsg(&nats.Msg{Subject: r.msg.Reply, Header: header, Data: body}))
+	return m.conn.Explain(m.conn.PublishMsg(m.conn.Fit(&nats.Msg{Subject: r.msg.Reply, Header: header, Data: body})))
 }
 
 func (r *receipt) Republish(topic string) (drivers.Outcome, error) {

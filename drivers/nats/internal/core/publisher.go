@@ -58,10 +58,10 @@ func (s *session) Request(ctx context.Context, p drivers.Publishing, m drivers.M
 		return drivers.Reply{}, outcome, err
 	}
 	s.Evidence.Call("HPUB", p.Topic+" _INBOX.*")
-	reply, err := conn.Ask(ctx, new(wire.Encoder).Encode(&m, ""))
+	reply, err := conn.Ask(ctx, conn.Fit(new(wire.Encoder).Encode(&m, "")))
 	if err == nil {
 		outcome.Result = drivers.Confirmed
-		return drivers.Reply{From: reply.Header.Get(wire.ReplierHeader), Inbox: reply.Subject, Body: reply.Data}, outcome, nil
+		return drivers.Reply{From: s.Relabel(reply).Header.Get(wire.ReplierHeader), Inbox: reply.Subject, Body: reply.Data}, outcome, nil
 	}
 	err = conn.Unanswered(ctx, err, &outcome)
 	return drivers.Reply{}, outcome, err

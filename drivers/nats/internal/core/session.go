@@ -76,6 +76,9 @@ func (s *session) subjects(c drivers.Consumer) []string {
 // Sync is always quiet, as the server holds nothing back. A server has queued a message for its
 // subscribers before it answers the publisher's ping, and answers their pings behind that message.
 func (s *session) Sync(ctx context.Context) (bool, error) {
+	if err := s.Unlabelled(); err != nil {
+		return false, err
+	}
 	s.mu.Lock()
 	members := slices.Collect(maps.Keys(s.members))
 	s.mu.Unlock()
@@ -103,7 +106,13 @@ func (s *session) Sync(ctx context.Context) (bool, error) {
 // arrive returns when all that the flushed senders sent to a connection has reached its client.
 func (s *session) arrive(ctx context.Context, senders []*wire.Conn, to *wire.Conn) error {
 	if s.Clustered() {
-		return wire.Cross(ctx, senders, to)
+		beside, err := s.Beside(ctx, to)
+		if err == nil {
+			err = wire.Cross(ctx, senders, beside)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return to.Flush(ctx)
 }

@@ -196,5 +196,6 @@ func (s *session) get(ctx context.Context, stream string, which settings) (*stor
 	if len(answer.Message.Hdrs) > 0 {
 		m.Header, err = nats.DecodeHeadersMsg(answer.Message.Hdrs)
 	}
+	s.Relabel(&m.Msg)
 	return m, err
 }

@@ -150,7 +150,7 @@ func (l *listener) delivered(m *nats.Msg, meta *nats.MsgMetadata) {
 	if !ours {
 		return
 	}
-	d := wire.Decode(m)
+	d := wire.Decode(l.entrance.session.Relabel(m))
 	d.Offset, d.Attempt, d.Redelivered = int64(meta.Sequence.Stream), int(meta.NumDelivered), meta.NumDelivered > 1
 	n, seq, trail := l.watcher.Delivered(d), meta.Sequence.Stream, l.entrance.session.trail(id)
 	trail.delivered(seq, n, d.Attempt, open)

@@ -95,6 +95,9 @@ func layOut(plan drivers.Plan) (map[string]*stream, error) {
 		for _, m := range g.members {
 			streams[m.Name] = st
 			switch {
+			case st.shared && (m.MaxLength != nil || m.MaxBytes != nil) && takesStrangers(plan, g.subjects, m.Queue):
+				return nil, drivers.Skipped(fmt.Sprintf(
+					"The topics of %q overlap another's, so the lab gives them one stream, where the other's messages would count towards its limit.", m.Name))
 			case m.Name == st.first.Name:
 			case m.Shards > 0 || st.first.Shards > 0:
 				return nil, drivers.Skipped(fmt.Sprintf(
@@ -119,14 +122,31 @@ func topicsOf(plan drivers.Plan, q drivers.Queue) []string {
 // takesSome says whether the subjects take the messages of a step that passes a test.
 func takesSome(plan drivers.Plan, subjects []string, test func(drivers.Publishing) bool) bool {
 	return slices.ContainsFunc(plan.Publishings, func(p drivers.Publishing) bool {
-		words := strings.Split(p.Topic, ".")
-		for i, word := range words {
-			if strings.Contains(word, "{") {
-				words[i] = "*"
-			}
-		}
-		return test(p) && wire.Overlap([]string{strings.Join(words, ".")}, subjects)
+		return test(p) && wire.Overlap([]string{patternOf(p)}, subjects)
 	})
+}
+
+// patternOf matches every topic that a step can publish to.
+func patternOf(p drivers.Publishing) string {
+	words := strings.Split(p.Topic, ".")
+	for i, word := range words {
+		if strings.Contains(word, "{") {
+			words[i] = "*"
+		}
+	}
+	return strings.Join(words, ".")
+}
+
+// takesStrangers says whether the subjects take a message that is not for the queue, by a step or as a dead letter.
+func takesStrangers(plan drivers.Plan, subjects []string, q drivers.Queue) bool {
+	foreign := func(topic string) bool {
+		return !slices.ContainsFunc(topicsOf(plan, q), func(own string) bool { return wire.Within(topic, own) })
+	}
+	return takesSome(plan, subjects, func(p drivers.Publishing) bool { return foreign(patternOf(p)) }) ||
+		slices.ContainsFunc(plan.QueueStates(), func(source drivers.Queue) bool {
+			letters := wire.DeadSubject(source.DeadLetter, ">")
+			return source.DeadLetter != "" && slices.Contains(subjects, letters) && foreign(letters)
+		})
 }
 
 func readers(plan drivers.Plan) []drivers.Consumer {

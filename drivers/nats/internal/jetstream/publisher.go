@@ -239,7 +239,7 @@ func (s *session) store(conn *wire.Conn, m *nats.Msg) (drivers.Outcome, error) {
 	ctx, cancel := s.Patience(s.ctx)
 	defer cancel()
 	outcome := drivers.Outcome{Routed: s.Routes.Match(m.Subject)}
-	ack, err := conn.Ask(ctx, m)
+	ack, err := conn.Ask(ctx, conn.Fit(m))
 	if err == nil {
 		readAck(ack, &outcome)
 		return outcome, nil

@@ -127,7 +127,7 @@ func (p *puller) receive(m *nats.Msg) {
 // enter puts a message into the ledger, and in line for the handler. The caller holds the cursor's mu.
 func (p *puller) enter(m *nats.Msg) {
 	c := p.cursor
-	d := newDelivery(p, m)
+	d := newDelivery(p, p.session.Relabel(m))
 	c.changes++
 	p.asked = max(p.asked-1, 0)
 	p.taken++

@@ -64,10 +64,10 @@ func (s *session) readSomeReplica(ctx context.Context, stream *streamInfo, wante
 	if node = server.NodeOf(made.Cluster.Leader); !slices.Contains(wanted, node) {
 		return node, nil
 	}
-	r := &bulkRead{within: span{1, math.MaxUint64}, ended: make(chan error, 1), visit: func(m *stored) {
+	r := s.newBulkRead(span{1, math.MaxUint64}, func(m *stored) {
 		delivery := wire.Decode(&m.Msg)
 		delivery.Offset = int64(m.seq)
 		found(node, delivery)
-	}}
+	})
 	return node, r.receive(ctx, conn, inbox, func() error { return nil })
 }

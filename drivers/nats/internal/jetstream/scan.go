@@ -21,8 +21,8 @@ const (
 // what the stream's leader has beyond the last of them. So the read ends on the leader's word, and works
 // too where the server allows no consumer.
 func (s *session) scan(ctx context.Context, stream *streamInfo, within span, bodies bool, visit func(*stored)) error {
-	r := &bulkRead{within: within, visit: visit, ended: make(chan error, 1)}
-	err := s.readInBulk(ctx, stream, bodies, r)
+	r := s.newBulkRead(within, visit)
+	err := s.readInBulk(ctx, stream, bodies || s.NeedsBodies(), r)
 	if err != nil && wire.RefusalIn(err) == nil {
 		return err
 	}
@@ -73,6 +73,13 @@ type bulkRead struct {
 	within span // what is left to read
 	turn   uint64
 	over   bool
+}
+
+func (s *session) newBulkRead(within span, visit func(*stored)) *bulkRead {
+	return &bulkRead{within: within, ended: make(chan error, 1), visit: func(m *stored) {
+		s.Relabel(&m.Msg)
+		visit(m)
+	}}
 }
 
 // receive listens on the consumer's subject, calls begin, and returns when the read has ended. No message is visited after that.

@@ -127,7 +127,7 @@ func (s *session) Now(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	reply, err := conn.RequestWithContext(ctx, "$SYS.REQ.ACCOUNT.PING.CONNZ", []byte(`{"limit": 1}`))
+	reply, err := conn.RequestWithContext(ctx, wire.ConnzSubject, []byte(`{"limit": 1}`))
 	if err != nil {
 		return time.Time{}, fmt.Errorf("asking the server for the time: %w", err)
 	}

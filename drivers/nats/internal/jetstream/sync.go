@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,7 +16,7 @@ func (s *session) Sync(ctx context.Context) (bool, error) {
 	s.mu.Lock()
 	publishers, trouble := slices.Collect(maps.Keys(s.publishers)), s.trouble
 	s.mu.Unlock()
-	if trouble != nil {
+	if trouble = cmp.Or(trouble, s.Unlabelled()); trouble != nil {
 		return false, trouble
 	}
 	for _, p := range publishers {

@@ -1,12 +1,8 @@
 package server
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
 	"net"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +28,11 @@ var labBlocks = []string{"jetstream", "cluster", "gateway", "leafnodes"}
 type Account struct {
 	Mappings map[string]string
 	Users    map[string]Permissions // by the scenario's name for each
+	Hidden   []string               // subjects that the server keeps from those users, and from [Blinkered]
 }
+
+// Blinkered is a user that may do all but see what its account hides. No scenario's user can have this name.
+const Blinkered = "(blinkered)"
 
 // Permissions are the subjects that a user may use. One to subscribe to may end in a space and a queue group.
 type Permissions struct {
@@ -62,8 +62,14 @@ func configure(node drivers.Node, accountOf func(drivers.Cell) Account) (drivers
 		if len(wanted.Mappings) > 0 {
 			account["mappings"] = wanted.Mappings
 		}
-		for user, permissions := range wanted.Users {
+		add := func(user string, permissions block) {
 			account["users"] = append(account["users"].([]block), block{"user": Login(cell.Name, user), "password": node.Password, "permissions": permissions})
+		}
+		for user, may := range wanted.Users {
+			add(user, block{"publish": may.Publish, "subscribe": block{"allow": may.Subscribe, "deny": append([]string{}, wanted.Hidden...)}})
+		}
+		if len(wanted.Hidden) > 0 {
+			add(Blinkered, block{"subscribe": block{"deny": wanted.Hidden}})
 		}
 	}
 	config := block{
@@ -78,25 +84,24 @@ func configure(node drivers.Node, accountOf func(drivers.Cell) Account) (drivers
 	if node.Topology.Size() > 1 {
 		link(config, node)
 	}
+	settings, err := withSizes(node.Settings, nil)
+	if err != nil {
+		return drivers.Setup{}, err
+	}
 	// Settings for a block that this node lacks would turn it on, with default addresses and folders.
-	settings := maps.Clone(node.Settings)
 	for _, key := range labBlocks {
 		if config[key] == nil {
 			delete(settings, key)
 		}
 	}
 
-	// The server reads JSON, but for \u escapes.
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	if err := encoder.Encode(settings.Over(config)); err != nil {
+	text, err := configText(drivers.Native(settings).Over(config))
+	if err != nil {
 		return drivers.Setup{}, err
 	}
 	return drivers.Setup{
 		Args:    []string{"-c", path.Join(node.ConfigDir, configFile)},
-		Files:   map[string]string{configFile: text.String()},
+		Files:   map[string]string{configFile: text},
 		Changed: changed,
 	}, nil
 }
@@ -116,49 +121,4 @@ func usersOf(node drivers.Node, account string) []block {
 
 func listenAddr(node drivers.Node, port string) string {
 	return net.JoinHostPort(node.Listen, strconv.Itoa(node.Port(node.Number, port)))
-}
-
-// reserved matches the settings that are the lab's: addresses, other listeners, credentials and files.
-// A scenario that set them could open a port, dial another host or write outside the node's folder.
-var reserved = regexp.MustCompile(`^(` +
-	`(server_)?name|server_tags|listen|host|net|port|(client_)?advertise|routes|remotes|gateways|proxies|` +
-	`https?(_port)?|monitor_port|prof_port|websocket|ws|mqtt|tls|tpm|ocsp.*|resolver.*|` +
-	`accounts?.*|system(_account)?|authorization|authentication|no_auth_user|operators?|roots?.*|trusted.*|` +
-	`include|store(_?dir)?|(log|pid)_?file|ports_file_dir|(remote_)?syslog)$`)
-
-// A quoted key has no escapes.
-var keyForm = regexp.MustCompile(`^[\w-]+$`)
-
-func checkSettings(settings drivers.Native) error {
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		switch lower := strings.ToLower(key); {
-		case !keyForm.MatchString(key):
-			return fmt.Errorf("%q is not the name of a setting; nest the parts of a name as maps", key)
-		case reserved.MatchString(lower):
-			return fmt.Errorf("%s is the lab's to set", key)
-		case lower == "leaf" || slices.Contains(labBlocks, lower):
-			// Anything else would replace the lab's block, and with it the addresses and the data folder.
-			if key != lower || key == "leaf" || settings.Section(key) == nil {
-				return fmt.Errorf("%s must be a map, under one of %s", key, strings.Join(labBlocks, ", "))
-			}
-		}
-		if err := checkValue(settings[key]); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	return nil
-}
-
-func checkValue(value any) error {
-	switch value := value.(type) {
-	case map[string]any:
-		return checkSettings(value)
-	case []any:
-		for _, item := range value {
-			if err := checkValue(item); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

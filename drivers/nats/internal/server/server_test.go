@@ -2,8 +2,11 @@ package server
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +43,37 @@ func TestSettingsStayText(t *testing.T) {
 	}
 	if mapped := parsed.Section("accounts").Section("c").Section("mappings")["a.>"]; mapped != "b.>" {
 		t.Errorf("the mapping is %v", mapped)
+	}
+}
+
+func TestSizesInSettings(t *testing.T) {
+	settings := got(withSizes(block{
+		"max_payload": "1MB", "max_pending": "2m", "ping_interval": "2m",
+		"jetstream": block{"max_file_store": "1G", "max_memory_store": "1GiB"}, "server_metadata": block{"disk": "1TB"},
+	}, nil))
+	want := block{
+		"max_payload": int64(1 << 20), "max_pending": int64(2_000_000), "ping_interval": "2m",
+		"jetstream": block{"max_file_store": "1G", "max_memory_store": int64(1 << 30)}, "server_metadata": block{"disk": "1TB"},
+	}
+	if !reflect.DeepEqual(settings, want) {
+		t.Errorf("got %v, want %v", settings, want)
+	}
+	if err := checkSettings(drivers.Native{"max_payload": "plenty"}); err == nil || !strings.Contains(err.Error(), "max_payload cannot be plenty") {
+		t.Errorf("a word for a size gave %v", err)
+	}
+}
+
+func TestSettingsInForce(t *testing.T) {
+	settings := drivers.Native{"cluster": block{}, "gateway": block{}, "leafnodes": block{}, "jetstream": block{}, "max_payload": int64(1)}
+	for want, topology := range map[string]drivers.Topology{
+		"jetstream max_payload":                 {Clusters: []int{1}},
+		"cluster jetstream max_payload":         {Clusters: []int{3}},
+		"cluster gateway jetstream max_payload": {Clusters: []int{1, 1}},
+		"jetstream leafnodes max_payload":       {Clusters: []int{1}, Leaves: []int{1}},
+	} {
+		if kept := strings.Join(slices.Sorted(maps.Keys(inForce(settings, topology))), " "); kept != want {
+			t.Errorf("%+v keeps %s, want %s", topology, kept, want)
+		}
 	}
 }
 

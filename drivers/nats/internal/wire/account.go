@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -20,6 +22,7 @@ type Account struct {
 
 	server drivers.Server
 	name   string
+	labels labels
 
 	mu      sync.Mutex
 	closed  bool
@@ -39,6 +42,7 @@ func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidenc
 	a := &Account{
 		Plan: cell.Plan, Evidence: evidence, server: server, name: cell.Name,
 		conns: map[*Conn]struct{}{}, shared: map[login]*Conn{}, streams: map[string]struct{}{},
+		labels: labels{limits: map[string]sizeLimits{}, numbers: map[uint64]int{}, others: map[parcel]nats.Header{}},
 	}
 	_, err := a.Shared(ctx, 0)
 	if err == nil && a.Attached() {

@@ -99,6 +99,9 @@ func (a *Account) request(ctx context.Context, user, subject string, body []byte
 			err = refusal
 		}
 	}
+	if err == nil && (strings.HasPrefix(subject, APIPrefix+"STREAM.CREATE.") || strings.HasPrefix(subject, APIPrefix+"STREAM.UPDATE.")) {
+		a.labels.learn(answer)
+	}
 	if RefusalIn(err) == nil { // a request without an answer may have made its stream too
 		a.remember(subject)
 	}

@@ -14,7 +14,14 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-const barrierPrefix = "_INBOX.brokerlab."
+const (
+	barrierPrefix = "_INBOX.brokerlab."
+	// ConnzSubject lists an account's connections.
+	ConnzSubject = "$SYS.REQ.ACCOUNT.PING.CONNZ"
+)
+
+// OwnSubjects are those of the lab's barriers, which a wildcard of a scenario can take too.
+var OwnSubjects = []string{barrierPrefix + "*", ConnzSubject}
 
 func barrierSubject() string {
 	return barrierPrefix + strings.TrimPrefix(nats.NewInbox(), nats.InboxPrefix)
@@ -61,6 +68,15 @@ func Cross(ctx context.Context, senders []*Conn, to *Conn) error {
 		}
 	}
 	return nil
+}
+
+// Beside returns a connection that can take markers on behalf of c, which may not be allowed to see them. It is on
+// the same server, so what came there before a marker is ahead of c's next flush.
+func (a *Account) Beside(ctx context.Context, c *Conn) (*Conn, error) {
+	if a.Attached() { // its one address may lead to any server
+		return c, nil
+	}
+	return a.Shared(ctx, c.node)
 }
 
 // everywhere returns a connection to each node that is up.
@@ -181,7 +197,7 @@ func connections(ctx context.Context, witness *Conn, serverID string, filter con
 		return nil, witness.Explain(err)
 	}
 	defer answers.Unsubscribe() //nolint:errcheck // fails only when the connection is gone
-	if err := witness.PublishRequest("$SYS.REQ.ACCOUNT.PING.CONNZ", answers.Subject, JSON(filter)); err != nil {
+	if err := witness.PublishRequest(ConnzSubject, answers.Subject, JSON(filter)); err != nil {
 		return nil, witness.Explain(err)
 	}
 	for { // every server answers

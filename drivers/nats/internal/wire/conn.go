@@ -20,6 +20,7 @@ import (
 // Conn is a connection that never reconnects, and whose socket can be reset.
 type Conn struct {
 	*nats.Conn
+	account  *Account
 	node     int
 	user     string     // of the scenario, or empty
 	turn     sync.Mutex // see Permitted
@@ -68,7 +69,10 @@ func (a *Account) Dial(ctx context.Context, name, user string, node int, more ..
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{node: node, user: user, socket: &socket{ctx: ctx}, done: make(chan struct{})}
+	if user == server.Blinkered { // nothing that it does can be refused
+		user = ""
+	}
+	c := &Conn{account: a, node: node, user: user, socket: &socket{ctx: ctx}, done: make(chan struct{})}
 	options = append(append(options, more...),
 		nats.Name(name), nats.NoReconnect(), nats.SetCustomDialer(c.socket), nats.SkipHostLookup(),
 		nats.Timeout(30*time.Second),

@@ -21,6 +21,8 @@ const (
 	ReasonHeader  = "Brokerlab-Reason"
 )
 
+var ownHeaders = []string{numberHeader, ReplierHeader, DiedInHeader, ReasonHeader}
+
 // PinHeader tells a pinned client its id, which is random.
 const PinHeader = "Nats-Pin-Id"
 
@@ -110,7 +112,7 @@ func Copy(m *nats.Msg, subject string) *nats.Msg {
 // Send publishes a message and gives its outcome the result sent, unless the client or its permissions refuse it.
 // An error says that the connection is gone.
 func (c *Conn) Send(ctx context.Context, m *nats.Msg, outcome *drivers.Outcome, sent drivers.Result) error {
-	err := c.Permitted(ctx, func() error { return c.PublishMsg(m) })
+	err := c.Permitted(ctx, func() error { return c.PublishMsg(c.Fit(m)) })
 	if err == nil {
 		outcome.Result = sent
 		return nil
