@@ -18,7 +18,7 @@ MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations freezes dist
 
 # The first time, RabbitMQ is fetched while the program compiles.
 compare:
@@ -86,6 +86,10 @@ bench: build bin/brokerlab-release
 
 mutations:
 	go test -count 1 -v -timeout 60m ./internal/mutation -scope all
+
+# Freezes the lab, the brokers and both, again and again, through default runs.
+freezes:
+	go test -count 1 -v -timeout 60m ./cmd/brokerlab -run FreezesChangeNoFact -freezes 3
 
 # The default versions, and those that the scenario rolling-upgrade starts on.
 images:

@@ -16,10 +16,19 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testkit"
 )
 
-// release unpacks the scenarios, needs files, baseline and outside driver of the release, as git archive gave them.
-func release(t *testing.T) (dir string) {
+// releases are commits, the latest last.
+var releases = []string{"bfa0307", "db4d16e"}
+
+func eachRelease(t *testing.T, test func(t *testing.T, dir string)) {
+	for _, commit := range releases {
+		t.Run(commit, func(t *testing.T) { test(t, unpack(t, commit)) })
+	}
+}
+
+// unpack gives the scenarios, needs files, baseline and outside driver of a release, as git archive gave them.
+func unpack(t *testing.T, commit string) (dir string) {
 	t.Helper()
-	archive := testkit.Must(zip.OpenReader("testdata/release-bfa0307.zip"))(t)
+	archive := testkit.Must(zip.OpenReader("testdata/release-" + commit + ".zip"))(t)
 	defer func() { testkit.Check(t, archive.Close()) }()
 	dir = t.TempDir()
 	testkit.Check(t, os.CopyFS(dir, archive))
@@ -27,12 +36,15 @@ func release(t *testing.T) (dir string) {
 }
 
 func TestTheReleasesFilesAreValid(t *testing.T) {
-	dir := release(t)
-	lab(t, 0, "validate", filepath.Join(dir, "scenarios"), filepath.Join(dir, "examples/needs"))
+	eachRelease(t, func(t *testing.T, dir string) {
+		lab(t, 0, "validate", filepath.Join(dir, "scenarios"), filepath.Join(dir, "examples/needs"))
+	})
 }
 
-func TestTheReleasesScenariosMeetItsBaseline(t *testing.T) {
-	dir, out := release(t), t.TempDir()
+func TestTheReleasesScenariosMeetItsBaseline(t *testing.T) { eachRelease(t, meetBaseline) }
+
+func meetBaseline(t *testing.T, dir string) {
+	out := t.TempDir()
 	path := filepath.Join(dir, "reports/baseline.json")
 	baseline := testkit.Must(report.Read(path))(t)
 
@@ -55,8 +67,9 @@ func TestTheReleasesScenariosMeetItsBaseline(t *testing.T) {
 	}
 }
 
-func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) {
-	dir := release(t)
+func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) { eachRelease(t, decideAsBefore) }
+
+func decideAsBefore(t *testing.T, dir string) {
 	for name, want := range map[string][]string{
 		"event-log":         {"nats-jetstream", "rabbitmq-stream"},
 		"order-processing":  {"rabbitmq-quorum", "nats-jetstream"},
@@ -79,7 +92,7 @@ func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) {
 
 // The driver's own tests run the contract suite and the core scenarios against a real server.
 func TestTheReleasesOutsideDriverPassesItsTests(t *testing.T) {
-	module, root := filepath.Join(release(t), "examples/redis"), testkit.Must(filepath.Abs("../.."))(t)
+	module, root := filepath.Join(unpack(t, releases[len(releases)-1]), "examples/redis"), testkit.Must(filepath.Abs("../.."))(t)
 	// These two list the lab's own dependencies, so go get would update them along with the lab.
 	for _, name := range []string{"go.mod", "go.sum"} {
 		testkit.Check(t, os.WriteFile(filepath.Join(module, name), read(t, filepath.Join(root, "examples/redis", name)), 0o600))
