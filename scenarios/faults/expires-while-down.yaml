@@ -4,7 +4,7 @@ title: A delay runs out while the broker is down
 question: >-
   Six delay queues each hold a confirmed job for five seconds, and then dead-letter it to a work queue of their own. The
   broker is killed, and is back after the jobs have fallen due. Do they reach their work queues?
-tags: [fault, trap]
+tags: [fault]
 targets: [rabbitmq-classic, rabbitmq-quorum]
 sources:
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_vhost.erl
@@ -43,20 +43,23 @@ steps:
   - await:
       until: stored("due-1") + stored("due-2") + stored("due-3") + stored("due-4") + stored("due-5") + stored("due-6") == 6
       within: 10s
+      as: arrival
 observe:
   confirmed: len(sent("confirmed"))
   all_expired: step("expiry").ok
   # How many a quorum queue loses is chance, so there it is only a figure.
   lost: 'target == "rabbitmq-quorum" ? null : fate().lost'
+  all_arrive: 'target == "rabbitmq-quorum" ? null : step("arrival").ok'
 measure:
   jobs_lost: fate().lost
 figures:
   - {name: jobs_lost, says: "Jobs lost in this run, of 6", main: true}
+harm_if: lost > 0
 answer: "{jobs_lost} of {confirmed} jobs are lost"
 expect:
   - facts: {confirmed: 6, all_expired: true}
   - targets: [rabbitmq-classic]
-    facts: {lost: 0}
+    facts: {all_arrive: true, lost: 0}
     answer: All six arrive
     because: A classic queue expires nothing until the node has recovered every queue and binding of its vhost.
   - targets: [rabbitmq-quorum]
@@ -64,3 +67,4 @@ expect:
     because: >-
       A quorum queue expires what is overdue as soon as it has a leader, while the node is still starting the other queues.
       By default it sends a dead letter once and asks for no confirm, so one whose work queue has not started is gone.
+      At-least-once dead-lettering mends it: see expires-while-down-at-least-once.
