@@ -56,10 +56,11 @@ type Limits struct {
 	TTLAtEntry         bool           `json:"ttl_at_entry,omitempty"`         // a message keeps the TTL that was in force when it entered
 	KeepsFinished      bool           `json:"keeps_finished,omitempty"`       // finished messages count towards its limits, as in a log
 	BodiesOnly         bool           `json:"bodies_only,omitempty"`          // MaxBytes counts nothing but bodies
+	ReadyOnly          bool           `json:"ready_only,omitempty"`           // what consumers hold takes no room, and a full queue drops its next message
 	LimitsReturns      bool           `json:"limits_returns,omitempty"`       // DeliveryLimit is how often a message may come back, so it gets one delivery more
 	FreeRequeues       bool           `json:"free_requeues,omitempty"`        // a requeue does not count towards DeliveryLimit
 	KeepsDeadLetters   bool           `json:"keeps_dead_letters,omitempty"`   // it keeps each dead letter until the next queue has taken it
-	ByPriority         bool           `json:"by_priority,omitempty"`          // its messages have priorities, and may overtake each other
+	ByPriority         bool           `json:"by_priority,omitempty"`          // a message may overtake those of another priority
 }
 
 // Fetcher is a Session that can ask once for what a queue has.

@@ -11,9 +11,10 @@ import (
 type object = map[string]any
 
 const (
-	shortTTL = 20 // ms; the oracle waits for such messages to go
-	longTTL  = 3_600_000
-	nowhere  = "nowhere" // an exchange that is never declared
+	shortTTL       = 20 // ms; the oracle waits for such messages to go
+	longTTL        = 3_600_000
+	defaultReturns = 20        // a quorum queue's delivery limit
+	nowhere        = "nowhere" // an exchange that is never declared
 )
 
 // world writes a random scenario whose topology is made through api alone. It keeps only what the oracle
@@ -27,11 +28,22 @@ type world struct {
 	policies  []string // their paths
 	bindings  []string // the paths that delete them
 
+	quorum    map[string]bool
+	published int
+	consumers map[string]worker // by queue, the one that is attached
+	answered  map[string]bool   // queues that have had a fetch
+
+	mortal      map[int]bool    // messages with the short TTL of their own
+	returns     map[string]int  // the lowest delivery limit that a queue may have had
+	keepsDead   map[string]bool // queues that may have had at-least-once dead letters
 	deadLetters map[string]bool // queues that may have had a dead-letter exchange
 	deadEnds    map[string]bool // queues whose arguments name one that does not exist
 	limited     map[string]bool // queues that may have had a limit
 	shortLived  map[string]bool // queues that may have had the short TTL
 }
+
+// worker is a consumer that answers nothing.
+type worker struct{ name, does string }
 
 func pick[T any](w *world, among ...T) T { return among[w.IntN(len(among))] }
 
@@ -45,7 +57,8 @@ var (
 
 func newWorld(seed uint64) *world {
 	w := &world{
-		Rand: rand.New(rand.NewPCG(seed, 0)), deleted: map[string]bool{},
+		Rand: rand.New(rand.NewPCG(seed, 0)), deleted: map[string]bool{}, quorum: map[string]bool{},
+		consumers: map[string]worker{}, answered: map[string]bool{}, mortal: map[int]bool{}, returns: map[string]int{}, keepsDead: map[string]bool{},
 		deadLetters: map[string]bool{}, deadEnds: map[string]bool{}, limited: map[string]bool{}, shortLived: map[string]bool{},
 	}
 	for i := range 2 + w.IntN(3) {
@@ -67,6 +80,9 @@ func newWorld(seed uint64) *world {
 	for range 2 + w.IntN(3) {
 		for range 1 + w.IntN(3) {
 			w.publish()
+		}
+		for range w.IntN(3) {
+			pick(w, w.attach, w.attach, w.crash, w.crashLoop, w.crashLoop, w.fetch)()
 		}
 		if w.chance(75) { // otherwise the changes race with what expires
 			w.steps = append(w.steps, object{"wait": fmt.Sprint(5*shortTTL, "ms")})
@@ -102,8 +118,8 @@ func (w *world) remakeExchange() {
 
 // limits draws settings for some queues, under a policy's keys.
 func (w *world) limits(queues []string, operator bool) object {
-	settings := object{}
-	if w.chance(40) {
+	settings, quorum := object{}, slices.ContainsFunc(queues, func(q string) bool { return w.quorum[q] })
+	if w.chance(30) {
 		settings["max-length"] = w.IntN(4)
 	}
 	if w.chance(10) {
@@ -113,6 +129,9 @@ func (w *world) limits(queues []string, operator bool) object {
 		settings["message-ttl"] = pick(w, shortTTL, shortTTL, longTTL)
 	}
 	limited := len(settings) > 0
+	if quorum && w.chance(50) {
+		settings["delivery-limit"] = w.IntN(3)
+	}
 	if !operator && w.chance(20) {
 		settings["overflow"] = pick(w, "drop-head", "reject-publish", "reject-publish-dlx")
 	}
@@ -123,8 +142,15 @@ func (w *world) limits(queues []string, operator bool) object {
 		} else if w.chance(40) {
 			settings["dead-letter-routing-key"] = pick(w, routingKeys...)
 		}
+		if quorum && w.chance(25) {
+			settings["dead-letter-strategy"], settings["overflow"] = "at-least-once", "reject-publish"
+		}
 	}
 	for _, q := range queues {
+		if limit, set := settings["delivery-limit"].(int); set {
+			w.returns[q] = min(w.returns[q], limit)
+		}
+		w.keepsDead[q] = w.keepsDead[q] || w.quorum[q] && settings["dead-letter-strategy"] != nil
 		w.limited[q] = w.limited[q] || limited
 		w.shortLived[q] = w.shortLived[q] || settings["message-ttl"] == shortTTL
 		w.deadLetters[q] = w.deadLetters[q] || settings["dead-letter-exchange"] != nil
@@ -133,8 +159,12 @@ func (w *world) limits(queues []string, operator bool) object {
 }
 
 func (w *world) queue(name string) {
-	arguments := object{"x-queue-type": pick(w, "classic", "classic", "quorum")}
-	if w.chance(60) {
+	arguments := object{"x-queue-type": pick(w, "classic", "quorum")}
+	w.quorum[name], w.returns[name] = arguments["x-queue-type"] == "quorum", defaultReturns
+	if !w.quorum[name] && w.chance(25) {
+		arguments["x-max-priority"] = 5
+	}
+	if w.chance(70) {
 		for key, value := range w.limits([]string{name}, false) {
 			arguments["x-"+key] = value
 		}
@@ -207,17 +237,69 @@ func (w *world) dropQueue() {
 	if len(w.deleted) == 0 {
 		name := w.liveQueue()
 		w.deleted[name] = true
+		delete(w.consumers, name)
 		w.api("DELETE", "/api/queues/{vhost}/"+name, nil)
 	}
 }
 
 func (w *world) publish() {
 	exchange, key := pick(w, w.exchanges...), pick(w, routingKeys...)
-	if w.chance(15) {
+	if w.chance(30) {
 		exchange, key = "", w.liveQueue() // tracing would list a queue that is gone
 	}
-	w.steps = append(w.steps, object{"publish": object{
-		"topic": key, "count": 1 + w.IntN(4), "headers": object{"colour": pick(w, "red", "blue"), "size": w.IntN(2)},
-		"native": object{"rabbitmq": object{"exchange": exchange}},
+	headers, priorities := object{"colour": pick(w, "red", "blue"), "size": w.IntN(2)}, w.chance(20)
+	for range 1 + w.IntN(2) { // two kinds take one route, so that one can wait behind the other
+		count := 1 + w.IntN(3)
+		step := object{"topic": key, "count": count, "headers": headers, "native": object{"rabbitmq": object{"exchange": exchange}}}
+		ttl := pick(w, 0, 0, 0, 0, 0, longTTL, shortTTL, shortTTL)
+		if ttl > 0 {
+			step["ttl"] = fmt.Sprint(ttl, "ms")
+		}
+		if priorities {
+			step["priority"] = pick(w, 0, 3, 5)
+		}
+		for range count {
+			w.published++
+			w.mortal[w.published] = ttl == shortTTL
+		}
+		w.steps = append(w.steps, object{"publish": step})
+	}
+}
+
+// A queue has one consumer at a time, so the oracle can tell from the order of its deliveries who has which.
+
+func (w *world) attach() { w.attachTo(w.liveQueue()) }
+
+func (w *world) attachTo(queue string) {
+	w.crashOn(queue)
+	c := worker{fmt.Sprint("c", len(w.steps)), pick(w, "hold", "block", "block")}
+	w.consumers[queue] = c
+	w.steps = append(w.steps, object{"consumer": object{"name": c.name, "queue": queue, "prefetch": 1 + w.IntN(4), "on_message": c.does, "may_fail": true, "undeclared": true}})
+}
+
+func (w *world) crash() { w.crashOn(w.liveQueue()) }
+
+func (w *world) crashOn(queue string) {
+	if c, attached := w.consumers[queue]; attached {
+		delete(w.consumers, queue)
+		w.steps = append(w.steps, object{"crash": c.name})
+	}
+}
+
+func (w *world) crashLoop() {
+	queue := w.liveQueue()
+	for range 1 + w.IntN(3) {
+		w.attachTo(queue)
+	}
+	w.crashOn(queue)
+}
+
+func (w *world) fetch() {
+	queue := w.liveQueue()
+	w.crashOn(queue)
+	w.answered[queue] = true
+	w.steps = append(w.steps, object{"fetch": object{
+		"name": fmt.Sprint("c", len(w.steps)), "queue": queue, "count": 1 + w.IntN(3), "on_message": pick(w, "ack", "reject", "requeue"),
+		"native": object{"rabbitmq": object{"method": "reject"}}, "undeclared": true,
 	}})
 }

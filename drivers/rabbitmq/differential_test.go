@@ -3,11 +3,11 @@ package rabbitmq_test
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
@@ -22,12 +22,24 @@ var (
 )
 
 // atOnce keeps the broker from being so busy that a queue seems to stand still while its messages expire.
-const atOnce = 6
+const atOnce = 18
 
-// TestFatesAgreeWithABareClient builds random topologies, and holds fates to what an [oracle] saw.
+// quickTicks is RabbitMQ with quorum queues that write their totals at every [tick].
+func quickTicks() drivers.Broker {
+	broker := rabbitmq.Broker()
+	configure := broker.Recipe.Configure
+	broker.Recipe.Configure = func(node drivers.Node) (drivers.Setup, error) {
+		setup, err := configure(node)
+		setup.Env = append(setup.Env, fmt.Sprint("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-rabbit quorum_tick_interval ", tick.Milliseconds()))
+		return setup, err
+	}
+	return broker
+}
+
+// TestFatesAgreeWithABareClient builds random topologies, and holds fates and counts to what an [oracle] saw.
 func TestFatesAgreeWithABareClient(t *testing.T) {
-	cluster := start(t, launch.Spec{})
-	var total tally
+	cluster := start(t, launch.Spec{Broker: quickTicks()})
+	total := tally{}
 	var mu sync.Mutex
 	seeds := make(chan int)
 	var workers sync.WaitGroup
@@ -38,7 +50,9 @@ func TestFatesAgreeWithABareClient(t *testing.T) {
 					one := tryTopology(t, borrowed{cluster, cluster.Server()}, seed)
 					mu.Lock()
 					defer mu.Unlock()
-					total = tally{total.inconclusive + one.inconclusive, total.exact + one.exact, total.loose + one.loose}
+					for name, count := range one {
+						total[name] += count
+					}
 				})
 			}
 		})
@@ -48,17 +62,16 @@ func TestFatesAgreeWithABareClient(t *testing.T) {
 	}
 	close(seeds)
 	workers.Wait()
-	t.Logf("%d topologies, %d inconclusive; the oracle knew %d fates exactly, and %d as discarded or lost", *topologies, total.inconclusive, total.exact, total.loose)
+	t.Logf("%d topologies: %s", *topologies, facts.JSONText(facts.Normalize(map[string]int(total))))
 	// Dead letters that race with a change are in doubt by chance, so a small sample gets more room than 5%.
-	if total.exact == 0 || total.inconclusive > max(4, *topologies/20) {
+	if total["fates known exactly"] == 0 || total["inconclusive"] > max(4, *topologies/20) {
 		t.Error("too little was told")
 	}
 }
 
-type tally struct{ inconclusive, exact, loose int }
-
-func tryTopology(t *testing.T, on borrowed, seed int) (count tally) {
-	o := &oracle{world: newWorld(uint64(seed))}
+func tryTopology(t *testing.T, on borrowed, seed int) tally {
+	o := newOracle(newWorld(uint64(seed)))
+	o.world.api("GET", lastCall, nil)
 	text := "targets: [rabbitmq-classic]\ntimeout: 3m\nsteps:\n"
 	for _, step := range o.steps {
 		text += "  - " + facts.JSONText(facts.Normalize(step)) + "\n"
@@ -66,6 +79,12 @@ func tryTopology(t *testing.T, on borrowed, seed int) (count tally) {
 	text += "observe:\n  refused: sent('refused')\n"
 	for _, queue := range o.queues {
 		text += fmt.Sprintf("  %s: fates('%[1]s')\n", queue)
+		if !o.deleted[queue] {
+			text += fmt.Sprintf("  stored_%s: stored('%[1]s')\n", queue)
+		}
+		if o.answered[queue] {
+			text += fmt.Sprintf("  acked_%s: acked('%[1]s')\n  rejected_%[1]s: rejected('%[1]s')\n", queue)
+		}
 	}
 	broker := rabbitmq.Broker()
 	broker.Driver = watched{broker.Driver, o}
@@ -73,39 +92,22 @@ func tryTopology(t *testing.T, on borrowed, seed int) (count tally) {
 	var seen facts.Observation
 	testkit.Check(t, run.Runner{Launcher: on, Done: func(outcome run.Record) { seen = outcome.Seen }}.Run(t.Context(), []run.Cell{cell}))
 	defer func() {
-		if t.Failed() {
-			t.Logf("%s\npurged: %v\nkept: %v\n%s", text, o.purged, o.kept, told(seen.History))
+		if t.Failed() || testing.Verbose() && seen.Status != facts.Observed {
+			t.Logf("%s\npurged: %v\nkept: %v\ncounted: %v\n%s", text, o.purged, o.kept, o.counted, told(seen.History))
 		}
 	}()
 	switch {
-	case seen.Status == facts.Inconclusive && strings.Contains(seen.Reason, "is missing, and the lab cannot tell"):
+	case seen.Status == facts.Inconclusive && strings.Contains(seen.Reason, "the lab cannot tell"):
 		t.Log(seen.Reason)
-		return tally{inconclusive: 1}
+		return tally{"inconclusive": 1}
 	case seen.Status != facts.Observed || o.err != nil:
 		t.Fatalf("the cell is %s: %s; the oracle: %v", seen.Status, seen.Reason, o.err)
 	}
+	j := judge{o, t, seen.Facts, tally{}}
 	for _, queue := range o.queues {
-		fates := map[int]string{}
-		for fate, numbers := range seen.Facts[queue].(map[string]any) {
-			for _, n := range numbers.([]any) {
-				if fates[n.(int)] = fate; !slices.Contains(o.routed[queue], n.(int)) {
-					t.Errorf("%s: message %d is %s, but the broker did not route it there", queue, n, fate)
-				}
-			}
-		}
-		for _, n := range o.routed[queue] {
-			allowed := o.allowed(queue, n, slices.Contains(seen.Facts["refused"].([]any), any(n)))
-			switch {
-			case !slices.Contains(allowed, fates[n]):
-				t.Errorf("%s: message %d is %q, want %v", queue, n, fates[n], allowed)
-			case len(allowed) == 1:
-				count.exact++
-			default:
-				count.loose++
-			}
-		}
+		j.checkQueue(queue)
 	}
-	return count
+	return j.tally
 }
 
 func told(h facts.History) string {

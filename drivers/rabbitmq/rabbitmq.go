@@ -57,4 +57,5 @@ var (
 	_ drivers.Clock      = (*session)(nil)
 	_ drivers.Loader     = (*session)(nil)
 	_ drivers.Prober     = (*session)(nil)
+	_ drivers.Holder     = (*consumer)(nil)
 )

@@ -72,7 +72,10 @@ func testScenarios(t *testing.T, on borrowed, archive string) []run.Record {
 
 func start(t testing.TB, spec launch.Spec) launch.Cluster {
 	launcher := testkit.Must(launch.New(launch.Options{Launcher: cmp.Or(os.Getenv("BROKERLAB_TEST_LAUNCHER"), launch.Local)}))(t)
-	spec.Broker, spec.Version = rabbitmq.Broker(), cmp.Or(spec.Version, os.Getenv("BROKERLAB_TEST_VERSION"))
+	if spec.Broker.Name == "" {
+		spec.Broker = rabbitmq.Broker()
+	}
+	spec.Version = cmp.Or(spec.Version, os.Getenv("BROKERLAB_TEST_VERSION"))
 	spec.Topology = drivers.Topology{Clusters: []int{1}}
 	cluster := testkit.Must(launcher.Start(t.Context(), spec))(t)
 	t.Cleanup(func() { testkit.Check(t, cluster.Stop()) })

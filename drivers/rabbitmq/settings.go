@@ -90,9 +90,9 @@ func (v *vhost) limits(q *queue) drivers.Limits {
 		TTLAtEntry:         q.kind != streamKind,
 		KeepsFinished:      q.kind == streamKind,
 		BodiesOnly:         q.kind == classicKind || q.kind == quorumKind && v.olderThan("4.3.0"),
+		ReadyOnly:          q.kind != streamKind,
 		KeepsDeadLetters:   q.keepsDeadLetters(),
-		ByPriority: (q.inForce["max-priority"] != nil || q.kind == quorumKind && !v.olderThan("4.0.0")) &&
-			slices.ContainsFunc(v.cell.Plan.Publishings, func(p drivers.Publishing) bool { return p.Priority != nil }),
+		ByPriority:         q.inForce["max-priority"] != nil || q.kind == quorumKind && !v.olderThan("4.0.0"),
 	}
 	if q.kind == quorumKind {
 		limits.DeliveryLimit = v.deliveryLimit(q)

@@ -21,6 +21,7 @@ type backlog struct {
 	head          int      // none before it is waiting
 	length, bytes int64
 	overflows     []overflow
+	inOrder       bool // it hands out and drops its messages in the order of their entry
 }
 
 // overflow is one message pushed out of a full queue.
@@ -32,7 +33,10 @@ type overflow struct {
 type entry struct {
 	*visit
 	size       int64
-	before     int // how many overflows came before it
+	before     int      // how many overflows came before it
+	index      int      // in entries
+	loans      []window // when consumers had it
+	returned   bool     // from a loan
 	waiting    bool
 	evicted    bool // from a log
 	overflowed bool // an overflow is its cause
@@ -71,12 +75,20 @@ func (t *visitIndex) replay(q *queue) {
 	})
 	visits := t.sharingRoom(q)
 	t.trimTopics(q, visits)
+	copies := map[int32]int{}
+	for _, v := range visits {
+		if t.loans[v.place] != nil {
+			copies[v.n]++
+		}
+	}
+	b.inOrder = !t.mixesPriorities(q)
 	for _, v := range visits {
 		e, s, at := &entry{visit: v}, v.state(), v.entered.from
 		if v.kept && !v.sent {
 			at = max(at, lastEmptied)
 		}
 		changes = append(changes, change{at, v.n, func() { b.push(e, at) }})
+		changes = append(changes, b.loanChanges(e, at, copies[v.n])...)
 		if !isLog && (s.finishes > 0 || s.has(rejected|handedOn|detouring|claimed)) {
 			changes = append(changes, change{max(at, s.last), v.n, func() {
 				if !b.limits.KeepsFinished {
@@ -173,7 +185,7 @@ func (b *backlog) push(e *entry, now time.Duration) {
 	if e.size = int64(b.Detail(origin).Body); !b.limits.BodiesOnly {
 		e.size = int64(b.Detail(origin).Size + len(b.Text(origin.Topic)) + framing)
 	}
-	e.before, e.waiting = len(b.overflows), true
+	e.index, e.before, e.waiting = len(b.entries), len(b.overflows), true
 	b.entries, b.length, b.bytes = append(b.entries, e), b.length+1, b.bytes+e.size
 	if !b.limits.RefusesNew {
 		when := window{now, max(now, min(e.entered.to, b.End()))}
@@ -193,7 +205,7 @@ func (b *backlog) full() bool {
 
 func (b *backlog) trim(one overflow) {
 	for ; !b.limits.RefusesNew && b.full(); b.head++ {
-		if e := b.entries[b.head]; b.remove(e) {
+		if e := b.entries[b.head]; b.remove(e) && !b.mustBeLent(e) {
 			e.evicted, b.overflows = b.limits.KeepsFinished, append(b.overflows, one)
 		}
 	}

@@ -48,7 +48,7 @@ const (
 // messageState is what is known about one message in one queue.
 type messageState struct {
 	sent                 window        // by its latest publish or republish
-	last                 time.Duration // when a consumer last got it or answered it
+	last                 time.Duration // when a consumer last got it, answered it or left with it
 	deliveries, finishes int32         // by consumers that share the queue's work; deliveries since it last entered
 	copies               int32         // that the last read found
 	marks                mark
@@ -114,8 +114,9 @@ type ledger struct {
 	uncertain       map[place]*facts.Event // the Routed event behind each mark perhaps
 	onward          map[*queue]*facts.Table[[]*facts.Event]
 	workers         map[facts.Name]*worker
-	leftWith        map[place]int32 // how many consumers are known to have left with the message
-	requeues        map[place]int32 // since it last entered
+	leftWith        map[place]int32    // how many consumers are known to have left with the message
+	loans           map[place][]window // when consumers are known to have had it, in queues with a size limit
+	requeues        map[place]int32    // since it last entered
 	lineage         lineage
 }
 
@@ -123,7 +124,7 @@ func newLedger(h facts.History, names []string) *ledger {
 	l := &ledger{
 		topology: newTopology(h), workers: map[facts.Name]*worker{},
 		uncertain: map[place]*facts.Event{}, onward: map[*queue]*facts.Table[[]*facts.Event]{},
-		leftWith: map[place]int32{}, requeues: map[place]int32{},
+		loans: map[place][]window{}, leftWith: map[place]int32{}, requeues: map[place]int32{},
 	}
 	l.asked = l.choose(names)
 	l.followed = l.follow(l.asked)
@@ -220,7 +221,7 @@ func (l *ledger) enterSightings() {
 			}
 		case facts.Left, facts.Crashed, facts.Disconnected, facts.Reconnected:
 			if w != nil && !w.gone && event.Kind != facts.Reconnected {
-				l.depart(w, event.At)
+				l.depart(w, event)
 			}
 			if w != nil {
 				w.gone = event.Kind != facts.Reconnected
@@ -243,6 +244,8 @@ func (l *ledger) enterSightings() {
 				l.arrive(event, at)
 				if event.Kind == facts.Delivered && w != nil {
 					l.take(w, at, event)
+				} else if event.Kind == facts.Found && event.Flag {
+					l.lend(at, event.At)
 				}
 			}
 		case facts.Acked, facts.Requeued, facts.Rejected:
@@ -252,6 +255,7 @@ func (l *ledger) enterSightings() {
 				w.release(at, event)
 				if event.Kind == facts.Requeued {
 					l.requeues[at]++
+					l.takeBack(at, event.At)
 				}
 			case event.Kind == facts.Acked:
 				at.state().marks |= ackedLate
@@ -389,11 +393,14 @@ func (l *ledger) buffer(w *worker, at place, event *facts.Event) {
 }
 
 // depart gives back what a consumer holds.
-func (l *ledger) depart(w *worker, when time.Duration) {
+func (l *ledger) depart(w *worker, event *facts.Event) {
 	if !w.cursor {
-		w.queue.left = append(w.queue.left, when)
+		w.queue.left = append(w.queue.left, event.At)
+		w.queue.lostConsumer = w.queue.lostConsumer || event.Kind == facts.Disconnected || event.Flag
 		for at := range w.holds {
 			l.leftWith[at]++
+			l.takeBack(at, event.At)
+			at.state().last = event.At
 		}
 	}
 	clear(w.holds)
@@ -409,6 +416,7 @@ func (l *ledger) take(w *worker, at place, event *facts.Event) {
 	}
 	if !w.gone { // what it finds in its buffer afterwards has already gone back to the broker
 		w.holds[at]++
+		l.lend(at, event.At)
 	}
 }
 

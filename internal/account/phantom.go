@@ -11,17 +11,13 @@ import (
 // A publish has one answer for all the queues on its route, so a refusal that can be another queue's does not count.
 func Phantoms(h facts.History, names ...string) []int {
 	l := newLedger(h, nil)
-	faults := false
-	for event := range h.All() {
-		faults = faults || event.Kind == facts.Fault
-	}
 	list := []int{}
 	for event := range h.All() {
 		if event.Kind != facts.Delivered && event.Kind != facts.Found || !slices.Contains(names, h.Text(event.Queue)) {
 			continue
 		}
 		origin, at := l.published.At(event.N), place{l.queueOf(event), event.N}
-		if origin.event == nil || origin.answer != nil && origin.answer.Result == drivers.Refused && !l.refusedElsewhere(at, faults) {
+		if origin.event == nil || origin.answer != nil && origin.answer.Result == drivers.Refused && !l.refusedElsewhere(at) {
 			list = append(list, int(event.N))
 		}
 	}
@@ -30,13 +26,13 @@ func Phantoms(h facts.History, names ...string) []int {
 }
 
 // refusedElsewhere reports whether another queue on a message's route can be the one that refused it.
-func (l *ledger) refusedElsewhere(at place, faults bool) bool {
+func (l *ledger) refusedElsewhere(at place) bool {
 	return slices.ContainsFunc(l.followed, func(q *queue) bool {
 		s := q.states.At(at.n)
 		if q == at.queue || q.store != nil && q.store == at.queue.store || !s.has(routed|perhaps) {
 			return false
 		}
 		tookIt := s.has(movedOn) || s.has(delivered|found) && !s.has(deadLetter)
-		return faults && !tookIt || q.ever(func(t term) bool { return t.overlaps(s.sent) && (t.DeadLettersRefused || t.RefusesNew && !tookIt) })
+		return l.faults && !tookIt || q.ever(func(t term) bool { return t.overlaps(s.sent) && (t.DeadLettersRefused || t.RefusesNew && !tookIt) })
 	})
 }

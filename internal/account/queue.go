@@ -46,11 +46,12 @@ type queue struct {
 	left     []time.Duration // when its consumers left or lost their connections
 	removals []*removal
 
-	asked      bool // fate was asked about it
-	downstream bool // dead letters of an asked queue can reach it
-	followed   bool // the last read has covered it for these questions
-	workers    bool // it has had a consumer with no cursor of its own
-	states     facts.Table[messageState]
+	asked        bool // fate was asked about it
+	downstream   bool // dead letters of an asked queue can reach it
+	followed     bool // the last read has covered it for these questions
+	lostConsumer bool // one has gone without the lab waiting for the broker to notice
+	workers      bool // it has had a consumer with no cursor of its own
+	states       facts.Table[messageState]
 }
 
 // store holds the messages of several queues, under one set of limits.
@@ -103,6 +104,7 @@ type topology struct {
 	queues  []*queue // in order of appearance
 	byName  map[string]*queue
 	byID    []*queue
+	faults  bool     // the scenario harmed a node or a client
 	surveys []window // each from the start of a change until the broker had said what came of it
 }
 
@@ -137,6 +139,8 @@ func newTopology(h facts.History) *topology {
 		case facts.Removed:
 			q, when := t.queueOf(event), window{time.Duration(event.Value), event.At}
 			q.emptied, q.removals = append(q.emptied, when), append(q.removals, &removal{window: when, event: event})
+		case facts.Fault:
+			t.faults = true
 		case facts.ReadBack:
 			q := t.queueOf(event)
 			q.withheld, q.unread = int(event.Value), int(event.Count)
@@ -252,6 +256,7 @@ func ToRead(h facts.History, names ...string) (order []string, loops bool) {
 // Hazard is what the last read of a queue can set off.
 type Hazard struct {
 	Expires    bool     // taking its first messages can let later ones expire
+	OwnTTLs    bool     // and that is likely, as messages were sent there with TTLs of their own
 	Downstream []string // the queues that its dead letters can come to, in the order in which to read them
 }
 
@@ -277,8 +282,9 @@ func Hazards(h facts.History) map[string]Hazard {
 	}
 	hazards := map[string]Hazard{}
 	for _, q := range t.queues {
+		expires := q.ever(func(t term) bool { return t.TTLAtEntry && (t.TTL != nil || getsMortal[q]) })
 		hazards[q.name] = Hazard{
-			Expires:    q.ever(func(t term) bool { return t.TTLAtEntry && (t.TTL != nil || getsMortal[q]) }),
+			Expires: expires, OwnTTLs: expires && getsMortal[q],
 			Downstream: namesOf(closure(q.next, func(q *queue) []*queue { return q.next })),
 		}
 	}

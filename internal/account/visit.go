@@ -110,9 +110,9 @@ func (t *visitIndex) takesRefused(at place) bool {
 // goneBy is the latest time at which a message that is missing can have left.
 func (t *visitIndex) goneBy(v *visit) time.Duration {
 	// A count can miss a message that is on its way back from a consumer.
-	if !v.state().has(delivered) {
+	if s := v.state(); !s.has(delivered) || !s.has(rejected) && t.requeues[v.place] == 0 && !v.queue.lostConsumer {
 		for _, survey := range v.queue.emptied {
-			if survey.from >= v.entered.to {
+			if survey.from >= max(v.entered.to, s.last) {
 				return survey.to
 			}
 		}
@@ -158,7 +158,7 @@ func (t *visitIndex) ownCause(v *visit) (cause, window) {
 }
 
 // deliveriesLeft is how many more deliveries a term allows a message, by those that are known.
-func (t *visitIndex) deliveriesLeft(at place, term term) int64 {
+func (l *ledger) deliveriesLeft(at place, term term) int64 {
 	if !isSet(term.DeliveryLimit) {
 		return math.MaxInt64
 	}
@@ -167,7 +167,7 @@ func (t *visitIndex) deliveriesLeft(at place, term term) int64 {
 		left = min(*term.DeliveryLimit, math.MaxInt32) + 1
 	}
 	if left -= int64(at.state().deliveries); term.FreeRequeues {
-		left += int64(t.requeues[at])
+		left += int64(l.requeues[at])
 	}
 	return left
 }
@@ -187,9 +187,9 @@ func (t *visitIndex) mayBeSpent(v *visit) bool {
 }
 
 // expiry is the earliest time at which a message can have expired.
-func (t *visitIndex) expiry(v *visit) time.Duration {
+func (l *ledger) expiry(v *visit) time.Duration {
 	earliest := forever
-	if own := t.Detail(t.published.At(v.n).event).Limits.TTL; own != nil && v.sent { // it ends when the message is dead-lettered
+	if own := l.Detail(l.published.At(v.n).event).Limits.TTL; own != nil && v.sent { // it ends when the message is dead-lettered
 		earliest = v.entered.from + *own
 	}
 	for _, term := range v.queue.terms {

@@ -22,7 +22,7 @@ const (
 	Crashed                  // Actor, Flag (its socket only went silent)
 	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
 	Reconnected              // Actor, Value (the node), Flag (it is the old connection, after a stall)
-	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Flag (it will be abandoned), Detail.Size, .Body and .Limits.TTL (its own)
+	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Flag (it will be abandoned), Detail.Size, .Body, .Priority and .Limits.TTL (its own)
 	Routed                   // N, Count, Queue, Flag (by a republish); Detail.Text (why), if it is not sure, and .Route (its Choice)
 	Answered                 // Actor, N, Count, Result, Flag (dropped as a duplicate), Detail.Code and .Text
 	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Attempt, Shard, Body, Detail.Headers, .DiedIn, .Reason and .Deaths
@@ -33,7 +33,7 @@ const (
 	Replied                  // Actor, Queue, N; an Acked follows
 	GotReply                 // Actor (who replied), N, Topic (the inbox), Detail.Text (the body)
 	Counted                  // Actor (the Counter), Queue, Value, Flag (the broker would not say)
-	Found                    // Queue, N, Body, Value (its [drivers.Prospect]), Detail.DiedIn, .Reason and .Deaths: the last read found the message
+	Found                    // Queue, N, Flag (a consumer has it), Body, Value (its [drivers.Prospect]), Detail.DiedIn, .Reason and .Deaths: the last read found the message
 	Fault                    // Actor (its FaultKind), Value (the node, if it is one), Flag (it harms nothing), Detail.Text (the rest); recorded as the fault begins
 	Surveyed                 // Value (when the change before it began, as At), Detail.Text (why it failed): the broker was asked what is in force
 	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (its takers) and .Text (a doubt); after Surveyed, if they are new
@@ -101,17 +101,18 @@ type DetailID uint32
 
 // Detail is what few events have.
 type Detail struct {
-	Text    string          `json:"text,omitempty"`
-	Code    string          `json:"code,omitempty"`
-	DiedIn  string          `json:"died_in,omitempty"`
-	Reason  string          `json:"reason,omitempty"`
-	Headers map[string]any  `json:"headers,omitempty"`
-	Reply   Value           `json:"reply,omitempty"`
-	Size    int             `json:"size,omitempty"` // of each message: the bytes of its body, id and headers
-	Body    int             `json:"body,omitempty"` // of those, the bytes of its body
-	Limits  drivers.Limits  `json:"limits,omitzero"`
-	Deaths  []drivers.Death `json:"deaths,omitempty"`
-	Route   *drivers.Route  `json:"route,omitempty"`
+	Text     string          `json:"text,omitempty"`
+	Code     string          `json:"code,omitempty"`
+	DiedIn   string          `json:"died_in,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Headers  map[string]any  `json:"headers,omitempty"`
+	Reply    Value           `json:"reply,omitempty"`
+	Size     int             `json:"size,omitempty"` // of each message: the bytes of its body, id and headers
+	Body     int             `json:"body,omitempty"` // of those, the bytes of its body
+	Priority int64           `json:"priority,omitempty"`
+	Limits   drivers.Limits  `json:"limits,omitzero"`
+	Deaths   []drivers.Death `json:"deaths,omitempty"`
+	Route    *drivers.Route  `json:"route,omitempty"`
 }
 
 // Counter is a number that only the broker, or its launcher, knows.

@@ -83,7 +83,7 @@ func Describe(history facts.History, event facts.Event) string {
 		}
 		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
 	case facts.Found:
-		return "the last read finds " + messages + " in " + queue + aside(death(detail), damage(&event), prospects[drivers.Prospect(event.Value)])
+		return "the last read finds " + messages + " in " + queue + aside(when(event.Flag, "with a consumer"), death(detail), damage(&event), prospects[drivers.Prospect(event.Value)])
 	case facts.Spent:
 		return messages + " had no handler's answer in " + queue + aside(prospects[drivers.Prospect(event.Value)])
 	case facts.Removed:

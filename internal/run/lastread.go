@@ -169,13 +169,13 @@ func (r *lastRead) readAgain(queues ...string) error {
 	return nil
 }
 
-// record notes that a queue keeps a message.
-func (r *lastRead) record(queue facts.Name, d drivers.Delivery) {
+// record notes that a queue keeps a message, which it may have lent to a consumer.
+func (r *lastRead) record(queue facts.Name, d drivers.Delivery, lent bool) {
 	if d.Headers = nil; d.DiedIn != r.last.DiedIn || d.Reason != r.last.Reason || !slices.Equal(d.Deaths, r.last.Deaths) {
 		r.last, r.lastDetail = d, r.detailOfDelivery(&d)
 	}
 	*r.found.At(queue, int32(d.N)), r.fresh = true, r.fresh+1
-	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Detail: r.lastDetail, Body: r.checkBody(&d), Value: int64(d.Prospect)})
+	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Flag: lent, Detail: r.lastDetail, Body: r.checkBody(&d), Value: int64(d.Prospect)})
 }
 
 func (r *lastRead) read(queue string, again bool) (err error) {
@@ -188,13 +188,12 @@ func (r *lastRead) read(queue string, again bool) (err error) {
 	finished := r.finished[name]
 	found := func(d drivers.Delivery) {
 		switch {
-		case guarded.lent[d.N] > 0: // it is on record, and has come back from its consumer
-			guarded.lent[d.N]--
+		case guarded.comesBack(d):
 		case again && *r.found.At(name, int32(d.N)), finished != nil && d.Offset >= 0 && *finished.At(int32(d.N)) == d.Offset+1:
 		default:
 			guarded.unread--
 			if !r.sentByTheRead(guarded, d) {
-				r.record(name, d)
+				r.record(name, d, false)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -24,11 +25,27 @@ type guard struct {
 type guarded struct {
 	account.Hazard
 	begun     bool
-	turn      int          // from 1, when its first read ended; 0 until then
-	disturbed bool         // reading it may have sent messages away
-	held      map[int]bool // the messages that its consumers had
-	lent      map[int]int  // how many copies of those have yet to come back
-	unread    int64        // its count before the read, less what has been found
+	turn      int            // from 1, when its first read ended; 0 until then
+	disturbed bool           // reading it may have sent messages away
+	held      map[int]bool   // the messages that its consumers had
+	lent      map[copyOf]int // how many of those have yet to come back
+	unread    int64          // its count before the read, less what has been found
+}
+
+// copyOf tells apart the copies of a message that came to one queue by different ways.
+type copyOf struct {
+	n      int
+	deaths string
+}
+
+// comesBack reports whether the read has got a message that is on record as a consumer's.
+func (g *guarded) comesBack(d drivers.Delivery) bool {
+	if !g.held[d.N] {
+		return false
+	}
+	key := copyOf{d.N, fmt.Sprint(d.Deaths)}
+	g.lent[key]--
+	return g.lent[key] >= 0
 }
 
 func newGuard(h facts.History) guard {
@@ -37,14 +54,17 @@ func newGuard(h facts.History) guard {
 
 func (g *guard) of(queue string) *guarded {
 	if g.queues[queue] == nil {
-		g.queues[queue] = &guarded{Hazard: g.hazards[queue], held: map[int]bool{}, lent: map[int]int{}}
+		g.queues[queue] = &guarded{Hazard: g.hazards[queue], held: map[int]bool{}, lent: map[copyOf]int{}}
 	}
 	return g.queues[queue]
 }
 
 // expiringFirst orders queues for [lastRead.readFirst]. Of a loop, the queue that it is given first is read last.
 func (g *guard) expiringFirst(queues []string) []string {
-	return append(slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return !g.hazards[queue].Expires }), queues...)
+	those := func(test func(account.Hazard) bool) []string {
+		return slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return !test(g.hazards[queue]) })
+	}
+	return slices.Concat(those(func(h account.Hazard) bool { return h.OwnTTLs }), those(func(h account.Hazard) bool { return h.Expires }), queues)
 }
 
 // readFirst reads a queue, unless that has begun.
@@ -96,9 +116,9 @@ func (r *lastRead) recordHeld(queue string) error {
 			return err
 		}
 		for _, d := range deliveries {
-			r.record(c.queue, d)
+			r.record(c.queue, d, true)
 			g.held[d.N] = true
-			g.lent[d.N]++
+			g.lent[copyOf{d.N, fmt.Sprint(d.Deaths)}]++
 			g.unread--
 		}
 	}
@@ -154,7 +174,7 @@ func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery) bool {
 		return false
 	}
 	if name := r.log.Name(d.Deaths[at].Queue); !*r.found.At(name, int32(d.N)) {
-		r.record(name, beforeDeath(d, at))
+		r.record(name, beforeDeath(d, at), false)
 		from.unread--
 	}
 	return true

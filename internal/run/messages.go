@@ -36,7 +36,11 @@ func (p *publisher) traitsOf(n int) facts.DetailID {
 		for key, value := range p.Headers {
 			size += len(key) + len(fmt.Sprint(value))
 		}
-		traits = p.t.log.Detail(facts.Detail{Size: size, Body: body, Limits: drivers.Limits{TTL: p.TTL}})
+		detail := facts.Detail{Size: size, Body: body, Limits: drivers.Limits{TTL: p.TTL}}
+		if p.Priority != nil {
+			detail.Priority = *p.Priority
+		}
+		traits = p.t.log.Detail(detail)
 		p.traits[body] = traits
 	}
 	return traits
