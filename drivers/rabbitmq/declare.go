@@ -23,9 +23,13 @@ func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.L
 	if err := s.checkVersion(options); err != nil {
 		return drivers.Limits{}, err
 	}
+	isNew := s.topology.known(options.Name) == nil
 	q, err := s.declare(ctx, "", options, options.Name)
 	if err != nil {
 		return drivers.Limits{}, err
+	}
+	if isNew {
+		s.surveyor.added = append(s.surveyor.added, q.name)
 	}
 	return s.limits(q), nil
 }

@@ -53,7 +53,11 @@ func (p *prober) survey(ctx context.Context) (err error) {
 		}
 	}
 	p.names = slices.Sorted(maps.Keys(p.queues))
-	if p.table, err = readTable(ctx, p.api, slices.Collect(maps.Values(p.queues))); err != nil {
+	bindings, err := p.api.Bindings(ctx)
+	if err != nil {
+		return err
+	}
+	if p.table, err = readTable(ctx, p.api, slices.Collect(maps.Values(p.queues)), bindings); err != nil {
 		return err
 	}
 	bound := map[string]bool{}

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -21,8 +22,10 @@ type surveyor struct {
 	counter  *counter
 	tracer   *tracer
 
-	swept      []string // the queues that raw calls have been aimed at since the last survey
-	surveyedAt int64    // the topology's count of changes at the last survey, or -1
+	swept      []string         // the queues that raw calls have been aimed at since the last survey
+	surveyedAt int64            // the topology's count of changes at the last survey, or -1
+	added      []string         // the queues that queue steps have made since
+	bindings   []manage.Binding // of the vhost, at the last survey
 }
 
 func (s *session) Survey(ctx context.Context) (drivers.Survey, error) { return s.surveyor.survey(ctx) }
@@ -41,12 +44,15 @@ func (s *surveyor) survey(ctx context.Context) (survey drivers.Survey, err error
 	if changes == s.surveyedAt {
 		return drivers.Survey{Unchanged: true}, nil
 	}
-	if s.topology.listedAt.Load() != changes {
-		if err := s.topology.refresh(ctx); err != nil {
-			return survey, err
-		}
+	if s.surveyedAt >= 0 && changes-s.surveyedAt == int64(len(s.added)) && s.changesOnlyWhenAsked() {
+		err = s.readAdded(ctx)
+	} else {
+		err = s.readAll(ctx, changes)
 	}
-	r, err := s.readRoutes(ctx)
+	if s.added = nil; err != nil {
+		return survey, err
+	}
+	r, err := s.readRoutes(ctx, s.bindings)
 	if err != nil {
 		return survey, err
 	}
@@ -75,17 +81,54 @@ func (s *surveyor) survey(ctx context.Context) (survey drivers.Survey, err error
 	return survey, nil
 }
 
-func (s *surveyor) readRoutes(ctx context.Context) (r *router, err error) {
+// changesOnlyWhenAsked reports whether each queue stays as its step has made it.
+func (s *surveyor) changesOnlyWhenAsked() bool {
+	return !s.topology.mayHavePolicies() && !s.cell.Plan.Faults && !slices.ContainsFunc(s.cell.Plan.Queues, func(q drivers.Queue) bool {
+		return q.Expires > 0 || q.AutoDelete || q.Exclusive || q.Shards > 0 || len(q.Native) > 0
+	})
+}
+
+func (s *surveyor) readAll(ctx context.Context, changes int64) (err error) {
+	if s.topology.listedAt.Load() != changes {
+		if err := s.topology.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	s.bindings, err = s.api.Bindings(ctx)
+	return err
+}
+
+// readAdded reads just the new queues, so that a long row of queue steps does not have the broker list its square.
+func (s *surveyor) readAdded(ctx context.Context) error {
+	for _, name := range s.added {
+		state, exists, err := s.api.Queue(ctx, name)
+		if err != nil || !exists {
+			return cmp.Or(err, fmt.Errorf("the HTTP API has no queue %s", name))
+		}
+		bindings, err := s.api.BindingsOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		q := *s.topology.known(name)
+		q.adopt(listed{Queue: state})
+		s.topology.noteOptionsNotInForce(&q)
+		s.topology.keep(&q)
+		s.bindings = append(s.bindings, bindings...)
+	}
+	return nil
+}
+
+func (s *surveyor) readRoutes(ctx context.Context, bindings []manage.Binding) (r *router, err error) {
 	r = &router{vhost: s.vhost, queues: map[string]*queue{}, bindings: s.topology.currentBindings()}
 	queues := s.topology.allQueues()
 	for _, q := range queues {
 		r.queues[q.name] = q
 	}
-	r.table, err = readTable(ctx, s.api, queues)
+	r.table, err = readTable(ctx, s.api, queues, bindings)
 	return r, err
 }
 
-func readTable(ctx context.Context, api *manage.Client, queues []*queue) (*route.Table, error) {
+func readTable(ctx context.Context, api *manage.Client, queues []*queue, bindings []manage.Binding) (*route.Table, error) {
 	exchanges, err := api.Exchanges(ctx)
 	if err != nil {
 		return nil, err
@@ -112,7 +155,6 @@ func readTable(ctx context.Context, api *manage.Client, queues []*queue) (*route
 			}
 		}
 	}
-	bindings, err := api.Bindings(ctx)
 	for _, b := range bindings {
 		if x := table.Exchanges[b.Source]; x != nil && b.Source != "" {
 			x.Bindings = append(x.Bindings, route.Binding{
@@ -121,7 +163,7 @@ func readTable(ctx context.Context, api *manage.Client, queues []*queue) (*route
 			})
 		}
 	}
-	return table, err
+	return table, nil
 }
 
 // router is the routes of one survey.

@@ -43,7 +43,11 @@ func (s *session) mayKeepDeadLetters(ctx context.Context, q *queue) (bool, error
 	case plan.Faults, changed, q.doubt != "":
 		return true, nil
 	}
-	r, err := s.surveyor.readRoutes(ctx)
+	bindings, err := s.api.Bindings(ctx)
+	if err != nil {
+		return false, err
+	}
+	r, err := s.surveyor.readRoutes(ctx, bindings)
 	if err != nil {
 		return false, err
 	}

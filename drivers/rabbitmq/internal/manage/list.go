@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -68,6 +69,11 @@ func (c *Client) Exchanges(ctx context.Context) ([]Exchange, error) {
 // Bindings lists the vhost's bindings.
 func (c *Client) Bindings(ctx context.Context) ([]Binding, error) {
 	return list[Binding](ctx, c, "bindings", "")
+}
+
+// BindingsOf lists the bindings that lead to a queue.
+func (c *Client) BindingsOf(ctx context.Context, queue string) ([]Binding, error) {
+	return list[Binding](ctx, c, "queues", "/"+url.PathEscape(queue)+"/bindings")
 }
 
 // Policies lists the vhost's policies.
