@@ -69,7 +69,7 @@ func (t *visitIndex) decide(v *visit, path []*visit) explanation {
 			return explanation{unsure, term.doubt}
 		}
 	}
-	race := fmt.Sprintf("dead letters came to %s in an order that the lab cannot know, so it may have been pushed out or removed by a call", q.name)
+	race := fmt.Sprintf("messages came to %s and left it in an order that the lab cannot know, so it may have been pushed out or removed by a call", q.name)
 	switch {
 	case v.givenUp():
 	case !v.gone():

@@ -16,6 +16,7 @@ func TestFate(t *testing.T) {
 	with := func(l limits) *factstest.Story { return factstest.New().Queue("q", l).Join("q", "a", "b") }
 	plain := func(count int32) *factstest.Story { return with(limits{}).Publish(count, "q") }
 	dead := func(l limits) *factstest.Story { return with(limits{DeadLetter: "dead"}).Queue("dead", l) }
+	returns := func(limit int64) limits { return limits{DeliveryLimit: &limit, LimitsReturns: true} }
 	for name, c := range map[string]struct {
 		story        *factstest.Story
 		queues, want string
@@ -93,6 +94,27 @@ func TestFate(t *testing.T) {
 			story: with(limits{DeliveryLimit: new(int64(2))}).Publish(2, "q").Handles(facts.Requeued, "a", 1, 1, 2),
 			want:  `{"discarded": [1], "lost": [2]}`,
 		},
+		"a limit on returns allows one delivery more": {
+			story: with(returns(1)).Publish(2, "q").Did(facts.Delivered, "a", 1, 2).Did(facts.Crashed, "a", 0).Handles(facts.Requeued, "b", 1),
+			want:  `{"discarded": [1], "lost": [2]}`,
+		},
+		"deliveries that only reached a buffer": {
+			story: with(returns(1)).Publish(2, "q").Did(facts.Delivered, "a", 1).Did(facts.Unanswered, "a", 1, 2).Did(facts.Crashed, "a", 0).
+				Did(facts.Unanswered, "b", 1, 2).Did(facts.Crashed, "b", 0),
+			want: `{"discarded": [1, 2]}`,
+		},
+		"requeues that the limit does not count": {
+			story: with(limits{DeliveryLimit: new(int64(1)), LimitsReturns: true, FreeRequeues: true}).Publish(1, "q").Handles(facts.Requeued, "a", 1, 1, 1),
+			want:  `{"lost": [1]}`,
+		},
+		"what consumers hold takes no room": {
+			story: with(limits{MaxLength: new(int64(2)), ReadyOnly: true}).Publish(4, "q").Did(facts.Delivered, "a", 1, 2),
+			want:  `{"held": [1, 2], "lost": [3, 4]}`,
+		},
+		"until it comes back": {
+			story: with(limits{MaxLength: new(int64(2)), ReadyOnly: true}).Publish(3, "q").Did(facts.Unanswered, "a", 1).Did(facts.Crashed, "a", 0).Found("q", "", 3),
+			want:  `{"discarded": [1], "lost": [2], "stored": [3]}`,
+		},
 		"a TTL": {
 			story: with(limits{TTL: new(time.Second)}).Publish(1, "q").Wait(time.Second).Publish(1, "q").
 				PublishAs("own", facts.Detail{Limits: limits{TTL: new(time.Duration(0))}}, drivers.Confirmed, 1, "q"),
@@ -133,6 +155,39 @@ func TestFate(t *testing.T) {
 				t.Errorf("got %s, want %s", facts.Format(got), c.want)
 			}
 		})
+	}
+}
+
+func TestWhatNobodySawIsInDoubt(t *testing.T) {
+	mortal := func(priority int64) facts.Detail {
+		return facts.Detail{Priority: priority, Limits: drivers.Limits{TTL: new(time.Millisecond)}}
+	}
+	oneExpiredUnread := func(second int64) *factstest.Story {
+		s := factstest.New().Queue("q", drivers.Limits{TTLAtEntry: true, ByPriority: true})
+		s.PublishAs("a", mortal(0), drivers.Confirmed, 1, "q").Publish(1, "q").PublishAs("b", mortal(second), drivers.Confirmed, 1, "q").Found("q", "", 2)
+		return s.Add("", facts.Event{Kind: facts.ReadBack, Queue: s.Log.Name("q"), Count: 1})
+	}
+	all, err := Of(oneExpiredUnread(0).Log.History(), "q")
+	if want := `{"discarded": [1], "stored": [2, 3]}`; err != nil || !facts.Equal(listsOf(all), parse(t, want)) {
+		t.Errorf("got %s and %v, want %s", facts.Format(listsOf(all)), err, want)
+	}
+	for words, story := range map[string]*factstest.Story{
+		"does not say which": oneExpiredUnread(5),
+		"may have had it unseen": factstest.New().Queue("q", drivers.Limits{DeliveryLimit: new(int64(0)), LimitsReturns: true}).
+			Join("q", "a").Publish(1, "q").Did(facts.Disconnected, "a", 0),
+	} {
+		if _, err := Of(story.Log.History(), "q"); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("got %v, want %q", err, words)
+		}
+	}
+}
+
+func TestPhantomsLeaveOutWhatAnotherQueueRefused(t *testing.T) {
+	s := factstest.New().Queue("full", drivers.Limits{RefusesNew: true}).Queue("open", drivers.Limits{})
+	s.PublishAs("load", facts.Detail{}, drivers.Refused, 2, "full", "open").PublishAs("load", facts.Detail{}, drivers.Refused, 1, "open")
+	s.Found("open", "", 1, 2, 3).Found("full", "", 2)
+	if got := facts.Format(facts.Normalize(Phantoms(s.Log.History(), "open"))); got != "[2, 3]" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -147,7 +147,7 @@ func (t *visitIndex) ownCause(v *visit) (cause, window) {
 		return givenUp, window{s.last, s.last}
 	}
 	for _, term := range v.queue.terms {
-		if t.deliveriesLeft(v.place, term) <= 0 && term.to >= s.last {
+		if t.deliveriesLeft(v.place, term) <= 0 && term.to >= s.last && (!term.LimitsReturns || term.from <= s.last) {
 			return givenUp, window{max(s.last, term.from), stayed.to}
 		}
 	}
@@ -176,13 +176,17 @@ func (l *ledger) deliveriesLeft(at place, term term) int64 {
 // left can have had it on the wire, or in a buffer that went with the connection.
 func (t *visitIndex) mayBeSpent(v *visit) bool {
 	unseen := -int64(t.leftWith[v.place])
+	var returns window // in which it can have come back
 	for _, when := range v.queue.left {
 		if when >= v.entered.from && when <= t.goneBy(v) {
-			unseen++
+			unseen, returns = unseen+1, window{v.entered.from, when}
 		}
 	}
+	if v.queue.lostConsumer || t.requeues[v.place] > 0 { // the broker takes it back some time later
+		returns = window{v.entered.from, forever}
+	}
 	return v.queue.ever(func(term term) bool {
-		return term.LimitsReturns && term.to >= v.entered.from && t.deliveriesLeft(v.place, term) <= unseen
+		return term.LimitsReturns && term.overlaps(returns) && t.deliveriesLeft(v.place, term) <= unseen
 	})
 }
 
