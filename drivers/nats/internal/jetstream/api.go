@@ -75,13 +75,15 @@ type (
 	consumerInfo struct {
 		Name   string
 		Config struct {
-			Durable        string   `json:"durable_name"`
-			AckPolicy      string   `json:"ack_policy"`
-			DeliverSubject string   `json:"deliver_subject"`
-			DeliverGroup   string   `json:"deliver_group"`
-			FilterSubject  string   `json:"filter_subject"`
-			FilterSubjects []string `json:"filter_subjects"`
-			MaxDeliver     int      `json:"max_deliver"`
+			Durable        string        `json:"durable_name"`
+			AckPolicy      string        `json:"ack_policy"`
+			DeliverSubject string        `json:"deliver_subject"`
+			DeliverGroup   string        `json:"deliver_group"`
+			FilterSubject  string        `json:"filter_subject"`
+			FilterSubjects []string      `json:"filter_subjects"`
+			MaxDeliver     int           `json:"max_deliver"`
+			AckWait        time.Duration `json:"ack_wait"`
+			Backoff        []time.Duration
 			MaxAckPending  int      `json:"max_ack_pending"`
 			PriorityPolicy string   `json:"priority_policy"`
 			PriorityGroups []string `json:"priority_groups"`

@@ -114,10 +114,14 @@ func (c *cursor) hasRoom(info *consumerInfo) bool {
 	return room && !info.Paused
 }
 
+// timerGrace is how long after an ack wait the server's timer may still give up on a message. Depending on its version and the
+// limit, it may instead leave that to the next pull, and nothing shows which.
+const timerGrace = time.Second
+
 // owes says whether the server awaits an ack that no live puller can give, and will act on that: by
-// delivering again where there is room, or by giving up on a message that has a dead-letter queue.
-// The caller holds mu.
-func (c *cursor) owes(info *consumerInfo, room bool) bool {
+// delivering again where there is room, or by giving up on a message that has a dead-letter queue. That is
+// overdue if the server has let its ack wait pass. The caller holds mu.
+func (c *cursor) owes(info *consumerInfo, room bool) (owes, overdue bool) {
 	accounted, dying, now := 0, false, time.Now()
 	for seq, d := range c.unacked {
 		switch {
@@ -130,8 +134,13 @@ func (c *cursor) owes(info *consumerInfo, room bool) bool {
 		case !d.dropped && !d.puller.gone:
 			accounted++
 		case c.deadLetter != "" && c.maxDeliver > 0 && d.attempt >= c.maxDeliver:
-			dying = true
+			if d.orphaned.IsZero() {
+				d.orphaned = now
+			}
+			late := now.Sub(d.orphaned) > slices.Max(append(info.Config.Backoff, info.Config.AckWait))+timerGrace
+			dying, overdue = dying || !late, overdue || late
 		}
 	}
-	return info.NumAckPending > accounted && (room || dying)
+	unanswered := info.NumAckPending > accounted
+	return unanswered && (room || dying), unanswered && overdue
 }

@@ -36,6 +36,7 @@ type delivery struct {
 	released bool      // it no longer counts against the prefetch
 	dropped  bool      // the handler will never see it
 	due      time.Time // when it comes back, if it was requeued with a delay
+	orphaned time.Time // when a barrier first found it on its last attempt, with nobody to answer
 }
 
 func newDelivery(p *puller, m *nats.Msg) *delivery {

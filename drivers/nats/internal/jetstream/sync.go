@@ -76,8 +76,12 @@ func (s *session) quiet(ctx context.Context, c *cursor) (bool, error) {
 	}
 	c.mu.Lock()
 	room := c.hasRoom(&info)
-	owes := c.owes(&info, room)
+	owes, overdue := c.owes(&info, room)
 	c.mu.Unlock()
+	if overdue && !owes {
+		s.Evidence.Note(fmt.Sprintf("This rests on a time limit: a message of %s is out of deliveries, and %v after its ack wait the server "+
+			"had sent no advisory. It becomes a dead letter only when a client next pulls.", c.name, timerGrace))
+	}
 	if owes || !room {
 		return !owes, nil
 	}
