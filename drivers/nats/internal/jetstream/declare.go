@@ -18,6 +18,7 @@ func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits,
 		return drivers.Limits{}, fmt.Errorf("queue %q is not in the plan", q.Name)
 	}
 	s.inventory.outdate()
+	isNew := !st.made
 	streamConfig, err := s.makeStream(ctx, st, q, s.queue(q.Name) != nil)
 	if err != nil {
 		return drivers.Limits{}, err
@@ -30,6 +31,9 @@ func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits,
 		return drivers.Limits{}, err
 	}
 	s.add(made)
+	if isNew {
+		s.surveyor.added = append(s.surveyor.added, st.first.Name)
+	}
 	limits := limitsOf(streamConfig, made.cursors[0].config)
 	limits.DeadLetter, limits.DropsExpired = q.DeadLetter, true
 	return limits, s.Spread(ctx)

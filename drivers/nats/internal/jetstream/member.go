@@ -2,8 +2,6 @@ package jetstream
 
 import (
 	"cmp"
-	"context"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -24,22 +22,20 @@ type member struct {
 }
 
 // members finds the queues of every stream.
-func (s *session) members(ctx context.Context, r *router) (all []*member, err error) {
+func (s *session) members(r *router) (all []*member) {
 	s.mu.Lock()
-	queues := slices.SortedFunc(maps.Values(s.queues), func(a, b *queue) int { return cmp.Compare(a.Name, b.Name) })
+	queues := make(map[string][]*queue, len(r.streams)) // by stream
+	for _, q := range s.queues {
+		queues[q.stream] = append(queues[q.stream], q)
+	}
 	s.mu.Unlock()
 	for _, n := range r.streams {
-		consumers, err := s.listConsumers(ctx, n.Config.Name)
-		if err != nil {
-			return nil, err
+		first, own := len(all), queues[n.Config.Name]
+		slices.SortFunc(own, func(a, b *queue) int { return cmp.Compare(a.Name, b.Name) })
+		for _, q := range own {
+			all = append(all, s.memberOf(q, n, n.consumers))
 		}
-		first := len(all)
-		for _, q := range queues {
-			if q.stream == n.Config.Name {
-				all = append(all, s.memberOf(q, n, consumers))
-			}
-		}
-		for _, c := range consumers {
+		for _, c := range n.consumers {
 			n.interests = append(n.interests, c.filters()...)
 			if name := s.nameOf(n, &c, r, all); name != "" {
 				all = append(all, &member{
@@ -50,7 +46,7 @@ func (s *session) members(ctx context.Context, r *router) (all []*member, err er
 		}
 		all = append(all, s.giveRest(n, all[first:])...)
 	}
-	return all, nil
+	return all
 }
 
 // memberOf describes a queue that the session knows. A consumer of its that has expired keeps its filters,
@@ -81,7 +77,7 @@ func (s *session) nameOf(n *node, c *consumerInfo, r *router, others []*member) 
 	if s.cursor(id) != nil || c.Config.Durable == "" && !asked {
 		return ""
 	}
-	if s.streams[c.Name] != nil || c.Name != id.stream && named(r.streams, c.Name) != nil ||
+	if s.streams[c.Name] != nil || c.Name != id.stream && r.byName[c.Name] != nil ||
 		slices.ContainsFunc(others, func(m *member) bool { return m.name == c.Name }) {
 		return id.stream + "/" + c.Name
 	}
@@ -110,7 +106,7 @@ func (s *session) giveRest(n *node, members []*member) (whole []*member) {
 
 func (m *member) state(r *router, members []*member) drivers.QueueState {
 	config := &m.on.Config
-	state := drivers.QueueState{Name: m.name, Store: config.Name, Empty: m.on.State.Messages == 0, Limits: drivers.Limits{
+	state := drivers.QueueState{Name: m.name, Store: config.Name, Empty: m.on.State.Messages == 0 && !m.on.carried, Limits: drivers.Limits{
 		TTL: (*time.Duration)(limit(int64(config.MaxAge))), MaxLength: limit(config.MaxMsgs), MaxBytes: limit(config.MaxBytes),
 		DeliveryLimit: limit(m.maxDeliver), DropsExpired: true, RefusesNew: config.Discard == "new", KeepsFinished: m.on.keepsFinished(),
 	}}

@@ -16,6 +16,7 @@ import (
 // router works out where a message goes from the settings that the server has reported.
 type router struct {
 	streams     []*node
+	byName      map[string]*node
 	vanished    []*node           // a publish that is meant for one of these is still counted as its own
 	deadLetters map[string]string // by queue, the queue that the recipe copies to
 }
@@ -23,6 +24,8 @@ type router struct {
 // node is one stream of a router.
 type node struct {
 	*streamInfo
+	consumers            []consumerInfo
+	carried              bool // it was not read again for this survey, so its state is old
 	transform, republish []transform
 	interests            []string // the filters of all that takes messages from it
 	queues               []taker
@@ -45,16 +48,17 @@ type link struct {
 }
 
 func newRouter(streams []streamInfo) *router {
-	r := &router{deadLetters: map[string]string{}}
+	r := &router{byName: make(map[string]*node, len(streams)), deadLetters: map[string]string{}}
 	for i := range streams {
 		config := &streams[i].Config
 		r.streams = append(r.streams, &node{
 			streamInfo: &streams[i], transform: compileOptional(config.Transform), republish: compileOptional(config.Republish),
 		})
+		r.byName[config.Name] = r.streams[i]
 	}
 	for _, to := range r.streams {
 		for _, from := range to.Config.origins() {
-			origin := named(r.streams, from.Name)
+			origin := r.byName[from.Name]
 			if origin == nil {
 				continue
 			}
@@ -68,13 +72,6 @@ func newRouter(streams []streamInfo) *router {
 		}
 	}
 	return r
-}
-
-func named(streams []*node, name string) *node {
-	if i := slices.IndexFunc(streams, func(n *node) bool { return n.Config.Name == name }); i >= 0 {
-		return streams[i]
-	}
-	return nil
 }
 
 // orders are the headers by which a message can have a stream drop it, or others.
