@@ -20,6 +20,8 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testkit"
 )
 
+const earlierReport = `{"format": 1, "run": {"command":"brokerlab compare"}, "results": []}`
+
 // midRun is the lab in the middle of a cell.
 type midRun struct {
 	desk
@@ -30,7 +32,7 @@ type midRun struct {
 
 func startStuck(t *testing.T, text string) midRun {
 	t.Helper()
-	m := midRun{desk: newDesk(t, map[string]string{"stuck.yaml": text, "out/report.json": "earlier"})}
+	m := midRun{desk: newDesk(t, map[string]string{"stuck.yaml": text, "out/report.json": earlierReport})}
 	m.lab = m.command("compare", "stuck.yaml", "--launcher", "local", "--verbose", "--out", "out")
 	m.stderr = untilStuck(t, m.lab)
 	m.findBroker()
@@ -72,7 +74,7 @@ func TestInterrupt(t *testing.T) {
 		t.Fatal(err)
 	}
 	m.end(3)
-	if kept, err := os.ReadFile(filepath.Join(m.dir, "out/report.json")); string(kept) != "earlier" {
+	if kept, err := os.ReadFile(filepath.Join(m.dir, "out/report.json")); string(kept) != earlierReport {
 		t.Errorf("the earlier report became %q: %v", kept, err)
 	}
 }

@@ -37,6 +37,7 @@ func Recipe(accountOf func(drivers.Cell) Account) drivers.Recipe {
 		Ready:         ready,
 		Ping:          ping,
 		Check:         checkSettings,
+		InForce:       inForce,
 		Alarms:        []string{"JetStream out of ", "resource limits exceeded for server", "Critical write error", "no space left on device"},
 		AlarmSettings: []string{"jetstream.max_"},
 		Clustering:    &drivers.Clustering{Supports: supports, Formed: formed, CaughtUp: caughtUp, Reaches: reaches},
