@@ -35,6 +35,9 @@ func (v *vhost) explain(err error) error {
 	if closed, isAMQP := errors.AsType[*amqp.Error](err); isAMQP && closed.Server && !v.passing(closed) {
 		refused, ok = &drivers.Refusal{Code: strconv.Itoa(closed.Code), Words: closed.Reason}, true
 	}
+	if ok && v.hasOwnQueue.Load() && strings.Contains(refused.Words, "queue limit in vhost") {
+		return drivers.Unproved("the vhost's limit on queues is reached, but it counts a queue that the lab made for itself")
+	}
 	if ok {
 		words := strings.ReplaceAll(refused.Words, "'"+v.name+"'", "'"+manage.Placeholder+"'")
 		words = strings.ReplaceAll(words, "'"+v.loginOf(""), "'")

@@ -36,6 +36,7 @@ func (f *fence) pass(ctx context.Context) error {
 			if _, err := ch.QueueDeclare(name, true, false, false, false, amqp.Table{"x-queue-type": "quorum"}); err != nil {
 				return err
 			}
+			f.hasOwnQueue.Store(true)
 		}
 		_, err := ch.QueuePurge(name, false)
 		return err

@@ -97,9 +97,14 @@ func (c *consumer) landAcks(ctx context.Context) error {
 	case c.queue.kind == classicKind && unproven > 0 && c.cancelled.Load():
 		// A closing channel tells only the queues that it consumes from, in order. Others see it die,
 		// and that news overtakes acks.
-		agreed, err := c.subscriptions.untilStill(ctx, func() (bool, error) { return c.counter.agreesOnUnacked(ctx, part) })
-		if !agreed && err == nil {
+		proved, err := c.subscriptions.untilStill(ctx, func() (bool, error) {
+			if agreed, err := c.counter.agreesOnUnacked(ctx, part); agreed || err != nil {
+				return agreed, err
+			}
 			return c.queueBehindAcks(ctx, part)
+		})
+		if !proved && err == nil {
+			return c.unprovedAcks()
 		}
 		return err
 	}
@@ -108,28 +113,31 @@ func (c *consumer) landAcks(ctx context.Context) error {
 
 // queueBehindAcks proves that a classic queue has taken the acks, while other consumers keep its counts from standing
 // still. It answers a count ahead of acks, but a basic.consume in turn, and refuses an exclusive one while it has consumers.
-func (c *consumer) queueBehindAcks(ctx context.Context, part string) error {
-	unproved := drivers.Unproved(c.options.Name + " left while others were at work, and the lab could not prove that the queue had its last acks")
+func (c *consumer) queueBehindAcks(ctx context.Context, part string) (proved bool, err error) {
 	stays := func(other *consumer) bool { return !other.cancelled.Load() && !other.rationed() }
 	if !slices.ContainsFunc(c.subscriptions.consumersOf(part), stays) {
-		return unproved
+		return false, nil
 	}
 	// The answer to this shows that the acks have reached the queue's mailbox, on whichever node.
-	err := c.conn.Run(ctx, func() error {
+	err = c.conn.Run(ctx, func() error {
 		_, err := c.channel.QueueDeclarePassive(part, false, false, false, false, nil)
 		return err
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	err = c.counter.tell(ctx, c.conn, 0, func(ch *amqp.Channel) error {
 		_, err := ch.Consume(part, "", false, true, false, false, nil)
 		return err
 	})
 	if refused, ok := errors.AsType[*drivers.Refusal](err); ok && strings.Contains(refused.Words, "exclusive use") {
-		return nil
+		return true, nil
 	}
-	return cmp.Or(ctx.Err(), error(unproved))
+	return false, cmp.Or(ctx.Err(), c.unprovedAcks()) // if it was let in, it has taken messages
+}
+
+func (c *consumer) unprovedAcks() error {
+	return drivers.Unproved(c.options.Name + " left while others were at work, and the lab could not prove that the queue had its last acks")
 }
 
 // settlements counts the acks and nacks that the broker's channel has passed to the queue.

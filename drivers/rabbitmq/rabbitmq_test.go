@@ -35,6 +35,7 @@ func TestOnOneBroker(t *testing.T) {
 	t.Run("clock", func(t *testing.T) { testClock(t, cluster.Server()) })
 	t.Run("evidence", func(t *testing.T) { testEvidence(t, borrowed{cluster, cluster.Server()}) })
 	t.Run("barrier", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "barrier") })
+	t.Run("unproved", func(t *testing.T) { testUnproved(t, borrowed{cluster, cluster.Server()}) })
 	t.Run("accounting", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "accounting") })
 	t.Run("words", func(t *testing.T) { testScenarios(t, borrowed{cluster, cluster.Server()}, "words") })
 	t.Run("attached", func(t *testing.T) { testAttached(t, cluster) })
@@ -68,6 +69,21 @@ func testScenarios(t *testing.T, on borrowed, archive string) []run.Record {
 		})
 	}
 	return outcomes
+}
+
+// testUnproved runs scenarios whose facts would rest on a guess, or on the lab's own doing. The name of each holds
+// words of the reason that it must give.
+func testUnproved(t *testing.T, on borrowed) {
+	var scenarios []*scenario.Scenario
+	for _, file := range testkit.Must(txtar.ParseFile("testdata/unproved.txtar"))(t).Files {
+		scenarios = append(scenarios, parse(t, file.Name, string(file.Data)))
+	}
+	for _, outcome := range runAll(t, on, scenarios...) {
+		words := strings.ReplaceAll(outcome.Cell.Scenario.ID, "-", " ")
+		if seen := outcome.Seen; seen.Status != facts.Inconclusive || !strings.Contains(seen.Reason, words) {
+			t.Errorf("%s: the cell is %s: %s %v", words, seen.Status, seen.Reason, seen.Facts)
+		}
+	}
 }
 
 func start(t testing.TB, spec launch.Spec) launch.Cluster {

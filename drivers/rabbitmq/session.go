@@ -2,9 +2,11 @@ package rabbitmq
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,7 +80,7 @@ func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	s.evidence.Call(strings.TrimSpace(strings.ToUpper(call.Method)+" "+call.Path), string(call.Body))
 	if call.Method == "" || strings.EqualFold(call.Method, http.MethodGet) {
 		reply, err := s.api.Call(ctx, call)
-		return reply, s.explain(err)
+		return withoutOwnQueues(reply), s.explain(err)
 	}
 	// A message that was sent without confirms must not take a route that is made after it.
 	if err := s.publisherPool.flush(ctx); err != nil {
@@ -95,4 +97,26 @@ func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 		err = s.topology.catchUp(ctx) // to see that their queue has gone, before it is made again
 	}
 	return reply, s.explain(err)
+}
+
+// withoutOwnQueues takes the queues by which the lab looks, and their bindings, out of a list that the API gave.
+func withoutOwnQueues(reply []byte) []byte {
+	var items []json.RawMessage
+	if json.Unmarshal(reply, &items) != nil {
+		return reply
+	}
+	items = slices.DeleteFunc(items, func(item json.RawMessage) bool {
+		var of struct {
+			Name, Destination string
+			Queue             struct{ Name string }
+		}
+		_ = json.Unmarshal(item, &of) // an item of another shape names no queue
+		return slices.ContainsFunc([]string{of.Name, of.Destination, of.Queue.Name}, func(name string) bool {
+			return strings.HasPrefix(name, fencePrefix) || name == traceQueue
+		})
+	})
+	if shorter, err := json.Marshal(items); err == nil {
+		return shorter
+	}
+	return reply
 }

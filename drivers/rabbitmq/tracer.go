@@ -71,6 +71,7 @@ func (t *tracer) start(ctx context.Context) error {
 	if err != nil {
 		return t.explain(err)
 	}
+	t.hasOwnQueue.Store(true)
 	t.started, t.reached = true, map[int][]string{}
 	t.reading.Go(func() {
 		for report := range reports {

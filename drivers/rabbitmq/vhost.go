@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
 )
 
-// vhost is a cell's place on the broker, which every part of its session shares. It never changes.
+// vhost is a cell's place on the broker, which every part of its session shares. Only hasOwnQueue changes.
 type vhost struct {
 	name     string
 	server   drivers.Server
@@ -25,6 +26,8 @@ type vhost struct {
 	api      *manage.Client
 	life     context.Context // ends when the session is closed
 	end      context.CancelFunc
+
+	hasOwnQueue atomic.Bool // the lab has made a fence or a queue for tracing
 }
 
 func newVhost(ctx context.Context, srv drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (v *vhost, err error) {

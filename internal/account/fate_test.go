@@ -191,6 +191,20 @@ func TestPhantomsLeaveOutWhatAnotherQueueRefused(t *testing.T) {
 	}
 }
 
+func TestDropOnReturn(t *testing.T) {
+	s := factstest.New().Queue("last", drivers.Limits{DeliveryLimit: new(int64(0)), LimitsReturns: true}).
+		Queue("late", drivers.Limits{TTL: new(time.Second), TTLAtEntry: true}).Queue("safe", drivers.Limits{DeliveryLimit: new(int64(1)), LimitsReturns: true})
+	var holders []facts.Name
+	s.Publish(1, s.Queues...)
+	for _, queue := range s.Queues {
+		s.Join(queue, queue+"-worker").Did(facts.Delivered, queue+"-worker", 1)
+		holders = append(holders, s.Log.Name(queue+"-worker"))
+	}
+	if got := strings.Join(DropOnReturn(s.Wait(time.Minute).Log.History(), holders), " "); got != "last late" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func parse(t *testing.T, text string) facts.Value {
 	t.Helper()
 	value, err := facts.ParseValue([]byte(text))

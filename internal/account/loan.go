@@ -3,6 +3,9 @@ package account
 import (
 	"slices"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/lists"
 )
 
 // In some queues a message takes no room while a consumer has it. That time is a loan. The history knows when a loan
@@ -56,4 +59,22 @@ func (b *backlog) putBack(e *entry, now time.Duration) {
 // consumer is known to have got it, since the queue would otherwise have dropped it.
 func (b *backlog) mustBeLent(e *entry) bool {
 	return b.inOrder && e.sent && len(e.loans) > 0 && !e.returned
+}
+
+// DropOnReturn lists the queues that would drop a message which one of the consumers holds, if it came back now.
+func DropOnReturn(h facts.History, consumers []facts.Name) (names []string) {
+	l := newLedger(h, nil)
+	for _, name := range consumers {
+		w := l.workers[name]
+		if w == nil || len(w.queue.terms) == 0 {
+			continue
+		}
+		now := w.queue.terms[len(w.queue.terms)-1]
+		for at := range w.holds {
+			if now.LimitsReturns && l.deliveriesLeft(at, now) <= 0 || now.TTLAtEntry && l.canExpire(at) {
+				names = lists.Including(names, at.queue.name)
+			}
+		}
+	}
+	return names
 }

@@ -39,14 +39,12 @@ func (n needs) names(h facts.History) []string {
 	return names
 }
 
-// observe takes the last readings of a settled cell.
+// observe takes the last readings of a settled cell, whose consumers are frozen and whose programs have been ended.
 func (t *cellRun) observe(survey *surveyor) error {
-	for _, c := range t.consumers {
-		if err := c.freeze(); err != nil {
-			return err
-		}
-	}
 	needs := needsOf(t.Scenario)
+	if err := t.checkCleanUp(needs); err != nil {
+		return err
+	}
 	if err := t.count(needs.exprs...); err != nil || !needs.lastRead() {
 		return err
 	}

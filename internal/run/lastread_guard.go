@@ -194,3 +194,32 @@ func beforeDeath(d drivers.Delivery, at int) drivers.Delivery {
 	}
 	return d
 }
+
+// checkCleanUp doubts a cell whose readings would show what came of ending its programs. What those held has gone
+// back to the queue, which may have dropped or dead-lettered it.
+func (t *cellRun) checkCleanUp(needs needs) error {
+	var programs []facts.Name
+	for _, a := range t.apps {
+		for _, c := range a.copies {
+			programs = append(programs, c.actor)
+		}
+	}
+	if len(programs) == 0 {
+		return nil
+	}
+	history, counters := t.log.History(), countersOf(t.Scenario)
+	counted := func(queue string) bool {
+		return slices.Contains(counters, facts.Probe{Counter: facts.StoredCounter, Queue: queue})
+	}
+	read := needs.names(history)
+	if needs.lastRead() {
+		read = append(read, account.Limited(history)...) // a dead letter can push another out
+	}
+	for _, queue := range account.DropOnReturn(history, programs) {
+		downstream := account.Hazards(history)[queue].Downstream
+		if counted(queue) || slices.ContainsFunc(downstream, func(next string) bool { return counted(next) || slices.Contains(read, next) }) {
+			return facts.Doubtf("a program still had a message that %s drops when it comes back, so ending the program has changed the queues; end it with a step", queue)
+		}
+	}
+	return nil
+}

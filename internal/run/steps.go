@@ -51,6 +51,11 @@ func (t *cellRun) takeSteps() error {
 	if err := t.cause(t.settleLast()); err != nil {
 		return fmt.Errorf("settling after the last step: %w", err)
 	}
+	for _, c := range t.consumers { // before the programs end, or it would get what they held
+		if err := t.cause(c.freeze()); err != nil {
+			return err
+		}
+	}
 	if err := t.cause(t.endApps()); err != nil {
 		return err
 	}
