@@ -95,8 +95,14 @@ func (l *lab) resultOf(record run.Record) report.Result {
 		// The same launcher would skip it again, and containers can do all that any launcher can.
 		result.Command = l.command(cell, []string{"--launcher", launch.Docker})
 	}
-	settings, _ := secret.Settings(cell.Scenario.Settings[cell.Broker.Name])
-	for name, value := range settings {
+	asked := cell.Scenario.Settings[cell.Broker.Name]
+	inForce, _ := secret.Settings(launch.SettingsInForce(cell.Broker.Recipe, asked, cell.Scenario.Topology))
+	for _, name := range slices.Sorted(maps.Keys(asked)) {
+		value, taken := inForce[name]
+		if !taken {
+			result.Evidence.Notes = append(result.Evidence.Notes, "No node of this cell has a "+name+" block, so the settings under it had no effect.")
+			continue
+		}
 		if result.Settings == nil {
 			result.Settings = map[string]string{}
 		}
