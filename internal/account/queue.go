@@ -40,7 +40,7 @@ type queue struct {
 	takers   []*queue        // that remove messages from it
 	store    *store          // that it shares with other queues, or nil
 	emptied  []window        // the surveys that found nothing in it
-	swept    []window        // those of them that followed a raw call which may have emptied it
+	swept    []window        // the raw calls that may have taken messages out of it
 	withheld int             // how many it keeps that no reader can get
 	unread   int             // how many it had when its last read began, that expired as the read went on
 	left     []time.Duration // when its consumers left or lost their connections
@@ -136,6 +136,9 @@ func newTopology(h facts.History) *topology {
 			if q.emptied = append(q.emptied, when); event.Flag {
 				q.swept = append(q.swept, when)
 			}
+		case facts.Swept:
+			q := t.queueOf(event)
+			q.swept = append(q.swept, window{time.Duration(event.Value), event.At})
 		case facts.Removed:
 			q, when := t.queueOf(event), window{time.Duration(event.Value), event.At}
 			q.emptied, q.removals = append(q.emptied, when), append(q.removals, &removal{window: when, event: event})

@@ -46,6 +46,7 @@ const (
 	Exited                   // Actor, Detail.Text (how), Flag (it will be started again): a program has ended
 	Spent                    // Queue, N, Value (its [drivers.Prospect]): the driver saw the message end without a handler's answer
 	Unanswered               // Actor, Queue, N, Count: its client has the messages as it leaves, whether or not its handler saw them
+	Swept                    // Queue, Value (when the call began, as At): a raw call may have taken messages out of it, and has not left it empty
 )
 
 var kindNames = [...]string{
@@ -53,7 +54,7 @@ var kindNames = [...]string{
 	"published", "routed", "answered", "delivered", "acked", "requeued", "rejected", "republished",
 	"replied", "got-reply", "counted", "found", "fault",
 	"surveyed", "in-force", "emptied", "gained", "onward", "read-back", "removed",
-	"finished", "exited", "spent", "unanswered",
+	"finished", "exited", "spent", "unanswered", "swept",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -19,6 +19,8 @@ func describeSurvey(event *facts.Event, queue string, detail *facts.Detail) stri
 		return "in force for " + queue + ": " + cmp.Or(settings(event, detail), "no limit and no dead-letter route")
 	case facts.Emptied:
 		return "the broker has nothing in " + queue
+	case facts.Swept:
+		return "that call may have taken messages out of " + queue
 	case facts.Gained:
 		return "#" + numbers(event) + " found to be in " + queue
 	case facts.Onward:

@@ -113,6 +113,8 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 		name := s.log.Name(q.Name)
 		if q.Empty && s.numbered > 0 {
 			events = append(events, facts.Event{Kind: facts.Emptied, Queue: name, Value: int64(s.began), Flag: q.Swept})
+		} else if q.Swept && s.numbered > 0 {
+			events = append(events, facts.Event{Kind: facts.Swept, Queue: name, Value: int64(s.began)})
 		}
 		for _, n := range q.Gains {
 			events = extend(events, facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1})
