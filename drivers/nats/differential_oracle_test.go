@@ -97,6 +97,10 @@ func (s observedSession) Close(ctx context.Context) error {
 			s.err = s.takeAll(ctx, q)
 		}
 	}
+	heard := make(chan struct{}) // once the advisories so far have been noted
+	if s.conn.Barrier(func() { close(heard) }) == nil {
+		<-heard
+	}
 	return err
 }
 

@@ -127,6 +127,8 @@ type evidence struct {
 }
 
 func (o *oracle) evidenceOf(q *storyQueue, n int, seen facts.Observation) evidence {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	sight := o.looked[q.name]
 	m := evidence{q: q, comes: sight.comes[n], refused: slices.Contains(seen.Facts["refused"].([]any), any(n))}
 	for seq, kept := range o.kept[q.storyStream.name] {

@@ -130,8 +130,32 @@ func (d *delivery) finish(body []byte, confirmed bool, enter func()) (err error)
 
 func (d *delivery) forget() { delete(d.puller.cursor.unacked, d.seq) }
 
+// conclude enters an ack or a terminate in the trail, before it is sent. Under the ack policy all it passes the earlier
+// messages too, but for those that a limit has removed. Only now can the stream tell which those are.
+func (d *delivery) conclude(end ending) {
+	s, c := d.puller.session, d.puller.cursor
+	c.trail.ended(d.seq, end)
+	if !c.cumulative || s.Plan.Timed || s.Plan.Faults {
+		return
+	}
+	var earlier []uint64
+	d.puller.locked(func() {
+		for seq := range c.unacked {
+			if last, _ := c.trail.at(seq); seq < d.seq && last.end == open {
+				earlier = append(earlier, seq)
+				delete(c.unacked, seq)
+			}
+		}
+	})
+	for _, seq := range earlier {
+		if m, err := s.next(s.ctx, c.stream, seq, ">"); err == nil && m != nil && m.seq == seq {
+			c.trail.ended(seq, passed)
+		}
+	}
+}
+
 func (d *delivery) Ack() error {
-	d.puller.cursor.trail.ended(d.seq, acked)
+	d.conclude(acked)
 	return d.finish(ackBody, d.puller.doubleAck, d.forget)
 }
 
@@ -142,7 +166,14 @@ func (d *delivery) AckAll() error {
 		p.session.Evidence.Note("The consumer's ack policy is not all, so the server took ack-all for an ack of one message.")
 		return d.Ack()
 	}
-	p.cursor.trail.ended(d.seq, acked)
+	p.locked(func() {
+		for _, own := range p.inHand {
+			if !own.released { // else it has had another answer
+				p.cursor.trail.ended(own.seq, acked)
+			}
+		}
+	})
+	d.conclude(acked)
 	return d.finish(ackBody, p.doubleAck, func() {
 		for _, earlier := range p.inHand {
 			earlier.release()
@@ -161,7 +192,7 @@ func (d *delivery) Retry(delay time.Duration) error { return d.Requeue(delay) }
 
 func (d *delivery) Reject() error {
 	d.puller.session.Evidence.Call("$JS.ACK", string(termBody))
-	d.puller.cursor.trail.ended(d.seq, rejected)
+	d.conclude(rejected)
 	return d.finish(termBody, d.puller.doubleAck, d.forget)
 }
 

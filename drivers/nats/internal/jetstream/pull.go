@@ -137,7 +137,7 @@ func (p *puller) enter(m *nats.Msg) {
 	}
 	end := open
 	if !c.acks || p.consumer.AutoAck {
-		end = ackedOnArrival
+		end = passed
 	}
 	c.trail.delivered(d.seq, wire.NumberOf(m), d.attempt, end)
 	if c.acks && p.consumer.AutoAck {

@@ -26,7 +26,7 @@ type ending uint8
 const (
 	open ending = iota
 	acked
-	ackedOnArrival // and no handler has finished it
+	passed // acked on arrival or by another message's ack, and no handler has finished it
 	rejected
 	outOfDeliveries // by the server's advisory
 )
@@ -84,10 +84,10 @@ func (s *session) Spent(name string) map[int]drivers.Prospect {
 		t.mu.Lock()
 		for seq, last := range t.bySeq {
 			switch {
-			case last.n == 0, last.end != ackedOnArrival && last.end != outOfDeliveries:
+			case last.n == 0, last.end != passed && last.end != outOfDeliveries:
 			case buffered[seq]:
 				spent[int(last.n)] = drivers.Buffered
-			case last.end == ackedOnArrival:
+			case last.end == passed:
 				spent[int(last.n)] = drivers.Passed
 			default:
 				spent[int(last.n)] = drivers.GivenUp
