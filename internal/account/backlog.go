@@ -108,7 +108,8 @@ func (t *visitIndex) replay(q *queue) {
 }
 
 // findRaces marks the messages of which the lab cannot tell whether an overflow or a raw call removed them. That
-// happens when dead letters entered the queue, or consumers took messages, at times that the replay had to guess.
+// happens when dead letters entered the queue, or consumers took messages, at times that the replay had to guess,
+// and when priorities decide which message goes.
 func (b *backlog) findRaces(call window) {
 	var present []*entry
 	var shuffled bool
@@ -117,7 +118,7 @@ func (b *backlog) findRaces(call window) {
 		if e.entered.from > call.to || b.goneBy(e.visit) < call.from {
 			continue
 		}
-		shuffled = shuffled || b.loans[e.place] != nil && (!b.inOrder || !e.sent || e.loans == nil)
+		shuffled = shuffled || !b.inOrder || b.loans[e.place] != nil && (!e.sent || e.loans == nil)
 		var origin *queue
 		if e.from != nil {
 			origin = e.from.queue

@@ -115,6 +115,11 @@ func TestFate(t *testing.T) {
 			story: with(limits{MaxLength: new(int64(2)), ReadyOnly: true}).Publish(3, "q").Did(facts.Unanswered, "a", 1).Did(facts.Crashed, "a", 0).Found("q", "", 3),
 			want:  `{"discarded": [1], "lost": [2], "stored": [3]}`,
 		},
+		"unless that was its last delivery": {
+			story: with(limits{MaxLength: new(int64(1)), ReadyOnly: true, DeliveryLimit: new(int64(0)), LimitsReturns: true}).Publish(1, "q").
+				Did(facts.Delivered, "a", 1).Did(facts.Crashed, "a", 0).Publish(1, "q"),
+			want: `{"discarded": [1], "lost": [2]}`,
+		},
 		"a TTL": {
 			story: with(limits{TTL: new(time.Second)}).Publish(1, "q").Wait(time.Second).Publish(1, "q").
 				PublishAs("own", facts.Detail{Limits: limits{TTL: new(time.Duration(0))}}, drivers.Confirmed, 1, "q"),

@@ -39,9 +39,9 @@ func (b *backlog) loanChanges(e *entry, entered time.Duration, copies int) (chan
 		return nil
 	}
 	e.loans = b.loans[e.place]
-	for _, loan := range e.loans {
+	for i, loan := range e.loans {
 		changes = append(changes, change{max(entered, loan.from), e.n, func() { b.remove(e) }})
-		if loan.to < forever {
+		if spent := i == len(e.loans)-1 && e.gone() && e.cause == givenUp; loan.to < forever && !spent {
 			changes = append(changes, change{max(entered, loan.to), e.n, func() { b.putBack(e, loan.to) }})
 		}
 	}

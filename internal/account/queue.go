@@ -259,35 +259,36 @@ func ToRead(h facts.History, names ...string) (order []string, loops bool) {
 // Hazard is what the last read of a queue can set off.
 type Hazard struct {
 	Expires    bool     // taking its first messages can let later ones expire
-	OwnTTLs    bool     // and that is likely, as messages were sent there with TTLs of their own
+	Overdue    bool     // and that is likely, as the TTL of a message that was sent there may have run out
+	Limited    bool     // a dead letter that comes to it can push another out
 	Downstream []string // the queues that its dead letters can come to, in the order in which to read them
 }
 
 // Hazards gives the hazard of each queue.
 func Hazards(h facts.History) map[string]Hazard {
 	t := newTopology(h)
-	var mortal facts.Table[bool] // the messages with a TTL of their own
-	getsMortal := map[*queue]bool{}
+	var mortal facts.Table[*time.Duration] // the TTL of each message that has its own
+	shortest := map[*queue]time.Duration{}
 	for event := range h.All() {
 		switch {
 		case event.Kind == facts.Published && h.Detail(event).Limits.TTL != nil:
 			for n := range event.Messages() {
-				*mortal.At(n) = true
+				*mortal.At(n) = h.Detail(event).Limits.TTL
 			}
 		case event.Kind == facts.Routed:
+			q := t.queueOf(event)
 			for n := range event.Messages() {
-				if *mortal.At(n) {
-					getsMortal[t.queueOf(event)] = true
-					break
+				if ttl := *mortal.At(n); ttl != nil {
+					shortest[q] = min(cmp.Or(shortest[q], forever), max(*ttl, 1))
 				}
 			}
 		}
 	}
 	hazards := map[string]Hazard{}
 	for _, q := range t.queues {
-		expires := q.ever(func(t term) bool { return t.TTLAtEntry && (t.TTL != nil || getsMortal[q]) })
+		expires := q.ever(func(t term) bool { return t.TTLAtEntry && (t.TTL != nil || shortest[q] > 0) })
 		hazards[q.name] = Hazard{
-			Expires: expires, OwnTTLs: expires && getsMortal[q],
+			Expires: expires, Overdue: expires && shortest[q] > 0 && shortest[q] <= h.End(), Limited: q.hasSizeLimit(),
 			Downstream: namesOf(closure(q.next, func(q *queue) []*queue { return q.next })),
 		}
 	}

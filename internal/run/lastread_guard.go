@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ type guard struct {
 	hazards map[string]account.Hazard
 	queues  map[string]*guarded
 	turns   int
+	doubt   error
 }
 
 // guarded is one queue of a guard.
@@ -64,7 +66,7 @@ func (g *guard) expiringFirst(queues []string) []string {
 	those := func(test func(account.Hazard) bool) []string {
 		return slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return !test(g.hazards[queue]) })
 	}
-	return slices.Concat(those(func(h account.Hazard) bool { return h.OwnTTLs }), those(func(h account.Hazard) bool { return h.Expires }), queues)
+	return slices.Concat(those(func(h account.Hazard) bool { return h.Overdue }), those(func(h account.Hazard) bool { return h.Expires }), queues)
 }
 
 // readFirst reads a queue, unless that has begun.
@@ -90,7 +92,7 @@ func (r *lastRead) readFirst(queue string) error {
 			return err
 		}
 	}
-	if err := r.read(queue, false); err != nil {
+	if err := cmp.Or(r.read(queue, false), r.guard.doubt); err != nil {
 		return err
 	}
 	r.guard.turns++
@@ -144,7 +146,7 @@ func (r *lastRead) followExpired(queue string) error {
 	g := r.guard.of(queue)
 	read := slices.DeleteFunc(slices.Clone(g.Downstream), func(next string) bool { return r.guard.of(next).turn == 0 })
 	if len(read) < len(g.Downstream) && g.unread > 0 {
-		return facts.Doubtf("reading %s let messages expire into a loop of dead letters, where the lab cannot tell them from earlier ones", queue)
+		return expiredIntoLoop(queue)
 	}
 	if len(read) == 0 {
 		return nil
@@ -153,6 +155,10 @@ func (r *lastRead) followExpired(queue string) error {
 		return err
 	}
 	return r.readAgain(read...)
+}
+
+func expiredIntoLoop(queue string) error {
+	return facts.Doubtf("reading %s may have let messages expire into a loop of dead letters, where the lab cannot tell them from earlier ones", queue)
 }
 
 // sentByTheRead reports whether a dead letter has left another queue only since the last read began. It then records
@@ -168,6 +174,9 @@ func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery) bool {
 			return true
 		case in.turn > 0 && in.turn < g.turn && (from == nil || g.turn >= from.turn):
 			from, at = g, i
+		case in.turn == 0 && in.Limited && g.Overdue && death.Cause == drivers.CauseExpired && i == len(d.Deaths)-1:
+			// What it pushed out can have gone back round the loop, and made up the other queue's count.
+			r.guard.doubt = expiredIntoLoop(death.Queue)
 		}
 	}
 	if from == nil {
