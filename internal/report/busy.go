@@ -14,7 +14,7 @@ func withBusyNotes(notes map[string]string, seen facts.Observation) map[string]s
 	if seen.Busy == 0 {
 		return notes
 	}
-	busy := fmt.Sprintf("on a busy machine (%.0f%% of its CPU was in use while the lab rested)", 100*seen.Busy)
+	busy := fmt.Sprintf("on a busy machine, whose CPU was %.0f%% in use while the lab rested", 100*seen.Busy)
 	all := map[string]string{}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(seen.Figures)), maps.Keys(seen.Rounds)) {
 		all[name] = strings.TrimPrefix(notes[name]+"; "+busy, "; ")

@@ -19,7 +19,7 @@ func TestEveryFigureOfABusyMachineSaysSo(t *testing.T) {
 		t.Errorf("on a quiet machine: %v", notes)
 	}
 	seen.Busy = 0.5
-	const note = "on a busy machine (50% of its CPU was in use while the lab rested)"
+	const note = "on a busy machine, whose CPU was 50% in use while the lab rested"
 	want := map[string]string{"rate": note, "latency": note, "latency.p50": note}
 	if diff := cmp.Diff(want, NewResult(&scenario.Scenario{}, "t", "1.0.0", seen).FigureNotes); diff != "" {
 		t.Error(diff)

@@ -29,7 +29,7 @@ observe:
   damaged: damaged("worker")
   after_it: 'count(uniq(received("worker")), # > 50)'
 harm_if: damaged != []
-answer: "{after_it} of the 50 orders after the damaged one are delivered"
+answer: "Delivered with a damaged body: {damaged}; {after_it} of the 50 later orders are delivered"
 expect:
   - facts: {confirmed: 100}
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-stream]
