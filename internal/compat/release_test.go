@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -53,7 +54,8 @@ func meetBaseline(t *testing.T, dir string) {
 		"--baseline", path, "--accept", "testdata/corrections.yaml", "--out", out,
 	}
 	for _, cell := range baseline.Results {
-		files := testkit.Must(filepath.Glob(filepath.Join(dir, "scenarios", "*", cell.Scenario+".yaml")))(t)
+		id, _, _ := strings.Cut(cell.Scenario, "--") // a row of a matrix has its values after that
+		files := testkit.Must(filepath.Glob(filepath.Join(dir, "scenarios", "*", id+".yaml")))(t)
 		if len(files) != 1 {
 			t.Fatalf("the scenario %s is in the files %v", cell.Scenario, files)
 		}
@@ -67,25 +69,31 @@ func meetBaseline(t *testing.T, dir string) {
 	}
 }
 
-func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) { eachRelease(t, decideAsBefore) }
-
-func decideAsBefore(t *testing.T, dir string) {
-	for name, want := range map[string][]string{
-		"event-log":         {"nats-jetstream", "rabbitmq-stream"},
-		"order-processing":  {"rabbitmq-quorum", "nats-jetstream"},
-		"telemetry-fan-out": {"nats-jetstream", "rabbitmq-classic", "rabbitmq-quorum", "rabbitmq-stream", "nats-core"},
+func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) {
+	for _, test := range []struct {
+		commit, needs string
+		outcome       decide.Outcome
+		want          []string
+	}{
+		{"bfa0307", "event-log", decide.Fits, []string{"nats-jetstream", "rabbitmq-stream"}},
+		{"bfa0307", "order-processing", decide.Fits, []string{"rabbitmq-quorum", "nats-jetstream"}},
+		{"bfa0307", "telemetry-fan-out", decide.Fits, []string{"nats-jetstream", "rabbitmq-classic", "rabbitmq-quorum", "rabbitmq-stream", "nats-core"}},
+		// These two ask about faults, which a baseline of the default run lacks.
+		{"db4d16e", "event-log", decide.Unknown, []string{"nats-jetstream", "rabbitmq-stream"}},
+		{"db4d16e", "order-processing", decide.Unknown, []string{"rabbitmq-quorum", "nats-jetstream"}},
+		{"db4d16e", "telemetry-fan-out", decide.Fits, []string{"nats-jetstream", "rabbitmq-stream", "rabbitmq-classic", "rabbitmq-quorum", "nats-core"}},
 	} {
 		// A team that has kept only its needs file has it checked against today's catalogue.
-		out := t.TempDir()
-		lab(t, 0, "decide", filepath.Join(dir, "examples/needs", name+".yaml"), "--report", filepath.Join(dir, "reports/baseline.json"), "--out", out)
+		dir, out := unpack(t, test.commit), t.TempDir()
+		lab(t, 0, "decide", filepath.Join(dir, "examples/needs", test.needs+".yaml"), "--report", filepath.Join(dir, "reports/baseline.json"), "--out", out)
 		var decision decide.Decision
 		testkit.Check(t, json.Unmarshal(read(t, filepath.Join(out, decide.JSONFile)), &decision))
-		var fit []string
-		for _, option := range decision.With(decide.Fits) {
-			fit = append(fit, option.Target)
+		var got []string
+		for _, option := range decision.With(test.outcome) {
+			got = append(got, option.Target)
 		}
-		if diff := cmp.Diff(want, fit); diff != "" {
-			t.Errorf("%s: the targets that fit, by rank (-want +got):\n%s", name, diff)
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s of %s: the targets that are %s, by rank (-want +got):\n%s", test.needs, test.commit, test.outcome, diff)
 		}
 	}
 }
