@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/drill"
 	"github.com/brokerlab/brokerlab/internal/histories"
 	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/outdir"
@@ -36,13 +37,16 @@ func (c *compareCall) checkOut(cells []run.Cell, more ...string) error {
 }
 
 // writeReport writes a report's files into a folder, but for those that are left out. The scenarios of inspect also
-// get their topology, whoever ran them.
+// get their topology, and those of drill their verdicts, whoever ran them.
 func writeReport(folder outdir.Folder, r *report.Report, brokers []drivers.Broker, leftOut ...string) (page string, err error) {
 	var lead *render.Lead
 	if found := inspect.Of(r, brokers); found != nil {
-		if lead, err = found.Lead(); err != nil {
-			return "", err
-		}
+		lead, err = found.Lead()
+	} else if drill.Wrote(r) {
+		lead, err = drill.Lead(r)
+	}
+	if err != nil {
+		return "", err
 	}
 	files := slices.DeleteFunc(render.Files(r, lead), func(file outdir.File) bool { return slices.Contains(leftOut, file.Name) })
 	return filepath.Join(folder.Dir, render.HTMLFile), folder.Write(files...)

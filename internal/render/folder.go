@@ -22,6 +22,7 @@ type Lead struct {
 	HTML          template.HTML
 	Style, Script string // they follow the page's own
 	Files         []outdir.File
+	Verdicts      *Verdicts // may be nil
 }
 
 // Files is a report in every format. The lead may be nil.
@@ -35,6 +36,7 @@ func Files(r *report.Report, lead *Lead) []outdir.File {
 	}
 	if lead != nil {
 		files = append(files, lead.Files...)
+		m.Verdicts = lead.Verdicts
 	}
 	return files
 }

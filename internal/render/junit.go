@@ -68,7 +68,11 @@ func writeJUnit(w io.Writer, m *matrix) error {
 		for _, finding := range c.Findings {
 			test.Output += "\n" + Plain(string(finding.Kind)+": "+finding.Text)
 		}
-		test.tellOfProgram(c)
+		if m.Verdicts != nil {
+			test.tellVerdict(c, m.Verdicts)
+		} else {
+			test.tellOfProgram(c)
+		}
 		if c.Status == facts.Skipped && test.Failure == nil && test.Error == nil {
 			test.Skipped = &junitDetail{Message: Plain(c.why())}
 		}
@@ -118,13 +122,7 @@ func newCase(scenario, target, version string, seconds float64, problems []probl
 	}
 	var lines []string
 	for _, p := range problems {
-		lines = append(lines, Plain(p.Kind)+":")
-		for _, line := range p.Lines {
-			lines = append(lines, "  "+Plain(line))
-		}
-		if p.toAccept != "" {
-			lines = append(append(lines, HowToAccept), plainLines(p.toAccept)...)
-		}
+		lines = append(lines, p.inFull()...)
 	}
 	gravest := slices.MinFunc(problems, func(a, b problem) int { return cmp.Compare(a.Severity, b.Severity) })
 	if gravest.Command() != "" {
@@ -141,6 +139,17 @@ func newCase(scenario, target, version string, seconds float64, problems []probl
 		test.Error = detail
 	}
 	return test
+}
+
+func (p problem) inFull() []string {
+	lines := []string{Plain(p.Kind) + ":"}
+	for _, line := range p.Lines {
+		lines = append(lines, "  "+Plain(line))
+	}
+	if p.toAccept != "" {
+		lines = append(append(lines, HowToAccept), plainLines(p.toAccept)...)
+	}
+	return lines
 }
 
 // tellOfProgram puts the answer first in the failure of a cell that ran a user's program, and that program's output last.

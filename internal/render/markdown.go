@@ -14,10 +14,14 @@ const maxSection = 240 << 10
 // writeMarkdown writes a summary for a CI job or a pull request: problems in the open, the rest folded.
 func writeMarkdown(w io.Writer, m *matrix) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## brokerlab\n\n%s\n\n", EscapeMarkdown(m.Tally()))
+	if m.Verdicts != nil {
+		out.WriteString(m.Verdicts.Markdown)
+	} else {
+		fmt.Fprintf(&out, "## brokerlab\n\n%s\n\n", EscapeMarkdown(m.Tally()))
+	}
 
 	var problems []string
-	for _, p := range m.problems() {
+	for _, p := range m.unworded() {
 		problems = append(problems, markdownProblem(p))
 	}
 	if len(problems) > 0 {
@@ -45,7 +49,7 @@ func writeMarkdown(w io.Writer, m *matrix) error {
 		}
 		fold(&out, fmt.Sprintf("Beliefs: %d of %d turned out false", len(wrong), len(m.Beliefs)), lines)
 	}
-	if len(m.Rows) > 0 {
+	if len(m.Rows) > 0 && m.Verdicts == nil {
 		fold(&out, fmt.Sprintf("Answers: the targets differ in %d of %s", len(m.differing()), Count(len(m.Rows), "scenario")), markdownMatrix(m))
 	}
 	_, err := io.WriteString(w, out.String())

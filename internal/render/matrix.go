@@ -19,6 +19,7 @@ type matrix struct {
 	Cells    []*cell
 	Beliefs  []*belief
 	Unplaced []report.Finding // those of the review that are about no cell of this report
+	Verdicts *Verdicts        // may be nil
 }
 
 type column struct {

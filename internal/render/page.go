@@ -63,7 +63,7 @@ func (b broker) Choices() []string {
 
 func newPage(m *matrix) *page {
 	p := &page{matrix: m, Changes: m.changes(), Differences: m.differences(), Brokers: m.brokers(), Data: newPageData(m)}
-	p.sortProblems(m.problems())
+	p.sortProblems(m.unworded())
 	familyOf := func(b *belief) string { return b.Trials[0].Row.Family }
 	p.FalseBeliefs, _ = m.partBeliefs()
 	p.FalseBeliefs = inTurns(p.FalseBeliefs, familyOf)

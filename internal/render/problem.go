@@ -22,13 +22,14 @@ const (
 
 // problem is something that a reader must not miss.
 type problem struct {
-	Kind     string
-	Severity severity
-	Names    []string // of what it is about
-	Cells    []*cell  // the same, where they ran
-	Lines    []string
-	reviewed bool // it comes from the review
-	toAccept string
+	Kind      string
+	Severity  severity
+	Names     []string // of what it is about
+	Cells     []*cell  // the same, where they ran
+	Lines     []string
+	reviewed  bool // it comes from the review
+	isVerdict bool // it says how the cell itself came out
+	toAccept  string
 }
 
 func (c *cell) problems() []problem {
@@ -38,15 +39,15 @@ func (c *cell) problems() []problem {
 		problems = append(problems, p)
 	}
 	if c.unexpected() {
-		add(problem{Kind: "unexpected", Severity: differs, Lines: c.unmet()})
+		add(problem{Kind: "unexpected", Severity: differs, Lines: c.unmet(), isVerdict: true})
 	}
 	if c.Unstable {
-		add(problem{Kind: "unstable", Severity: differs, Lines: c.variants()})
+		add(problem{Kind: "unstable", Severity: differs, Lines: c.variants(), isVerdict: true})
 	}
 	if c.Status == facts.Skipped {
-		add(problem{Kind: string(c.Status), Severity: remark, Lines: plainLines(c.why())})
+		add(problem{Kind: string(c.Status), Severity: remark, Lines: plainLines(c.why()), isVerdict: true})
 	} else if !c.told() && !c.unexpected() {
-		add(problem{Kind: string(c.Status), Severity: cannotSay, Lines: plainLines(c.why())})
+		add(problem{Kind: string(c.Status), Severity: cannotSay, Lines: plainLines(c.why()), isVerdict: true})
 	}
 	if len(c.Reruns) > 0 {
 		var lines []string

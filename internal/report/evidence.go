@@ -27,6 +27,7 @@ type Evidence struct {
 	Undelivered  int          `json:"undelivered,omitempty"` // messages that were sent, not refused, and reached no consumer's code
 	Shards       []Bar        `json:"shards,omitempty"`
 	Fates        []Fate       `json:"fates,omitempty"`
+	Stories      []Story      `json:"stories,omitempty"`
 }
 
 // newEvidence goes over the history twice: to size it up, and to keep what fits.

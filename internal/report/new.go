@@ -25,7 +25,7 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 	recipes := distinct(seen.Emulated)
 	steps := s.StepsFor(target)
 	within, inTime := timeLimits(steps, seen)
-	return Result{
+	result := Result{
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(steps, seen),
@@ -35,6 +35,10 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
 		Evidence: newEvidence(s, seen),
 	}
+	if len(s.Apps(target)) > 0 {
+		result.Evidence.Stories = storiesOf(&result, seen.History)
+	}
+	return result
 }
 
 // timeLimits lists each within of a scenario, and those of them that no step reached. Where one was reached,

@@ -1,10 +1,11 @@
+const hasMatrix = Boolean(document.getElementById("matrix")); // a drill's page has none, and so no filters
 let drawnFor = ""; // the choices that the page shows
 
 function drawPage() {
   const address = readAddress();
   const choices = new URLSearchParams(address.choices);
   choices.delete("beside");
-  if (drawnFor !== `?${choices}`) {
+  if (hasMatrix && drawnFor !== `?${choices}`) {
     drawnFor = `?${choices}`;
     drawView(viewOf(choices));
   }
@@ -36,7 +37,7 @@ function unfoldForPrint() {
 }
 
 document.documentElement.classList.add("scripted");
-startFilters();
+if (hasMatrix) startFilters();
 startSheet();
 unfoldForPrint();
 drawPage();
