@@ -7,8 +7,10 @@ import os
 import signal
 import sys
 import time
+from types import FrameType
 
 import pika
+from pika.adapters.blocking_connection import BlockingChannel
 
 FAULTS = ["never-acks", "never-reconnects", "long-heartbeat", "gives-up", "ignores-cancel", "acks-on-exit", "acks-first", "requeues-poison"]
 if len(sys.argv) != 2 or sys.argv[1] not in FAULTS:
@@ -17,12 +19,12 @@ fault = sys.argv[1]
 ending = False
 
 
-def end(_signal, _frame):
+def end(_signal: int, _frame: FrameType | None) -> None:
     global ending
     ending = True
 
 
-def work(channel, tag, body):
+def work(channel: BlockingChannel, tag: int, body: bytes) -> None:
     if fault == "acks-first":
         channel.basic_ack(tag)
     try:
@@ -37,7 +39,7 @@ def work(channel, tag, body):
         channel.basic_ack(tag)
 
 
-def consume(connection):
+def consume(connection: pika.BlockingConnection) -> None:
     channel = connection.channel()
     channel.basic_qos(prefetch_count=0 if fault == "never-acks" else 5)
     for method, _properties, body in channel.consume(os.environ["QUEUE"], inactivity_timeout=0.2):
@@ -45,7 +47,7 @@ def consume(connection):
             channel.basic_ack(0, multiple=True)  # "tidies up" all that it holds
             connection.close()
             sys.exit()
-        if method:
+        if method and method.delivery_tag and body is not None:
             work(channel, method.delivery_tag, body)
     while fault == "ignores-cancel":
         connection.sleep(1)

@@ -7,11 +7,14 @@ import os
 import time
 
 import pika
+from pika.adapters.blocking_connection import BlockingChannel
+from pika.spec import Basic, BasicProperties
 
 QUEUE = os.environ["QUEUE"]
 
 
-def handle(channel, method, _properties, body):
+def handle(channel: BlockingChannel, method: Basic.Deliver, _properties: BasicProperties, body: bytes) -> None:
+    assert method.delivery_tag is not None
     try:
         n = json.loads(body)["n"]
     except (ValueError, KeyError, TypeError):
@@ -23,7 +26,7 @@ def handle(channel, method, _properties, body):
     channel.basic_ack(method.delivery_tag)
 
 
-def consume():
+def consume() -> None:
     parameters = pika.URLParameters(os.environ["AMQP_URL"])
     parameters.heartbeat = 3
     channel = pika.BlockingConnection(parameters).channel()

@@ -29,6 +29,7 @@ def ship(n: int) -> None:
 
 
 def handle(channel: BlockingChannel, method: Basic.Deliver, _properties: BasicProperties, body: bytes) -> None:
+    assert method.delivery_tag is not None
     try:
         ship(int(json.loads(body)["n"]))
     except (ValueError, KeyError, TypeError):

@@ -1,0 +1,43 @@
+"""The commands of docs/frameworks.md, and the drills that each is known to fail. Every other drill must pass."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of brokerlab drill. The trial fills in $FOLDER, where the record is, and $PGPORT."""
+
+    arguments: str
+    loses: set[str] = field(default_factory=set)  # it must fail these, and the record must show the loss
+    fails: set[str] = field(default_factory=set)  # it must fail these, with nothing lost
+    may_lose: set[str] = field(default_factory=set)  # a race decides; the record says which way it went
+
+
+DONE = r"--done 'done (\d+)'"
+CELERY = f"--target rabbitmq-classic --queue celery {DONE} --feed 'python celery-app/send.py' -- celery --workdir celery-app"
+SPRING = f"--target rabbitmq-quorum --queue orders {DONE} --content-type application/json -- java -jar spring/target/worker.jar"
+NEST = f"""--target rabbitmq-quorum --queue orders {DONE} --body '{{"pattern": "order_placed", "data": {{"n": {{n}}}}}}' -- node"""
+WATERMILL = f"--target rabbitmq-quorum --queue orders {DONE} --"
+NATS = f"--target nats-jetstream --queue ORDERS/shipping --topic orders.new {DONE} --"
+POSTGRES = (
+    """--target rabbitmq-classic --queue orders --once --ledger 'psql -XAtc "SELECT n FROM shipments"' --dependency 127.0.0.1:$PGPORT"""
+    " -- env PGHOST={dependency_host} PGPORT={dependency_port} python postgres/shipments.py"
+)
+
+RECIPES = {
+    "celery": Recipe(f"{CELERY} -A tasks worker -c 2", loses={"kill"}, fails={"silent-network"}),
+    "celery-late": Recipe(f"{CELERY} --config late -A tasks worker -c 2"),
+    "spring": Recipe(SPRING, fails={"silent-network"}),
+    "spring-mended": Recipe(f"{SPRING} --spring.rabbitmq.requested-heartbeat=5s"),
+    "nestjs": Recipe(f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "silent-network"}),
+    "nestjs-mended": Recipe(f"{NEST} nestjs/dist/mended.js"),
+    "watermill": Recipe(f"{WATERMILL} bin/watermill", fails={"poison"}),
+    "watermill-mended": Recipe(f"{WATERMILL} bin/watermill -mended"),
+    "nats-go": Recipe(f"{NATS} bin/nats-go", loses={"kill", "terminate"}, fails={"silent-network", "queue-recreated"}),
+    "nats-go-mended": Recipe(f"{NATS} bin/nats-go -mended"),
+    "nats-py": Recipe(f"{NATS} python nats-py/worker.py", loses={"kill", "terminate"}, fails={"silent-network"}),
+    "nats-py-mended": Recipe(f"{NATS} python nats-py/worker.py --mended"),
+    "postgres": Recipe(POSTGRES, loses={"dependency-down"}, fails={"duplicate"}),
+    "postgres-mended": Recipe(f"{POSTGRES} --mended"),
+    "container": Recipe(f"{WATERMILL} container/run.sh -e FINISHED -v $FOLDER:$FOLDER brokerlab-example-worker -- /worker -mended"),
+}
