@@ -20,6 +20,8 @@ const (
 	DeadLettersLost Kind = "dead-letters-lost"
 	PolicyIgnored   Kind = "policy-ignored"
 	Volatile        Kind = "volatile"
+	Deleted         Kind = "deleted"
+	Fills           Kind = "fills"
 	Copied          Kind = "copied"
 	Stuck           Kind = "stuck"
 	Endless         Kind = "endless"
@@ -29,19 +31,34 @@ const (
 )
 
 // Kinds lists them, the worst first: what cannot start, what fails in silence, and then what is often meant.
-var Kinds = []Kind{Refused, DeadLettersLost, PolicyIgnored, Volatile, Copied, Stuck, Endless, Dropped, Unroutable, Unreachable}
+var Kinds = []Kind{Refused, DeadLettersLost, PolicyIgnored, Volatile, Deleted, Fills, Copied, Stuck, Endless, Dropped, Unroutable, Unreachable}
+
+// Level says whether a finding calls for a change.
+type Level string
+
+// The levels.
+const (
+	Problem Level = "problem" // it is particular to this file, and its owner would change something
+	Note    Level = "note"    // it is true of any default queue or exchange, or is a limit set on purpose
+)
 
 // Finding is something that a team would want to know of one object. Its text does not name the object, so
 // that findings which differ in nothing else can be shown as one.
 type Finding struct {
-	Kind    Kind   `json:"kind"`
-	Vhost   string `json:"vhost"`
-	Subject string `json:"subject"`
-	Text    string `json:"text"`
-	Fix     string `json:"fix"`
-	Cell    string `json:"cell"`
+	Kind     Kind   `json:"kind"`
+	Level    Level  `json:"level"`
+	Vhost    string `json:"vhost"`
+	Subject  string `json:"subject"`
+	Text     string `json:"text"`
+	Fix      string `json:"fix"` // an edit that has been tried, or empty
+	FixTried bool   `json:"fix_tried"`
+	Choice   string `json:"choice,omitempty"` // what the owner can choose between, where there is no fix
+	Cell     string `json:"cell"`
 
 	onEntrance bool
+	// The message that shows it: one of outcomeNames, or "circled", and its key among the subject's trips. On an
+	// entrance, trial is empty and the key is one of its routes.
+	trial, key string
 }
 
 // finder collects the findings of a vhost. An object has one of each kind at most.
@@ -80,7 +97,7 @@ func (f *finder) add(kind Kind, subject, cell string, flaw drivers.Flaw, format 
 	key, text, fix := [2]string{string(kind), subject}, fmt.Sprintf(format, args...), f.fix(flaw)
 	if _, known := f.places[key]; !known {
 		f.places[key] = len(f.found)
-		f.found = append(f.found, Finding{Kind: kind, Vhost: f.Loaded.Vhost, Subject: subject, Cell: cell})
+		f.found = append(f.found, Finding{Kind: kind, Level: Problem, Vhost: f.Loaded.Vhost, Subject: subject, Cell: cell})
 	}
 	found := &f.found[f.places[key]]
 	if found.Text = strings.TrimSpace(found.Text + " " + text); !strings.Contains(found.Fix, fix) {

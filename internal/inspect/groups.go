@@ -10,19 +10,19 @@ import (
 
 // Group is findings, or changed outcomes, that differ in their subject alone.
 type Group struct {
-	Finding
+	Finding  // the first
 	Subjects []string
 }
 
 func groupsOf(findings []Finding) (groups []*Group) {
-	known := map[Finding]*Group{}
+	known := map[[7]string]*Group{}
 	for _, f := range findings {
-		subject := f.Subject
-		if f.Subject = ""; known[f] == nil {
-			known[f] = &Group{Finding: f}
-			groups = append(groups, known[f])
+		alike := [...]string{string(f.Kind), string(f.Level), f.Vhost, f.Text, f.Fix, f.Choice, f.Cell}
+		if known[alike] == nil {
+			known[alike] = &Group{Finding: f}
+			groups = append(groups, known[alike])
 		}
-		known[f].Subjects = append(known[f].Subjects, subject)
+		known[alike].Subjects = append(known[alike].Subjects, f.Subject)
 	}
 	return groups
 }

@@ -32,9 +32,13 @@ type Variant struct {
 	Changed   []string   `json:"changed"`
 	Untold    []string   `json:"untold,omitempty"` // why some outcomes are unknown
 
-	title  string
-	vhosts []*vhost
+	title   string
+	vhosts  []*vhost
+	untried map[Kind][]string
 }
+
+// Untried says why a finding of some kind could have been missed. It is nil if all that bears on the kind was tried.
+func (v *Variant) Untried(kind Kind) []string { return v.untried[kind] }
 
 // Queue is what became of messages in one queue.
 type Queue struct {
@@ -189,6 +193,10 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 
 func (v *Variant) sumUp() {
 	v.LeftOut, v.Changed = sortedOnce(v.LeftOut), sortedOnce(v.Changed)
+	v.untried = map[Kind][]string{}
+	for _, kind := range Kinds {
+		v.untried[kind] = v.Untold
+	}
 	slices.SortFunc(v.vhosts, func(a, b *vhost) int { return cmp.Compare(a.Loaded.Vhost, b.Loaded.Vhost) })
 	for _, h := range v.vhosts {
 		h.roles = rolesOf(h)
