@@ -36,7 +36,7 @@ Findings are facts about the files, so it exits 0 with them, unless --fail-on na
   brokerlab inspect definitions.json --rabbitmq 3.13.7,4.2.5 --as rabbitmq-quorum
   brokerlab inspect streams/ --fail-on refused,dead-letters-lost`,
 		Args:              needs(cobra.MinimumNArgs(1)),
-		ValidArgsFunction: cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt),
+		ValidArgsFunction: cobra.FixedCompletions([]string{"json", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE:              i.run,
 	}
 	cmd.Flags().StringVar(&i.as, "as", "", "also try the files with their queues converted to this `target`")
@@ -47,12 +47,12 @@ Findings are facts about the files, so it exits 0 with them, unless --fail-on na
 }
 
 func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
-	sources, passed, err := teamfiles.Read(i.brokers, names, i.out)
+	sources, passed, err := teamfiles.ReadWithInput(i.brokers, names, i.out, cmd.InOrStdin())
 	if err := errors.Join(err, i.checkKinds(), i.checkSources(sources)); err != nil {
 		return err
 	}
-	for _, path := range passed {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s defines no topology, and is passed over.\n", render.Plain(path))
+	for _, sentence := range passed {
+		fmt.Fprintln(cmd.ErrOrStderr(), render.Plain(sentence))
 	}
 	i.inputs = names
 	if err := i.checkOut(nil, inspect.JSONFile); err != nil {

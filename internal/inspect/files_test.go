@@ -48,7 +48,7 @@ func TestAWrongCallStartsNoBroker(t *testing.T) {
 		"choose from rabbitmq-quo": {stream, "--as", "kafka"},
 		"nothing to convert":       {stream, "--as", "rabbitmq-quorum"},
 		"no such file or folder":   {filepath.Join(dir, "gone.json")},
-		"no .json file there":      {t.TempDir()},
+		"no JSON or YAML there":    {t.TempDir()},
 		"is not the lab's":         {stream, "--out", dir},
 	} {
 		if code, printed := lab(t, append([]string{"inspect"}, args...)...); code != 2 || !strings.Contains(printed, want) {
@@ -108,7 +108,7 @@ func TestNoCredentialOfAURIIsKept(t *testing.T) {
 	t.Parallel()
 	layout := layoutOf(t, `{"queues": [{"name": "q", "arguments": {
 		"a": "amqp://me:`+secret+`@host/v", "b": "amqps:\/\/me:p\"@`+secret+`@host", "c": "amqp://host?heartbeat=5&password=`+secret+`"}}]}`)
-	if strings.Contains(layout, secret) || !strings.Contains(layout, "amqp://host/v") {
+	if strings.Contains(layout, secret) || !strings.Contains(layout, "amqp://me@host/v") {
 		t.Error(layout)
 	}
 }

@@ -2,12 +2,14 @@
 package teamfiles
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -29,25 +31,39 @@ type Source struct {
 	drivers.Layout
 }
 
-// Read takes files, and the .json files anywhere in folders. In a folder it passes over what is hidden, the
-// folder skip, and JSON that is meant for no broker, whose paths it returns. The error lists every bad file.
+// Read takes files, and the JSON and YAML files anywhere in folders. In a folder it passes over what is hidden, the
+// folder skip, and what is meant for no broker; passed has a sentence on each such file that a user might miss.
+// The error lists every bad file.
 func Read(brokers []drivers.Broker, names []string, skip string) (sources []Source, passed []string, err error) {
-	r := &reader{brokers: brokers, files: map[string][]drivers.File{}, room: maxBytes, seen: map[string]bool{}}
-	skipped, _ := os.Stat(skip) // nil is the same as no file
-	for _, name := range names {
-		err = errors.Join(err, r.take(name, skipped))
-	}
+	return ReadWithInput(brokers, names, skip, nil)
+}
+
+// ReadWithInput is [Read], where the name "-" stands for input.
+func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input io.Reader) (sources []Source, passed []string, err error) {
+	r := &reader{room: maxBytes, seen: map[string]bool{}}
 	for _, broker := range brokers {
-		if files := r.files[broker.Name]; files != nil {
-			layouts, mistake := broker.Definitions.Read(files)
-			for _, layout := range layouts {
-				sources = append(sources, Source{broker, layout})
-			}
-			err = errors.Join(err, mistake)
+		if broker.Definitions != nil {
+			r.brokers = append(r.brokers, &takings{Broker: broker})
 		}
 	}
+	skipped, _ := os.Stat(skip) // nil is the same as no file
+	for _, name := range names {
+		if name == "-" && input != nil {
+			err = errors.Join(err, r.takeInput(input))
+		} else {
+			err = errors.Join(err, r.take(name, skipped))
+		}
+	}
+	for _, broker := range r.brokers {
+		layouts, mistake := broker.layouts()
+		for _, layout := range layouts {
+			sources = append(sources, Source{broker.Broker, layout})
+		}
+		err = errors.Join(err, mistake)
+	}
 	if err == nil && sources == nil {
-		err = fmt.Errorf("%s: no .json file there defines a topology of %s", strings.Join(names, ", "), r.titles())
+		none := fmt.Sprintf("%s: no JSON or YAML there defines a topology of %s", strings.Join(names, ", "), r.titles())
+		err = errors.New(strings.Join(append([]string{none}, r.hints...), "\n"))
 	}
 	if err != nil {
 		lines := strings.Split(err.Error(), "\n")
@@ -56,25 +72,60 @@ func Read(brokers []drivers.Broker, names []string, skip string) (sources []Sour
 		}
 		return nil, nil, errors.New(strings.Join(lines, "\n"))
 	}
-	return sources, r.passed, nil
+	return sources, append(r.passed, r.hints...), nil
+}
+
+// takings is what has been found for one broker.
+type takings struct {
+	drivers.Broker
+	files     []drivers.File
+	resources []drivers.Resource
+}
+
+func (t *takings) layouts() ([]drivers.Layout, error) {
+	if t.resources != nil {
+		files, err := t.Definitions.Operator.Convert(t.resources)
+		if err != nil {
+			return nil, err
+		}
+		t.files = append(t.files, files...)
+	}
+	if t.files == nil {
+		return nil, nil
+	}
+	return t.Definitions.Read(t.files)
 }
 
 type reader struct {
-	brokers []drivers.Broker
-	files   map[string][]drivers.File // by broker
+	brokers []*takings
 	room    int64
+	texts   int // files, and the parts of files, that have been read
 	seen    map[string]bool
 	passed  []string
+	hints   []string // on files in folders that hold a topology in a form which the lab cannot read
 }
 
 func (r *reader) titles() string {
 	var titles []string
 	for _, broker := range r.brokers {
-		if broker.Definitions != nil {
-			titles = append(titles, broker.Title)
-		}
+		titles = append(titles, broker.Title)
 	}
 	return strings.Join(titles, " or ")
+}
+
+func (r *reader) takeInput(input io.Reader) error {
+	if r.seen["-"] {
+		return nil
+	}
+	r.seen["-"] = true
+	file, err := r.read("standard input", input)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(file.Text)) == 0 {
+		return errors.New("standard input is empty; did the command before the | fail?")
+	}
+	return r.sort(file)
 }
 
 func (r *reader) take(name string, skipped fs.FileInfo) error {
@@ -85,11 +136,7 @@ func (r *reader) take(name string, skipped fs.FileInfo) error {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		known, err := r.file(name)
-		if err == nil && !known {
-			err = fmt.Errorf("%s: its top level has none of the keys that a topology of %s has", name, r.titles())
-		}
-		return err
+		return r.file(name, true)
 	}
 	var mistakes error
 	err = fs.WalkDir(os.DirFS(name), ".", func(inner string, entry fs.DirEntry, err error) error {
@@ -101,49 +148,72 @@ func (r *reader) take(name string, skipped fs.FileInfo) error {
 			if info, _ := entry.Info(); hidden || inner != "." && os.SameFile(info, skipped) {
 				return fs.SkipDir
 			}
-		case !hidden && strings.EqualFold(filepath.Ext(path), ".json"):
-			known, err := r.file(path)
+		case !hidden && slices.Contains([]string{".json", ".yaml", ".yml", ".tf"}, extension(path)):
+			err := r.file(path, false)
 			if errors.Is(err, errTooMuch) {
 				return err
-			} else if mistakes = errors.Join(mistakes, err); !known {
-				r.passed = append(r.passed, path)
 			}
+			mistakes = errors.Join(mistakes, r.excuse(path, err))
 		}
 		return nil
 	})
 	return errors.Join(mistakes, err)
 }
 
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// excuse returns the error of a file in a folder, unless that only says that the file is of no use.
+func (r *reader) excuse(path string, err error) error {
+	if other, is := errors.AsType[otherForm](err); is {
+		if !slices.ContainsFunc(r.hints, func(hint string) bool { return strings.HasSuffix(hint, other.advice) }) {
+			r.hints = append(r.hints, other.Error())
+		}
+		return nil
+	}
+	if _, is := errors.AsType[noTopology](err); !is {
+		return err
+	}
+	if extension(path) == ".json" {
+		r.passed = append(r.passed, path+" defines no topology, and is passed over.")
+	}
+	return nil
+}
+
+// noTopology is the error for a file that is meant for no broker.
+type noTopology string
+
+func (n noTopology) Error() string { return string(n) }
+
 var errTooMuch = fmt.Errorf("the files are past the limit of %d, or of %d MiB in all", maxFiles, maxBytes>>20)
 
-func (r *reader) file(path string) (known bool, err error) {
+func (r *reader) file(path string, named bool) error {
 	absolute, err := filepath.Abs(path)
 	if err != nil || r.seen[absolute] {
-		return true, err
+		return err
 	}
 	r.seen[absolute] = true
 	opened, err := os.Open(path)
 	if err != nil {
-		return false, err
+		return err
 	}
-	file := drivers.File{Path: path}
-	file.Text, err = io.ReadAll(transform.NewReader(io.LimitReader(opened, r.room+1), unicode.BOMOverride(transform.Nop)))
+	file, err := r.read(path, opened)
 	if err = errors.Join(err, opened.Close()); err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
+		return err
 	}
-	if r.room -= int64(len(file.Text)); r.room < 0 || len(r.seen) > maxFiles {
-		return false, fmt.Errorf("%s: %w", path, errTooMuch)
+	if !named && extension(path) != ".json" && !r.mayMatter(file.Text) {
+		r.room += int64(len(file.Text)) // a repository has much YAML, and that counts for nothing
+		return nil
 	}
-	for _, broker := range r.brokers {
-		if broker.Definitions == nil {
-			continue
-		}
-		if known, err := broker.Definitions.Knows(file); known || err != nil {
-			if known {
-				r.files[broker.Name] = append(r.files[broker.Name], file)
-			}
-			return true, err
-		}
+	return r.sort(file)
+}
+
+func (r *reader) read(path string, from io.Reader) (file drivers.File, err error) {
+	file.Path = path
+	if file.Text, err = io.ReadAll(transform.NewReader(io.LimitReader(from, r.room+1), unicode.BOMOverride(transform.Nop))); err != nil {
+		return file, fmt.Errorf("%s: %w", path, err)
 	}
-	return false, nil
+	if r.room -= int64(len(file.Text)); r.room < 0 {
+		return file, fmt.Errorf("%s: %w", path, errTooMuch)
+	}
+	return file, nil
 }

@@ -23,13 +23,15 @@ var (
 	Placeholder = regexp.MustCompile(placeholder)
 
 	leadingPlaceholder = regexp.MustCompile(`^` + placeholder)
-	userInfo           = regexp.MustCompile(`(:(?:\\?/){2}).*@`)
-	embedded           = regexp.MustCompile(`\b[A-Z]\w*\.`) // a Go type, among the keys that lead to a value
-	secretParameter    = regexp.MustCompile(`(?i)((?:[?&;]|\\u0026)[\w-]*(?:pass|secret|token|key)[\w-]*=)[^"&;\\]*`)
+	// A user's name is no secret, and may be all that tells two queues apart. Only these schemes take a token in its place.
+	token           = regexp.MustCompile(`(?i)(\b(?:nats|tls|wss?|https?):(?:\\?/){2})(?:[^/]*:.*|[^/]*)@`)
+	password        = regexp.MustCompile(`(:(?:\\?/){2}[^:/]*):.*@`)
+	embedded        = regexp.MustCompile(`\b[A-Z]\w*\.`) // a Go type, among the keys that lead to a value
+	secretParameter = regexp.MustCompile(`(?i)((?:[?&;]|\\u0026)[\w-]*(?:pass|secret|token|key)[\w-]*=)[^"&;\\]*`)
 )
 
 // Decode reads a file into a value. A bare placeholder is read as text, and credentials are taken out of URIs.
-func Decode(file drivers.File, into any) error { return unmarshal(file.Path, cleaned(file.Text), into) }
+func Decode(file drivers.File, into any) error { return unmarshal(file, cleaned(file.Text), into) }
 
 // cleaned quotes bare placeholders, and takes credentials out of URIs.
 func cleaned(text []byte) []byte {
@@ -42,7 +44,8 @@ func cleaned(text []byte) []byte {
 		case '"':
 			end = endOfString(text, i)
 			if found := text[i:end]; bytes.Contains(found, []byte(":/")) || bytes.Contains(found, []byte(`:\/`)) {
-				replace(i, end, secretParameter.ReplaceAll(userInfo.ReplaceAll(found, []byte("$1")), []byte("$1")))
+				found = password.ReplaceAll(token.ReplaceAll(found, []byte("$1")), []byte("$1@"))
+				replace(i, end, secretParameter.ReplaceAll(found, []byte("$1")))
 			}
 		case '$':
 			if found := leadingPlaceholder.Find(text[i:]); found != nil {
@@ -71,26 +74,26 @@ func endOfString(text []byte, start int) int {
 	return len(text)
 }
 
-func unmarshal(path string, text []byte, into any) error {
+func unmarshal(file drivers.File, text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%s: this is not JSON: %w", place(path, text, syntax.Offset-1), err)
+		return fmt.Errorf("%s: this is not JSON: %w", place(file, text, syntax.Offset-1), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(embedded.ReplaceAllString(wrong.Field, ""), "the file")
 		found, _, _ := strings.Cut(wrong.Value, " ") // the rest is the value
-		return fmt.Errorf("%s: %s must be %s, not a JSON %s", place(path, text, wrong.Offset-1), field, describe(wrong.Type), found)
+		return fmt.Errorf("%s: %s must be %s, not a JSON %s", place(file, text, wrong.Offset-1), field, describe(wrong.Type), found)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", file.Path, err)
 	}
 	return nil
 }
 
-func place(path string, text []byte, offset int64) string {
+func place(file drivers.File, text []byte, offset int64) string {
 	before := text[:max(0, min(offset, int64(len(text))))]
 	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	return fmt.Sprintf("%s:%d:%d", path, bytes.Count(before, []byte("\n"))+1, len(bytes.Runes(line))+1)
+	return fmt.Sprintf("%s:%d:%d", file.Path, file.LinesBefore+bytes.Count(before, []byte("\n"))+1, len(bytes.Runes(line))+1)
 }
 
 func describe(t reflect.Type) string {
@@ -175,7 +178,7 @@ func Encode(value any) ([]byte, error) {
 // HasKey reports whether a file is an object with one of some keys, or a list that begins with one.
 func HasKey(file drivers.File, keys ...string) (bool, error) {
 	text := cleaned(file.Text)
-	if err := unmarshal(file.Path, text, new(skipped)); err != nil {
+	if err := unmarshal(file, text, new(skipped)); err != nil {
 		return false, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -184,8 +187,8 @@ func HasKey(file drivers.File, keys ...string) (bool, error) {
 		opening, _ = decoder.Token()
 	}
 	for opening == json.Delim('{') && decoder.More() {
-		token, _ := decoder.Token()
-		if key, _ := token.(string); slices.Contains(keys, key) {
+		next, _ := decoder.Token()
+		if key, _ := next.(string); slices.Contains(keys, key) {
 			return true, nil
 		}
 		_ = decoder.Decode(new(skipped))

@@ -34,7 +34,7 @@ func CheckSize(files []drivers.File) error {
 				return fmt.Errorf("%s: the files hold more than the limit of %d JSON values", file.Path, maxValues)
 			}
 			if depth > maxDepth {
-				return fmt.Errorf("%s: this is nested deeper than the limit of %d", place(file.Path, file.Text, int64(i)), maxDepth)
+				return fmt.Errorf("%s: this is nested deeper than the limit of %d", place(file, file.Text, int64(i)), maxDepth)
 			}
 		}
 	}

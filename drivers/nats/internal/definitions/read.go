@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ const maxObjects = 5000
 
 // Account is what some files define. It is a file that [Read] takes.
 type Account struct {
+	Name      string   `json:"brokerlab_account,omitempty"` // only where Kubernetes resources are for several
 	Streams   []Entry  `json:"streams"`
 	Consumers []Entry  `json:"consumers,omitempty"`
 	LeftOut   []string `json:"left_out,omitempty"`
@@ -66,15 +68,33 @@ var (
 
 // Knows reports whether a file has any key of a stream, a consumer, their info, or a list of those.
 func Knows(file drivers.File) (bool, error) {
-	return jsonfile.HasKey(file, slices.Concat(streamKeys, consumerKeys, []string{"config", "streams", "consumers"})...)
+	known, err := jsonfile.HasKey(file, slices.Concat(streamKeys, consumerKeys, []string{"config", "streams", "consumers"})...)
+	if known && file.Embedded {
+		return surely(file), nil
+	}
+	return known, err
 }
 
-// Read joins the files into one account.
-func Read(files []drivers.File) (_ []drivers.Layout, err error) {
+// surely reports whether a file has a stream or a consumer with a setting that nothing else would have.
+func surely(file drivers.File) bool {
+	var top json.RawMessage
+	var a Account
+	if jsonfile.CheckSize([]drivers.File{file}) != nil || jsonfile.Decode(file, &top) != nil || a.addJSON(top, file.Path) != nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(a.Streams, a.Consumers), func(e Entry) bool {
+		return slices.Contains([]string{"limits", "interest", "workqueue"}, e.text("retention")) ||
+			e.texts("subjects") != nil && slices.Contains([]string{"file", "memory"}, e.text("storage")) ||
+			e.text("ack_policy") != "" && e.texts("durable_name", "deliver_policy") != nil
+	})
+}
+
+// Read joins the files into one account, or into one for each that they name.
+func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
 	if err := jsonfile.CheckSize(files); err != nil {
 		return nil, err
 	}
-	var a Account
+	accounts := map[string]*Account{}
 	var objects tally
 	for _, file := range files {
 		var top json.RawMessage
@@ -83,23 +103,42 @@ func Read(files []drivers.File) (_ []drivers.Layout, err error) {
 			if past := objects.count(top); past != nil {
 				return nil, errors.Join(err, fmt.Errorf("%s: %w", file.Path, past))
 			}
-			var wrapped jsonfile.Table
-			if mistake = json.Unmarshal(slices.Concat([]byte(`{"top":`), top, []byte("}")), &wrapped); mistake == nil {
-				mistake = a.add(wrapped["top"], file.Path, "the file")
+			var named struct {
+				Name string `json:"brokerlab_account"`
 			}
+			_ = json.Unmarshal(top, &named) // a list names none
+			accounts[named.Name] = cmp.Or(accounts[named.Name], &Account{Name: named.Name})
+			mistake = accounts[named.Name].addJSON(top, file.Path)
 		}
 		err = errors.Join(err, mistake)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(a.Streams)+len(a.Consumers) == 0:
+	}
+	for _, name := range slices.Sorted(maps.Keys(accounts)) {
+		if a := accounts[name]; len(a.Streams)+len(a.Consumers) > 0 {
+			layout, err := a.layout()
+			if err != nil {
+				return nil, err
+			}
+			layouts = append(layouts, layout)
+		}
+	}
+	if layouts == nil {
 		return nil, fmt.Errorf("%s: there is no stream or consumer to load", files[0].Path)
 	}
-	if err := a.tidy(); err != nil {
-		return nil, err
+	return layouts, nil
+}
+
+func (a *Account) layout() (layout drivers.Layout, err error) {
+	layout.Namespace = a.Name
+	for _, e := range slices.Concat(a.Streams, a.Consumers) {
+		metadata, _ := e.Config["metadata"].(map[string]any)
+		layout.Version = cmp.Or(layout.Version, Entry{Config: metadata}.text("_nats.ver"))
 	}
-	var layout drivers.Layout
+	if err := a.tidy(); err != nil {
+		return layout, err
+	}
 	for _, stream := range a.Streams {
 		layout.Queues = append(layout.Queues, stream.Name())
 	}
@@ -107,7 +146,15 @@ func Read(files []drivers.File) (_ []drivers.Layout, err error) {
 		layout.Queues = append(layout.Queues, consumer.Queue())
 	}
 	layout.Text, err = jsonfile.Encode(a)
-	return []drivers.Layout{layout}, err
+	return layout, err
+}
+
+func (a *Account) addJSON(top json.RawMessage, path string) error {
+	var wrapped jsonfile.Table
+	if err := json.Unmarshal(slices.Concat([]byte(`{"top":`), top, []byte("}")), &wrapped); err != nil {
+		return err
+	}
+	return a.add(wrapped["top"], path, "the file")
 }
 
 // tally is how many streams and consumers have been met.
@@ -167,7 +214,7 @@ func (a *Account) add(value any, path, place string) error {
 		a.Streams = append(a.Streams, e)
 	case slices.ContainsFunc(streamKeys, has):
 		return fmt.Errorf("%s: %s is a stream with no name", path, place)
-	case has("streams") || has("consumers"):
+	case has("streams") || has("consumers") || has("left_out"):
 		a.LeftOut, a.Changed = append(a.LeftOut, outer.texts("left_out")...), append(a.Changed, outer.texts("changed")...)
 		for _, key := range []string{"streams", "consumers"} {
 			if has(key) {

@@ -3,13 +3,11 @@ package definitions
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
@@ -22,6 +20,9 @@ func (a *Account) tidy() error {
 	for _, e := range slices.Concat(a.Streams, a.Consumers) {
 		delete(e.Config, "metadata") // free text, which changes no behaviour
 		delete(e.Config, "description")
+		if until, err := time.Parse(time.RFC3339, e.text("pause_until")); err == nil && until.IsZero() {
+			delete(e.Config, "pause_until") // the nats command writes that for every consumer
+		}
 		for key, value := range e.Config {
 			switch fallback, open := jsonfile.Open(value); {
 			case !open || slices.Contains(nameKeys, key):
@@ -155,63 +156,4 @@ func (a *Account) standIn(stream Entry) {
 		subjects = []any{"brokerlab." + stream.Name()}
 	}
 	stream.Config["subjects"] = subjects
-}
-
-// mostPatient is the highest max_deliver that a trial sits through.
-const mostPatient = 50
-
-// Fit makes the account fit for some nodes, and for a probe if there is one.
-func (a *Account) Fit(nodes int, probe drivers.Probe) {
-	for _, e := range slices.Concat(a.Streams, a.Consumers) {
-		if replicas, _ := e.Config["num_replicas"].(int64); replicas > int64(nodes) && replicas <= 5 {
-			e.Config["num_replicas"] = int64(nodes)
-			a.say("Streams and consumers that ask for more replicas have %d, one for each node of the trial.", nodes)
-		}
-		if placement, _ := e.Config["placement"].(map[string]any); len(placement) > 0 {
-			a.say("The trial has none of your clusters or tags, so the lab left out each placement.")
-		}
-		delete(e.Config, "placement")
-	}
-	if probe != "" {
-		a.fitForProbe(probe)
-	}
-	slices.Sort(a.Changed)
-	a.Changed = slices.Compact(a.Changed)
-}
-
-// mostBytes keeps a stream from being refused for the size of this machine, as the server reserves max_bytes up front.
-const mostBytes = int64(1 << 20)
-
-func (a *Account) fitForProbe(probe drivers.Probe) {
-	for _, stream := range a.Streams {
-		if stream.number("max_bytes") > mostBytes {
-			stream.Config["max_bytes"] = mostBytes
-		}
-		limits, _ := stream.Config["consumer_limits"].(map[string]any)
-		delete(limits, "inactive_threshold")
-	}
-	for _, c := range a.Consumers {
-		if policy := c.text("deliver_policy"); strings.HasPrefix(policy, "by_start_") || c.Config["pause_until"] != nil {
-			maps.DeleteFunc(c.Config, func(key string, _ any) bool { return strings.HasPrefix(key, "opt_start_") || key == "pause_until" })
-			c.Config["deliver_policy"] = "all"
-			a.say("Consumers that are paused, or start at a sequence or a time, start at once in the trial.")
-		}
-		if backoff, _ := c.Config["backoff"].([]any); cmp.Or(c.number("max_deliver"), -1) > int64(max(mostPatient, len(backoff))+1) {
-			c.Config["max_deliver"] = int64(max(mostPatient, len(backoff)) + 1)
-			a.say("The lab cut each max_deliver above 50 to a little over 50, and gives the deliveries that it counted.")
-		}
-		if probe == drivers.ProbeRestart && c.text("ack_policy") != "none" && c.text("ack_policy") != "" {
-			// A kill can undo the last acks, and the trial must then sit out the ack wait.
-			c.Config["ack_wait"] = int64(time.Second)
-			delete(c.Config, "backoff")
-		}
-		if c.number("inactive_threshold") > 0 || c.text("durable_name") == "" {
-			c.Config["inactive_threshold"] = int64(time.Hour) // the probe's client comes and goes
-		}
-	}
-}
-
-func (e Entry) number(key string) int64 {
-	number, _ := e.Config[key].(int64)
-	return number
 }

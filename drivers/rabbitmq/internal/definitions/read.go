@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,29 @@ const maxName = 255
 
 // Knows reports whether a file has any key of a definitions file.
 func Knows(file drivers.File) (bool, error) {
+	if file.Embedded {
+		return surely(file)
+	}
 	return jsonfile.HasKey(file, "queues", "exchanges", "bindings", "policies", "vhosts", "users", "parameters", "rabbit_version", "rabbitmq_version")
+}
+
+// surely reports whether a file has an object with a key that only definitions give it.
+func surely(file drivers.File) (is bool, err error) {
+	with := func(keys ...string) jsonfile.Each {
+		return func(item json.RawMessage) error {
+			has, _ := jsonfile.HasKey(drivers.File{Text: item}, keys...) // the item is sound JSON
+			is = is || has
+			return nil
+		}
+	}
+	if known, err := jsonfile.HasKey(file, "queues", "exchanges", "bindings", "policies", "parameters"); !known {
+		return false, err
+	}
+	object := with("vhost", "auto_delete")
+	_ = jsonfile.Decode(file, &struct{ Queues, Exchanges, Bindings, Policies, Parameters jsonfile.Each }{ // a list is no definitions
+		object, object, with("destination_type"), with("vhost", "apply-to"), with("vhost"),
+	})
+	return is, nil
 }
 
 // file is an export of a whole server or of one vhost, or a file like one.
@@ -27,6 +50,10 @@ type file struct {
 	Vhosts       []vhostEntry `json:"vhosts"`
 	OriginalName string       `json:"original_vhost_name"` // of an export of one vhost
 	Metadata     *Settings    `json:"metadata"`            // likewise
+
+	Version       string `json:"rabbit_version"`
+	SecondVersion string `json:"rabbitmq_version"`
+	Product       string `json:"product_name"`
 
 	Users            []struct{}  `json:"users"`
 	Parameters       []parameter `json:"parameters"`
@@ -46,12 +73,13 @@ type parameter struct {
 
 // Read joins the files, as the broker does a folder of them, and parts them by vhost.
 func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
-	vhosts, err := read(files)
+	r := &reader{vhosts: map[string]*Vhost{}}
+	vhosts, err := r.read(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, v := range vhosts {
-		layout := drivers.Layout{Namespace: v.Vhosts[0].Name}
+		layout := drivers.Layout{Namespace: v.Vhosts[0].Name, Version: r.version}
 		for _, q := range v.Queues {
 			layout.Queues = append(layout.Queues, q.Name)
 		}
@@ -72,13 +100,13 @@ func Open(layout drivers.Layout) (v *Vhost, err error) {
 type reader struct {
 	vhosts  map[string]*Vhost
 	leftOut []string // of the whole server
+	version string   // of the first file that names one
 }
 
-func read(files []drivers.File) (vhosts []*Vhost, err error) {
+func (r *reader) read(files []drivers.File) (vhosts []*Vhost, err error) {
 	if err := jsonfile.CheckSize(files); err != nil {
 		return nil, err
 	}
-	r := &reader{vhosts: map[string]*Vhost{}}
 	var paths []string
 	for _, source := range files {
 		if past := count(source); past != nil {
@@ -87,10 +115,10 @@ func read(files []drivers.File) (vhosts []*Vhost, err error) {
 		var f file
 		mistake := jsonfile.Decode(source, &f)
 		if mistake == nil {
-			mistake = f.check(source.Path)
+			mistake = cmp.Or(f.check(source.Path), f.checkNamesStayApart(source))
 		}
 		if mistake == nil {
-			mistake = r.add(&f, source.Path)
+			mistake = r.add(&f, source.Path, ownLayout.Match(source.Text))
 		}
 		err, paths = errors.Join(err, mistake), append(paths, source.Path)
 		if past := r.checkLimits(); past != nil {
@@ -103,12 +131,15 @@ func read(files []drivers.File) (vhosts []*Vhost, err error) {
 	for _, name := range slices.Sorted(maps.Keys(r.vhosts)) {
 		if v := r.vhosts[name]; !v.empty() {
 			v.LeftOut = append(slices.Clone(r.leftOut), v.LeftOut...)
+			if err := v.joinLines(); err != nil {
+				return nil, fmt.Errorf("%s: %w", paths[0], err)
+			}
 			v.tidy()
 			vhosts = append(vhosts, v)
 		}
 	}
 	if len(vhosts) == 0 {
-		return nil, fmt.Errorf("%s: there is no queue, exchange, binding or policy to load", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("%s: there is no queue, exchange, binding or policy to load", strings.Join(paths[:min(len(paths), 5)], ", "))
 	}
 	return vhosts, nil
 }
@@ -153,7 +184,10 @@ func (f *file) check(path string) (err error) {
 	return err
 }
 
-func (r *reader) add(f *file, path string) error {
+// ownLayout matches the start of a file that the lab has written.
+var ownLayout = regexp.MustCompile(`\A\{\r?\n "vhosts": \[`)
+
+func (r *reader) add(f *file, path string, own bool) error {
 	fallback := cmp.Or(f.OriginalName, "/")
 	if len(f.Vhosts) == 1 {
 		fallback = cmp.Or(f.Vhosts[0].Name, fallback)
@@ -165,12 +199,22 @@ func (r *reader) add(f *file, path string) error {
 		return r.vhosts[*name]
 	}
 	for _, entry := range append(f.Vhosts, vhostEntry{Metadata: f.Metadata}) {
-		if entry.Metadata != nil {
-			entry.DefaultQueueType = cmp.Or(entry.DefaultQueueType, entry.Metadata.DefaultQueueType)
+		// An import reads the type only from the metadata.
+		switch beside := entry.DefaultQueueType; {
+		case entry.Metadata != nil && entry.Metadata.DefaultQueueType != "":
+			entry.DefaultQueueType = entry.Metadata.DefaultQueueType
+		case !own && !slices.Contains([]string{"", "undefined", "classic"}, beside):
+			v := in(&entry.Name)
+			v.Changed = append(v.Changed, `An import ignores a vhost's default_queue_type unless it is inside "metadata", and so did the lab.`)
+			continue
 		}
 		if entry.DefaultQueueType != "" && entry.DefaultQueueType != "undefined" {
 			in(&entry.Name).Vhosts[0].DefaultQueueType = entry.DefaultQueueType
 		}
+	}
+	r.version = cmp.Or(r.version, f.Version, f.SecondVersion)
+	if f.fromCtl() {
+		f.allowForCtl(in)
 	}
 	gather(f.Queues, func(q *Queue) *[]Queue { return &in(&q.Vhost).Queues })
 	gather(f.Exchanges, func(x *Exchange) *[]Exchange { return &in(&x.Vhost).Exchanges })
