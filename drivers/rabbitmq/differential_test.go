@@ -63,7 +63,7 @@ func TestFatesAgreeWithABareClient(t *testing.T) {
 	close(seeds)
 	workers.Wait()
 	t.Logf("%d topologies: %s", *topologies, facts.JSONText(facts.Normalize(map[string]int(total))))
-	// About one world in nine hides from any client which message went where. That is partly chance, so a small sample gets more room.
+	// About one world in eight hides from any client which message went where. That is partly chance, so a small sample gets more room.
 	if total["fates known exactly"] == 0 || total["inconclusive"] > max(8, *topologies/6) {
 		t.Error("too little was told")
 	}
