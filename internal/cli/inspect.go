@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/inspect"
@@ -18,8 +19,7 @@ import (
 // inspectCall is one call of inspect.
 type inspectCall struct {
 	*compareCall
-	as     string
-	failOn []string
+	as string
 }
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -40,7 +40,7 @@ Findings are facts about the files, so it exits 0 with them, unless --fail-on na
 		RunE:              i.run,
 	}
 	cmd.Flags().StringVar(&i.as, "as", "", "also try the files with their queues converted to this `target`")
-	cmd.Flags().StringSliceVar(&i.failOn, "fail-on", nil, "exit 1 on a finding of one of these `kinds`")
+	cmd.Flags().StringSliceVar(&i.review.inspection.FailOn, "fail-on", nil, "exit 1 on a finding of one of these `kinds`, or with problems on any problem")
 	cmd.Flags().StringVar(&i.out, "out", "", "write report.html, topology.json, the scenarios and compare's other files into `DIR`")
 	i.shareFlags(cmd, "baseline", "accept", "full", "verbose")
 	return cmd
@@ -63,41 +63,73 @@ func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	i.showSteps = true
+	call := &i.review.inspection
+	call.Remarks, i.showSteps = i.otherSeries(sources), true
 	r, verdict, err := i.runQuietly(cmd.Context(), cmd.ErrOrStderr(), paths)
 	if err != nil {
 		return err
 	}
 	found := inspect.Of(r, i.brokers)
 	found.WriteText(cmd.OutOrStdout(), i.review.full)
+	for _, remark := range call.Remarks {
+		fmt.Fprintln(cmd.OutOrStdout(), remark)
+	}
 	if err := i.review.check(cmd.OutOrStdout(), r, nil); err != nil {
 		return err
 	}
 	if i.out == "" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "For the diagram, each queue's outcomes and the evidence, add --out DIR.")
 	}
-	for _, v := range found.Variants {
-		if at := slices.IndexFunc(v.Findings, func(f inspect.Finding) bool { return slices.Contains(i.failOn, string(f.Kind)) }); at >= 0 {
-			return exitError{exitDiffers, fmt.Errorf("--fail-on: %s has a finding of the kind %s", v.Name(), v.Findings[at].Kind)}
-		}
-	}
-	if verdict == nil && !found.Told() {
+	failed, untried := found.Gate(call.FailOn)
+	switch exit, _ := errors.AsType[exitError](verdict); {
+	case failed != "":
+		return exitError{exitDiffers, errors.New(render.Plain(failed))}
+	case exit.code == exitDiffers:
+		return verdict
+	case untried != "":
+		return exitError{exitCannotSay, errors.New(render.Plain(untried))}
+	case !found.Told():
 		return exitError{code: exitCannotSay}
 	}
 	return verdict
 }
 
 func (i *inspectCall) checkKinds() (err error) {
-	var kinds []string
-	for _, kind := range inspect.Kinds {
-		kinds = append(kinds, string(kind))
+	words, failOn := inspect.GateWords(), i.review.inspection.FailOn
+	if failOn != nil && len(failOn) == 0 { // as from a variable that is not set
+		return errors.New("--fail-on names no kind; leave it out to run without a gate")
 	}
-	for at, kind := range i.failOn {
-		if i.failOn[at] = strings.TrimSpace(kind); !slices.Contains(kinds, i.failOn[at]) {
-			err = errors.Join(err, fmt.Errorf("--fail-on: no kind of finding %.60q%s", kind, yamlfile.Choices(kind, kinds)))
+	for at, kind := range failOn {
+		if failOn[at] = strings.TrimSpace(kind); !slices.Contains(words, failOn[at]) {
+			err = errors.Join(err, fmt.Errorf("--fail-on: no kind of finding %.60q%s", kind, yamlfile.Choices(kind, words)))
 		}
 	}
 	return err
+}
+
+// otherSeries has a sentence on each broker whose files came from a series that the call does not try.
+func (i *inspectCall) otherSeries(sources []teamfiles.Source) (remarks []string) {
+	for _, source := range sources {
+		broker := source.Broker
+		from, err := semver.NewVersion(source.Version)
+		if err != nil || i.launch.attaching() {
+			continue
+		}
+		ofSeries := func(version string) bool {
+			v, err := semver.NewVersion(strings.TrimSpace(version))
+			return err == nil && v.Major() == from.Major() && v.Minor() == from.Minor()
+		}
+		if slices.ContainsFunc(*i.versions[broker.Name], ofSeries) {
+			continue
+		}
+		offer := fmt.Sprintf("%d.%d.%d", from.Major(), from.Minor(), from.Patch())
+		if at := slices.IndexFunc(broker.Definitions.Releases, ofSeries); at >= 0 {
+			offer = broker.Definitions.Releases[at]
+		}
+		remarks = append(remarks, fmt.Sprintf("The files came from %s %d.%d, which may behave otherwise. To try that series, add --%s %s.",
+			broker.Title, from.Major(), from.Minor(), broker.Name, offer))
+	}
+	return slices.Compact(remarks)
 }
 
 // checkSources refuses a flag that these files give nothing to do, and files that no server is named for.

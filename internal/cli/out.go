@@ -38,10 +38,10 @@ func (c *compareCall) checkOut(cells []run.Cell, more ...string) error {
 
 // writeReport writes a report's files into a folder, but for those that are left out. The scenarios of inspect also
 // get their topology, and those of drill their verdicts, whoever ran them.
-func writeReport(folder outdir.Folder, r *report.Report, brokers []drivers.Broker, leftOut ...string) (page string, err error) {
+func writeReport(folder outdir.Folder, r *report.Report, brokers []drivers.Broker, call inspect.Call, leftOut ...string) (page string, err error) {
 	var lead *render.Lead
 	if found := inspect.Of(r, brokers); found != nil {
-		lead, err = found.Lead()
+		lead, err = found.Lead(r, call)
 	} else if drill.Wrote(r) {
 		lead, err = drill.Lead(r)
 	}

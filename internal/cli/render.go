@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -42,7 +43,7 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 			if outdir.Among(filepath.Join(out, render.JSONFile), args) { // the others are rebuilt beside it
 				leftOut = []string{render.JSONFile}
 			}
-			page, err := writeReport(outdir.Folder{Dir: out, Inputs: args}, r, a.brokers, leftOut...)
+			page, err := writeReport(outdir.Folder{Dir: out, Inputs: args}, r, a.brokers, inspect.Call{}, leftOut...)
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/bisect"
 	"github.com/brokerlab/brokerlab/internal/diff"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/outdir"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -34,6 +35,7 @@ type baselineFlags struct {
 	accept                   []diff.Entry
 	brokers                  []drivers.Broker
 	full                     bool
+	inspection               inspect.Call // what inspect has been asked, beyond its scenarios
 }
 
 func (a *app) addBaselineFlags(cmd *cobra.Command) *baselineFlags {
@@ -124,7 +126,7 @@ func (f *baselineFlags) conclude(cmd *cobra.Command, r *report.Report, selected 
 		fmt.Fprint(cmd.OutOrStdout(), findings.String())
 	}
 	if out.Dir != "" {
-		page, err := writeReport(out, r, f.brokers)
+		page, err := writeReport(out, r, f.brokers, f.inspection)
 		if err != nil {
 			return errors.Join(err, reviewErr)
 		}

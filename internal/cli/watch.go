@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/histories"
+	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/launch"
 	"github.com/brokerlab/brokerlab/internal/render"
 	"github.com/brokerlab/brokerlab/internal/report"
@@ -178,7 +179,7 @@ func (w *watchCall) show(r *report.Report, cause string, before []report.Result)
 	}
 	err := w.review.check(io.Discard, r, w.files.plan.selects)
 	if w.out != "" { // first, so that the files are there for whoever reads the tally
-		_, unwritten := writeReport(w.folder(), r, w.brokers)
+		_, unwritten := writeReport(w.folder(), r, w.brokers, inspect.Call{})
 		err = errors.Join(err, unwritten)
 	}
 	fmt.Fprintln(w.cmd.OutOrStdout())

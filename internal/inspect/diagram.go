@@ -17,14 +17,14 @@ type diagram struct {
 	Arrows []arrow `json:"arrows"`
 }
 
-// box is a queue, an exchange or a dead end, or several that are wired alike.
+// box is a queue, an exchange or a dead end.
 type box struct {
-	Shape    string   `json:"shape"` // "exchange", "queue" or "lost"
-	Names    []string `json:"names"`
-	Type     string   `json:"type"`
-	Findings []Kind   `json:"findings"`
-	Tone     string   `json:"tone"`
-	Cell     string   `json:"cell"`
+	Shape    string `json:"shape"` // "exchange", "queue" or "lost"
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Findings []Kind `json:"findings"`
+	Tone     string `json:"tone"`
+	Like     int    `json:"like"` // the same for boxes that the page may draw as one
 }
 
 type arrow struct {
@@ -41,10 +41,10 @@ const (
 	foldDepth = 8
 )
 
-func (h *vhost) diagram(findings []Finding) *diagram {
+func (h *ways) diagram(findings []Finding) *diagram {
 	d, places, cell := &diagram{Vhost: h.Loaded.Vhost}, map[[2]string]int{}, h.cells[drivers.ProbePaths]
 	add := func(shape, name, kind string) int {
-		places[[2]string{shape, name}], d.Boxes = len(d.Boxes), append(d.Boxes, &box{Shape: shape, Names: []string{name}, Type: kind, Cell: cell})
+		places[[2]string{shape, name}], d.Boxes = len(d.Boxes), append(d.Boxes, &box{Shape: shape, Name: name, Type: kind, Like: len(d.Boxes)})
 		return len(d.Boxes) - 1
 	}
 	for _, name := range sortedKeys(h.Queues) {
@@ -79,25 +79,37 @@ func (h *vhost) diagram(findings []Finding) *diagram {
 		if f.Vhost != d.Vhost || !drawn || f.Kind == Refused || f.Kind == PolicyIgnored {
 			continue
 		}
-		b := d.Boxes[place]
-		if b.Findings, b.Tone = append(b.Findings, f.Kind), cmp.Or(b.Tone, f.Kind.Tone()); f.Kind == DeadLettersLost {
-			d.Arrows = append(d.Arrows, arrow{From: place, To: add("lost", "no queue", ""), Kind: "lost"})
+		if b := d.Boxes[place]; f.Level != Note {
+			b.Findings, b.Tone = append(b.Findings, f.Kind), cmp.Or(b.Tone, f.tone())
+		}
+		if route := h.Queues[f.Subject].DeadLetters; f.Kind == DeadLettersLost && route != nil {
+			under := "lost with " + few(quoted(h.lostKeys(f.Subject)), 1)
+			if route.Missing {
+				under = "does not exist"
+			} else if h.lostKeys(f.Subject) == nil {
+				under = "lost further on"
+			}
+			d.Arrows = append(d.Arrows, arrow{From: place, To: add("lost", cmp.Or(route.Exchange, "the default exchange"), under), Kind: "lost"})
 		}
 	}
-	for _, exchangesToo := range []bool{false, true} {
-		if len(d.Boxes) > mostBoxes {
-			d.fold(exchangesToo)
-		}
+	if len(d.Boxes) > mostBoxes && d.markAlike(false) > mostBoxes {
+		d.markAlike(true)
 	}
 	return d
 }
 
-// fold joins boxes that have the same type and findings, and arrows of the same kinds to boxes that are alike in turn.
-func (d *diagram) fold(exchangesToo bool) {
+// markAlike finds boxes that have the same type and problems, and arrows of the same kinds to boxes that are alike in
+// turn. It returns how many sorts there are.
+func (d *diagram) markAlike(exchangesToo bool) int {
 	marks := make([]string, len(d.Boxes))
 	for i, b := range d.Boxes {
-		if marks[i] = fmt.Sprint(b.Shape, b.Type, b.Findings); b.Shape == "exchange" && !exchangesToo {
-			marks[i] = fmt.Sprint(i)
+		switch {
+		case b.Shape == "lost" && exchangesToo:
+			marks[i] = b.Shape
+		case b.Shape == "queue" || exchangesToo:
+			marks[i] = fmt.Sprint(b.Shape, b.Type, b.Findings)
+		default:
+			marks[i] = fmt.Sprint(b.Shape, b.Type, b.Name)
 		}
 	}
 	classes := number(marks)
@@ -114,22 +126,10 @@ func (d *diagram) fold(exchangesToo bool) {
 		}
 		classes = number(marks)
 	}
-	var boxes []*box
 	for i, b := range d.Boxes {
-		if classes[i] == len(boxes) {
-			boxes = append(boxes, b)
-		} else if b.Shape != "lost" {
-			boxes[classes[i]].Names = append(boxes[classes[i]].Names, b.Names...)
-		}
+		b.Like = classes[i]
 	}
-	drawn := map[arrow]bool{}
-	var arrows []arrow
-	for _, a := range d.Arrows {
-		if a.From, a.To = classes[a.From], classes[a.To]; !drawn[a] {
-			drawn[a], arrows = true, append(arrows, a)
-		}
-	}
-	d.Boxes, d.Arrows = boxes, arrows
+	return slices.Max(classes) + 1
 }
 
 // number gives equal marks equal numbers, from 0 in the order in which they first appear.

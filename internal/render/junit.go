@@ -86,6 +86,11 @@ func writeJUnit(w io.Writer, m *matrix) error {
 	for _, gap := range m.Gaps() {
 		cases = append(cases, newCase(gap.Subject, unchecked, "", 0, []problem{problemOfGap(gap)}))
 	}
+	if m.Verdicts != nil {
+		for _, check := range m.Verdicts.Checks {
+			cases = append(cases, check.junitCase())
+		}
+	}
 
 	root := junitRoot{Name: "brokerlab"}
 	for _, same := range groupBy(cases, func(test junitCase) string { return test.Class }) {

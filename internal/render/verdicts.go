@@ -12,6 +12,26 @@ import (
 type Verdicts struct {
 	Markdown string
 	Of       func(*report.Result) (verdict string, evidence []string) // for JUnit
+	Checks   []Check
+}
+
+// Check is a case for JUnit that is about no one cell. With none of the three texts, it has passed.
+type Check struct {
+	Class, Name              string
+	Failure, Untold, Skipped string
+}
+
+func (c Check) junitCase() junitCase {
+	detail := func(text string) *junitDetail {
+		if text == "" {
+			return nil
+		}
+		lines := plainLines(text)
+		return &junitDetail{Message: shorten(lines[0], maxAnswer), Text: strings.Join(lines, "\n")}
+	}
+	test := newCase(c.Name, c.Class, "", 0, nil)
+	test.Failure, test.Error, test.Skipped = detail(c.Failure), detail(c.Untold), detail(c.Skipped)
+	return test
 }
 
 // unworded returns the problems that the verdicts, if there are any, do not speak for.

@@ -1,0 +1,183 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// hop is one thing that happened to a message.
+type hop struct {
+	Text string
+	Tone string // "bad" where the message was lost
+}
+
+// trials gives each trial's trips, and what was done in it.
+var trials = map[string]struct {
+	trips func(*vhost) drivers.Trips
+	done  string
+}{
+	"rejected": {func(h *vhost) drivers.Trips { return h.Rejected }, "A worker rejected it, without requeue."},
+	"poison":   {func(h *vhost) drivers.Trips { return h.Poison }, "A worker gave it back each time that it came."},
+	"expired":  {func(h *vhost) drivers.Trips { return h.Expired }, "Nobody read it in time."},
+	"overflow": {func(h *vhost) drivers.Trips { return h.Overflow }, "The queue was filled past its limit."},
+	"restart":  {func(h *vhost) drivers.Trips { return h.Restart }, "The node was killed, and started again."},
+	"circled":  {func(h *vhost) drivers.Trips { return h.Circled }, "A worker gave it back until it ran out of deliveries, and it went round."},
+}
+
+// ways tells where the messages of one vhost went.
+type ways struct {
+	*vhost
+	entered map[[2]string]string // by queue and key, the first entrance that led there
+}
+
+func waysOf(h *vhost) *ways {
+	w := &ways{h, map[[2]string]string{}}
+	for _, forDeadLetters := range []bool{false, true} {
+		for _, name := range sortedKeys(h.Entrances) {
+			if h.roles.deadOnly[name] != forDeadLetters {
+				continue
+			}
+			for key, queues := range h.Entrances[name].Routes {
+				for _, queue := range queues {
+					at := [2]string{queue, key}
+					w.entered[at] = cmp.Or(w.entered[at], name)
+				}
+			}
+		}
+	}
+	return w
+}
+
+// of is the way of the message that shows a finding. It is nil if no one message does.
+func (w *ways) of(f Finding) []hop {
+	if f.onEntrance {
+		queues, tried := w.Entrances[f.Subject].Routes[f.key]
+		if !tried || len(queues) > 0 {
+			return nil
+		}
+		return []hop{{Text: fmt.Sprintf("A publish to %s with %s was confirmed.", f.Subject, keyWords(f.key))}, {"It entered no queue.", "bad"}}
+	}
+	trial, known := trials[f.trial]
+	if !known {
+		return nil
+	}
+	trip, made := trial.trips(w.vhost)[f.Subject][f.key]
+	if !made {
+		return nil
+	}
+	first := fmt.Sprintf("A message with %s was in %s.", keyWords(f.key), f.Subject)
+	if entrance := w.entered[[2]string{f.Subject, f.key}]; entrance != "" {
+		first = fmt.Sprintf("A publish to %s with %s entered %s.", entrance, keyWords(f.key), f.Subject)
+	} else if f.key == "" {
+		first = fmt.Sprintf("A message was in %s.", f.Subject)
+	}
+	hops := []hop{{Text: first}, {Text: trial.done}}
+	if trip.Deliveries > 1 {
+		hops = append(hops, hop{Text: fmt.Sprintf("It came %d times.", trip.Deliveries)})
+	}
+	left := trip.End == drivers.EndMoved || trip.End == drivers.EndDropped && f.Kind == DeadLettersLost
+	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && trip.Flaw != drivers.FlawQueueExpires {
+		hops = append(hops, hop{Text: "Its dead-letter route is " + routeWords(route, f.key) + "."})
+	}
+	return append(hops, endOf(trip))
+}
+
+func keyWords(key string) string {
+	if key == "" {
+		return "an empty key"
+	}
+	return `the key "` + key + `"`
+}
+
+// keyAfter is the key that a message has as a dead letter.
+func keyAfter(route *drivers.DeadLetters, key string) string {
+	if route != nil && route.Key != nil {
+		return *route.Key
+	}
+	return key
+}
+
+func routeWords(route *drivers.DeadLetters, key string) string {
+	exchange := "the exchange " + route.Exchange
+	if route.Exchange == "" {
+		exchange = "the default exchange"
+	}
+	if route.Missing {
+		return exchange + ", which does not exist"
+	}
+	return exchange + ", with " + keyWords(keyAfter(route, key))
+}
+
+func endOf(trip drivers.Trip) hop {
+	switch {
+	case trip.End == drivers.EndDropped:
+		return hop{"It was then in no queue.", "bad"}
+	case len(trip.Loop) > 0:
+		return hop{"It came back by way of " + few(trip.Loop, mostSubjects) + ".", "warn"}
+	case trip.End == drivers.EndMoved:
+		return hop{Text: "It entered " + few(trip.To, mostSubjects) + "."}
+	case trip.End == drivers.EndLoops:
+		return hop{"It was still coming when the lab stopped.", "warn"}
+	case trip.End == drivers.EndKept:
+		return hop{Text: "The broker still kept it."}
+	case trip.End == drivers.EndRefused:
+		return hop{"The broker refused the publish.", "warn"}
+	}
+	return hop{"The lab could not tell what became of it: " + trip.Why + ".", "warn"}
+}
+
+// lossAhead words a loss that an outcome does not show by itself: of some keys, or further on where nobody reads.
+func (w *ways) lossAhead(queue, trial string) string {
+	trips := trials[trial].trips(w.vhost)[queue]
+	if lost := keysThat(trips, drivers.EndDropped); len(lost) == len(trips) {
+		return ""
+	} else if len(lost) > 0 {
+		return "lost with " + few(quoted(lost), 2)
+	}
+	if trial == "poison" && keysThat(w.Circled[queue], drivers.EndDropped) != nil {
+		return "then dropped on its way back"
+	}
+	for _, key := range sortedKeys(trips) {
+		if last := w.expiresIn(queue, key, trips[key], map[string]bool{queue: true}); last != "" {
+			return "then dropped when it expires in " + last
+		}
+	}
+	return ""
+}
+
+// expiresIn follows a dead letter through the queues in which it expires, and names the one that drops the last copy.
+func (w *ways) expiresIn(from, key string, trip drivers.Trip, passed map[string]bool) (last string) {
+	key = keyAfter(w.Queues[from].DeadLetters, key)
+	for _, queue := range trip.To {
+		next, tried := w.Expired[queue][key]
+		if all := w.Expired[queue]; !tried && len(all) > 0 && len(keysThat(all, drivers.EndDropped)) == len(all) {
+			next.End = drivers.EndDropped
+		}
+		switch {
+		case passed[queue]:
+			return ""
+		case next.End == drivers.EndDropped:
+			last = queue
+		default:
+			passed[queue] = true
+			if last = w.expiresIn(queue, key, next, passed); last == "" {
+				return ""
+			}
+		}
+	}
+	return last
+}
+
+// lostKeys lists the keys with which a queue's dead letters were lost.
+func (w *ways) lostKeys(queue string) (keys []string) {
+	for _, trips := range []drivers.Trips{w.Rejected, w.Poison, w.Expired, w.Overflow} {
+		for _, key := range keysThat(trips[queue], drivers.EndDropped) {
+			keys = append(keys, keyAfter(w.Queues[queue].DeadLetters, key))
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
