@@ -68,6 +68,8 @@ func TestThePageOfManyQueuesBeginsWithTheWorstAndFindsAnyQueue(t *testing.T) {
 	tab.Expect(browsertest.Shown("#none-sought"), "Nothing here has that name.")
 
 	tab.Open("")
-	tab.Do(emulation.SetEmulatedMedia().WithMedia("print"))
+	if _, err := chromedp.Call(tab.Ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"}); err != nil {
+		t.Fatal(err)
+	}
 	tab.Expect(browsertest.Counts(".diagram svg")+" > 0", "true")
 }
