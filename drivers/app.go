@@ -36,6 +36,9 @@ type AppTraits struct {
 	ByTimer bool
 	// AtMostOnce says that nothing is confirmed, acked or kept: a message reaches whoever is there, or nobody.
 	AtMostOnce bool
+	// Silence says how long clients take by default to notice a silent connection, where the wire does not show what a
+	// program has set. It is a sentence.
+	Silence string
 }
 
 // Host is a Session that lets a user's own program into the cell, through a relay that the lab runs.
@@ -56,6 +59,9 @@ type App struct {
 	// matter. If the program declares the queue before [AppEntrance.Attached], the driver first removes the lab's, so
 	// that the program's declaration stands.
 	Yield bool
+	// Output names the queue that gets the program's results, or is empty. If nobody has made it by
+	// [AppEntrance.Attached], the driver does.
+	Output string
 	// Held counts the deliveries that the program has yet to answer. It reports silent if the program also has a
 	// stalled connection that the broker has yet to close. It is safe for concurrent use.
 	Held func() (held int64, silent bool)
@@ -133,9 +139,11 @@ type Watcher interface {
 // Answer is what a program tells the broker of a delivery.
 type Answer uint8
 
-// The answers. With automatic acks, a delivery is Acked at once.
+// The answers.
 const (
 	Acked Answer = iota
 	Requeued
 	Rejected
+	AckedOnDelivery // the broker awaits no ack, and is done with the message as it sends it
+	AckedWithLater  // its answer to a later message counts as an ack of this one, whether or not it knows
 )

@@ -9,6 +9,7 @@ type Message struct {
 	ID      string         // for the broker's deduplication; may be empty
 	Headers map[string]any // strings, booleans, int64 and float64; read only
 	Body    []byte         // read only
+	Form    *Form          // of a message for a user's program; only a [Follower]'s driver gets one
 }
 
 // Outcome is what a publisher learned about one message.

@@ -11,10 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/socket"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/tap"
@@ -51,6 +53,10 @@ type entrance struct {
 	declaring sync.Mutex       // guards the rest, and is held while the lab's queue makes way
 	own       *tap.Declaration // the program's, if it took the place of the lab's
 	trouble   error            // of making way
+	bindings  []manage.Binding // of the program's queue, once it reads
+	ownOutput bool             // the output queue is the lab's, and has yet to make way for the program's
+
+	expiry atomic.Int64 // the longest time to live that the program has given a message
 }
 
 func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntrance, error) {
@@ -84,7 +90,10 @@ func (e *entrance) Dial(ctx context.Context) (net.Conn, int, error) {
 func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
 	address := url.URL{Scheme: "amqp", User: url.UserPassword(e.login.User, e.login.Password), Host: relay.String(), Path: "/" + e.name}
 	return drivers.Address{
-		Env: map[string]string{"AMQP_URL": address.String(), "QUEUE": e.app.Queue},
+		Env: map[string]string{
+			"AMQP_URL": address.String(), "QUEUE": e.app.Queue, "SPRING_RABBITMQ_ADDRESSES": address.String(),
+			"CELERY_BROKER_URL": address.String(), "CELERY_BROKER_READ_URL": address.String(), "CELERY_BROKER_WRITE_URL": address.String(),
+		},
 		Values: map[string]string{
 			"url": address.String(), "host": relay.Addr().String(), "port": strconv.Itoa(int(relay.Port())),
 			"user": e.login.User, "password": e.login.Password, "vhost": e.name, "queue": e.app.Queue,
@@ -97,7 +106,8 @@ func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
 	return func(node int, watcher drivers.Watcher) drivers.Tap {
 		return &tap.Tap{
 			Queue: e.app.Queue, Watcher: watcher, Declaring: e.makeWay,
-			Broken: func(consumers int) { e.appClient.broke(node, consumers) },
+			Published: func(m tap.Message) { e.forwarded(watcher, m) },
+			Broken:    func(consumers int) { e.appClient.broke(node, consumers) },
 			Describe: func(key string, headers map[string]any, body []byte) drivers.Delivery {
 				return e.topology.delivery(&amqp.Delivery{RoutingKey: key, Headers: headers, Body: body}, drivers.None)
 			},
@@ -110,19 +120,39 @@ func (e *entrance) makeWay(ctx context.Context, d tap.Declaration) {
 	e.declaring.Lock()
 	defer e.declaring.Unlock()
 	defer e.topology.changed()
-	if !e.app.Yield {
+	switch {
+	case d.Queue == e.app.Queue && e.app.Yield:
+		d.Arguments, _ = plain(d.Arguments).(map[string]any)
+		e.app.Yield, e.own = false, &d
+	case d.Queue == e.app.Output && e.ownOutput:
+		e.ownOutput = false
+	default:
 		return
 	}
-	e.app.Yield, e.own = false, &d
-	e.evidence.Note(fmt.Sprintf("%s declares the queue %s itself, so the lab's made way for it.", e.app.Name, e.app.Queue))
-	e.record("queue.delete", map[string]any{"queue": e.app.Queue})
+	e.evidence.Note(fmt.Sprintf("%s declares the queue %s itself, so the lab's made way for it.", e.app.Name, d.Queue))
+	e.record("queue.delete", map[string]any{"queue": d.Queue})
 	e.trouble = e.tell(ctx, nil, 0, func(ch *amqp.Channel) error {
-		_, err := ch.QueueDelete(e.app.Queue, false, false, false)
+		_, err := ch.QueueDelete(d.Queue, false, false, false)
 		return err
 	})
 }
 
 func (e *entrance) Attached(ctx context.Context) error {
+	if err := e.adoptQueue(ctx); err != nil {
+		return err
+	}
+	bindings, err := e.api.BindingsOf(ctx, e.app.Queue)
+	if err != nil {
+		return err
+	}
+	e.declaring.Lock()
+	e.bindings = bindings
+	e.declaring.Unlock()
+	return e.makeOutput(ctx)
+}
+
+// adoptQueue binds the queue that the program has declared, if it has.
+func (e *entrance) adoptQueue(ctx context.Context) error {
 	e.declaring.Lock()
 	e.app.Yield = false
 	own, trouble := e.own, e.trouble
@@ -152,10 +182,10 @@ func (e *entrance) Attached(ctx context.Context) error {
 	return nil
 }
 
-// Declare repeats the program's declaration, with the step's bindings.
+// Declare repeats the program's declaration, with the step's bindings and its own.
 func (e *entrance) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
 	e.declaring.Lock()
-	own := e.own
+	own, bindings := e.own, e.bindings
 	e.declaring.Unlock()
 	if own != nil {
 		arguments := map[string]any{"x-queue-type": nil}
@@ -165,7 +195,22 @@ func (e *entrance) Declare(ctx context.Context, queue drivers.Queue) (drivers.Li
 			Durable: own.Durable, AutoDelete: own.AutoDelete, Native: drivers.Native{"arguments": arguments},
 		}
 	}
-	return e.session.Declare(ctx, queue)
+	limits, err := e.session.Declare(ctx, queue)
+	if err != nil {
+		return limits, err
+	}
+	for _, b := range bindings {
+		if b.Source == "" {
+			continue
+		}
+		err := e.tell(ctx, nil, 0, func(ch *amqp.Channel) error {
+			return ch.QueueBind(queue.Name, b.RoutingKey, b.Source, false, table(b.Arguments))
+		})
+		if err != nil && !isRefusal(err, amqp.NotFound) { // an auto-delete exchange has gone with the queue
+			return limits, err
+		}
+	}
+	return limits, nil
 }
 
 func (e *entrance) Busy(ctx context.Context) (bool, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -76,6 +77,17 @@ func each[T any](list []T, convert func(T) T) []T {
 	return converted
 }
 
+// numberIn reads the lab's header, which is text on a message for a user's program.
+func numberIn(headers map[string]any) int {
+	value := plain(headers[numberHeader])
+	if text, ok := value.(string); ok {
+		n, _ := strconv.Atoi(text)
+		return n
+	}
+	n, _ := value.(int64)
+	return int(n)
+}
+
 // describe builds a delivery from a message's routing key, headers and body.
 func describe(key string, headers map[string]any, body []byte) drivers.Delivery {
 	d := drivers.Delivery{Topic: key, Offset: drivers.None, Shard: drivers.None, Body: body}
@@ -85,8 +97,7 @@ func describe(key string, headers map[string]any, body []byte) drivers.Delivery 
 	for name, value := range headers {
 		switch name {
 		case numberHeader:
-			n, _ := plain(value).(int64)
-			d.N = int(n)
+			d.N = numberIn(headers)
 		case topicHeader:
 			d.Topic, _ = value.(string)
 		default:

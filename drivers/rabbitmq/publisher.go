@@ -22,10 +22,10 @@ type envelope struct {
 // envelopeOf rebuilds a delivered message. Its headers keep the client's types, so the broker gets them
 // back as it sent them.
 func envelopeOf(id string, headers map[string]any, body []byte) envelope {
-	n, _ := plain(headers[numberHeader]).(int64)
+	n := numberIn(headers)
 	headers = maps.Clone(headers)
 	delete(headers, topicHeader)
-	return envelope{Message: drivers.Message{N: int(n), ID: id, Headers: headers, Body: body}}
+	return envelope{Message: drivers.Message{N: n, ID: id, Headers: headers, Body: body}}
 }
 
 // publisher sends one step's messages, each by the protocol that can take it where it is bound.

@@ -84,6 +84,9 @@ func (p *publisher) write(ctx context.Context, channel *sendChannel, batch []sen
 
 func (p *publisher) publishing(s sending) amqp.Publishing {
 	l := s.envelope
+	if l.Form != nil {
+		return forApp(&l.Message)
+	}
 	publishing := amqp.Publishing{
 		Headers: table(l.Headers), Body: l.Body, MessageId: l.ID, ReplyTo: l.replyTo, CorrelationId: l.correlation,
 		DeliveryMode: amqp.Transient,
@@ -169,7 +172,7 @@ func hearReturns(channel *sendChannel, batch []sending) {
 	for len(channel.returns) > 0 {
 		back := <-channel.returns
 		for i, s := range batch {
-			if back.Headers[numberHeader] == int64(s.envelope.N) && back.Exchange == s.to.exchange {
+			if numberIn(back.Headers) == s.envelope.N && back.Exchange == s.to.exchange {
 				batch[i].answer = refused(&drivers.Refusal{Code: strconv.Itoa(int(back.ReplyCode)), Words: back.ReplyText})
 			}
 		}

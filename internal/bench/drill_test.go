@@ -18,7 +18,8 @@ func BenchmarkDrill(b *testing.B) {
 	if said, err := exec.Command("go", "build", "-o", worker, "../../examples/workers/rabbitmq/sound").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, said)
 	}
-	only := slices.DeleteFunc(drill.Names(), func(name string) bool { return name == "leader-kill" })
+	only, _ := drill.Setup{}.Choose(nil) // it fails only for a wrong name
+	only = slices.DeleteFunc(only, func(name string) bool { return name == "leader-kill" })
 	bootAlone(b) // fills the caches
 	var boots, runs time.Duration
 	for b.Loop() {

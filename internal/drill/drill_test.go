@@ -106,17 +106,17 @@ func TestSoundWorkersPass(t *testing.T) {
 // faults gives the drill that finds each fault of the faulty workers, and some of its words.
 var faults = map[string]struct{ drill, says string }{
 	"never-acks":       {"steady", "that it never acked"},
-	"never-reconnects": {"connection-reset", "did not take up work again"},
-	"long-heartbeat":   {"silent-network", "only a short heartbeat"},
-	"gives-up":         {"broker-restart", "it gives up on connecting"},
-	"ignores-cancel":   {"queue-recreated", "(11, 12, 13, 14, 15, 16, 17, 18, 19, 20)"},
-	"acks-on-exit":     {"terminate", "acks what it holds when it is told to end"},
-	"acks-first":       {"kill", "that it never finished; it acks before the work"},
-	"requeues-poison":  {"poison", "it gives back a body"},
+	"never-reconnects": {"connection-reset", "It has no connection to the broker, and has not exited"},
+	"long-heartbeat":   {"silent-network", "would meet the patience"},
+	"gives-up":         {"broker-restart", "has not exited"},
+	"ignores-cancel":   {"queue-recreated", "It is connected, and has not read its queue since the broker told it"},
+	"acks-on-exit":     {"terminate", "after SIGTERM, and ended with the work undone"},
+	"acks-first":       {"kill", "It acks before the work"},
+	"requeues-poison":  {"poison", "the program gives it back"},
 }
 
 func findsFault(t *testing.T, target, name, says string, command ...string) {
-	c := lab(t, "drill", append([]string{"--target", target, "--done", done, "--patience", "10s", "--only", "steady," + name, "--"}, command...)...)
+	c := lab(t, "drill", append([]string{"--target", target, "--done", done, "--patience", "6s", "--only", "steady," + name, "--"}, command...)...)
 	c.want(t, 1, says, "Timeline:", "Its output: ")
 	if c.cells[name].Verdict != scenario.Unexpected || name != "steady" && c.cells["steady"].Verdict != scenario.AsExpected {
 		t.Errorf("%s is %s, and steady is %s", name, c.cells[name].Verdict, c.cells["steady"].Verdict)
@@ -140,8 +140,8 @@ func TestEveryExampleWorker(t *testing.T) {
 				findsFault(t, "rabbitmq-classic", by.drill, by.says, *python, workers+"rabbitmq/faulty.py", fault)
 			})
 		}
-		findsFault(t, "rabbitmq-quorum", "leader-kill", "did not take up work", *python, workers+"rabbitmq/faulty.py", "never-reconnects")
-		findsFault(t, "nats-jetstream", "leader-kill", "did not take up work", built+"/nats/faulty", "never-reconnects")
+		findsFault(t, "rabbitmq-quorum", "leader-kill", "has not exited", *python, workers+"rabbitmq/faulty.py", "never-reconnects")
+		findsFault(t, "nats-jetstream", "leader-kill", "has not exited", built+"/nats/faulty", "never-reconnects")
 	}
 	for range *passes {
 		lab(t, "drill", "--target", "nats-jetstream", "--done", done, "--", built+"/nats/sound").want(t, 0, "9 of 9")
@@ -164,9 +164,9 @@ func TestAProgramThatCannotBeTriedEndsTheRun(t *testing.T) {
 	together(t, map[string]struct{ args, says []string }{
 		"missing":      {[]string{"--", "no-such-worker"}, []string{`cannot start "no-such-worker"`}},
 		"exits":        {[]string{"--", "sh", "-c", "echo no config at $1; exit 3", "sh", "{url}"}, []string{"exit status 3", "no config at nats://", ":MASKED@"}},
-		"idle":         {[]string{"--patience", "1s", "--", "sleep", "600"}, []string{"did not connect", "NATS_URL"}},
-		"wrong queue":  {[]string{"--patience", "1s", "--", "env", "CONSUMER=other", sound}, []string{"did not read the queue jobs", "consumer not found"}},
-		"wrong done":   {[]string{"--patience", "3s", "--done", `Done (\d+)`, "--", sound}, []string{"never matched", "likely mistake", "done 1"}},
+		"idle":         {[]string{"--start-within", "1s", "--", "sleep", "600"}, []string{"did not connect", "NATS_URL"}},
+		"wrong queue":  {[]string{"--start-within", "5s", "--", "env", "CONSUMER=other", sound}, []string{"did not read the queue jobs", "consumer not found"}},
+		"wrong done":   {[]string{"--patience", "3s", "--done", `Done (\d+)`, "--", sound}, []string{"never matched", "likely mistake", "done "}},
 		"no group":     {[]string{"--done", "done", "--", sound}, []string{"needs a group"}},
 		"no dashes":    {[]string{sound}, []string{"with -- before it"}},
 		"wrong drill":  {[]string{"--only", "kil", "--", sound}, []string{`did you mean "kill"`}},
@@ -180,7 +180,7 @@ func TestAProgramThatCannotBeTriedEndsTheRun(t *testing.T) {
 func TestThePatternIsNotBlamedForAWorkerThatDies(t *testing.T) {
 	t.Parallel()
 	lab(t, "drill", "--target", "nats-jetstream", "--only", "steady", "--patience", "8s", "--done", done,
-		"--", "sh", "-c", `"$0" acks-first | head -n 1 >/dev/null`, built+"/nats/faulty").want(t, 1, "that it did not finish")
+		"--", "sh", "-c", `"$0" acks-first | head -n 1 >/dev/null`, built+"/nats/faulty").want(t, 1, "it had acked them, and not finished them, when it ended")
 }
 
 func TestTheWrittenScenariosRunUnderCompare(t *testing.T) {
@@ -188,7 +188,7 @@ func TestTheWrittenScenariosRunUnderCompare(t *testing.T) {
 	const body = `{"n": {n}, "url": "https://a:b@c/?d", "note": "<% ' # $x \" é"}`
 	command := []string{"env", "DB=postgres://user:hunter2@db/x", built + "/nats/sound"}
 	first := lab(t, "drill", append([]string{"--target", "nats-jetstream", "--queue", "ORDERS/billing", "--body", body, "--one-at-a-time", "--only", "steady,queue-recreated", "--"}, command...)...)
-	first.want(t, 0, "2 of 2", "Without --done the lab cannot see")
+	first.want(t, 0, "2 of 2", "Without --done or --ledger the lab cannot see")
 	if line := first.cells["steady"].Command; !strings.Contains(line, "--app") || strings.Contains(line, "hunter2") {
 		t.Errorf("the command that repeats it is %s", line)
 	}
@@ -203,9 +203,13 @@ func TestTheStepsAppCutAndStall(t *testing.T) {
 }
 
 func TestAUsersTextStaysText(t *testing.T) {
-	setup := drill.Setup{Target: "rabbitmq-classic", Queue: `a"b'#\:é`, Topic: "$x:[y]", Body: "a\n\x00\u0085'\"#: {n}", Done: `'"#: (\d+)\\`, Patience: time.Hour}
+	setup := drill.Setup{
+		Target: "rabbitmq-classic", Queue: `a"b'#\:é`, Topic: "$x:[y]", Body: "a\n\x00\u0085'\"#: {n}", Done: `'"#: (\d+)\\`,
+		Headers: map[string]string{`'#"`: `{uuid}: '"#`}, ContentType: `a: "b"`, Poison: "- ]", Output: "[o]",
+		Count: 1, Copies: 1, Once: true, Dependency: true, Patience: time.Hour, StartWithin: time.Hour, Grace: time.Hour,
+	}
 	files, err := setup.Write(drill.Names())
-	if err != nil || len(files) != 9 {
+	if err != nil || len(files) != 11 {
 		t.Fatalf("it wrote %d files: %v", len(files), err)
 	}
 	for name, text := range files {
@@ -215,8 +219,8 @@ func TestAUsersTextStaysText(t *testing.T) {
 		}
 		app := rows[0].Apps(setup.Target)[0]
 		sends := func(step scenario.Step) bool {
-			do, ok := step.Do.(scenario.Publish)
-			return ok && *do.Body == setup.Body && do.Topic == setup.Topic
+			do, ok := step.Do.(scenario.Feed)
+			return ok && *do.Body == setup.Body && do.Topic == setup.Topic && do.ContentType == setup.ContentType && do.Headers[`'#"`] == `{uuid}: '"#`
 		}
 		if app.Queue != setup.Queue || app.Done.String() != setup.Done || !slices.ContainsFunc(rows[0].Steps, sends) {
 			t.Errorf("%s has changed a text:\n%s", name, text)

@@ -79,11 +79,11 @@ func TestNoSecretReachesAnyOutput(t *testing.T) {
 	together(t, map[string]func(*testing.T){
 		"a drill that passes": func(t *testing.T) {
 			const body = `{"n": {n}, "hook": "https://a:pl4nted@b", "x": "pl4nted-flag"}`
-			c := drill(t, built+"/nats/sound", "--only", "steady", "--body", body)
+			c := drill(t, built+"/nats/sound", "--only", "steady", "--body", body, "--header", "Authorization=Bearer pl4nted-header", "--header", "X-Api-Key=pl4nted-key")
 			c.want(t, 0, "Every message was finished once")
-			c.wantNoSecret(t, "report.html", "scenarios/*.yaml", "histories/*.jsonl", "histories/*.log")
+			c.wantNoSecret(t, "report.html", "scenarios/*.yaml", "output/*.log", "histories/*.jsonl", "histories/*.log")
 			history := testkit.Must(filepath.Glob(filepath.Join(c.out, "histories/*.jsonl")))(t)[0]
-			if size := fmt.Sprintf(`"body":%d`, len(body)-len("{n}")+1); !strings.Contains(string(testkit.Must(os.ReadFile(history))(t)), size) {
+			if size := fmt.Sprintf(`"body":%d`, len(body)-len("{n}")+len("1001")); !strings.Contains(string(testkit.Must(os.ReadFile(history))(t)), size) {
 				t.Errorf("no message had the body as it was given, with %s", size)
 			}
 			if line := c.cells["steady"].Command; !strings.Contains(line, "DB_PASSWORD=… PIN=… API_TOKEN=… sh "+script+" … --api-key=…") {
@@ -94,6 +94,15 @@ func TestNoSecretReachesAnyOutput(t *testing.T) {
 			c := drill(t, built+"/nats/faulty never-acks", "--only", "steady", "--patience", "2s")
 			c.want(t, 1, "password is MASKED, and MASKED", "mysql://app:MASKED@db/orders")
 			c.wantNoSecret(t, "junit.xml", "summary.md")
+		},
+		"a sender and a ledger": func(t *testing.T) {
+			const tells = `sh -c 'echo "$0 $STRIPE_KEY {url}" >&2; exit 1' --token=pl4nted-by-flag {n}`
+			c := drill(t, built+"/nats/sound", "--only", "steady", "--feed", tells)
+			c.want(t, 2, "cannot try feed", "--token=MASKED MASKED nats://")
+			c.wantNoSecret(t)
+			c = drill(t, built+"/nats/sound", "--only", "steady", "--done", "", "--ledger", tells)
+			c.want(t, 2, "cannot try ledger", "--token=MASKED MASKED")
+			c.wantNoSecret(t)
 		},
 		"a program that cannot be tried": func(t *testing.T) {
 			c := drill(t, "false", "--only", "steady")

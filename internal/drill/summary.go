@@ -73,8 +73,8 @@ func (s Setup) Summarize(w io.Writer, r *report.Report) {
 		}
 	}
 	fmt.Fprintln(w, ".")
-	if s.Done == "" {
-		render.Paragraph(w, lineWidth, "", "Without --done the lab cannot see the work, only the acks, so it would miss a message that is acked and never finished. "+
+	if s.Done == "" && !s.Ledger {
+		render.Paragraph(w, lineWidth, "", "Without --done or --ledger the lab cannot see the work, only the acks, so it would miss a message that is acked and never finished. "+
 			`To check that, name the lines that say that a message is done, as in --done 'done (\d+)'.`)
 	}
 }
@@ -85,7 +85,7 @@ func sentenceOf(cell *report.Result) string {
 	switch {
 	case cell.Unstable:
 		return "Its repeats disagreed. One of them: " + cell.Answer
-	case cell.Status == facts.Skipped:
+	case cell.Status == facts.Skipped, cell.Status == facts.Inconclusive:
 		return cell.Reason
 	}
 	return cell.Answer
@@ -125,13 +125,13 @@ func writeEvidence(w io.Writer, cell *report.Result) {
 	}
 }
 
-// timelineOf keeps what happened to the program and to the broker, and the lab's publishes and waits that ran out.
+// timelineOf keeps what happened to the program and to the broker, and the lab's feeds and waits that ran out.
 // The report has the events of single messages.
 func timelineOf(history []report.Line) []report.Line {
 	lines := slices.DeleteFunc(slices.Clone(history), func(line report.Line) bool {
 		switch line.Kind {
 		case facts.StepBegan.String():
-			return !strings.Contains(line.Text, ": publish ") && !strings.Contains(line.Text, ": delete ") && !strings.Contains(line.Text, ": app ")
+			return !strings.Contains(line.Text, ": feed ") && !strings.Contains(line.Text, ": delete ") && !strings.Contains(line.Text, ": app ")
 		case facts.StepEnded.String():
 			return !strings.Contains(line.Text, "not ok")
 		}

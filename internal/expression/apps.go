@@ -1,6 +1,25 @@
 package expression
 
-import "github.com/brokerlab/brokerlab/internal/facts"
+import (
+	"fmt"
+
+	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/work"
+)
+
+// workOf says what became of the messages that a program was fed. At the end, it is no answer that nothing went
+// wrong where the lab could not have seen it.
+func workOf(e *evaluation, app []subject) (any, error) {
+	record := work.Of(e.History, app[0].name)
+	if !record.Fed() {
+		return nil, fmt.Errorf("no feed step has sent %s anything", app[0].name)
+	}
+	report := record.Report()
+	if report.Doubt != "" && e.scope.Place == AtEnd {
+		return nil, report.Doubt
+	}
+	return &report, nil
+}
 
 // finished lists what programs say that they have finished. For any other consumer that is what it has acked.
 func finished(h facts.History, subjects []subject) any {

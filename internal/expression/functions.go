@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/account"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/work"
 )
 
 // function is one of brokerlab's own functions. It has either do, or names and a way to read.
@@ -77,6 +78,7 @@ var functions = map[string]function{
 	"drainRate":  {usage: `drainRate("NAME", ...)`, signature: figureOf, names: readers, read: drainRate},
 	"outage":     {usage: `outage("NAME", ...)`, signature: figureOf, names: clients, read: outageOf},
 
+	"work":        {usage: `work("APP")`, signature: new(func(string) work.Report), names: []noun{aConsumer}, try: workOf},
 	"attached":    {usage: `attached("NAME", ...)`, signature: new(func(string, ...string) int), names: readers, read: attached},
 	"restarts":    {usage: `restarts("NAME", ...)`, signature: new(func(string, ...string) int), names: readers, read: restarts},
 	"mostUnacked": {usage: `mostUnacked("NAME", ...)`, signature: new(func(string, ...string) int), names: readers, read: mostUnacked},

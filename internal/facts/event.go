@@ -47,6 +47,11 @@ const (
 	Spent                    // Queue, N, Value (its [drivers.Prospect]): the driver saw the message end without a handler's answer
 	Unanswered               // Actor, Queue, N, Count: its client has the messages as it leaves, whether or not its handler saw them
 	Swept                    // Queue, Value (when the call began, as At): a raw call may have taken messages out of it, and has not left it empty
+	Forwarded                // Actor, Queue, N, Topic, Flag (with the same body), Detail.Text (where to): a program has published something of the message
+	Rests                    // Queue, N, Topic, Flag (it will return to the program's queue), Detail.Deaths: at the end, another queue than a program's has it
+	Mentioned                // Actor, Queue, N: a torn line of a program's output may say that it has finished the message
+	Poisoned                 // Queue, N: the message is made so that the program cannot read it
+	Drained                  // Queue, Flag (the time ran out), Value (the delay that was waited out), Count (the program's connections), Detail.Outlook: a wait for a program has ended
 )
 
 var kindNames = [...]string{
@@ -55,6 +60,7 @@ var kindNames = [...]string{
 	"replied", "got-reply", "counted", "found", "fault",
 	"surveyed", "in-force", "emptied", "gained", "onward", "read-back", "removed",
 	"finished", "exited", "spent", "unanswered", "swept",
+	"forwarded", "rests", "mentioned", "poisoned", "drained",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -114,6 +120,12 @@ type Detail struct {
 	Limits   drivers.Limits  `json:"limits,omitzero"`
 	Deaths   []drivers.Death `json:"deaths,omitempty"`
 	Route    *drivers.Route  `json:"route,omitempty"`
+
+	// These are of a user's program.
+	Terms     *Terms           `json:"terms,omitempty"`     // of Joined
+	Strike    *Strike          `json:"strike,omitempty"`    // of a Fault, whose N is then the message that it was timed by
+	Heartbeat *time.Duration   `json:"heartbeat,omitempty"` // of Crashed: what the silent connection had asked for, if the wire shows it
+	Outlook   *drivers.Outlook `json:"outlook,omitempty"`
 }
 
 // Counter is a number that only the broker, or its launcher, knows.

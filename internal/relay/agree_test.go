@@ -171,6 +171,9 @@ func (l *ledger) Delivered(d drivers.Delivery) int {
 func (l *ledger) Answered(n int, answer drivers.Answer, _ time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if answer == drivers.AckedWithLater {
+		answer = drivers.Acked
+	}
 	l.answers = append(l.answers, fmt.Sprint(n, answer))
 }
 
@@ -192,8 +195,9 @@ func (silence) Remark(string)            {}
 
 type observer struct{ drivers.Tap }
 
-func (observer) Silent(bool) {}
-func (observer) Ended(error) {}
+func (observer) Silent(bool)     {}
+func (observer) Ended(error)     {}
+func (observer) Drops(bool) bool { return false }
 
 // detour gives clients another address for one port.
 type detour struct {

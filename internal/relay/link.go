@@ -137,11 +137,11 @@ type flow struct {
 
 func (f *flow) Read(p []byte) (int, error) {
 	if len(f.unread) == 0 && f.err == nil {
-		if f.passed.Len() > 0 {
+		if f.passed.Len() > 0 && !f.observer.Drops(f.from == f.client) {
 			// If that side has gone, its own flow ends the link, once it has passed on that side's last words.
 			_, _ = f.to.conn.Write(f.passed.Bytes())
-			f.passed.Reset()
 		}
+		f.passed.Reset()
 		f.unread, f.err = f.next()
 	}
 	n := copy(p, f.unread)

@@ -28,6 +28,8 @@ type Observer interface {
 	drivers.Tap
 	// Silent hears when the connection stalls, and when it heals.
 	Silent(silent bool)
+	// Drops is asked before bytes that the tap has read are sent on, and may have them lost on their way.
+	Drops(fromClient bool) bool
 	// Ended is the last call. The cause is [ErrCut], [ErrClientLeft], a [drivers.Unreadable], or else the broker's doing.
 	Ended(cause error)
 }
@@ -43,6 +45,7 @@ type Relay struct {
 
 	mu    sync.Mutex
 	links map[*link]struct{}
+	full  bool // it has turned a connection away
 }
 
 // Listen starts a relay. While no node can be dialled, it resets each connection that it accepts.
@@ -63,11 +66,18 @@ func (r *Relay) Addr() netip.AddrPort {
 	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
 }
 
-// maxLinks keeps a program that leaks connections from using up the lab's descriptors.
-const maxLinks = 256
+// MaxLinks keeps a program that leaks connections from using up the lab's descriptors.
+const MaxLinks = 1024
+
+// WasFull reports whether the relay has turned a connection away, as it had [MaxLinks] already.
+func (r *Relay) WasFull() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.full
+}
 
 func (r *Relay) accept() {
-	room := make(chan struct{}, maxLinks)
+	room := make(chan struct{}, MaxLinks)
 	for {
 		client, err := r.listener.Accept()
 		if err != nil {
@@ -80,6 +90,9 @@ func (r *Relay) accept() {
 				<-room
 			})
 		default:
+			r.mu.Lock()
+			r.full = true
+			r.mu.Unlock()
 			reset(client)
 		}
 	}

@@ -13,23 +13,12 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testkit"
 )
 
-// plain passes bytes on, and tells why its connection ended.
-type plain struct{ ended chan error }
-
-func (plain) FromClient(_ context.Context, from io.Reader, to io.Writer) error {
-	for piece := make([]byte, 16); ; {
-		n, err := from.Read(piece)
-		if _, _ = to.Write(piece[:n]); err != nil {
-			return err
-		}
-	}
+// plain tells why its connection ended.
+type plain struct {
+	relay.Blind
+	ended chan error
 }
 
-func (p plain) FromBroker(ctx context.Context, from io.Reader, to io.Writer) error {
-	return p.FromClient(ctx, from, to)
-}
-
-func (plain) Silent(bool)         {}
 func (p plain) Ended(cause error) { p.ended <- cause }
 
 type rig struct {
@@ -44,7 +33,7 @@ func newRig(t *testing.T) *rig {
 	r.Relay = testkit.Must(relay.Listen(func(context.Context) (net.Conn, int, error) {
 		conn, err := net.Dial("tcp", r.server.Addr().String())
 		return conn, 1, err
-	}, func(int) relay.Observer { return plain{r.ended} }))(t)
+	}, func(int) relay.Observer { return plain{ended: r.ended} }))(t)
 	t.Cleanup(func() {
 		r.Close()
 		testkit.Check(t, r.server.Close())

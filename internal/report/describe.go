@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func Describe(history facts.History, event facts.Event) string {
 			death(detail), damage(&event),
 			when(len(detail.Headers) > 0, "headers "+facts.Format(facts.Normalize(detail.Headers))))
 	case facts.Acked:
-		return actor + " acks " + messages
+		return cmp.Or(describeAck(&event, actor), actor+" acks "+messages)
 	case facts.Requeued:
 		return actor + " requeues " + messages + when(event.Value > 0, fmt.Sprint(", to come again in ", time.Duration(event.Value)))
 	case facts.Rejected:
@@ -91,7 +92,7 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Fault:
 		return actor + when(event.Value > 0, fmt.Sprint(" node ", event.Value)) + around(" ", detail.Text, "")
 	}
-	return describeSurvey(&event, queue, detail)
+	return cmp.Or(describeApp(&event, actor, queue, detail), describeSurvey(&event, queue, detail))
 }
 
 var prospects = map[drivers.Prospect]string{

@@ -51,7 +51,9 @@ func (a *answers) takeLast(ctx context.Context, history facts.History) error {
 func (a *answers) takeFacts(ctx context.Context, history facts.History, named []scenario.Named) error {
 	for _, fact := range named {
 		value, err := fact.Expr.Eval(ctx, a.env(history))
-		if err != nil {
+		if untold, ok := errors.AsType[facts.Untold](err); ok {
+			return untold
+		} else if err != nil {
 			return mistake{fmt.Errorf("working out %s: %w", fact.Name, err)}
 		}
 		a.facts[fact.Name] = value

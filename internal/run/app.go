@@ -12,7 +12,9 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/poll"
+	"github.com/brokerlab/brokerlab/internal/relay"
 	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/work"
 )
 
 // stillness is how long a program must have done nothing, with nothing due to it, to count as at rest.
@@ -45,11 +47,15 @@ type app struct {
 	entrance drivers.AppEntrance
 	queue    facts.Name
 	copies   []*appCopy
+	fed      feeding
+	service  *service // its dependency, or nil
+	nowhere  *relay.Relay
 	left     bool // every copy has gone for good, and the broker knows
 
 	mu sync.Mutex // guards the rest, and the state of the copies and their connections
 	appRecord
-	frozen bool // nothing more is recorded
+	armed  *strike // waits for its moment
+	frozen bool    // nothing more is recorded
 }
 
 func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
@@ -59,9 +65,12 @@ func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
 	}
 	a := &app{App: do, t: t, program: t.Programs[do.Name], queue: t.log.Name(do.Queue)}
 	a.messages = map[int]*appMessage{}
-	wish := drivers.App{Name: do.Name, Queue: do.Queue, Held: a.held}
+	wish := drivers.App{Name: do.Name, Queue: do.Queue, Output: do.Output, Held: a.held}
 	if i := slices.IndexFunc(t.plan.Queues, func(q drivers.Queue) bool { return q.Name == do.Queue }); i >= 0 {
 		wish.Declared, wish.Yield = &t.plan.Queues[i], t.mayYield(t.plan.Queues[i])
+	}
+	if err := a.checkLoaded(); err != nil {
+		return stepResult{}, err
 	}
 	err := t.persist(t.ctx, func(ctx context.Context) (err error) {
 		a.entrance, err = host.Admit(ctx, wish)
@@ -71,15 +80,19 @@ func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
 		return stepResult{}, err
 	}
 	t.apps = append(t.apps, a)
+	if err := a.listen(); err != nil {
+		return stepResult{}, err
+	}
 	for _, name := range do.Names {
 		if err := a.addCopy(name); err != nil {
 			return stepResult{}, err
 		}
 	}
-	if do.Done == nil {
+	if !do.ReportsWork() {
 		t.evidence.Note(fmt.Sprintf(unseenWork, do.Name))
-	} else {
-		t.workers.Go(a.watchPattern)
+	}
+	if wish.Declared != nil && wish.Declared.AckTimeout > 0 && do.Extend > 0 {
+		t.workers.Go(func() { a.extendLoans(wish.Declared.AckTimeout) })
 	}
 	for _, c := range a.copies {
 		t.workers.Go(c.supervise)
@@ -87,12 +100,29 @@ func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
 	if err := a.awaitReading(); err != nil {
 		return stepResult{}, err
 	}
+	if err := a.makeMessages(); err != nil {
+		return stepResult{}, err
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return stepResult{reply: map[string]facts.Value{"heartbeat": a.heartbeat}}, nil
 }
 
-// unseenWork is the note of a cell whose program has no pattern for its finished messages. It takes the program's name.
+// checkLoaded ends the cell if the broker has refused a part of a load step, and the program's queue is not there.
+func (a *app) checkLoaded() error {
+	t, history := a.t, a.t.log.History()
+	for event := range history.All() {
+		if event.Kind != facts.StepEnded || event.Flag || t.steps[event.N-1].Word != "load" {
+			continue
+		}
+		if exists, err := t.read(t.ctx, facts.Probe{Counter: facts.ExistsCounter, Queue: a.Queue}); err == nil && exists == 0 {
+			return a.unfit(a.Name, fmt.Sprintf("the broker refused the topology, and has no queue %s: %s", a.Queue, history.Detail(event).Text), nil)
+		}
+	}
+	return nil
+}
+
+// unseenWork is the note of a cell whose program has no pattern or ledger for its finished messages. It takes the program's name.
 const unseenWork = "The lab cannot see the work of %s, only its acks, so it would miss a message that is acked and never finished. " +
 	"A pattern for the lines that say that a message is done shows that."
 
@@ -122,9 +152,6 @@ func (t *cellRun) declarer(queue string) func(context.Context, drivers.Queue) (d
 	return t.session.Declare
 }
 
-// firstWait is how long a program has for its first sign of life. It may be one of many that start at once.
-func (a *app) firstWait() time.Duration { return max(a.Patience/2, 10*time.Second) }
-
 // awaitReading returns when every copy reads the queue, and the queue's topics lead there.
 func (a *app) awaitReading() error {
 	began := time.Now()
@@ -133,12 +160,12 @@ func (a *app) awaitReading() error {
 		late, connected := slices.IndexFunc(a.copies, func(c *appCopy) bool { return !c.hasRead }), a.connected
 		a.mu.Unlock()
 		switch {
-		case late < 0:
-		case connected.IsZero() && time.Since(began) > a.firstWait():
-			return false, a.copies[late].unfit(fmt.Sprintf("it did not connect within %v. It must take the broker's address from %s, or from {url} in its arguments",
-				a.firstWait(), a.copies[late].urlVariable()))
-		case !connected.IsZero() && time.Since(connected) > a.firstWait():
-			return false, a.copies[late].unfit(fmt.Sprintf("it connected, but did not read the queue %s in the next %v", a.Queue, a.firstWait()))
+		case late < 0 || time.Since(began) < a.StartWithin:
+		case !connected:
+			return false, a.copies[late].unfit(fmt.Sprintf("it did not connect within %v. It may need more time to start, or may not take the broker's address from %s, "+
+				"or from {url} in its arguments", a.StartWithin, a.copies[late].urlVariable()))
+		default:
+			return false, a.copies[late].unfit(fmt.Sprintf("it connected, but did not read the queue %s within %v", a.Queue, a.StartWithin))
 		}
 		return late < 0, nil
 	})
@@ -217,6 +244,9 @@ func (a *app) inWork() bool {
 // endApps ends the programs before the last readings. What they hold then counts as held.
 func (t *cellRun) endApps() error {
 	for _, a := range t.apps {
+		if err := a.readLedger(); err != nil {
+			return err
+		}
 		if err := a.checkPattern(); err != nil {
 			return err
 		}
@@ -224,6 +254,12 @@ func (t *cellRun) endApps() error {
 		a.frozen = true
 		a.mu.Unlock()
 		if err := t.endCopies(a.copies, scenario.Signal{Kill: true}); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(a.copies, func(c *appCopy) bool { return c.relay.WasFull() }) || a.service != nil && a.service.WasFull() {
+			return facts.Doubtf("%s had %d connections open at once, which is the lab's limit, and the lab turned more away", a.Name, relay.MaxLinks)
+		}
+		if err := a.lookElsewhere(); err != nil {
 			return err
 		}
 	}
@@ -247,8 +283,18 @@ func (a *app) leave() error {
 
 // close frees the relays and keeps the output, once no copy runs.
 func (a *app) close() {
+	failedAt := work.Of(a.t.log.History(), a.Name).Report().FailedAt
 	for _, c := range a.copies {
 		c.relay.Close()
-		c.noteOutput()
+		c.noteOutput(failedAt)
+		if a.program.Printed != nil {
+			a.program.Printed(a.t.Cell, c.name, c.output.Whole())
+		}
+	}
+	if a.nowhere != nil {
+		a.nowhere.Close()
+	}
+	if a.service != nil {
+		a.service.Close()
 	}
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/poll"
 	"github.com/brokerlab/brokerlab/internal/relay"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -25,15 +27,25 @@ type appConn struct {
 	// The app's lock guards the rest.
 	reads, silent bool
 	held          int64
+	heartbeat     *time.Duration
+	loans         map[int]loan // by message
+
+	// A strike loses what is on its way.
+	mute, deaf bool // from the program, and to it
+	lastWords  bool // what the tap has read of the program still gets through, though the connection is mute
+}
+
+// loan is a delivery whose ack timeout the lab holds off.
+type loan struct {
+	since  time.Time
+	extend func()
 }
 
 func (c *appCopy) newConn(node int) *appConn {
 	c.app.mu.Lock()
 	defer c.app.mu.Unlock()
-	if c.app.connected.IsZero() {
-		c.app.connected = time.Now()
-	}
-	return &appConn{copy: c, node: node}
+	c.app.connected = true
+	return &appConn{copy: c, node: node, loans: map[int]loan{}}
 }
 
 func (conn *appConn) lock() (unlock func()) {
@@ -44,6 +56,9 @@ func (conn *appConn) lock() (unlock func()) {
 func (conn *appConn) Reading() {
 	defer conn.lock()()
 	conn.reads = true
+	if a := conn.copy.app; conn.heartbeat != nil && a.heartbeat == nil {
+		a.heartbeat = int(*conn.heartbeat / time.Second)
+	}
 	conn.arrive(facts.Event{Value: int64(conn.node)})
 }
 
@@ -99,70 +114,155 @@ func (conn *appConn) Ended(cause error) {
 	}
 	defer conn.lock()()
 	conn.reads, conn.held = false, 0
+	clear(conn.loans)
 	conn.depart(event)
 }
 
 func (conn *appConn) Silent(silent bool) {
 	defer conn.lock()()
 	if conn.silent = silent; silent {
-		conn.depart(facts.Event{Kind: facts.Crashed, Flag: true})
+		conn.depart(facts.Event{Kind: facts.Crashed, Flag: true, Detail: conn.copy.app.t.log.Detail(facts.Detail{Heartbeat: conn.heartbeat})})
 	} else {
 		conn.arrive(facts.Event{Flag: true})
 	}
 }
 
+func (conn *appConn) Drops(fromClient bool) bool {
+	defer conn.lock()()
+	if !fromClient {
+		return conn.deaf
+	}
+	drops := conn.muted()
+	conn.lastWords = false
+	return drops
+}
+
+// muted reports whether what the program now says is lost. The caller holds the lock.
+func (conn *appConn) muted() bool { return conn.mute && !conn.lastWords }
+
 func (conn *appConn) Delivered(d drivers.Delivery) int {
 	a, t := conn.copy.app, conn.copy.app.t
-	if d.N == 0 {
-		d.N = t.numberIn(d.Body)
+	defer conn.lock()()
+	d.N = cmp.Or(d.N, t.numberIn(d.Body))
+	d.N = cmp.Or(d.N, a.recognize(d))
+	fed := a.fed.messages[d.N]
+	if fed != nil {
+		d.Headers = nil // a team's own may hold secrets
 	}
-	event := facts.Event{
+	if a.messages[d.N] == nil {
+		a.messages[d.N] = &appMessage{numbered: fed != nil && !fed.bad || bytes.Contains(d.Body, strconv.AppendInt(nil, int64(d.N), 10))}
+	}
+	conn.copy.addOf(a.messages[d.N], facts.Event{
 		Kind: facts.Delivered, N: int32(d.N), Topic: t.log.Name(d.Topic), Flag: d.Redelivered, Value: d.Offset,
 		Attempt: int32(d.Attempt), Shard: int16(d.Shard), Detail: t.detailOfDelivery(&d), Body: t.checkBody(&d),
-	}
-	defer conn.lock()()
-	if a.messages[d.N] == nil {
-		a.messages[d.N] = &appMessage{numbered: bytes.Contains(d.Body, strconv.AppendInt(nil, int64(d.N), 10))}
-	}
-	conn.copy.addOf(a.messages[d.N], event)
+	})
 	conn.held++
+	if !a.automatic {
+		conn.reach(facts.AtDelivery, d.N)
+	}
 	return d.N
 }
 
-var answerKinds = map[drivers.Answer]facts.Kind{drivers.Acked: facts.Acked, drivers.Requeued: facts.Requeued, drivers.Rejected: facts.Rejected}
+var answerEvents = map[drivers.Answer]facts.Event{
+	drivers.Acked: {Kind: facts.Acked}, drivers.Requeued: {Kind: facts.Requeued}, drivers.Rejected: {Kind: facts.Rejected},
+	drivers.AckedOnDelivery: {Kind: facts.Acked, Value: facts.AckedOnDelivery}, drivers.AckedWithLater: {Kind: facts.Acked, Value: facts.AckedWithLater},
+}
 
 func (conn *appConn) Answered(n int, answer drivers.Answer, delay time.Duration) {
 	defer conn.lock()()
-	c, a := conn.copy, conn.copy.app
-	conn.held = max(0, conn.held-1)
-	m := a.messages[n]
-	isNew := c.addOf(m, facts.Event{Kind: answerKinds[answer], N: int32(n), Value: int64(delay)})
-	if answer != drivers.Acked || a.Done == nil {
+	c, a, event := conn.copy, conn.copy.app, answerEvents[answer]
+	event.N, event.Value = int32(n), cmp.Or(event.Value, int64(delay))
+	switch answer {
+	case drivers.AckedOnDelivery:
+		a.automatic = true
+		conn.reach(anyMoment, n)
+		if conn.deaf {
+			event.Value = facts.AckedUnreached
+		}
+	case drivers.Acked, drivers.AckedWithLater:
+		conn.reach(facts.BeforeAck, n)
+	}
+	if conn.muted() && answer != drivers.AckedOnDelivery {
 		return
 	}
-	if m.numbered {
-		c.owed[n]++
+	conn.held = max(0, conn.held-1)
+	for other := range c.reading {
+		if l, lent := other.loans[n]; lent {
+			a.longestLoan = max(a.longestLoan, time.Since(l.since))
+			delete(other.loans, n)
+		}
 	}
-	if isNew {
-		a.acks++
+	m := a.messages[n]
+	isNew := c.addOf(m, event)
+	if event.Kind == facts.Acked && a.ReportsWork() {
+		c.owe(m, n, isNew)
 	}
-	if a.firstAck.IsZero() && (m.numbered || a.acks > 1) {
-		a.firstAck = time.Now()
+	if answer == drivers.Acked {
+		conn.reach(facts.AtAck, n)
+	}
+}
+
+func (conn *appConn) Forwarded(d drivers.Delivery, to string) {
+	defer conn.lock()()
+	a := conn.copy.app
+	n := cmp.Or(d.N, a.recognize(d))
+	if fed, got := a.fed.messages[n], a.messages[n]; fed != nil && got != nil && !conn.muted() {
+		conn.copy.addOf(got, facts.Event{
+			Kind: facts.Forwarded, N: int32(n), Topic: a.t.log.Name(d.Topic), Flag: bytes.Equal(d.Body, fed.Body),
+			Detail: a.t.log.Detail(facts.Detail{Text: conn.copy.output.Secrets.Hide(to)}),
+		})
+	}
+}
+
+func (conn *appConn) Lent(n int, extend func()) {
+	defer conn.lock()()
+	conn.loans[n] = loan{time.Now(), extend}
+}
+
+// liveLoans lists those that the lab still extends, and says how long it extends one. A client drops what it has in
+// its buffer without a word, so a message that is held far longer than any before it is taken to be dropped.
+func (a *app) liveLoans() (loans []loan, limit time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	limit = a.Extend
+	if a.longestLoan > 0 && a.service == nil { // a program may rightly wait for its dependency
+		limit = min(limit, 4*a.longestLoan)
+	}
+	for _, c := range a.copies {
+		for conn := range c.reading {
+			for _, l := range conn.loans {
+				if time.Since(l.since) < limit {
+					loans = append(loans, l)
+				}
+			}
+		}
+	}
+	return loans, limit
+}
+
+// extendLoans lets a short ack timeout bring back what a dead connection held, and never what the program is working on.
+func (a *app) extendLoans(ackTimeout time.Duration) {
+	for poll.Sleep(a.t.ctx, ackTimeout/5) == nil {
+		loans, _ := a.liveLoans()
+		for _, l := range loans {
+			l.extend()
+		}
 	}
 }
 
 func (conn *appConn) Heartbeat(interval time.Duration) {
 	defer conn.lock()()
-	if a := conn.copy.app; !conn.copy.hasRead { // so it is that of the last connection before one read the queue
-		a.heartbeat = int(interval / time.Second)
-	}
+	conn.heartbeat = &interval
 }
 
-func (conn *appConn) Remark(text string) {
-	defer conn.lock()()
+func (conn *appConn) Remark(text string) { conn.copy.app.remark(text) }
+
+func (a *app) remark(text string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	const maxBytes = 400
 	text = yamlfile.Printable(text[:min(len(text), maxBytes)])
-	if a := conn.copy.app; len(a.remarks) < maxRemarks && !slices.Contains(a.remarks, text) {
+	if len(a.remarks) < maxRemarks && !slices.Contains(a.remarks, text) {
 		a.remarks = append(a.remarks, text)
 	}
 }

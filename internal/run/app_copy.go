@@ -15,14 +15,13 @@ import (
 	"github.com/brokerlab/brokerlab/internal/relay"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 	"github.com/brokerlab/brokerlab/internal/supervise"
+	"github.com/brokerlab/brokerlab/internal/work"
 )
 
 const (
 	// The pause before a restart doubles, up to the longest, while a program exits without having read its queue.
 	shortestRestart = 100 * time.Millisecond
 	longestRestart  = time.Second
-	// grace is how long a program has after SIGTERM, as under Docker.
-	grace = 10 * time.Second
 )
 
 // appCopy is one supervised process of a program, across all of its runs.
@@ -40,13 +39,17 @@ type appCopy struct {
 	hasRead bool    // in any run
 	away    bool    // the history last said that it does not read the queue
 	reading map[*appConn]bool
+	lines   *work.Lines // nil without a pattern
 	owed    map[int]int // by message, this run's acks less its finishes
 }
 
 // appRun is one life of a process.
 type appRun struct {
 	*supervise.Process
+	began    time.Time
 	hasRead  bool
+	struck   bool          // by a strike's signal
+	outlived bool          // a connection was still open well after it had ended
 	recorded chan struct{} // closed when its end is in the history
 }
 
@@ -63,35 +66,23 @@ func (a *app) addCopy(name string) (err error) {
 	}
 	c.address = a.entrance.Address(c.relay.Addr())
 	c.output.Secrets, a.copies = a.t.Secrets().With(c.address.Secret), append(a.copies, c)
-	joined := facts.Event{Kind: facts.Joined, Actor: c.actor, Queue: a.queue, Detail: a.t.log.Detail(facts.Detail{Text: a.Name})}
-	if a.Done != nil {
+	terms := &facts.Terms{Patience: a.Patience, Once: a.Once, Output: a.Output, Ledger: a.Ledger != ""}
+	joined := facts.Event{Kind: facts.Joined, Actor: c.actor, Queue: a.queue, Detail: a.t.log.Detail(facts.Detail{Text: a.Name, Terms: terms})}
+	if a.ReportsWork() {
 		joined.Value = facts.ReportsWork
+	}
+	if a.Done != nil {
+		c.lines = work.NewLines(a.Done)
 	}
 	a.t.log.Add(joined)
 	return nil
 }
 
-// commandLine fills in the program's arguments, and lists its variables.
-func (c *appCopy) commandLine() (command, env []string) {
-	var pairs []string
-	for name, value := range c.address.Values {
-		pairs = append(pairs, "{"+name+"}", value)
-	}
-	command, filler := slices.Clone(c.app.program.Command), strings.NewReplacer(pairs...)
-	for i := 1; i < len(command); i++ {
-		command[i] = filler.Replace(command[i])
-	}
-	// Python would keep its lines back until it has 8 KiB of them, and lose them when it is killed.
-	env = []string{"PYTHONUNBUFFERED=1"}
-	for name, value := range c.address.Env {
-		env = append(env, name+"="+value)
-	}
-	return command, env
-}
-
 func (c *appCopy) urlVariable() string {
 	names := slices.Sorted(maps.Keys(c.address.Env))
-	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return c.address.Env[name] != c.address.Values["url"] }), " or ")
+	return strings.Join(slices.DeleteFunc(names, func(name string) bool {
+		return c.address.Env[name] != c.address.Values["url"] || slices.Contains(inherited, name)
+	}), " or ")
 }
 
 // supervise runs the program again and again, until it is to stay down or the cell ends.
@@ -124,10 +115,10 @@ func (c *appCopy) start() (*appRun, error) {
 	if c.down {
 		return nil, nil
 	}
-	command, env := c.commandLine()
-	process, err := supervise.Start(command, env, c.line)
+	command, env := c.app.commandLine(c.app.program, c.address, c.app.service.relayed())
+	process, err := supervise.Start(command, env, supervise.Streams{Out: c.line, Err: c.line})
 	if err == nil {
-		c.run = &appRun{Process: process, recorded: make(chan struct{})}
+		c.run = &appRun{Process: process, began: time.Now(), recorded: make(chan struct{})}
 	}
 	return c.run, err
 }
@@ -137,15 +128,22 @@ func (c *appCopy) recordExit(run *appRun) bool {
 	a := c.app
 	defer close(run.recorded)
 	// Its last acks are still on their way through the relay.
-	ctx, cancel := context.WithTimeout(a.t.ctx, explainTimeout)
+	limit := explainTimeout
+	a.mu.Lock()
+	if run.struck {
+		limit = attemptTimeout
+	}
+	a.mu.Unlock()
+	ctx, cancel := context.WithTimeout(a.t.ctx, limit)
 	defer cancel()
-	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { // one that stays open belongs to a child that got away
+	err := poll.Until(ctx, upTo(historyPause), func() (bool, error) {
 		working, _ := c.relay.Open()
 		return working == 0, nil
 	})
 	a.mu.Lock()
+	run.outlived = err != nil
 	a.add(facts.Event{Kind: facts.Exited, Actor: c.actor, Flag: !c.down && c.hasRead, Detail: a.t.log.Detail(facts.Detail{Text: run.Status()})})
-	c.run, a.exited = nil, a.exited || !c.down && !a.firstAck.IsZero()
+	c.run, a.exited = nil, a.exited || !c.down && a.couldReport
 	clear(c.owed)
 	tooSoon, hasRead := !c.hasRead && !c.down, run.hasRead
 	a.mu.Unlock()
@@ -155,20 +153,33 @@ func (c *appCopy) recordExit(run *appRun) bool {
 	return hasRead
 }
 
-// unfit ends the cell, because the program cannot be tried at all. It returns the cause of that end.
-func (c *appCopy) unfit(why string) error {
-	a := c.app
+// NotStarted is what [Program.Unfit] hears of a program that never came to read its queue.
+type NotStarted struct{ error }
+
+func (c *appCopy) unfit(why string) error { return c.app.unfit(c.name, why, &c.output) }
+
+// unfit ends the cell, because one of the app's programs cannot be tried at all. It returns the cause of that end. The
+// output is nil if the program has not run.
+func (a *app) unfit(program, why string, output *supervise.Output) error {
 	a.mu.Lock()
-	text := strings.Join(append([]string{fmt.Sprintf("the lab cannot try %s: %s.", c.name, why)}, a.remarks...), " ")
+	text := strings.Join(append([]string{fmt.Sprintf("the lab cannot try %s: %s.", program, why)}, a.remarks...), " ")
+	notStarted := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.hasRead })
 	a.mu.Unlock()
-	text = c.output.Secrets.Hide(text)
-	if lines := c.output.Lines(); len(lines) > 0 {
-		text += "\nIts output:\n  " + strings.Join(lines, "\n  ")
-	} else {
-		text += " It printed nothing."
+	text = a.t.Secrets().Hide(text)
+	if output != nil {
+		text = output.Secrets.Hide(text)
+		if lines := output.Lines(); len(lines) > 0 {
+			text += "\nIts output:\n  " + strings.Join(lines, "\n  ")
+		} else {
+			text += " It printed nothing."
+		}
 	}
 	err := mistake{errors.New(text)}
-	if a.t.ctx.Err() == nil && a.program.Unfit != nil {
+	switch {
+	case a.t.ctx.Err() != nil || a.program.Unfit == nil:
+	case notStarted:
+		a.program.Unfit(NotStarted{err})
+	default:
 		a.program.Unfit(err)
 	}
 	a.t.fail(err)
@@ -176,9 +187,9 @@ func (c *appCopy) unfit(why string) error {
 }
 
 // noteOutput puts the output into the evidence, in pieces that a report keeps whole.
-func (c *appCopy) noteOutput() {
+func (c *appCopy) noteOutput(around []time.Duration) {
 	const pieceBytes = 900
-	lines := c.output.Lines()
+	lines := c.output.Lines(around...)
 	if len(lines) == 0 {
 		c.app.t.evidence.Note(facts.OutputNote + c.name + " was empty.")
 	}
@@ -216,18 +227,10 @@ func (t *cellRun) endCopies(copies []*appCopy, how scenario.Signal) error {
 	for i, c := range copies {
 		runs[i] = c.signal(how)
 	}
-	overdue, cancel := context.WithTimeout(t.ctx, grace)
-	defer cancel()
+	began := time.Now()
 	for i, c := range copies {
-		if run := runs[i]; run != nil {
-			select {
-			case <-run.Done():
-			case <-overdue.Done():
-				if run.Kill(); t.ctx.Err() == nil {
-					t.evidence.Note(fmt.Sprintf("%s was still running %v after SIGTERM, and was killed.", c.name, grace))
-				}
-			}
-			<-run.recorded
+		if runs[i] != nil {
+			c.awaitEnd(runs[i], began)
 		}
 		if !how.Restart {
 			c.relay.Close()
@@ -239,6 +242,22 @@ func (t *cellRun) endCopies(copies []*appCopy, how scenario.Signal) error {
 		}
 	}
 	return nil
+}
+
+// awaitEnd returns when the end of a run that has had a signal is in the history.
+func (c *appCopy) awaitEnd(run *appRun, signalled time.Time) {
+	t := c.app.t
+	overdue, cancel := context.WithDeadline(t.ctx, signalled.Add(c.app.Grace))
+	defer cancel()
+	select {
+	case <-run.Done():
+	case <-overdue.Done():
+		run.Kill()
+		if t.ctx.Err() == nil {
+			t.evidence.Note(fmt.Sprintf("%s was still running %v after SIGTERM, and was killed.", c.name, c.app.Grace))
+		}
+	}
+	<-run.recorded
 }
 
 func (c *appCopy) signal(how scenario.Signal) *appRun {

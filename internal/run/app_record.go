@@ -3,11 +3,9 @@ package run
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/poll"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
 
@@ -16,19 +14,23 @@ type appRecord struct {
 	events    int
 	progress  int // counts each kind of event once for each message
 	messages  map[int]*appMessage
-	connected time.Time   // first
-	heartbeat facts.Value // in seconds; nil until the wire shows one
+	connected bool
+	heartbeat facts.Value // of the first connection that read the queue, in seconds; nil until the wire shows one
+	automatic bool        // the broker awaits no acks from it
 	remarks   []string
 
-	firstAck time.Time // of a message whose finish it could have reported
-	acks     int       // of different messages
-	exited   bool      // after that, and while the scenario wanted it to run
-	strays   int       // lines that matched, with the number of no message that it had got
+	longestLoan time.Duration // from a delivery to its answer
+
+	couldReport bool // it has acked a message whose finish it could have reported
+	acks        int  // of different messages
+	exited      bool // after that, and while the scenario wanted it to run
+	strays      int  // lines that matched, with the number of no message that it had got
 }
 
 // appMessage is a message that a program has got.
 type appMessage struct {
 	kinds    []facts.Kind // that the history has of it
+	listed   int          // how often its ledger has it
 	numbered bool         // its body holds its number, so the program can say that it has finished it
 }
 
@@ -66,21 +68,39 @@ func (a *app) progressMade() int {
 // line takes a line of the program's output.
 func (c *appCopy) line(text string) {
 	a := c.app
-	if c.output.Add(text); a.Done == nil {
+	c.output.Add(a.t.log.Now(), text)
+	if a.Done == nil {
 		return
 	}
-	for _, match := range a.Done.FindAllStringSubmatch(text, -1) {
-		n, _ := strconv.Atoi(match[1]) // 0 is the number of no message of the lab's
-		a.mu.Lock()
-		if m := a.messages[n]; m == nil || n == 0 {
-			a.strays++
-		} else {
-			c.addOf(m, facts.Event{Kind: facts.Finished, N: int32(n)})
-			c.owed[n]--
-			a.program.matched.Store(true)
-		}
-		a.mu.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	read := c.lines.Read(text, func(n int) bool { return n != 0 && a.messages[n] != nil }) // 0 is the number of no message of the lab's
+	a.strays += read.Strays
+	for _, n := range read.Finished {
+		c.finish(n)
 	}
+	for _, n := range read.Mentioned {
+		c.addOf(a.messages[n], facts.Event{Kind: facts.Mentioned, N: int32(n)})
+	}
+}
+
+// finish records the program's word that it has finished a message. The caller holds the lock.
+func (c *appCopy) finish(n int) {
+	c.addOf(c.app.messages[n], facts.Event{Kind: facts.Finished, N: int32(n)})
+	c.owed[n]--
+	c.app.program.matched.Store(true)
+}
+
+// owe notes that the program has acked a message, and should say that it has finished it. The caller holds the lock.
+func (c *appCopy) owe(m *appMessage, n int, isNew bool) {
+	a := c.app
+	if m.numbered && a.Done != nil {
+		c.owed[n]++
+	}
+	if isNew {
+		a.acks++
+	}
+	a.couldReport = a.couldReport || m.numbered || a.acks > 1
 }
 
 // owes reports whether this run has acked a message that it may yet finish. The caller holds the lock.
@@ -95,27 +115,17 @@ func (c *appCopy) owes() bool {
 	return false
 }
 
-// watchPattern ends the cell early if the program acks, and no line ever matches.
-func (a *app) watchPattern() {
-	_ = poll.Until(a.t.ctx, upTo(retryPause), func() (bool, error) { // it ends with the cell at the latest
-		a.mu.Lock()
-		matched, overdue := a.program.matched.Load(), !a.firstAck.IsZero() && time.Since(a.firstAck) > a.firstWait()
-		a.mu.Unlock()
-		if overdue {
-			return true, a.checkPattern()
-		}
-		return matched, nil
-	})
-}
-
 // checkPattern returns an error if the program has acked messages and no line of its output has matched the pattern
 // for finished ones. A wrong pattern is far likelier than the loss of every message, unless the program has died with them.
 func (a *app) checkPattern() error {
 	a.mu.Lock()
 	seen := a.appRecord
 	a.mu.Unlock()
-	if a.Done == nil || a.program.matched.Load() || seen.exited || seen.firstAck.IsZero() {
+	if !a.ReportsWork() || a.program.matched.Load() || seen.exited || !seen.couldReport {
 		return nil
+	}
+	if a.Done == nil {
+		return a.copies[0].unfit(fmt.Sprintf("it acked %d of the messages, and --ledger printed the number of none on a line of its own. That command is the likely mistake", seen.acks))
 	}
 	why := "never matched a line of its output. That pattern is the likely mistake, unless the program keeps its output in a buffer"
 	if seen.strays > 0 {

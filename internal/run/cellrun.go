@@ -75,6 +75,7 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 
 	began := time.Now()
 	err := t.takeSteps()
+	t.turnAway(err)
 	stalled := checkStalls(s.pulse.stalls(), span{began, time.Now()}, script.timers)
 	history, whole := t.log.History(), err == nil
 	if whole {

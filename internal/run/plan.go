@@ -22,6 +22,7 @@ type script struct {
 	numberings     []numbering     // of the publish and request steps, in order
 	timeLabels     []string        // of the steps from whose beginning a consumer starts
 	timers         []time.Duration // all that a stall could upset
+	feeds          bool            // it has a feed step
 	countsAttempts bool            // a handler needs to know the attempt at once
 	spoiled        []string        // why each earlier try does not count
 	names          []string        // a namespace for each time that it runs
@@ -45,6 +46,10 @@ func prepare(index int, cell Cell) *script {
 		s.timer(hiddenTimer)
 	}
 	s.timer(clientTimer)
+	if s.feeds && len(s.plan.Consumers)+len(s.plan.Fetches) == 0 {
+		// A program is judged by what the wire shows, whenever that comes. Only a stall of seconds can use up its patience.
+		s.timers = []time.Duration{programTimer}
+	}
 	s.timer(cell.Scenario.Timeout)
 	return s
 }

@@ -2,9 +2,12 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -18,9 +21,40 @@ type Program struct {
 	// Unfit, if set, hears that a cell has ended because the program cannot be tried at all. It is called concurrently.
 	Unfit func(error)
 
+	// Dependency is the HOST:PORT of a service that it needs, or is empty.
+	Dependency string
+	// Printed, if set, gets the whole output of each of its copies, as a cell ends. It is called concurrently.
+	Printed func(cell Cell, copyName string, lines []string)
+
 	turn chan struct{} // if not nil, it is held by the one cell that runs the program
 
-	matched atomic.Bool // in some cell, a line of its output has said that a message is finished
+	matched  atomic.Bool  // in some cell, its output or its ledger has said that a message is finished
+	numbered atomic.Int64 // the blocks of numbers that cells have taken
+
+	trial     sync.Mutex // of a sender: held by the cell that tries it first; guards the rest
+	tried     bool
+	untrusted error // why no cell may run it again
+}
+
+// numberBlock is the unit in which cells take numbers.
+const numberBlock = 1000
+
+// takeNumbers returns the first of some numbers above a floor that no other cell gets, so that a program that
+// remembers its work takes no message for one that it has had. With a ledger they differ from earlier runs' too.
+func (p *Program) takeNumbers(count, floor int, ledger map[int]int) (first int) {
+	blocks := count/numberBlock + 1
+	if ledger == nil {
+		return (floor/numberBlock+int(p.numbered.Add(int64(blocks)))-blocks+1)*numberBlock + 1
+	}
+	// Nine digits fit a 32-bit column. The cells of one run differ in the last digits of the block.
+	const least, spans, span = 100_000, 800, 1000
+	for {
+		block := least + rand.IntN(spans)*span + (int(p.numbered.Add(int64(blocks)))-blocks)%span
+		first = block*numberBlock + 1
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(ledger)), func(n int) bool { return n >= first && n < first+count }) {
+			return first
+		}
+	}
 }
 
 // OneAtATime makes the cells that run the program take turns. They must not meet a fault together.
@@ -52,8 +86,13 @@ func (s *script) checkApps(name string) error {
 		return nil
 	}
 	for _, app := range apps {
-		if s.Programs[app.Name] == nil {
-			return drivers.Skipped(fmt.Sprintf("The app %s has no command; compare takes it as --app %[1]s=COMMAND.", app.Name))
+		for _, name := range app.Programs() {
+			if s.Programs[name] == nil {
+				return drivers.Skipped(fmt.Sprintf("The app %s has no command; compare takes it as --app %[1]s=COMMAND.", name))
+			}
+		}
+		if len(s.feedsOf(app.Name)) > 0 && needsOf(s.Scenario).lastRead() {
+			return drivers.Skipped(fmt.Sprintf("The messages of a feed step have no fate; ask work(%q) what became of them.", app.Name))
 		}
 	}
 	driver, ok := s.Broker.Driver.(drivers.AppDriver)
@@ -62,4 +101,16 @@ func (s *script) checkApps(name string) error {
 	}
 	_, err := driver.SupportsApps(s.cell(name))
 	return err
+}
+
+// turnAway tells the programs that a cell has ended before any of them started, because the broker refused its set-up.
+func (t *cellRun) turnAway(err error) {
+	if !isRefusal(err) || len(t.apps) > 0 {
+		return
+	}
+	for _, program := range t.Programs {
+		if program.Unfit != nil {
+			program.Unfit(errors.New(t.Secrets().Hide("the broker refused the queue that the program is to read: " + failed(err).Reason + ".")))
+		}
+	}
 }

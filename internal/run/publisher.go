@@ -39,15 +39,20 @@ type publisher struct {
 	events []facts.Event
 }
 
-func (t *cellRun) publish(index int, do scenario.Publish) (stepResult, error) {
+func (t *cellRun) newPublisher(index int, do scenario.Publish) *publisher {
 	label := t.steps[index].Label
 	p := &publisher{
 		numbering: numbering{t.numbered + 1, do}, t: t, label: label,
 		name: t.log.Name(cmp.Or(label, fmt.Sprintf("publisher-%d", index+1))), ended: make(chan struct{}),
 		traits: map[int]facts.DetailID{},
 	}
-	t.numbered += do.Count
 	p.wanted, p.stop = context.WithCancel(t.ctx)
+	return p
+}
+
+func (t *cellRun) publish(index int, do scenario.Publish) (stepResult, error) {
+	p := t.newPublisher(index, do)
+	t.numbered += do.Count
 	if err := p.begin(); err != nil {
 		return stepResult{}, err
 	}

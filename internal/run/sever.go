@@ -25,15 +25,7 @@ func init() {
 func (t *cellRun) sever(index int, do scenario.Sever) error {
 	if copies := t.copiesNamed(do.Name); len(copies) > 0 {
 		t.recordFault(index, do.Name)
-		for _, c := range copies {
-			harm := c.relay.Cut
-			if do.Silent {
-				harm = c.relay.Stall
-			}
-			if harm() == 0 {
-				t.evidence.Note(c.name + " had no connection when it was to be cut or stalled.")
-			}
-		}
+		t.severCopies(copies, do.Silent)
 		return nil
 	}
 	harm := (*consumer).cut
@@ -52,6 +44,18 @@ func (t *cellRun) sever(index int, do scenario.Sever) error {
 		}
 	}
 	return nil
+}
+
+func (t *cellRun) severCopies(copies []*appCopy, silent bool) {
+	for _, c := range copies {
+		harm := c.relay.Cut
+		if silent {
+			harm = c.relay.Stall
+		}
+		if harm() == 0 {
+			t.evidence.Note(c.name + " had no connection when it was to be cut or stalled.")
+		}
+	}
 }
 
 // recordFault marks the start of a step that harms a client, from which an outage counts.

@@ -16,8 +16,12 @@ import (
 const (
 	// DefaultPatience is how long the lab waits for a program, unless it is told.
 	DefaultPatience = 30 * time.Second
-	// maxCopies bounds the processes of one app step.
-	maxCopies = 32
+	// DefaultStart is how long a program has to start.
+	DefaultStart = time.Minute
+	// DefaultGrace is how long a program has after SIGTERM, as under Docker.
+	DefaultGrace = 10 * time.Second
+	// MaxCopies bounds the processes of one app step.
+	MaxCopies = 32
 )
 
 // App starts a user's own program, whose command is no part of the file.
@@ -25,8 +29,22 @@ type App struct {
 	Name, Queue string
 	Names       []string       // one for each copy
 	Done        *regexp.Regexp // matches the lines that say that a message is finished; may be nil
-	Patience    time.Duration
+	Output      string
+	Once        bool
+	Dependency  bool
+
+	Sender, Ledger string // the names of those programs; may be empty
+
+	Patience, StartWithin, Grace, Extend time.Duration
 }
+
+// Programs names all that the step runs.
+func (a App) Programs() []string {
+	return slices.DeleteFunc([]string{a.Name, a.Sender, a.Ledger}, func(name string) bool { return name == "" })
+}
+
+// ReportsWork says that the lab can see which messages the program has finished.
+func (a App) ReportsWork() bool { return a.Done != nil || a.Ledger != "" }
 
 // Signal ends the programs that go by a name.
 type Signal struct {
@@ -72,16 +90,34 @@ var donePattern = then(text, func(n *node, pattern string) *regexp.Regexp {
 })
 
 func (p *parser) app(*Step) form {
-	a, count := App{Patience: DefaultPatience}, 0
+	a, count := App{Patience: DefaultPatience, StartWithin: DefaultStart, Grace: DefaultGrace}, 0
 	return form{
 		options: options{
 			required(opt("name", word, &a.Name, "The program's name. Its command comes from --app NAME=COMMAND.")),
 			required(opt("queue", word, &a.Queue, "The queue that it reads. If no step has declared it, the program must.")),
-			opt("count", whole(1, maxCopies), &count, "Starts several, named NAME-1, NAME-2 and so on. NAME then means them all."),
+			opt("count", whole(1, MaxCopies), &count, "Starts several, named NAME-1, NAME-2 and so on. NAME then means them all."),
 			opt("done", donePattern, &a.Done, "Matches the lines of its output that say that a message is finished, with the number as the first group."),
-			opt("patience", duration(time.Second, maxTime), &a.Patience, "How long settle waits for it while it gets nowhere. The default is 30s."),
+			opt("ledger", word, &a.Ledger, "In place of done, names a program that prints the finished numbers, one to a line."),
+			opt("sender", word, &a.Sender, "Names a program that makes the messages of its feed steps."),
+			opt("output", word, &a.Output, "A queue in which each finished message must leave one that holds its number."),
+			opt("once", boolean, &a.Once, "With true, it must finish no message twice, even after a fault."),
+			opt("dependency", boolean, &a.Dependency, "With true, it reaches the service that --dependency names through a relay."),
+			opt("patience", duration(time.Second, maxTime), &a.Patience, "How long the lab waits for it while it gets nowhere. The default is 30s."),
+			opt("start_within", duration(time.Second, maxTime), &a.StartWithin, "How long it has to start. The default is 1m."),
+			opt("grace", duration(time.Millisecond, maxTime), &a.Grace, "How long it has after SIGTERM. The default is 10s."),
+			opt("extend", duration(time.Second, maxTime), &a.Extend, "The queue's ack_timeout is held off for up to this long, while the app seems to work on a message."),
 		},
 		finish: func(n *node) Operation {
+			if a.Done != nil {
+				refuse(n, "ledger", "ledger and done both say which messages are finished; keep one of them")
+			}
+			if !a.ReportsWork() {
+				refuse(n, "once", "once needs done or ledger, as acks do not show what was finished twice")
+			}
+			if programs := a.Programs(); len(including(nil, programs...)) < len(programs) {
+				n.Errorf("name, sender and ledger are three programs; give each a name of its own")
+			}
+			p.each(func(on *names) { on.programs[a.Name] = a })
 			a.Names = copiesOf(a.Name, count)
 			if a.Queue != "" {
 				p.attach(n, drivers.Consumer{Name: a.Name, Queue: a.Queue, Undeclared: !slices.Contains(p.anywhere.declared, a.Queue)}, a.Names, false)

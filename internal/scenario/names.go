@@ -19,6 +19,7 @@ type names struct {
 	members    map[string][]string // by each of those
 	fetches    []string
 	apps       []string        // those of the consumers that are programs
+	programs   map[string]App  // by the bare name of each of those
 	stalled    []string        // members that are silent, unless a heal has come since
 	gone       map[string]bool // members that crashed or stopped
 	labels     []string
@@ -36,7 +37,7 @@ type names struct {
 }
 
 func newNames(target string) *names {
-	return &names{target: target, members: map[string][]string{}, gone: map[string]bool{}, settings: map[string]drivers.Queue{}}
+	return &names{target: target, programs: map[string]App{}, members: map[string][]string{}, gone: map[string]bool{}, settings: map[string]drivers.Queue{}}
 }
 
 // finding is a mistake that holds on some targets, and maybe not on others.

@@ -48,6 +48,8 @@ var stepWords = append([]stepWord{
 	{"publish", (*parser).publish, tunable, "publish", "Sends messages."},
 	{"request", (*parser).publish, tunable, "publish", "Sends requests, and waits for the first reply to each."},
 	{"app", (*parser).app, nil, "", "Starts a program of your own as a consumer, and starts it again when it exits."},
+	{"feed", (*parser).feed, []string{"native"}, "", "Sends an app messages that are made for it, and may strike it in mid-work."},
+	{"drain", (*parser).drain, nil, "", "Waits until an app has dealt with all that it was fed, or gets no further."},
 	{"crash", (*parser).crash, nil, "crash", "Resets a consumer's socket, with no goodbye, or sends an app SIGKILL."},
 	{"cut", (*parser).sever, nil, "", "Resets the connections of a consumer or an app, which may then connect again."},
 	{"stall", (*parser).sever, nil, "stall", "Makes the connections of a consumer or an app go silent until heal, and leaves them open."},
@@ -226,8 +228,11 @@ func (p *parser) readShared(step *Step, entry stepWord, item, body *node) map[st
 
 func (p *parser) native(entry stepWord) kind[map[string]drivers.Native] {
 	word := entry.word
-	if word == "update" {
+	switch word {
+	case "update":
 		word = entry.driver
+	case "feed":
+		word = "publish"
 	}
 	return kind[map[string]drivers.Native]{mapOf(ref("target"), typed("object")), func(n *node) map[string]drivers.Native {
 		all, last := map[string]drivers.Native{}, map[string]*node{}

@@ -5,6 +5,7 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -27,17 +28,32 @@ func keeperCommand(command []string) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: self, Args: append([]string{"brokerlab-keeper"}, command...), SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}, err
 }
 
-// newsDescriptor is the first after the standard three.
-const newsDescriptor = 3
+// The keeper's descriptors after the standard three.
+const (
+	newsDescriptor  = 3
+	inputDescriptor = 4 // the program's standard input
+)
+
+// signalProgram sends SIGKILL to a program's process group, or SIGTERM to its main process.
+func signalProgram(leader int, kill bool) {
+	// Either fails only if the program has ended.
+	if kill {
+		_ = syscall.Kill(-leader, syscall.SIGKILL)
+	} else {
+		_ = syscall.Kill(leader, syscall.SIGTERM)
+	}
+}
 
 func keep(command []string) {
 	syscall.CloseOnExec(newsDescriptor)
+	syscall.CloseOnExec(inputDescriptor)
 	news := os.NewFile(newsDescriptor, "news")
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
 	program := exec.Command(command[0], command[1:]...)
 	program.Stdout, program.Stderr, program.SysProcAttr = os.Stdout, os.Stderr, programAttributes()
+	program.Stdin = os.NewFile(inputDescriptor, "input")
 	err := errors.Join(os.Unsetenv(keeperVariable), adoptOrphans())
 	if err == nil {
 		err = program.Start()
@@ -46,10 +62,14 @@ func keep(command []string) {
 		fmt.Fprintln(news, strings.Join(strings.Fields(err.Error()), " "))
 		return
 	}
-	fmt.Fprintln(news, started)
+	fmt.Fprintln(news, started, program.Process.Pid)
 
 	f := watchProcessTree(program.Process.Pid)
-	f.obey(readOrders(), signals)
+	select {
+	case <-f.leaderGone:
+	case <-labGone():
+	case <-signals:
+	}
 	f.kill()
 	if f.status.Signaled() {
 		fmt.Fprintln(news, "signal:", f.status.Signal())
@@ -58,18 +78,14 @@ func keep(command []string) {
 	}
 }
 
-// readOrders yields each order to terminate, and closes the channel when the lab has closed the pipe.
-func readOrders() <-chan struct{} {
-	orders := make(chan struct{})
+// labGone is closed when the lab has closed its pipe.
+func labGone() <-chan struct{} {
+	gone := make(chan struct{})
 	go func() {
-		defer close(orders)
-		for order := make([]byte, 1); ; orders <- struct{}{} {
-			if _, err := os.Stdin.Read(order); err != nil {
-				return
-			}
-		}
+		defer close(gone)
+		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the lab is gone
 	}()
-	return orders
+	return gone
 }
 
 // processTree is a program and all that it has started.
@@ -99,28 +115,9 @@ func watchProcessTree(leader int) *processTree {
 	return f
 }
 
-// obey returns when what is left of the family must be killed.
-func (f *processTree) obey(orders <-chan struct{}, signals <-chan os.Signal) {
-	for end := f.leaderGone; ; {
-		select {
-		case _, open := <-orders:
-			if !open {
-				return
-			}
-			// A wrapper such as a shell script ends at once, while the worker that it started winds up.
-			end = f.allGone
-			_ = syscall.Kill(-f.leader, syscall.SIGTERM) // it fails only if the group has ended
-		case <-signals:
-			return
-		case <-end:
-			return
-		}
-	}
-}
-
 // kill returns when nothing is left. Each round makes orphans of the next generation, which come to the keeper.
 func (f *processTree) kill() {
-	_ = syscall.Kill(-f.leader, syscall.SIGKILL) // it fails only if the group has ended
+	signalProgram(f.leader, true)
 	for {
 		select {
 		case <-f.allGone:

@@ -2,11 +2,13 @@ package supervise
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/brokerlab/brokerlab/internal/secret"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
@@ -17,7 +19,10 @@ const (
 	maxLine      = 256 << 10 // bytes of a line that are read; the rest is dropped
 	maxShownLine = 220       // bytes of a line that are shown
 	headLines    = 8
-	tailLines    = 24
+	tailLines    = 16
+	aroundLines  = 8 // on each side of a failure
+	// MaxOutput is how many bytes are kept: half from the beginning, and half from the end.
+	MaxOutput = 8 << 20
 )
 
 // colours matches the escapes with which programs colour their logs.
@@ -49,41 +54,82 @@ func (w *lineWriter) flush() {
 	}
 }
 
-// Output keeps the first and the last lines of a program, over all of its runs. It is safe for concurrent use.
+// Output keeps the lines of a program, over all of its runs. It is safe for concurrent use.
 type Output struct {
 	Secrets secret.Mask // are masked in every line that is shown
 
-	mu         sync.Mutex
-	head, tail []string
-	leftOut    int
+	mu                   sync.Mutex
+	head, tail           []line
+	headBytes, tailBytes int
+	count                int
 }
 
-// Add keeps a line.
-func (o *Output) Add(line string) {
+type line struct {
+	place int // among all that were added, from 0
+	at    time.Duration
+	text  string
+}
+
+// lineCost stands for the time that a line is written with, so that short lines too are bounded in number.
+const lineCost = 12
+
+// Add keeps a line, and when it came.
+func (o *Output) Add(at time.Duration, text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.head) < headLines {
-		o.head = append(o.head, line)
-	} else if o.tail = append(o.tail, line); len(o.tail) > tailLines {
-		o.tail, o.leftOut = o.tail[1:], o.leftOut+1
+	added, size := line{o.count, at, text}, len(text)+lineCost
+	o.count++
+	if len(o.tail) == 0 && o.headBytes+size <= MaxOutput/2 {
+		o.head, o.headBytes = append(o.head, added), o.headBytes+size
+		return
+	}
+	o.tail, o.tailBytes = append(o.tail, added), o.tailBytes+size
+	for o.tailBytes > MaxOutput/2 {
+		o.tail, o.tailBytes = o.tail[1:], o.tailBytes-len(o.tail[0].text)-lineCost
 	}
 }
 
-// Lines returns what was kept, as text that is safe to show.
-func (o *Output) Lines() []string {
+func (o *Output) kept() []line {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	lines := slices.Clone(o.head)
-	if o.leftOut > 0 {
-		lines = append(lines, fmt.Sprintf("… %d lines are left out …", o.leftOut))
-	}
-	lines = append(lines, o.tail...)
-	for i, line := range lines {
-		// A line is masked before it is cut, or half a secret could stay.
-		if line = o.Secrets.Hide(line); len(line) > maxShownLine {
-			line = strings.ToValidUTF8(line[:maxShownLine], "\ufffd") + "…"
+	return slices.Concat(o.head, o.tail)
+}
+
+// Lines returns the first and the last lines, and those around some times, as text that is safe to show.
+func (o *Output) Lines(around ...time.Duration) []string {
+	all := o.kept()
+	var chosen []line
+	for i, l := range all {
+		near := func(at time.Duration) bool {
+			middle, _ := slices.BinarySearchFunc(all, at, func(l line, at time.Duration) int { return cmp.Compare(l.at, at) })
+			return i >= middle-aroundLines && i < middle+aroundLines
 		}
-		lines[i] = yamlfile.Printable(strings.ReplaceAll(line, "\t", "  "))
+		if i < headLines || i >= len(all)-tailLines || slices.ContainsFunc(around, near) {
+			chosen = append(chosen, l)
+		}
 	}
-	return lines
+	return o.show(chosen, func(_ time.Duration, text string) string {
+		if len(text) > maxShownLine {
+			return strings.ToValidUTF8(text[:maxShownLine], "\ufffd") + "…"
+		}
+		return text
+	})
+}
+
+// Whole returns all the lines that were kept, each after its time in seconds, as text that is safe to show.
+func (o *Output) Whole() []string {
+	return o.show(o.kept(), func(at time.Duration, text string) string { return fmt.Sprintf("%9.3f  %s", at.Seconds(), text) })
+}
+
+// show masks a line before it is cut, or half a secret could stay.
+func (o *Output) show(lines []line, format func(time.Duration, string) string) (shown []string) {
+	next := 0
+	for _, l := range lines {
+		if l.place > next {
+			shown = append(shown, fmt.Sprintf("… %d lines are left out …", l.place-next))
+		}
+		next = l.place + 1
+		shown = append(shown, yamlfile.Printable(strings.ReplaceAll(format(l.at, o.Secrets.Hide(l.text)), "\t", "  ")))
+	}
+	return shown
 }

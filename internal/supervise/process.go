@@ -1,7 +1,7 @@
 // Package supervise runs a user's program so that neither it nor its children outlive the lab.
 //
-// Each run has a keeper: a second copy of the lab's own executable, which is the program's parent. The keeper takes
-// its orders from a pipe. When the pipe closes, as it does however the lab ends, it kills all that the program started.
+// Each run has a keeper: a second copy of the lab's own executable, which is the program's parent. The keeper holds
+// a pipe from the lab. When the pipe closes, as it does however the lab ends, it kills all that the program started.
 package supervise
 
 import (
@@ -18,32 +18,36 @@ import (
 const (
 	// keeperVariable is set in the environment of a process that is to be a keeper.
 	keeperVariable = "BROKERLAB_KEEPER"
-	// terminateOrder is the one order that is written. To kill, the lab closes the pipe.
-	terminateOrder = 'T'
-	// The keeper writes two lines: this or why it could not start the program, and then how the program ended.
+	// The keeper writes two lines: this and the program's id, or why it could not start it; and then how it ended.
 	started = "started"
 )
 
 // Process is one run of a program.
 type Process struct {
-	orders io.WriteCloser
-	done   chan struct{}
-	status string // set before done is closed
+	lifeline io.Closer
+	leader   int
+	done     chan struct{}
+	status   string // set before done is closed
 }
 
-// Start runs a command with no shell, in the lab's environment with env added. It passes each line of
-// the program's standard output and error to line, from two goroutines.
-func Start(command, env []string, line func(string)) (*Process, error) {
+// Streams are a program's standard ones.
+type Streams struct {
+	In       *os.File     // nil for none
+	Out, Err func(string) // each takes lines, from a goroutine of its own
+}
+
+// Start runs a command with no shell, in the lab's environment with env added.
+func Start(command, env []string, streams Streams) (*Process, error) {
 	keeper, err := keeperCommand(command)
 	if err != nil {
 		return nil, err
 	}
 	keeper.Env = append(append(os.Environ(), env...), keeperVariable+"=1")
-	stdout, stderr := &lineWriter{line: line}, &lineWriter{line: line}
+	stdout, stderr := &lineWriter{line: streams.Out}, &lineWriter{line: streams.Err}
 	keeper.Stdout, keeper.Stderr = stdout, stderr
 	keeper.WaitDelay = time.Second // where orphans cannot be found, one may keep the output open
 	p := &Process{done: make(chan struct{})}
-	news, err := p.startKeeper(keeper)
+	news, err := p.startKeeper(keeper, streams.In)
 	if err != nil {
 		return nil, fmt.Errorf("starting its keeper: %w", err)
 	}
@@ -62,7 +66,7 @@ func Start(command, env []string, line func(string)) (*Process, error) {
 		stdout.flush()
 		stderr.flush()
 	}()
-	if first != started {
+	if _, err := fmt.Sscanf(first, started+" %d", &p.leader); err != nil {
 		p.Kill()
 		<-p.done
 		return nil, errors.New(cmp.Or(first, p.status))
@@ -70,13 +74,19 @@ func Start(command, env []string, line func(string)) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) startKeeper(keeper *exec.Cmd) (news *os.File, err error) {
+func (p *Process) startKeeper(keeper *exec.Cmd, input *os.File) (news *os.File, err error) {
+	if input == nil {
+		if input, err = os.Open(os.DevNull); err != nil {
+			return nil, err
+		}
+		defer func() { _ = input.Close() }() // the keeper has its own by then
+	}
 	news, theirs, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	keeper.ExtraFiles = []*os.File{theirs}
-	if p.orders, err = keeper.StdinPipe(); err == nil {
+	keeper.ExtraFiles = []*os.File{theirs, input}
+	if p.lifeline, err = keeper.StdinPipe(); err == nil {
 		err = keeper.Start()
 	}
 	if err = errors.Join(err, theirs.Close()); err != nil {
@@ -85,15 +95,28 @@ func (p *Process) startKeeper(keeper *exec.Cmd) (news *os.File, err error) {
 	return news, nil
 }
 
-// Terminate sends SIGTERM to the program's process group. The run lasts until all of its processes have ended.
-func (p *Process) Terminate() {
-	_, _ = p.orders.Write([]byte{terminateOrder}) // it fails only if the run has ended
-}
+// Terminate sends SIGTERM to the program's main process. As in a container, the others are killed when that one ends.
+func (p *Process) Terminate() { p.signal(false) }
 
 // Kill sends SIGKILL to the program and to all that it has started. It may be repeated.
 func (p *Process) Kill() {
-	_ = p.orders.Close() // it fails only if it is closed already
+	p.signal(true)
+	_ = p.lifeline.Close() // it fails only if it is closed already
 }
+
+// signal does not go by way of the keeper, so that it falls at the moment that the lab has chosen.
+func (p *Process) signal(kill bool) {
+	select {
+	case <-p.done:
+	default:
+		if p.leader > 1 {
+			signalProgram(p.leader, kill)
+		}
+	}
+}
+
+// Succeeded reports whether the program exited with 0, once it has ended.
+func (p *Process) Succeeded() bool { return p.status == "exit status 0" }
 
 // Done is closed when all of the run's processes have ended, and their output has been passed on.
 func (p *Process) Done() <-chan struct{} { return p.done }

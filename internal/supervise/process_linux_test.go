@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(labVariable) == "" {
 		os.Exit(m.Run())
 	}
-	p, err := Start(brood, nil, func(line string) { fmt.Println(line) })
+	p, err := Start(brood, nil, Streams{Out: func(line string) { fmt.Println(line) }})
 	if err != nil {
 		panic(err)
 	}
@@ -33,7 +33,8 @@ func TestMain(m *testing.M) {
 
 func start(t *testing.T, command ...string) (*Process, <-chan string) {
 	lines := make(chan string, 100)
-	p, err := Start(command, []string{"GIVEN=yes"}, func(line string) { lines <- line })
+	keep := func(line string) { lines <- line }
+	p, err := Start(command, []string{"GIVEN=yes"}, Streams{Out: keep, Err: keep})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,12 +90,14 @@ func TestChildrenEndWithAProgramThatExits(t *testing.T) {
 	}
 }
 
-func TestAWorkerBehindAWrapperMayWindUp(t *testing.T) {
-	p, lines := start(t, "sh", "-c", `sh -c 'trap "sleep 0.2; echo wound up; exit" TERM; echo ready; while :; do sleep 0.05; done' 2>/dev/null; true`)
+func TestOnlyTheMainProcessIsAskedToEnd(t *testing.T) {
+	p, lines := start(t, "sh", "-c", `trap 'kill -USR1 $child; wait; exit' TERM
+		sh -c 'trap "echo asked to end; exit" TERM; trap "echo wound up; exit" USR1; sleep 0.1; echo ready; while :; do sleep 0.05; done' &
+		child=$!; wait`)
 	<-lines
 	p.Terminate()
 	if <-p.Done(); len(lines) != 1 || <-lines != "wound up" {
-		t.Error("it was killed with its wrapper")
+		t.Error("the child got the signal too, or was killed before its parent had ended")
 	}
 }
 
@@ -106,14 +109,14 @@ func TestWordsAndVariablesArriveAsGiven(t *testing.T) {
 }
 
 func TestAProgramThatCannotStart(t *testing.T) {
-	if _, err := Start([]string{t.TempDir() + "/none"}, nil, nil); err == nil || !strings.Contains(err.Error(), "no such file") {
+	if _, err := Start([]string{t.TempDir() + "/none"}, nil, Streams{}); err == nil || !strings.Contains(err.Error(), "no such file") {
 		t.Errorf("it gave %v", err)
 	}
 }
 
 func TestOutputIsBoundedAndStaysText(t *testing.T) {
 	output := Output{Secrets: secret.Mask{}.With("hunter2")}
-	w := lineWriter{line: output.Add}
+	w := lineWriter{line: func(text string) { output.Add(0, text) }}
 	fmt.Fprint(&w, "\x1b]0;title\a\xff hunter2\n")
 	for range 1000 {
 		fmt.Fprint(&w, strings.Repeat("é", 1000))
@@ -128,5 +131,20 @@ func TestOutputIsBoundedAndStaysText(t *testing.T) {
 	lines := output.Lines()
 	if len(lines) != headLines+1+tailLines || lines[0] != `\x1b]0;title\a`+"\ufffd MASKED" || len(lines[1]) > maxShownLine+3 || lines[len(lines)-1] != "999" {
 		t.Errorf("it kept %q", lines)
+	}
+}
+
+func TestTheWholeOutputHasALimitAndTheLinesAroundAFailure(t *testing.T) {
+	var output Output
+	const count = 20_000
+	for n := range count {
+		output.Add(time.Duration(n), fmt.Sprintf("%-1000d", n))
+	}
+	whole := strings.Join(output.Whole(), "\n")
+	if len(whole) > MaxOutput+100 || len(whole) < MaxOutput*9/10 || strings.Count(whole, "are left out") != 1 || !strings.Contains(whole, " 19999 ") {
+		t.Errorf("it kept %d bytes", len(whole))
+	}
+	if shown := strings.Join(output.Lines(700), "\n"); !strings.Contains(shown, "\n695 ") || !strings.Contains(shown, "\n705 ") || strings.Contains(shown, "\n600 ") {
+		t.Errorf("it showed %s", shown)
 	}
 }

@@ -14,7 +14,10 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
-var _ drivers.Host = (*session)(nil)
+var (
+	_ drivers.Host     = (*session)(nil)
+	_ drivers.Follower = (*entrance)(nil)
+)
 
 func (s *session) DeclareForApp(ctx context.Context, q drivers.Queue) (drivers.Limits, error) {
 	return s.Declare(ctx, q)
@@ -31,6 +34,9 @@ type entrance struct {
 func (s *session) Admit(_ context.Context, app drivers.App) (drivers.AppEntrance, error) {
 	if app.Declared == nil || len(app.Declared.Topics) == 0 || app.Declared.Shards > 0 {
 		return nil, drivers.Skipped("On Core NATS the lab follows a program by the topics of a queue step that has no shards.")
+	}
+	if app.Output != "" {
+		return nil, drivers.Skipped("Core NATS keeps nothing, so it has no output queue to look in.")
 	}
 	shared, err := s.Entrance()
 	return &entrance{Entrance: shared, session: s, queue: *app.Declared}, err
@@ -67,6 +73,22 @@ func (e *entrance) Busy(ctx context.Context) (bool, error) {
 // Left has nothing to wait for, as nothing comes back to a queue group.
 func (e *entrance) Left(context.Context) error { return nil }
 
+// Outlook has no timers, as nothing is kept for a queue group.
+func (e *entrance) Outlook(ctx context.Context) (drivers.Outlook, error) {
+	busy, err := e.Busy(ctx)
+	return drivers.Outlook{Due: busy}, err
+}
+
+func (e *entrance) Elsewhere(context.Context, func(drivers.Resting)) error { return nil }
+
+func (e *entrance) Capture(watcher drivers.Watcher, made func(drivers.Captured)) drivers.Tap {
+	return tap.Tap{Listener: wire.Captor{Watcher: watcher, Made: made}}
+}
+
+func (e *entrance) Reaches(_ context.Context, m drivers.Captured) (bool, error) {
+	return wire.Overlap([]string{m.Topic}, e.queue.Topics), nil
+}
+
 // listener follows one connection. With no acks, a message is finished once it is sent.
 type listener struct {
 	account *wire.Account
@@ -74,7 +96,7 @@ type listener struct {
 	topics  []string
 }
 
-func (listener) Published(context.Context, *nats.Msg) {}
+func (l listener) Published(_ context.Context, m *nats.Msg) { wire.Forwarded(l.watcher, m) }
 
 func (l listener) Subscribed(subject string) {
 	if wire.Overlap([]string{subject}, l.topics) {
@@ -86,7 +108,7 @@ func (l listener) Subscribed(subject string) {
 
 func (l listener) Received(m *nats.Msg) {
 	if !wire.IsBarrier(m) && wire.Overlap([]string{m.Subject}, l.topics) {
-		l.watcher.Answered(l.watcher.Delivered(wire.Decode(l.account.Relabel(m))), drivers.Acked, 0)
+		l.watcher.Answered(l.watcher.Delivered(wire.Decode(l.account.Relabel(m))), drivers.AckedOnDelivery, 0)
 	}
 }
 

@@ -100,10 +100,15 @@ type entrance struct {
 	anyName  bool     // each consumer of that stream is the program's queue, unless it is foreign
 	foreign  map[string]bool
 	policies map[cursorID]policy
+	asked    bool // the program has asked about the lab's consumer, and may copy its settings
+	ownWait  bool // the program has made a consumer without having asked
 }
 
 // policy is how a consumer delivers, and what it makes of an ack.
-type policy struct{ ack, pushSubject string }
+type policy struct {
+	ack, pushSubject string
+	labsWait         bool // its ack wait is that of the queue's step, and no choice of the program's
+}
 
 func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntrance, error) {
 	shared, err := s.Entrance()
@@ -137,7 +142,8 @@ func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
 func (e *entrance) learn(stream string, info *consumerInfo) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.policies[cursorID{stream, info.Name}] = policy{info.Config.AckPolicy, info.Config.DeliverSubject}
+	labsWait := e.app.Declared != nil && info.Config.AckWait == e.app.Declared.AckTimeout && info.Config.Backoff == nil && !e.ownWait
+	e.policies[cursorID{stream, info.Name}] = policy{info.Config.AckPolicy, info.Config.DeliverSubject, labsWait}
 }
 
 // isQueue reports whether a consumer stands for the program's queue, and then notes that the program reads it.
@@ -157,6 +163,14 @@ func (e *entrance) consumer() cursorID {
 }
 
 func (e *entrance) Attached(ctx context.Context) error {
+	if err := e.adoptConsumer(ctx); err != nil {
+		return err
+	}
+	return e.makeOutput(ctx)
+}
+
+// adoptConsumer has the session keep track of the consumer that the program reads.
+func (e *entrance) adoptConsumer(ctx context.Context) error {
 	s, id := e.session, e.consumer()
 	e.making.Lock()
 	e.open = false

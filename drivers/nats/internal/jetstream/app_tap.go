@@ -61,6 +61,8 @@ func (l *listener) Published(ctx context.Context, m *nats.Msg) {
 		l.reads(cursorID{stream, consumer})
 	} else if strings.HasPrefix(m.Subject, ackPrefix) {
 		l.answer(m.Subject, m.Data)
+	} else {
+		wire.Forwarded(l.watcher, m)
 	}
 }
 
@@ -106,32 +108,37 @@ func (l *listener) answer(reply string, body []byte) {
 	default:
 		return
 	}
-	for _, h := range l.held.release(reply, answer) {
-		h.trail.ended(h.seq, endings[answer])
-		l.watcher.Answered(h.n, answer, delay)
+	own, covered, known := l.held.release(reply, answer)
+	for _, h := range covered {
+		h.trail.ended(h.seq, acked)
+		l.watcher.Answered(h.n, drivers.AckedWithLater, 0)
+	}
+	if known {
+		own.trail.ended(own.seq, endings[answer])
+		l.watcher.Answered(own.n, answer, delay)
 	}
 }
 
 var endings = map[drivers.Answer]ending{drivers.Acked: acked, drivers.Rejected: rejected, drivers.Requeued: open}
 
-// release returns the deliveries that an answer ends, in order.
-func (h *holdings) release(reply string, answer drivers.Answer) (ended []holding) {
+// release returns the delivery that an answer is for, and the earlier ones that it covers, in order. To the server a
+// terminate is an ack too.
+func (h *holdings) release(reply string, answer drivers.Answer) (own holding, covered []holding, known bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	last, known := h.byReply[reply]
-	if !known {
-		return nil
+	own, known = h.byReply[reply]
+	delete(h.byReply, reply)
+	if !own.cumulative || answer == drivers.Requeued {
+		return own, nil, known
 	}
-	if delete(h.byReply, reply); last.cumulative && answer == drivers.Acked {
-		for reply, earlier := range h.byReply {
-			if earlier.seq < last.seq {
-				delete(h.byReply, reply)
-				ended = append(ended, earlier)
-			}
+	for reply, earlier := range h.byReply {
+		if earlier.seq < own.seq {
+			delete(h.byReply, reply)
+			covered = append(covered, earlier)
 		}
-		slices.SortFunc(ended, func(a, b holding) int { return int(a.seq - b.seq) })
 	}
-	return append(slices.Compact(ended), last)
+	slices.SortFunc(covered, func(a, b holding) int { return int(a.seq - b.seq) })
+	return own, slices.Compact(covered), known
 }
 
 func (l *listener) Received(m *nats.Msg) {
@@ -156,8 +163,11 @@ func (l *listener) delivered(m *nats.Msg, meta *nats.MsgMetadata) {
 	trail.delivered(seq, n, d.Attempt, open)
 	if p.ack == "none" {
 		trail.ended(seq, acked)
-		l.watcher.Answered(n, drivers.Acked, 0)
+		l.watcher.Answered(n, drivers.AckedOnDelivery, 0)
 		return
+	}
+	if tracker, ok := l.watcher.(drivers.Tracker); ok && p.labsWait {
+		tracker.Lent(n, func() { l.entrance.extend(m.Reply) })
 	}
 	l.held.mu.Lock()
 	defer l.held.mu.Unlock()

@@ -37,10 +37,13 @@ func (e *entrance) beforeRequest(ctx context.Context, words []string, body []byt
 	var err error
 	switch stream := words[2]; verb {
 	case "STREAM.CREATE", "STREAM.UPDATE":
-		err = e.yieldStream(ctx, stream, body)
+		err = e.yieldStream(ctx, stream, body, verb == "STREAM.UPDATE")
 	case "CONSUMER.CREATE", "CONSUMER.DURABLE":
 		err = e.yieldConsumer(ctx, stream, body)
 	case "CONSUMER.INFO", "CONSUMER.MSG":
+		e.mu.Lock()
+		e.asked = true
+		e.mu.Unlock()
 		if id := e.plan.cursorID; e.orphaned && len(words) == 4 && id == (cursorID{stream, words[3]}) {
 			e.orphaned = false
 			config := e.session.labConsumer(*e.app.Declared, id)
@@ -52,7 +55,7 @@ func (e *entrance) beforeRequest(ctx context.Context, words []string, body []byt
 	}
 }
 
-func (e *entrance) yieldStream(ctx context.Context, name string, body []byte) error {
+func (e *entrance) yieldStream(ctx context.Context, name string, body []byte, updates bool) error {
 	var wanted streamConfig
 	config := settingsIn(body, &wanted)
 	if config == nil || e.plan.streamConfig != nil || name != e.told.stream && !wire.Overlap(wanted.Subjects, e.app.Declared.Topics) {
@@ -63,11 +66,26 @@ func (e *entrance) yieldStream(ctx context.Context, name string, body []byte) er
 	e.reads.stream = name
 	e.mu.Unlock()
 	e.session.Evidence.Note(fmt.Sprintf("%s makes the stream %s itself, so the lab's made way for it: %s", e.app.Name, name, body))
-	return e.session.order(ctx, "STREAM.DELETE."+e.told.stream, nil)
+	if err := e.session.order(ctx, "STREAM.DELETE."+e.told.stream, nil); err != nil || !updates || name != e.told.stream {
+		return err
+	}
+	return e.prepareUpdate(ctx, "STREAM.CREATE."+name, json.RawMessage(body))
+}
+
+// prepareUpdate makes what a program is about to update, as the program wants it, since not every setting can be
+// changed. If the server refuses, the program's own request will fail too.
+func (e *entrance) prepareUpdate(ctx context.Context, subject string, request any) error {
+	if err := e.session.API(ctx, subject, request, nil); wire.RefusalIn(err) == nil {
+		return err
+	}
+	return nil
 }
 
 func (e *entrance) yieldConsumer(ctx context.Context, stream string, body []byte) error {
-	var request struct{ Config json.RawMessage }
+	var request struct {
+		Config json.RawMessage
+		Action string
+	}
 	var wanted consumerInfo
 	if json.Unmarshal(body, &request) != nil || stream != e.plan.stream {
 		return nil //nolint:nilerr // the server will refuse it
@@ -77,14 +95,18 @@ func (e *entrance) yieldConsumer(ctx context.Context, stream string, body []byte
 	name = cmp.Or(wanted.Config.Durable, name)
 	takesTopics := wire.Overlap(wanted.filters(), e.app.Declared.Topics)
 	e.mu.Lock()
-	e.anyName, e.foreign[name] = true, !takesTopics
+	e.anyName, e.foreign[name], e.ownWait = true, !takesTopics, e.ownWait || takesTopics && !e.asked
 	e.mu.Unlock()
 	if config == nil || !takesTopics || e.plan.consumerConfig != nil {
 		return nil
 	}
 	e.plan.name, e.plan.consumerConfig, e.orphaned = cmp.Or(name, e.told.name), config, false
 	e.session.Evidence.Note(fmt.Sprintf("%s makes its consumer itself, so the lab's made way for it: %s", e.app.Name, request.Config))
-	return e.session.order(ctx, "CONSUMER.DELETE."+cursorID{stream, e.told.name}.String(), nil)
+	labs := cursorID{stream, e.told.name}.String()
+	if err := e.session.order(ctx, "CONSUMER.DELETE."+labs, nil); err != nil || request.Action != "update" || name != e.told.name {
+		return err
+	}
+	return e.prepareUpdate(ctx, "CONSUMER.CREATE."+labs, settings{"stream_name": stream, "config": request.Config})
 }
 
 // settingsIn reads a program's configuration both whole and into a type. It returns nil for one that is malformed.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,12 +35,32 @@ type Listener interface {
 	Objected(words string)
 }
 
+// Diverter is a Listener that keeps some of a program's messages from the server.
+type Diverter interface {
+	// Divert reports whether it takes a message. If so, the program gets any answer on the message's reply subject.
+	Divert(m *nats.Msg) (answer []byte, taken bool)
+}
+
 // Tap is a [drivers.Tap].
 type Tap struct{ Listener }
 
 // FromClient reads what the program sends.
 func (t Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) error {
+	var held bytes.Buffer // a message that may have to be kept back
 	r := &reader{from: bufio.NewReader(from), to: to}
+	hear := func(m *nats.Msg) { t.Published(ctx, m) }
+	if diverter, ok := t.Listener.(Diverter); ok {
+		r.to = &held
+		hear = func(m *nats.Msg) {
+			if answer, taken := diverter.Divert(m); taken {
+				held.Reset()
+				r.dropsLineEnd = answer == nil || m.Reply == ""
+				if !r.dropsLineEnd { // the server echoes it to the program's own subscription
+					fmt.Fprintf(&held, "PUB %s %d\r\n%s", m.Reply, len(answer), answer)
+				}
+			}
+		}
+	}
 	const tlsHandshake = 0x16
 	if first, err := r.from.Peek(1); err == nil && first[0] == tlsHandshake {
 		return drivers.Unreadable("TLS")
@@ -49,13 +70,16 @@ func (t Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) error
 		switch args := strings.Fields(rest); {
 		case err != nil:
 		case verb == "PUB", verb == "HPUB":
-			err = r.message(verb == "HPUB", args, 1, func(m *nats.Msg) { t.Published(ctx, m) })
+			err = r.message(verb == "HPUB", args, 1, hear)
 		case verb == "SUB" && len(args) > 0:
 			t.Subscribed(args[0])
 		case verb == "GET":
 			err = drivers.Unreadable("HTTP or WebSocket")
 		case strings.HasPrefix(verb, "AMQP"):
 			err = drivers.Unreadable("AMQP on a NATS target")
+		}
+		if err == nil {
+			_, err = held.WriteTo(to)
 		}
 		if err != nil {
 			return err
@@ -87,6 +111,8 @@ type reader struct {
 	to         io.Writer
 	fromServer bool
 	payload    bytes.Buffer
+
+	dropsLineEnd bool // the payload before it was not passed on
 }
 
 // line reads a control line. The line end after a payload is read as an empty one.
@@ -106,12 +132,23 @@ func (r *reader) line() (verb, rest string, err error) {
 	if i := strings.IndexAny(verb, " \t"); i >= 0 {
 		verb, rest = verb[:i], strings.TrimSpace(verb[i:])
 	}
-	if verb = strings.ToUpper(verb); verb == "INFO" && r.fromServer {
+	switch verb = strings.ToUpper(verb); {
+	case r.dropsLineEnd:
+		line, r.dropsLineEnd = nil, false
+	case verb == "INFO" && r.fromServer:
 		line = withoutAddresses(line, rest)
+	case (verb == "PUB" || verb == "HPUB") && domainAPI.MatchString(rest) && !strings.HasPrefix(rest, plainAPI):
+		rest = domainAPI.ReplaceAllLiteralString(rest, plainAPI)
+		line = fmt.Appendf(nil, "%s %s\r\n", verb, rest)
 	}
 	_, err = r.to.Write(line)
 	return verb, rest, err
 }
+
+// A server that has a JetStream domain maps that domain's API to the plain one. The lab's has none, so the tap does.
+var domainAPI = regexp.MustCompile(`^\$JS\.[^.\s]+\.API\.`)
+
+const plainAPI = "$JS.API."
 
 // withoutAddresses takes the other nodes out of an INFO, as a client would dial them and so get round the relay.
 func withoutAddresses(line []byte, text string) []byte {

@@ -47,7 +47,7 @@ func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
 		e.msg.Header = nats.Header{}
 	}
 	header := e.msg.Header
-	if len(header) > 1 {
+	if len(header) > 1 || m.Form != nil {
 		clear(header)
 	}
 	e.number[0] = strconv.Itoa(m.N)
@@ -58,6 +58,9 @@ func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
 	}
 	for name, value := range m.Headers {
 		header.Set(name, fmt.Sprint(value))
+	}
+	if m.Form != nil {
+		applyForm(header, m.Form)
 	}
 	e.msg.Subject, e.msg.Reply, e.msg.Data = m.Topic, reply, m.Body
 	return &e.msg

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -15,7 +17,8 @@ type channel struct {
 	sources  map[string]source // by consumer tag
 	reading  bool              // the watcher has been told so
 	arriving *message
-	unacked  []held // of the queue, by ascending tag
+	leaving  *Message // that the program is publishing
+	unacked  []held   // of the queue, by ascending tag
 
 	transacted  bool
 	uncommitted []answer
@@ -27,14 +30,31 @@ type source struct {
 	cancelled   bool // what is on its way still arrives
 }
 
+// Message is one that passes in either direction.
+type Message struct {
+	Exchange, Key string
+	amqp.Publishing
+	size uint64
+}
+
+// add takes one of the frames that follow the message's method, and reports whether the message is then whole.
+func (m *Message) add(kind byte, payload fields) bool {
+	switch kind {
+	case headerFrame:
+		m.size, m.Publishing = payload.content()
+	case bodyFrame:
+		m.Body = append(m.Body, payload...)
+	default:
+		return false
+	}
+	return uint64(len(m.Body)) >= m.size
+}
+
 // message is a delivery from the queue whose frames are still coming.
 type message struct {
+	Message
 	tag                uint64
 	noAck, redelivered bool
-	key                string
-	size               uint64
-	headers            map[string]any
-	body               []byte
 }
 
 type held struct {
@@ -137,22 +157,18 @@ func (c *channel) begin(from source, args *fields) {
 	if c.arriving = nil; from.ours {
 		c.arriving = &message{tag: args.number(8), noAck: from.noAck}
 		args.bits(&c.arriving.redelivered)
-		args.short() // the exchange
-		c.arriving.key = args.short()
+		c.arriving.Exchange, c.arriving.Key = args.short(), args.short()
 	}
 }
 
-// receive adds to the body that is arriving, and tells of the message once it is whole.
-func (c *channel) receive(part []byte) {
+// receive tells of the message that has arrived.
+func (c *channel) receive() {
 	m := c.arriving
-	if m.body = append(m.body, part...); uint64(len(m.body)) < m.size {
-		return
-	}
 	c.arriving = nil
-	d := c.tap.Describe(m.key, m.headers, m.body)
+	d := c.tap.Describe(m.Key, m.Headers, m.Body)
 	d.Redelivered = m.redelivered
 	if n := c.tap.Watcher.Delivered(d); m.noAck {
-		c.tap.Watcher.Answered(n, drivers.Acked, 0)
+		c.tap.Watcher.Answered(n, drivers.AckedOnDelivery, 0)
 	} else {
 		c.unacked = append(c.unacked, held{m.tag, n})
 	}

@@ -9,6 +9,8 @@ import (
 	"math"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
@@ -116,36 +118,37 @@ func (f *fields) table(depth int) map[string]any {
 	return table
 }
 
-// value reads a field of a table, in the types that RabbitMQ uses. Every whole number becomes an int64.
+// value reads a field of a table, in the type that the client library would write the same way.
 func (f *fields) value(depth int) any {
 	switch f.number(1) {
 	case 't':
 		return f.number(1) != 0
 	case 'b':
-		return int64(int8(f.number(1)))
+		return int8(f.number(1))
 	case 'B':
-		return int64(f.number(1))
+		return uint8(f.number(1))
 	case 's':
-		return int64(int16(f.number(2)))
+		return int16(f.number(2))
 	case 'u':
-		return int64(f.number(2))
+		return uint16(f.number(2))
 	case 'I':
-		return int64(int32(f.number(4)))
+		return int32(f.number(4))
 	case 'i':
-		return int64(f.number(4))
+		return uint32(f.number(4))
 	case 'l', 'L':
 		return int64(f.number(8))
 	case 'f':
-		return float64(math.Float32frombits(uint32(f.number(4))))
+		return math.Float32frombits(uint32(f.number(4)))
 	case 'd':
 		return math.Float64frombits(f.number(8))
 	case 'D':
-		scale := f.number(1)
-		return float64(int32(f.number(4))) / math.Pow10(int(scale))
+		return amqp.Decimal{Scale: uint8(f.number(1)), Value: int32(f.number(4))}
 	case 'T':
 		return time.Unix(int64(f.number(8)), 0)
-	case 'S', 'x':
+	case 'S':
 		return string(f.long())
+	case 'x':
+		return bytes.Clone(f.long())
 	case 'F':
 		return f.table(depth)
 	case 'A':
@@ -161,19 +164,37 @@ func (f *fields) value(depth int) any {
 	return nil
 }
 
-// content reads a header frame.
-func (f *fields) content() (size uint64, headers map[string]any) {
-	const hasContentType, hasEncoding, hasHeaders = 1 << 15, 1 << 14, 1 << 13
+// content reads a header frame. Its flags say which properties follow, the first in the highest bit.
+func (f *fields) content() (size uint64, p amqp.Publishing) {
 	f.take(4) // the class and the weight
 	size = f.number(8)
 	flags := f.number(2)
-	for _, flag := range []uint64{hasContentType, hasEncoding} {
-		if flags&flag != 0 {
-			f.short()
+	for i, property := range []any{
+		&p.ContentType, &p.ContentEncoding, &p.Headers, &p.DeliveryMode, &p.Priority, &p.CorrelationId, &p.ReplyTo,
+		&p.Expiration, &p.MessageId, &p.Timestamp, &p.Type, &p.UserId, &p.AppId,
+	} {
+		if flags&(1<<(15-i)) == 0 {
+			continue
+		}
+		switch property := property.(type) {
+		case *string:
+			*property = f.short()
+		case *uint8:
+			*property = uint8(f.number(1))
+		case *amqp.Table:
+			*property = f.table(0)
+		case *time.Time:
+			*property = time.Unix(int64(f.number(8)), 0)
 		}
 	}
-	if flags&hasHeaders != 0 {
-		headers = f.table(0)
-	}
-	return size, headers
+	return size, p
+}
+
+// publishToNowhere is the frame of a basic.publish that the broker confirms, and routes to no queue.
+func publishToNowhere(channel uint16) []byte {
+	const key = "brokerlab.nowhere"
+	payload := append(wire.AppendUint32(nil, basicPublish), 0, 0, 0, byte(len(key))) // reserved, and the default exchange
+	payload = append(append(payload, key...), 0)                                     // not mandatory
+	frame := wire.AppendUint32(wire.AppendUint16([]byte{methodFrame}, channel), uint32(len(payload)))
+	return append(append(frame, payload...), frameEnd)
 }

@@ -1,8 +1,9 @@
-// Package tap reads a program's AMQP 0-9-1 connection as a bystander. It changes no byte.
+// Package tap reads a program's AMQP 0-9-1 connection as a bystander. It changes no byte of a worker's.
 package tap
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ const (
 	basicConsume     = 60<<16 | 20
 	basicConsumeOK   = 60<<16 | 21
 	basicCancel      = 60<<16 | 30
+	basicPublish     = 60<<16 | 40
 	basicDeliver     = 60<<16 | 60
 	basicGet         = 60<<16 | 70
 	basicGetOK       = 60<<16 | 71
@@ -39,6 +41,7 @@ const (
 
 // Declaration is a queue.declare that is not passive.
 type Declaration struct {
+	Queue                          string
 	Durable, Exclusive, AutoDelete bool
 	Arguments                      map[string]any
 }
@@ -49,8 +52,12 @@ type Tap struct {
 	Watcher drivers.Watcher
 	// Describe makes a delivery of a message.
 	Describe func(key string, headers map[string]any, body []byte) drivers.Delivery
-	// Declaring is called before the broker gets a declaration of the queue.
+	// Declaring is called before the broker gets the declaration of a queue.
 	Declaring func(context.Context, Declaration)
+	// Published hears each message that the program publishes.
+	Published func(Message)
+	// Diverts keeps those messages from every queue.
+	Diverts bool
 	// Broken hears how many consumers of the queue the connection had, if the broker's side ended it with no goodbye.
 	Broken func(consumers int)
 
@@ -60,7 +67,12 @@ type Tap struct {
 
 // FromClient reads what the program sends.
 func (t *Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) error {
-	f := newFrames(bufio.NewReader(from), to)
+	var held bytes.Buffer // a frame that may have to be changed
+	passed := to
+	if t.Diverts {
+		passed = &held
+	}
+	f := newFrames(bufio.NewReader(from), passed)
 	greeting := make([]byte, 8)
 	if _, err := io.ReadFull(f.from, greeting); err != nil {
 		return err
@@ -69,31 +81,49 @@ func (t *Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) erro
 		return err
 	}
 	for {
+		if _, err := held.WriteTo(to); err != nil {
+			return err
+		}
 		if err := f.next(); err != nil {
 			return err
 		}
+		args := fields(f.payload.Bytes())
 		if f.kind != methodFrame {
+			t.send(f.channel, f.kind, args)
 			continue
 		}
-		args := fields(f.payload.Bytes())
-		if method := args.number(4); method == queueDeclare {
+		method := args.number(4)
+		if method == queueDeclare {
 			t.declare(ctx, f.channel, args)
 		} else {
 			t.request(f.channel, method, args)
 		}
+		if method == basicPublish && t.Diverts {
+			held.Reset()
+			held.Write(publishToNowhere(f.channel))
+		}
+	}
+}
+
+// send takes a frame of a message that the program is publishing.
+func (t *Tap) send(number uint16, kind byte, payload fields) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c := t.channel(number); c.leaving != nil && c.leaving.add(kind, payload) {
+		t.Published(*c.leaving)
+		c.leaving = nil
 	}
 }
 
 func (t *Tap) declare(ctx context.Context, number uint16, args fields) {
 	var passive bool
-	var d Declaration
 	args.take(2)
-	name := args.short()
+	d := Declaration{Queue: args.short()}
 	args.bits(&passive, &d.Durable, &d.Exclusive, &d.AutoDelete)
 	t.mu.Lock()
-	t.channel(number).declared = name
+	t.channel(number).declared = d.Queue
 	t.mu.Unlock()
-	if name == t.Queue && !passive {
+	if !passive {
 		d.Arguments = args.table(0)
 		t.Declaring(ctx, d)
 	}
@@ -125,6 +155,9 @@ func (t *Tap) request(number uint16, method uint64, args fields) {
 		c.asked = append(c.asked, source)
 	case basicCancel:
 		c.cancel(args.short())
+	case basicPublish:
+		args.take(2)
+		c.leaving = &Message{Exchange: args.short(), Key: args.short()}
 	case basicAck:
 		tag := args.number(8)
 		args.bits(&multiple)
@@ -180,12 +213,8 @@ func (t *Tap) FromBroker(ctx context.Context, from io.Reader, to io.Writer) erro
 		switch c, args := t.channel(f.channel), fields(f.payload.Bytes()); {
 		case f.kind == methodFrame:
 			t.reply(f.channel, args.number(4), &args)
-		case c.arriving == nil:
-		case f.kind == headerFrame:
-			c.arriving.size, c.arriving.headers = args.content()
-			c.receive(nil)
-		case f.kind == bodyFrame:
-			c.receive(args)
+		case c.arriving != nil && c.arriving.add(f.kind, args):
+			c.receive()
 		}
 		t.mu.Unlock()
 	}

@@ -33,13 +33,14 @@ func (d *diary) Delivered(m drivers.Delivery) int {
 }
 
 func (d *diary) Answered(n int, answer drivers.Answer, _ time.Duration) {
-	d.add([]string{"acked ", "requeued ", "rejected "}[answer], n)
+	d.add([]string{"acked ", "requeued ", "rejected ", "acked on delivery "}[answer], n)
 }
 
 func newTap(heard *diary) *Tap {
 	return &Tap{
 		Queue: "q", Watcher: heard, Broken: func(int) {},
 		Declaring: func(_ context.Context, d Declaration) { heard.add("declares ", d.Durable, " ", d.Arguments) },
+		Published: func(m Message) { heard.add("publishes ", m.Exchange, "/", m.Key, " ", len(m.Body)) },
 		Describe:  func(_ string, _ map[string]any, body []byte) drivers.Delivery { return drivers.Delivery{Body: body} },
 	}
 }
@@ -82,7 +83,7 @@ var (
 		turns []turn
 		want  []string
 	}{
-		"automatic acks": {[]turn{consume(1, "q", "\x02"), {"", deliver(1, 1)}}, []string{"got 1", "acked 1"}},
+		"automatic acks": {[]turn{consume(1, "q", "\x02"), {"", deliver(1, 1)}}, []string{"got 1", "acked on delivery 1"}},
 		"another queue":  {[]turn{consume(1, "x", "\x00"), three, {method(1, basicAck, tag(3)+"\x01"), ""}}, nil},
 		"a nack of all": {
 			[]turn{consume(1, "q", "\x00"), three, {method(1, basicReject, tag(2)+"\x00") + method(1, basicNack, tag(0)+"\x03"), ""}},
@@ -113,6 +114,7 @@ var (
 			},
 			[]string{"got 2", "acked 2"},
 		},
+		"a publish": {[]turn{{method(1, basicPublish, "\x00\x00\x01x\x01k\x00") + content(1, 2), ""}}, []string{"publishes x/k 2"}},
 		"a heartbeat and a declare": {
 			[]turn{{method(0, connectionTuneOK, "\x00\x00\x00\x02\x00\x00\x00\x3c") + method(1, queueDeclare, "\x00\x00\x01q\x02\x00\x00\x00\x07\x01aI\xff\xff\xff\xfe"), ""}},
 			[]string{"heartbeat 1m0s", "declares true map[a:-2]"},

@@ -1,0 +1,65 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// applyForm gives a message for a user's program its headers.
+func applyForm(header nats.Header, form *drivers.Form) {
+	if captured, ok := form.Properties.(nats.Header); ok {
+		maps.Copy(header, captured)
+	}
+	if form.ContentType != "" {
+		header.Set("Content-Type", form.ContentType)
+	}
+	if form.Unmarked {
+		delete(header, numberHeader)
+	}
+}
+
+// isOrdinary reports whether a subject is a message's, and not that of a call to the server or of a reply.
+func isOrdinary(subject string) bool {
+	return !strings.HasPrefix(subject, "$") && !strings.HasPrefix(subject, nats.InboxPrefix)
+}
+
+// Forwarded tells a watcher that wants to know of a message that its program publishes.
+func Forwarded(watcher drivers.Watcher, m *nats.Msg) {
+	if tracker, ok := watcher.(drivers.Tracker); ok && isOrdinary(m.Subject) {
+		tracker.Forwarded(Decode(m), m.Subject)
+	}
+}
+
+// Captor listens to a connection of a team's sender, and takes its messages.
+type Captor struct {
+	Watcher drivers.Watcher
+	Made    func(drivers.Captured)
+	Answer  []byte // to a message that has a reply subject
+}
+
+// Divert takes each ordinary message.
+func (c Captor) Divert(m *nats.Msg) (answer []byte, taken bool) {
+	if !isOrdinary(m.Subject) {
+		return nil, false
+	}
+	c.Made(drivers.Captured{To: m.Subject, Message: drivers.Message{Topic: m.Subject, Body: bytes.Clone(m.Data), Form: &drivers.Form{Properties: m.Header}}})
+	return c.Answer, true
+}
+
+// Objected passes the server's words on.
+func (c Captor) Objected(words string) { c.Watcher.Remark("The server told it: " + words + ".") }
+
+// Published does nothing, as a sender's calls to the server are its own affair.
+func (Captor) Published(context.Context, *nats.Msg) {}
+
+// Subscribed does nothing.
+func (Captor) Subscribed(string) {}
+
+// Received does nothing.
+func (Captor) Received(*nats.Msg) {}

@@ -1,0 +1,55 @@
+package facts
+
+import "time"
+
+// Terms are what an app step asks of its program.
+type Terms struct {
+	Patience time.Duration `json:"patience"`
+	Once     bool          `json:"once,omitempty"`
+	Output   string        `json:"output,omitempty"`
+	Ledger   bool          `json:"ledger,omitempty"` // the time of a Finished is that of a later look, and not of the work
+}
+
+// Strike is harm that is done to a program at a chosen moment of its work.
+type Strike struct {
+	Blow   Blow   `json:"blow"`
+	Moment Moment `json:"moment,omitempty"` // empty if the moment never came
+	Copy   string `json:"copy,omitempty"`   // that a signal went to
+}
+
+// Blow is a kind of harm to a program.
+type Blow string
+
+// The blows. The first four do what the steps of those names do.
+const (
+	Crash  Blow = "crash"
+	Stop   Blow = "stop"
+	Cut    Blow = "cut"
+	Stall  Blow = "stall"
+	Outage Blow = "outage" // of its dependency
+)
+
+// Moment is a point in the work on a message.
+type Moment string
+
+// The moments.
+const (
+	AtDelivery Moment = "delivery"   // just after one
+	AtAck      Moment = "ack"        // just after one
+	BeforeAck  Moment = "before-ack" // the program has sent one, which does not arrive
+)
+
+// The values of a program's Acked event, beside 0 for an ack that it has sent.
+const (
+	AckedOnDelivery = iota + 1 // the broker awaits none
+	AckedUnreached             // the same, and the message was lost on its way to the program
+	AckedWithLater             // its answer to a later message has covered this one
+)
+
+// Untold is why a program's results prove nothing, in whole sentences. It ends a cell as a [Doubt] does.
+type Untold string
+
+func (u Untold) Error() string { return string(u) }
+
+// Unwrap makes it a Doubt.
+func (u Untold) Unwrap() error { return Doubt(u) }
