@@ -152,22 +152,27 @@ func (t *cellRun) declarer(queue string) func(context.Context, drivers.Queue) (d
 	return t.session.Declare
 }
 
+// slowToStart reports whether the copy has had its time to start, and has yet to read the queue. The caller holds the lock.
+func (c *appCopy) slowToStart() bool {
+	return c.run != nil && !c.run.hasRead && time.Since(c.run.began) > c.app.StartWithin
+}
+
 // awaitReading returns when every copy reads the queue, and the queue's topics lead there.
 func (a *app) awaitReading() error {
-	began := time.Now()
 	err := poll.Until(a.t.ctx, upTo(historyPause), func() (bool, error) {
 		a.mu.Lock()
-		late, connected := slices.IndexFunc(a.copies, func(c *appCopy) bool { return !c.hasRead }), a.connected
+		waits, connected := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.hasRead }), a.connected
+		late := slices.IndexFunc(a.copies, (*appCopy).slowToStart)
 		a.mu.Unlock()
 		switch {
-		case late < 0 || time.Since(began) < a.StartWithin:
+		case late < 0:
 		case !connected:
 			return false, a.copies[late].unfit(fmt.Sprintf("it did not connect within %v. It may need more time to start, or may not take the broker's address from %s, "+
 				"or from {url} in its arguments", a.StartWithin, a.copies[late].urlVariable()))
 		default:
 			return false, a.copies[late].unfit(fmt.Sprintf("it connected, but did not read the queue %s within %v", a.Queue, a.StartWithin))
 		}
-		return late < 0, nil
+		return !waits, nil
 	})
 	if err != nil {
 		return err

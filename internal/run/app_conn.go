@@ -70,6 +70,7 @@ func (conn *appConn) arrive(back facts.Event) {
 	}
 	if c.reading[conn], c.hasRead = true, true; c.run != nil {
 		c.run.hasRead = true
+		c.started()
 	}
 	if c.away {
 		back.Kind, back.Actor, c.away = facts.Reconnected, c.actor, false

@@ -37,6 +37,8 @@ type appCopy struct {
 	run     *appRun // nil between runs
 	down    bool    // it will not be started again
 	hasRead bool    // in any run
+	started func()  // lets another copy start
+	struck  bool    // its last run ended by a strike
 	away    bool    // the history last said that it does not read the queue
 	reading map[*appConn]bool
 	lines   *work.Lines // nil without a pattern
@@ -87,6 +89,11 @@ func (c *appCopy) urlVariable() string {
 
 // supervise runs the program again and again, until it is to stay down or the cell ends.
 func (c *appCopy) supervise() {
+	started := c.app.program.takeStart(c.app.t.ctx)
+	defer started()
+	c.app.mu.Lock()
+	c.started = started
+	c.app.mu.Unlock()
 	for pause := shortestRestart; ; pause = min(2*pause, longestRestart) {
 		run, err := c.start()
 		if err != nil {
@@ -141,7 +148,7 @@ func (c *appCopy) recordExit(run *appRun) bool {
 		return working == 0, nil
 	})
 	a.mu.Lock()
-	run.outlived = err != nil
+	run.outlived, c.struck = err != nil, run.struck
 	a.add(facts.Event{Kind: facts.Exited, Actor: c.actor, Flag: !c.down && c.hasRead, Detail: a.t.log.Detail(facts.Detail{Text: run.Status()})})
 	c.run, a.exited = nil, a.exited || !c.down && a.couldReport
 	clear(c.owed)

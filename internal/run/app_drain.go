@@ -49,7 +49,7 @@ type waiting struct {
 	progressAt, eventsAt time.Time
 	askedAt, ledgerAt    time.Time
 	wasAway, cameBack    bool
-	starting             *appRun // the one run whose start does not count
+	starting             *appRun // the one run whose start does not count, beside those that follow the lab's signals
 	outlook              *drivers.Outlook
 	emptySince           time.Time // zero unless the broker had nothing when it was last asked
 	delay                time.Duration
@@ -136,7 +136,7 @@ func (w *waiting) noteProgress(record *work.Record, outlook drivers.Outlook, now
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range w.copies {
-		if c.run != nil && !c.run.hasRead && cmp.Or(w.starting, c.run) == c.run && now.Sub(c.run.began)+w.Patience < w.StartWithin {
+		if c.run != nil && !c.run.hasRead && (c.struck || cmp.Or(w.starting, c.run) == c.run) && now.Sub(c.run.began)+w.Patience < w.StartWithin {
 			w.starting, w.progressAt = c.run, now
 		}
 	}
@@ -168,6 +168,12 @@ func (a *app) endWait(w *waiting) (end stepResult, err error) {
 	})
 	if !w.timeUp {
 		return end, nil
+	}
+	a.mu.Lock()
+	slow := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return c.struck && c.run != nil && !c.run.hasRead })
+	a.mu.Unlock()
+	if slow {
+		return end, facts.Doubtf("%s was started again after its signal, and did not read its queue within %v; it may need more time to start", a.Name, a.StartWithin)
 	}
 	a.fed.gaveUp = true
 	a.t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s got no further within %v.", a.Name, w.delay+a.Patience))

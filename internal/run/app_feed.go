@@ -120,6 +120,7 @@ func (k *maker) make(do scenario.Feed, n int) (m *fedMessage, err error) {
 	fill := strings.NewReplacer("{n}", strconv.Itoa(n), "{uuid}", m.id).Replace
 	if k.Sender != "" {
 		m.Captured, err = k.capture(n)
+		m.Headers = nil // its form has them, in whatever types they are
 	} else {
 		m.Topic, m.To, m.Native, m.Headers = do.Topic, do.Topic, do.Native, maps.Clone(do.Headers)
 		m.Body, m.Form = []byte(fill(*cmp.Or(do.Body, do.Poison))), &drivers.Form{ContentType: fill(do.ContentType)}

@@ -49,6 +49,10 @@ func (a *app) arm(do scenario.Feed) *strike {
 	return s
 }
 
+var blowWords = map[facts.Blow]string{
+	facts.Crash: "SIGKILL to ", facts.Stop: "SIGTERM to ", facts.Cut: "cut ", facts.Stall: "stall ", facts.Outage: "outage of the dependency of ",
+}
+
 var momentWords = map[facts.Moment]string{
 	facts.AtDelivery: "just after the delivery of #%d", facts.AtAck: "just after the ack of #%d", facts.BeforeAck: "just before the ack of #%d arrives",
 }
@@ -93,10 +97,7 @@ func (a *app) recordStrike(s *strike) {
 	if s.Blow == facts.Crash || s.Blow == facts.Stop {
 		detail.Strike.Copy, name = s.copy.name, s.copy.name
 	}
-	if s.Blow == facts.Outage {
-		name = "of the dependency of " + name
-	}
-	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name(string(s.Blow) + " " + name), N: int32(s.n), Detail: a.t.log.Detail(detail)})
+	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name(blowWords[s.Blow] + name), N: int32(s.n), Detail: a.t.log.Detail(detail)})
 }
 
 // signal sends the strike's signal, unless it has been sent. The caller holds the lock.

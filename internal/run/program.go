@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,9 +32,24 @@ type Program struct {
 	matched  atomic.Bool  // in some cell, its output or its ledger has said that a message is finished
 	numbered atomic.Int64 // the blocks of numbers that cells have taken
 
+	starting     chan struct{} // has an item for each copy that is starting for the first time
+	makeStarting sync.Once
+
 	trial     sync.Mutex // of a sender: held by the cell that tries it first; guards the rest
 	tried     bool
 	untrusted error // why no cell may run it again
+}
+
+// takeStart waits until a copy may start for the first time. As many may as there are cores, since more would only
+// starve each other. The release may be repeated.
+func (p *Program) takeStart(ctx context.Context) (release func()) {
+	p.makeStarting.Do(func() { p.starting = make(chan struct{}, max(2, runtime.GOMAXPROCS(0))) })
+	select {
+	case p.starting <- struct{}{}:
+		return sync.OnceFunc(func() { <-p.starting })
+	case <-ctx.Done():
+		return func() {}
+	}
 }
 
 // numberBlock is the unit in which cells take numbers.
