@@ -54,7 +54,8 @@ def mistakes(drill: Drill, recipe: Recipe, record: Counter[int]) -> list[str]:
     missing = {n for n in drill.sent if not record[n]}
     twice = sum(record[n] > 1 for n in drill.sent)
     loses = drill.name in recipe.loses or (drill.name in recipe.may_lose and bool(missing))
-    due = "failed" if loses or drill.name in recipe.fails else "passed"
+    repeats = twice > 0 and "--once" in recipe.arguments
+    due = "failed" if loses or repeats or drill.name in recipe.fails else "passed"
     found = {
         f"it should have {due}": drill.grade != due,
         "it sent nothing": not drill.sent,

@@ -15,9 +15,9 @@ class Recipe:
 
 DONE = r"--done 'done (\d+)'"
 CELERY = f"--target rabbitmq-classic --queue celery {DONE} --feed 'python celery-app/send.py' -- celery --workdir celery-app"
-SPRING = f"--target rabbitmq-quorum --queue orders {DONE} --content-type application/json -- java -jar spring/target/worker.jar"
-NEST = f"""--target rabbitmq-quorum --queue orders {DONE} --body '{{"pattern": "order_placed", "data": {{"n": {{n}}}}}}' -- node"""
-WATERMILL = f"--target rabbitmq-quorum --queue orders {DONE} --"
+SPRING = f"--target rabbitmq-classic --queue orders {DONE} --content-type application/json -- java -jar spring/target/worker.jar"
+NEST = f"""--target rabbitmq-classic --queue orders {DONE} --body '{{"pattern": "order_placed", "data": {{"n": {{n}}}}}}' -- node"""
+WATERMILL = f"--target rabbitmq-classic --queue orders {DONE} --"
 NATS = f"--target nats-jetstream --queue ORDERS/shipping --topic orders.new {DONE} --"
 POSTGRES = (
     """--target rabbitmq-classic --queue orders --once --ledger 'psql -XAtc "SELECT n FROM shipments"' --dependency 127.0.0.1:$PGPORT"""
