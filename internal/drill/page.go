@@ -159,6 +159,9 @@ func (r *row) message(n int, lost bool) message {
 // Troubled says whether a reader needs the drill's evidence.
 func (r *row) Troubled() bool { return r.Standing != asPassed && r.Standing != asSkipped }
 
+// OutputFile is where drill has put the program's whole output, from the report's folder.
+func (r *row) OutputFile() string { return OutputFile(r.Scenario, r.Target) }
+
 // Told lists the messages that have a timeline.
 func (r *row) Told() []message {
 	return slices.DeleteFunc(slices.Concat(r.Lost, r.Suspects), func(m message) bool { return m.Lines == nil })

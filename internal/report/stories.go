@@ -99,10 +99,11 @@ func surrounds(event *facts.Event) bool {
 	return event.Kind == facts.Exited && event.Flag
 }
 
-// concerns says whether an event happened to a message. The lab's own reading of the routes does not count.
+// concerns says whether an event happened to a message. A fault that was only timed by it does not count,
+// nor does the lab's own reading of the routes.
 func concerns(event *facts.Event, n int) bool {
 	switch event.Kind {
-	case facts.StepBegan, facts.StepEnded, facts.Routed, facts.Gained, facts.Onward:
+	case facts.StepBegan, facts.StepEnded, facts.Fault, facts.Routed, facts.Gained, facts.Onward:
 		return false
 	}
 	return event.N > 0 && n >= int(event.N) && n < int(event.N+max(event.Count, 1))

@@ -16,7 +16,7 @@ func TestAStoryHasOneMessageAndWhatBefellIt(t *testing.T) {
 	d.add(facts.Routed, "", 1, facts.Event{Count: 3})
 	d.finish("worker", 1, drivers.None)
 	d.finish("worker", 2, drivers.None)
-	d.add(facts.Fault, "kill", 0, facts.Event{})
+	d.add(facts.Fault, "kill", 2, facts.Event{})
 	d.add(facts.Exited, "worker", 0, facts.Event{Flag: true})
 	d.finish("worker", 3, drivers.None)
 	d.add(facts.Fault, "stall", 0, facts.Event{})

@@ -1,4 +1,4 @@
-"""The commands of docs/frameworks.md, and the drills that each is known to fail. Every other drill must pass."""
+"""The commands of docs/drill.md, and the drills that each is known to fail. Every other drill must pass."""
 
 from dataclasses import dataclass, field
 
@@ -18,6 +18,7 @@ CELERY = f"--target rabbitmq-classic --queue celery {DONE} --feed 'python celery
 SPRING = f"--target rabbitmq-classic --queue orders {DONE} --content-type application/json -- java -jar spring/target/worker.jar"
 NEST = f"""--target rabbitmq-classic --queue orders {DONE} --body '{{"pattern": "order_placed", "data": {{"n": {{n}}}}}}' -- node"""
 WATERMILL = f"--target rabbitmq-classic --queue orders {DONE} --"
+WATERMILL_QUORUM = WATERMILL.replace("classic", "quorum")
 NATS = f"--target nats-jetstream --queue ORDERS/shipping --topic orders.new {DONE} --"
 POSTGRES = (
     """--target rabbitmq-classic --queue orders --once --ledger 'psql -XAtc "SELECT n FROM shipments"' --dependency 127.0.0.1:$PGPORT"""
@@ -29,10 +30,16 @@ RECIPES = {
     "celery-late": Recipe(f"{CELERY} --config late -A tasks worker -c 2"),
     "spring": Recipe(SPRING, fails={"silent-network"}),
     "spring-mended": Recipe(f"{SPRING} --spring.rabbitmq.requested-heartbeat=5s"),
-    "nestjs": Recipe(f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "silent-network"}),
+    "nestjs": Recipe(f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "connection-reset", "silent-network"}),
     "nestjs-mended": Recipe(f"{NEST} nestjs/dist/mended.js"),
     "watermill": Recipe(f"{WATERMILL} bin/watermill", fails={"poison"}),
-    "watermill-mended": Recipe(f"{WATERMILL} bin/watermill -mended"),
+    "watermill-quorum": Recipe(
+        f"{WATERMILL_QUORUM} bin/watermill",
+        loses={"connection-reset", "kill"},
+        fails={"poison"},
+        may_lose={"silent-network", "broker-restart", "leader-kill", "terminate"},
+    ),
+    "watermill-mended": Recipe(f"{WATERMILL_QUORUM} bin/watermill -mended"),
     "nats-go": Recipe(f"{NATS} bin/nats-go", loses={"kill", "terminate"}, fails={"silent-network", "queue-recreated"}),
     "nats-go-mended": Recipe(f"{NATS} bin/nats-go -mended"),
     "nats-py": Recipe(f"{NATS} python nats-py/worker.py", loses={"kill", "terminate"}, fails={"silent-network"}),

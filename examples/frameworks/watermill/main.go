@@ -1,10 +1,11 @@
 // Watermill is a Watermill router on a durable RabbitMQ queue, with Watermill's defaults.
-// With -mended it moves a message that fails to the queue orders-poison.
+// With -mended it moves a message that fails to the queue orders-poison, and can read any header.
 package main
 
 import (
 	"context"
 	"flag"
+	"fmt"
 	"log"
 	"os"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 	"github.com/ThreeDotsLabs/watermill/message/router/plugin"
+	amqp091 "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/examples/frameworks/internal/order"
 )
@@ -20,16 +22,30 @@ import (
 const poisonQueue = "orders-poison"
 
 func main() {
-	mended := flag.Bool("mended", false, "set aside a message that fails")
+	mended := flag.Bool("mended", false, "set aside a message that fails, and read any header")
 	flag.Parse()
 	if err := run(*mended); err != nil {
 		log.Fatal(err)
 	}
 }
 
+// anyHeaders turns each header into text. The default refuses a message with any other kind, and a quorum queue
+// adds a number to each message that it delivers again.
+type anyHeaders struct{ amqp.DefaultMarshaler }
+
+func (m anyHeaders) Unmarshal(delivery amqp091.Delivery) (*message.Message, error) {
+	for name, value := range delivery.Headers {
+		delivery.Headers[name] = fmt.Sprint(value)
+	}
+	return m.DefaultMarshaler.Unmarshal(delivery)
+}
+
 func run(mended bool) error {
 	logger := watermill.NewStdLogger(false, false)
 	config := amqp.NewDurableQueueConfig(os.Getenv("AMQP_URL"))
+	if mended {
+		config.Marshaler = anyHeaders{}
+	}
 	subscriber, err := amqp.NewSubscriber(config, logger)
 	if err != nil {
 		return err
