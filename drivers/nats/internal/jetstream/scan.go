@@ -22,9 +22,11 @@ const (
 // too where the server allows no consumer.
 func (s *session) scan(ctx context.Context, stream *streamInfo, within span, bodies bool, visit func(*stored)) error {
 	r := s.newBulkRead(within, visit)
-	err := s.readInBulk(ctx, stream, bodies || s.NeedsBodies(), r)
-	if err != nil && wire.RefusalIn(err) == nil {
-		return err
+	// When any consumer of an interest stream goes, the server sweeps out the messages that no other wants.
+	if stream.Config.Retention != "interest" {
+		if err := s.readInBulk(ctx, stream, bodies || s.NeedsBodies(), r); err != nil && wire.RefusalIn(err) == nil {
+			return err
+		}
 	}
 	return s.walk(ctx, stream.Config.Name, r.within, func(m *stored) bool {
 		visit(m)
