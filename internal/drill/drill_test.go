@@ -43,8 +43,10 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(built) }()
-	for _, worker := range []string{"nats/sound", "nats/faulty", "rabbitmq/sound"} {
-		if said, err := exec.Command("go", "build", "-o", filepath.Join(built, worker), workers+worker).CombinedOutput(); err != nil {
+	for worker, source := range map[string]string{
+		"nats/sound": workers + "nats/sound", "nats/faulty": workers + "nats/faulty", "rabbitmq/sound": workers + "rabbitmq/sound", "habits": "./testdata/habits",
+	} {
+		if said, err := exec.Command("go", "build", "-o", filepath.Join(built, worker), source).CombinedOutput(); err != nil {
 			panic(fmt.Sprintf("%v: %s", err, said))
 		}
 	}
