@@ -18,7 +18,7 @@ MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations freezes dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations fates freezes dist
 
 # The first time, RabbitMQ is fetched while the program compiles.
 compare:
@@ -87,6 +87,11 @@ bench: build bin/brokerlab-release
 mutations:
 	go test -count 1 -v -timeout 60m ./internal/mutation -scope all
 
+# Random scenarios, whose fates and counts must agree with a bare client's.
+fates:
+	go test -count 1 -v -timeout 60m ./drivers/rabbitmq -run TestFatesAgree -topologies 1000
+	go test -count 1 -v -timeout 60m ./drivers/nats -run TestFatesAgree -stories 1000
+
 # Freezes the lab, the brokers and both, again and again, through default runs.
 freezes:
 	go test -count 1 -v -timeout 60m ./cmd/brokerlab -run FreezesChangeNoFact -freezes 3
@@ -101,7 +106,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 	  name=brokerlab-$${platform%/*}-$${platform#*/}; \
 	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -buildvcs=true -trimpath -ldflags=-s -o dist/$$name/brokerlab ./cmd/brokerlab; \
-	  cp -R LICENSE README.md docs dist/$$name; \
+	  cp -R LICENSE README.md CHANGELOG.md docs dist/$$name; \
 	  tar -czf dist/$$name.tar.gz -C dist $$name; \
 	  rm -r dist/$$name; \
 	done
