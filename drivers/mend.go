@@ -18,7 +18,7 @@ type Mended struct {
 // Edit is one change of a layout.
 type Edit struct {
 	Text    string // says what was changed; empty if the broker has no such edit
-	Remakes bool   // an object that exists must be made again to get it
+	Remakes string // the sort of object that must be made again to get it, if any
 }
 
 // Mender edits a layout, after any conversion, by what the probes saw of it. The lab tries each edit before it calls it a fix.

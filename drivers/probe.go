@@ -13,6 +13,15 @@ const (
 	ProbeRestarted Probe = "restarted" // looks for those
 )
 
+// AnyWord stands for a wildcard, in a key that a probe makes up.
+const AnyWord = "sample"
+
+// NoWayIn is why the trials of a queue are unknown, if a probe could put no message in it.
+const NoWayIn = "the lab found no message that reaches it and stays"
+
+// OperatorPolicy follows the name of such a policy in [Probed.Policies].
+const OperatorPolicy = " (operator policy)"
+
 // Prober is a Session that serves probe steps.
 type Prober interface {
 	// Probe sends messages of its own, and reports where it found them. It may read the layout to choose what
@@ -55,6 +64,10 @@ type ProbedQueue struct {
 	MaxAge string `json:"max_age,omitempty"` // likewise, of a log
 	Notice bool   `json:"notice,omitempty"`  // it takes the broker's notices of messages that were given up on
 
+	Deleted   string `json:"deleted,omitempty"`   // how long the file lets it be idle, if the broker then deleted it in the trial
+	Temporary bool   `json:"temporary,omitempty"` // the file asks that it last no longer than its consumers or its node
+	StandIn   bool   `json:"stand_in,omitempty"`  // the lab made it, to try a policy that matches no queue of the files
+
 	DeadLetters *DeadLetters `json:"dead_letters,omitempty"`
 }
 
@@ -69,8 +82,9 @@ type DeadLetters struct {
 type Entrance struct {
 	Type   string              `json:"type"`
 	Stream bool                `json:"stream,omitempty"`
-	Keeps  bool                `json:"keeps,omitempty"` // it keeps a message that no queue takes
-	Routes map[string][]string `json:"routes"`          // by the key of each confirmed publish, the queues that it entered
+	Keeps  bool                `json:"keeps,omitempty"`  // it keeps a message that no queue takes
+	Unseen bool                `json:"unseen,omitempty"` // some publishes go on to something that was left out, and are not among the routes
+	Routes map[string][]string `json:"routes"`           // by the key of each confirmed publish, the queues that it entered
 }
 
 // PolicyRecord is where a policy applies, by the broker's word.
@@ -79,6 +93,8 @@ type PolicyRecord struct {
 	Outdone  map[string]string `json:"outdone,omitempty"`   // by queue, the policy of the same or a higher priority that won
 	Skipped  []string          `json:"skipped,omitempty"`   // queues on which a lower one won, or none
 	ItsTerms []string          `json:"its_terms,omitempty"` // the keys of its definition
+	Unfit    []string          `json:"unfit,omitempty"`     // those for which the broker skips it
+	Why      string            `json:"why,omitempty"`       // none of this is known, as a clause
 }
 
 // Trips has, by queue and then by the key that it had there, what became of a message. A queue that lacks the

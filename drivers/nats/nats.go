@@ -33,6 +33,6 @@ func Broker() drivers.Broker {
 
 		CheckNative: checkNative,
 		CheckCall:   checkCall,
-		Definitions: &drivers.Definitions{Target: jetStreamTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix},
+		Definitions: &drivers.Definitions{Target: jetStreamTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend},
 	}
 }

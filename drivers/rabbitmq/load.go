@@ -16,11 +16,12 @@ import (
 // loaded is a team's definitions, as the cell has set them up.
 type loaded struct {
 	*definitions.Vhost
-	scale   definitions.Scale
-	refused []drivers.RefusedObject
-	absent  map[object]bool // refused, or left out
-	plugins map[string]bool // the exchanges that were left out for want of one
-	filled  []*queue        // those that a probe has left a message in
+	scale    definitions.Scale
+	refused  []drivers.RefusedObject
+	absent   map[object]bool // refused, or left out
+	plugins  map[string]bool // the exchanges that were left out for want of one
+	standIns map[string]bool // the queues that the lab made for a policy
+	filled   []*queue        // those that a probe has left a message in
 }
 
 // object names a queue or an exchange, which may share a name.
@@ -36,6 +37,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (_ drivers.Loaded
 		l.Convert(load.QueueType)
 	}
 	if s.cell.Plan.Probe != "" {
+		l.standIns = l.AddStandIns()
 		l.scale = l.Scale(s.cell.Plan.Probe)
 	}
 	if err := s.publisherPool.flush(ctx); err != nil {
@@ -52,7 +54,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (_ drivers.Loaded
 		err = s.fence.pass(ctx) // a quorum queue that is made just before a kill may not come back
 	}
 	s.loaded = l
-	return drivers.Loaded{Refused: l.refused, LeftOut: l.LeftOut, Changed: l.Changed}, err
+	return drivers.Loaded{Refused: l.refused, LeftOut: l.LeftOut, Changed: l.Changed, Untold: l.Untold}, err
 }
 
 // note keeps a refusal, and returns any other error.

@@ -19,14 +19,21 @@ type prober struct {
 	progress func(string)
 	queues   map[string]*queue
 	names    []string
-	table    *route.Table
+	table    *route.Sampler
+	unseen   map[string]bool    // the exchanges that were left out, or lead to one
 	ways     map[string][]*way  // by the queue that they end in
 	labelled map[[2]string]*way // by that queue and their label
+	turning  map[[2]string]*way // by that queue and the turns that their dead letters take
+	fed      map[string][]*way  // by that queue, all on which a dead letter came, also where another is like it
+	policies int                // that the probe has set for good
 	seen     drivers.Probed
 }
 
 func (s *session) Probe(ctx context.Context, probe drivers.Probe, progress func(string)) (drivers.Probed, error) {
-	p := &prober{session: s, progress: progress, queues: map[string]*queue{}, ways: map[string][]*way{}, labelled: map[[2]string]*way{}, seen: drivers.NewProbed()}
+	p := &prober{
+		session: s, progress: progress, queues: map[string]*queue{}, seen: drivers.NewProbed(),
+		ways: map[string][]*way{}, labelled: map[[2]string]*way{}, turning: map[[2]string]*way{}, fed: map[string][]*way{},
+	}
 	stages := map[drivers.Probe][]func(context.Context) error{
 		drivers.ProbePaths:     {p.survey, p.readPolicies, p.attach, p.discover, p.poison, p.overflow, p.tryStreams, p.outliveQueues},
 		drivers.ProbeExpiry:    {p.survey, p.attach, p.discover, p.expire, p.circle, p.circlePoison, p.ageStreams},
@@ -57,16 +64,21 @@ func (p *prober) survey(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.table, err = readTable(ctx, p.api, slices.Collect(maps.Values(p.queues)), bindings); err != nil {
+	p.table = &route.Sampler{Onward: map[string]route.DeadLetters{}}
+	if p.table.Table, err = readTable(ctx, p.api, slices.Collect(maps.Values(p.queues)), bindings); err != nil {
 		return err
 	}
+	p.findUnseen()
 	bound := map[string]bool{}
 	for _, b := range p.loaded.Bindings {
 		x := p.table.Exchanges[b.Source]
 		bound[b.Destination] = bound[b.Destination] || p.loaded.plugins[b.Source] || x != nil && !route.Foreseeable(x.Type)
 	}
 	for name, q := range p.queues {
-		described := drivers.ProbedQueue{Type: string(q.kind), Log: q.kind == streamKind, Bound: bound[name]}
+		described := drivers.ProbedQueue{
+			Type: string(q.kind), Log: q.kind == streamKind, Bound: bound[name],
+			Temporary: p.loaded.scale.AutoDeleted[name], StandIn: p.loaded.standIns[name],
+		}
 		if ms := q.inForce.limit("message-ttl"); ms != nil {
 			described.TTL = p.loaded.scale.TTL(*ms).String()
 		}
@@ -78,10 +90,31 @@ func (p *prober) survey(ctx context.Context) (err error) {
 				Exchange: *exchange, Key: q.inForce.text("dead-letter-routing-key"),
 				Missing: p.table.Exchanges[*exchange] == nil && !p.loaded.plugins[*exchange],
 			}
+			p.table.Onward[name] = route.DeadLetters{Exchange: *exchange, Key: described.DeadLetters.Key}
 		}
 		p.seen.Queues[name] = described
 	}
 	return nil
+}
+
+func (p *prober) findUnseen() {
+	feeders := map[string][]string{}
+	for _, b := range p.loaded.Bindings {
+		if b.ToExchange() {
+			feeders[b.Destination] = append(feeders[b.Destination], b.Source)
+		}
+	}
+	for name, x := range p.table.Exchanges {
+		if x.Alternate != nil {
+			feeders[*x.Alternate] = append(feeders[*x.Alternate], name)
+		}
+	}
+	p.unseen = map[string]bool{}
+	for next := slices.Collect(maps.Keys(p.loaded.plugins)); len(next) > 0; next = next[1:] {
+		if !p.unseen[next[0]] {
+			p.unseen[next[0]], next = true, append(next, feeders[next[0]]...)
+		}
+	}
 }
 
 func (p *prober) attach(ctx context.Context) (err error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
 )
 
-// mostWays bounds the keys that a queue is tried with, beyond those of its own bindings.
+// mostWays bounds the keys that a queue is tried with, beyond those of its own bindings and those that take a new turn.
 const mostWays = 32
 
 // discover publishes down each binding, and then rejects in each queue what has entered it, until no message
@@ -36,10 +36,11 @@ func (p *prober) discover(ctx context.Context) error {
 		fresh = nil
 		for _, w := range walks {
 			if trips[w.way] = ended[w]; w.deliveries == 0 {
-				trips[w.way] = drivers.Trip{End: drivers.EndUnknown, Why: "a second message did not reach it as the first had"}
+				trips[w.way] = unknown("a second message did not reach it as the first had")
 			}
 			for _, next := range inOrder(w.onward) {
 				known, isNew := p.enter(w.start, w.way, next, false)
+				p.fed[next.queue] = append(p.fed[next.queue], newWay(w.start, w.way, next))
 				if w.next = append(w.next, known); isNew {
 					fresh = append(fresh, known)
 				}
@@ -72,10 +73,11 @@ func (p *prober) publishSamples(ctx context.Context) (fresh []*way, err error) {
 			open[name] = len(x.Bindings) > 0 && !strings.HasPrefix(name, "amq.rabbitmq.")
 		}
 	}
+	p.table.Closed = func(next string) bool { return !open[next] || !route.Foreseeable(p.table.Exchanges[next].Type) }
 	for _, name := range slices.Sorted(maps.Keys(open)) {
-		if x := p.table.Exchanges[name]; open[name] && x != nil && route.Foreseeable(x.Type) {
-			p.seen.Entrances[name] = drivers.Entrance{Type: x.Type, Routes: map[string][]string{}}
-			for _, sample := range p.table.Samples(name, func(next string) bool { return !open[next] }) {
+		if x := p.table.Exchanges[name]; open[name] && x != nil && (route.Foreseeable(x.Type) || route.Picks(x.Type)) {
+			p.seen.Entrances[name] = drivers.Entrance{Type: x.Type, Unseen: p.unseen[name], Routes: map[string][]string{}}
+			for _, sample := range p.table.Samples(name) {
 				starts = append(starts, &way{start: sample})
 			}
 		}
@@ -90,9 +92,13 @@ func (p *prober) publishSamples(ctx context.Context) (fresh []*way, err error) {
 		for _, at := range inOrder(w.onward) {
 			reached = append(reached, at.queue)
 		}
-		if w.confirmed || len(reached) > 0 {
+		reached = p.widen(w, reached)
+		if len(reached) > 0 || w.confirmed && !p.unseen[w.start.Exchange] {
 			p.seen.Entrances[w.start.Exchange].Routes[w.start.String()] = reached
 		}
+	}
+	if fresh, err = p.openSideDoors(ctx, starts); err != nil {
+		return nil, err
 	}
 	// A queue is tried with the keys of its own bindings, and then with the other keys that the file has. One that
 	// the lab made up for another queue serves only where there is no better.
@@ -115,19 +121,26 @@ func (p *prober) publishSamples(ctx context.Context) (fresh []*way, err error) {
 	return fresh, nil
 }
 
-// enter returns the way that stands for a message at a stop, which is a new one if none is like it.
-func (p *prober) enter(start *route.Sample, before *way, at stop, own bool) (_ *way, isNew bool) {
+func newWay(start *route.Sample, before *way, at stop) *way {
 	w := &way{start: start, before: before, path: []string{at.queue}, exchange: at.exchange, key: at.key}
 	if before != nil {
 		w.path = append(slices.Clone(before.path), at.queue)
 	}
-	known := p.ways[at.queue]
-	if like := p.labelled[[2]string{at.queue, p.labelOf(w)}]; like != nil {
+	return w
+}
+
+// enter returns the way that stands for a message at a stop, which is a new one if none is like it.
+func (p *prober) enter(start *route.Sample, before *way, at stop, own bool) (_ *way, isNew bool) {
+	w := newWay(start, before, at)
+	label := [2]string{at.queue, p.labelOf(w)}
+	if like := p.labelled[label]; like != nil {
 		return like, false
-	} else if !own && len(known) >= mostWays {
-		return known[0], false
 	}
-	p.ways[at.queue], p.labelled[[2]string{at.queue, p.labelOf(w)}] = append(known, w), w
+	turns := [2]string{at.queue, p.table.Turns(at.queue, at.key, start.Headers)}
+	if like := p.turning[turns]; like != nil && !own && len(p.ways[at.queue]) >= mostWays {
+		return like, false
+	}
+	p.ways[at.queue], p.labelled[label], p.turning[turns] = append(p.ways[at.queue], w), w, w
 	return w, true
 }
 
@@ -136,6 +149,8 @@ const anyKey = "any key"
 
 func (p *prober) labelOf(w *way) string {
 	switch q := p.queues[w.queue()]; {
+	case w.asDeadLetter:
+		return "a dead letter"
 	case q.inForce["dead-letter-exchange"] == nil:
 		return anyKey
 	case q.inForce["dead-letter-routing-key"] != nil:
@@ -144,8 +159,8 @@ func (p *prober) labelOf(w *way) string {
 	return route.Label(w.key, w.start.Headers)
 }
 
-// dropGuesses forgets a key that the lab made up for a binding, where dead letters show which keys really come
-// that way. A waiting queue that is bound to "#" would else seem to lose messages that it never gets.
+// dropGuesses forgets a key that the lab made up for a dead-letter exchange's binding, where dead letters show which
+// keys really come that way. A waiting queue that is bound to "#" would else seem to lose messages that it never gets.
 func (p *prober) dropGuesses() {
 	dropped := map[*way]bool{}
 	first := func(w *way) *way {
@@ -155,16 +170,27 @@ func (p *prober) dropGuesses() {
 		return w
 	}
 	for _, guess := range p.waysInto(p.pick(func(*queue) bool { return true })) {
-		dropped[guess] = guess.before == nil && guess.start.Invented && slices.ContainsFunc(p.ways[guess.queue()], func(known *way) bool {
+		if guess.before != nil || !guess.start.Invented {
+			continue
+		}
+		shows := func(known *way) bool {
 			same := func(b route.Binding) bool {
 				return b.To == known.queue() && b.Takes(known.exchange, route.Message{Key: known.key, Headers: known.start.Headers})
 			}
-			return known.before != nil && first(known) != guess && !dropped[first(known)] &&
-				(guess.exchange == "" || slices.ContainsFunc(guess.start.Follows, same))
-		})
+			// What comes back from a wait enters where publishers do, and they may use other keys.
+			retried := hasTTL(p.queues[known.before.queue()]) && (known.before.before != nil || !hasTTL(p.queues[guess.queue()]))
+			return first(known).queue() != guess.queue() && !dropped[first(known)] &&
+				(guess.exchange == "" || !retried && slices.ContainsFunc(guess.start.Follows, same))
+		}
+		bearsOut := func(known *way) bool { return shows(known) && p.labelOf(known) == p.labelOf(guess) }
+		dropped[guess] = slices.ContainsFunc(p.fed[guess.queue()], shows) && !slices.ContainsFunc(p.fed[guess.queue()], bearsOut)
 	}
-	for name, ways := range p.ways {
+	for _, name := range p.names {
+		ways := p.ways[name]
 		if left := slices.DeleteFunc(slices.Clone(ways), func(w *way) bool { return dropped[first(w)] }); len(left) > 0 {
+			if len(left) < len(ways) {
+				p.seen.Changed = append(p.seen.Changed, "The lab guessed that "+name+" gets only the keys that dead letters bring, and made up no others for it.")
+			}
 			p.ways[name] = left
 		}
 	}

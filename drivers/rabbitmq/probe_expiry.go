@@ -2,24 +2,17 @@ package rabbitmq
 
 import (
 	"context"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
-// expiresFirst reports whether an unused queue is deleted before its messages expire.
-func (p *prober) expiresFirst(q *queue) bool {
-	expires := q.inForce.limit("expires")
-	return hasTTL(q) && expires != nil && p.loaded.scale.Expires(*expires) <= p.loaded.scale.TTL(*q.inForce.limit("message-ttl"))
-}
+const notInTime = "its limit had not acted when the lab stopped waiting"
 
 // expire leaves a message in each queue that has a TTL, until the queue says that it is empty.
 func (p *prober) expire(ctx context.Context) error {
-	return p.unattended(ctx, p.pick(func(q *queue) bool { return hasTTL(q) && !p.expiresFirst(q) }), func(round []*queue, ways []*way) error {
+	return p.unattended(ctx, p.pick(hasTTL), func(round []*queue, ways []*way) error {
 		p.doing("letting messages expire in %d queues", len(round))
 		walks, err := p.leaveToExpire(ctx, round, ways, ack)
 		if err != nil {
@@ -28,6 +21,9 @@ func (p *prober) expire(ctx context.Context) error {
 		return p.enterTrips(ctx, p.seen.Expired, walks, func(w *walk, trip *drivers.Trip) {
 			if trip.End == drivers.EndDropped && len(p.loopOf(w.way)) == 1 {
 				trip.Flaw = drivers.FlawCycle
+			}
+			if w.deliveries > 0 {
+				*trip = unknown(notInTime)
 			}
 		})
 	})
@@ -80,11 +76,14 @@ func (p *prober) circle(ctx context.Context) error {
 		return err
 	}
 	p.doing("letting %d messages expire round a loop", len(ways))
+	began := time.Now()
 	walks, err := p.leaveToExpire(ctx, queues, ways, ack)
 	for _, w := range walks {
 		if trip := p.seen.Expired[w.queue()][p.labelOf(w.way)]; w.deliveries == 0 && w.onward == nil && !w.later {
 			trip.Flaw, trip.Loop = drivers.FlawCycle, p.loopOf(w.way)
 			p.seen.Expired.Set(w.queue(), p.labelOf(w.way), trip)
+		} else if time.Since(began) > limitPatience {
+			p.seen.Expired.Set(w.queue(), p.labelOf(w.way), unknown(notInTime))
 		}
 	}
 	return err
@@ -111,47 +110,8 @@ func (p *prober) circlePoison(ctx context.Context) error {
 	walks, err := p.leaveToExpire(ctx, queues, ways, p.giveBack)
 	for _, w := range walks {
 		if w.deliveries > 0 && !p.loops(w) && w.onward == nil && !w.later && !p.queues[w.queue()].keepsDeadLetters() {
-			p.seen.Circled.Set(w.queue(), p.labelOf(w.way), drivers.Trip{End: drivers.EndDropped, Deliveries: w.deliveries, Loop: p.loopOf(w.way)})
+			p.seen.Circled.Set(w.queue(), p.labelOf(w.way), drivers.Trip{End: drivers.EndDropped, Deliveries: p.deliveriesOf(w), Loop: p.loopOf(w.way)})
 		}
 	}
 	return err
-}
-
-// outliveQueues comes last, as it costs the queues whose expiry is shorter than their TTL. Both have been put
-// off, and an operator policy now brings the first near.
-func (p *prober) outliveQueues(ctx context.Context) error {
-	queues := p.pick(p.expiresFirst)
-	if err := p.release(ctx, queues...); err != nil || queues == nil {
-		return err
-	}
-	p.doing("letting %d queues expire", len(queues))
-	walks, err := p.newWalker(ack).send(ctx, p.waysInto(queues))
-	if err != nil {
-		return err
-	}
-	var patterns []string
-	for _, q := range queues {
-		patterns = append(patterns, regexp.QuoteMeta(q.name))
-	}
-	soon := definitions.Policy{Pattern: "^(" + strings.Join(patterns, "|") + ")$", ApplyTo: "queues", Priority: topPriority, Definition: map[string]any{"expires": 100}}
-	if err := p.api.PutNamed(ctx, "operator-policies", probePolicy, bodyOf(soon)); err != nil {
-		return err
-	}
-	for _, q := range queues {
-		err := wait.Until(ctx, func() (bool, error) {
-			_, exists, err := p.api.Queue(ctx, q.name)
-			return !exists, err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if err := p.settle(ctx); err != nil {
-		return err
-	}
-	return p.enterTrips(ctx, p.seen.Expired, walks, func(_ *walk, trip *drivers.Trip) {
-		if trip.End == drivers.EndDropped {
-			trip.Flaw = drivers.FlawQueueExpires
-		}
-	})
 }

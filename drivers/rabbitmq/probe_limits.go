@@ -31,43 +31,75 @@ func (p *prober) giveBack(w *walk, a arrival) error {
 	return a.Reject(true)
 }
 
+func (p *prober) nackBack(w *walk, a arrival) error {
+	if p.loops(w) {
+		return a.Ack(false)
+	}
+	return a.Nack(false, true)
+}
+
+// byNack follows the label of a trip in which basic.nack made a difference.
+const byNack = " (basic.nack)"
+
 // poison gives a message back until it comes no more, or has come too often.
 func (p *prober) poison(ctx context.Context) error {
-	try := func(ways []*way) (ended []*way, err error) {
-		p.doing("giving back %d messages again and again", len(ways))
-		walks, err := p.newWalker(p.giveBack).send(ctx, ways)
-		if err != nil {
-			return nil, err
-		}
-		gone := slices.DeleteFunc(slices.Clone(walks), p.loops)
-		trips, err := p.conclude(ctx, gone)
-		for _, w := range walks {
-			trip, left := trips[w]
-			switch {
-			case !left:
-				trip.End = drivers.EndLoops
-			case w.onward == nil && p.queues[w.queue()].delays():
-				trip = drivers.Trip{End: drivers.EndUnknown, Why: "the queue delays each delivery"}
-			default:
-				trip.Deliveries, ended = w.deliveries, append(ended, w.way)
-			}
-			p.seen.Poison.Set(w.queue(), p.labelOf(w.way), trip)
-		}
-		return ended, err
-	}
-	// The key matters only where the message leaves.
-	var first, rest []*way
+	var first, rest, counted []*way
 	for _, q := range p.pick(func(q *queue) bool { return q.kind != streamKind }) {
 		first = append(first, p.ways[q.name][0])
 	}
-	ended, err := try(first)
-	for _, w := range ended {
-		rest = append(rest, p.ways[w.queue()][1:]...)
-	}
+	enter := func(w *way, trip drivers.Trip) { p.seen.Poison.Set(w.queue(), p.labelOf(w), trip) }
+	err := p.giveBackAll(ctx, first, p.giveBack, func(w *way, trip drivers.Trip) {
+		if enter(w, trip); trip.Deliveries > 0 { // the key matters only where the message leaves
+			rest, counted = append(rest, p.ways[w.queue()][1:]...), append(counted, w)
+		}
+	})
 	if err == nil {
-		_, err = try(rest)
+		err = p.giveBackAll(ctx, rest, p.giveBack, enter)
+	}
+	if err != nil {
+		return err
+	}
+	return p.giveBackAll(ctx, counted, p.nackBack, func(w *way, trip drivers.Trip) {
+		if trip.End == drivers.EndLoops && p.queues[w.queue()].inForce["delivery-limit"] != nil {
+			trip.Flaw = drivers.FlawNackLoops
+		}
+		if rejected := p.seen.Poison[w.queue()][p.labelOf(w)]; trip.End != rejected.End || trip.Deliveries != rejected.Deliveries {
+			p.seen.Poison.Set(w.queue(), p.labelOf(w)+byNack, trip)
+		}
+	})
+}
+
+func (p *prober) giveBackAll(ctx context.Context, ways []*way, answer answer, enter func(*way, drivers.Trip)) error {
+	p.doing("giving back %d messages again and again", len(ways))
+	walks, err := p.newWalker(answer).send(ctx, ways)
+	if err != nil {
+		return err
+	}
+	trips, err := p.conclude(ctx, slices.DeleteFunc(slices.Clone(walks), p.loops))
+	for _, w := range walks {
+		trip, left := trips[w]
+		switch {
+		case !left:
+			trip.End = drivers.EndLoops
+		case w.deliveries == 0:
+			trip = unknown("a second message did not reach it as the first had")
+		case w.onward == nil && p.queues[w.queue()].delays():
+			trip = unknown("the queue delays each delivery")
+		default:
+			trip.Deliveries = p.deliveriesOf(w)
+		}
+		enter(w.way, trip)
 	}
 	return err
+}
+
+// deliveriesOf adds to those that were counted what the lab took off the limit.
+func (p *prober) deliveriesOf(w *walk) int {
+	limit := setting(p.queues[w.queue()].inForce, "delivery-limit", int64(0))
+	if int64(w.deliveries) < limit {
+		return w.deliveries
+	}
+	return w.deliveries + int(p.loaded.scale.DeliveryLimit(limit)-limit)
 }
 
 // unattended runs a trial on queues that have no consumer meanwhile. It takes several at a time, but none
@@ -118,6 +150,15 @@ func (p *prober) overflow(ctx context.Context) error {
 	limited := p.pick(func(q *queue) bool {
 		return q.kind != streamKind && sizeLimit(q, "max-length")+sizeLimit(q, "max-length-bytes") > 0
 	})
+	for _, q := range limited {
+		at := slices.IndexFunc(p.fed[q.name], func(w *way) bool {
+			return !p.queues[w.before.queue()].keepsDeadLetters() && !slices.Contains(w.before.path, q.name)
+		})
+		if at >= 0 && q.inForce["overflow"] == "reject-publish" {
+			p.fed[q.name][at].asDeadLetter = true
+			p.ways[q.name] = append(p.ways[q.name], p.fed[q.name][at])
+		}
+	}
 	return p.unattended(ctx, limited, func(round []*queue, ways []*way) error {
 		p.doing("filling %d queues past their limits", len(round))
 		w := p.newWalker(ack)
@@ -144,6 +185,9 @@ func (p *prober) overflow(ctx context.Context) error {
 		return p.enterTrips(ctx, p.seen.Overflow, oldest, func(w *walk, trip *drivers.Trip) {
 			if full[w.queue()] && w.onward == nil {
 				*trip = drivers.Trip{End: drivers.EndRefused}
+				if w.asDeadLetter && w.deliveries == 0 {
+					trip.Flaw = drivers.FlawTurnsAway
+				}
 			}
 		})
 	})

@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"regexp"
@@ -17,12 +18,34 @@ const (
 	topPriority = math.MaxInt64 >> 12 // still exact as a JSON number
 )
 
+// contest is the policies, or the operator policies, of which one at most applies to a queue.
+type contest struct {
+	kind, resource, suffix string
+	policies               []definitions.Policy
+}
+
 // readPolicies asks which policy has won on each queue, and which queues the losers match.
 func (p *prober) readPolicies(ctx context.Context) error {
-	if len(p.loaded.Policies) == 0 {
-		return nil
+	for _, c := range []contest{
+		{"policy", "policies", "", p.loaded.Policies},
+		{"operator policy", "operator-policies", drivers.OperatorPolicy, p.loaded.OperatorPolicies},
+	} {
+		if len(c.policies) == 0 {
+			continue
+		}
+		if err := p.judge(ctx, c); errors.Is(err, errNoWinners) {
+			for _, policy := range c.policies {
+				p.seen.Policies[policy.Name+c.suffix] = drivers.PolicyRecord{Why: err.Error()}
+			}
+		} else if err != nil {
+			return err
+		}
 	}
-	winners, err := p.winners(ctx)
+	return nil
+}
+
+func (p *prober) judge(ctx context.Context, c contest) error {
+	winners, err := p.winners(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -31,17 +54,19 @@ func (p *prober) readPolicies(ctx context.Context) error {
 		return err
 	}
 	inForce, policies := map[string]bool{}, map[string]definitions.Policy{}
+	for _, policy := range c.policies {
+		if !p.loaded.absent[object{c.kind, policy.Name}] {
+			policies[policy.Name] = policy
+		}
+	}
 	for _, x := range exchanges {
-		inForce[x.Policy] = true
+		inForce[x.Policy] = c.suffix == "" && policies[x.Policy].ServesExchanges()
 	}
 	for name, winner := range winners {
-		described := p.seen.Queues[name]
-		described.Policy, inForce[winner] = winner, true
-		p.seen.Queues[name] = described
-	}
-	for _, policy := range p.loaded.Policies {
-		if !p.loaded.absent[object{"policy", policy.Name}] {
-			policies[policy.Name] = policy
+		inForce[winner] = true
+		if described := p.seen.Queues[name]; c.suffix == "" {
+			described.Policy = winner
+			p.seen.Queues[name] = described
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(policies)) {
@@ -57,7 +82,7 @@ func (p *prober) readPolicies(ctx context.Context) error {
 		if policy.ApplyTo == "exchanges" || !slices.ContainsFunc(p.names, suspect) {
 			continue
 		}
-		matched, err := p.matchedBy(ctx, policy)
+		matched, err := p.matchedBy(ctx, c, policy, "max-length-bytes", definitions.Unlimited) // every type of queue has that key
 		if err != nil {
 			return err
 		}
@@ -69,16 +94,50 @@ func (p *prober) readPolicies(ctx context.Context) error {
 				record.Outdone[queue] = winners[queue]
 			}
 		}
+		if record.Unfit, err = p.unfitKeys(ctx, c, policy, record); err != nil {
+			return err
+		}
 		if len(record.Skipped)+len(record.Outdone) > 0 {
-			p.seen.Policies[name] = record
+			p.seen.Policies[name+c.suffix] = record
 		}
 	}
 	return nil
 }
 
+// unfitKeys tries each key of a policy by itself, on the queues that the broker skipped it for.
+func (p *prober) unfitKeys(ctx context.Context, c contest, policy definitions.Policy, record drivers.PolicyRecord) (unfit []string, err error) {
+	if record.Skipped == nil {
+		return nil, nil
+	}
+	for _, key := range record.ItsTerms {
+		matched, err := p.matchedBy(ctx, c, policy, key, policy.Definition[key])
+		if _, needsAnother := errors.AsType[*drivers.Refusal](err); needsAnother {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(record.Skipped, func(queue string) bool { _, has := slices.BinarySearch(matched, queue); return !has }) {
+			unfit = append(unfit, key)
+		}
+	}
+	return unfit, nil
+}
+
+var errNoWinners = errors.New("this version does not say where an operator policy is in force")
+
 // winners gives the policy of each queue, once every queue has answered.
-func (p *prober) winners(ctx context.Context) (winners map[string]string, err error) {
+func (p *prober) winners(ctx context.Context, c contest) (winners map[string]string, err error) {
 	winners = map[string]string{}
+	if c.suffix != "" {
+		queues, err := p.api.Queues(ctx)
+		for _, q := range queues {
+			if q.Effective == nil {
+				return nil, errNoWinners
+			}
+			winners[q.Name] = q.OperatorPolicy
+		}
+		return winners, err
+	}
 	return winners, wait.Until(ctx, func() (bool, error) {
 		totals, err := p.api.Totals(ctx)
 		for _, q := range totals {
@@ -90,16 +149,16 @@ func (p *prober) winners(ctx context.Context) (winners map[string]string, err er
 	})
 }
 
-// matchedBy sets a policy with the same pattern for a moment, which outranks all and suits every queue.
-func (p *prober) matchedBy(ctx context.Context, policy definitions.Policy) ([]string, error) {
-	policy.Priority, policy.Definition = topPriority, map[string]any{"max-length-bytes": definitions.Unlimited}
-	if err := p.api.PutNamed(ctx, "policies", probePolicy, bodyOf(policy)); err != nil {
+// matchedBy sets a policy with the same pattern and one key for a moment, which outranks all.
+func (p *prober) matchedBy(ctx context.Context, c contest, policy definitions.Policy, key string, value any) ([]string, error) {
+	policy.Priority, policy.Definition = topPriority, map[string]any{key: value}
+	if err := p.api.PutNamed(ctx, c.resource, probePolicy, bodyOf(policy)); err != nil {
 		return nil, err
 	}
-	winners, err := p.winners(ctx)
+	winners, err := p.winners(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	matched := slices.DeleteFunc(slices.Clone(p.names), func(queue string) bool { return winners[queue] != probePolicy })
-	return matched, p.api.DeleteNamed(ctx, "policies", probePolicy)
+	return matched, p.api.DeleteNamed(ctx, c.resource, probePolicy)
 }

@@ -107,7 +107,7 @@ func (p *prober) outgrow(ctx context.Context, into drivers.Trips, streams []*que
 		if marks[q], err = p.mark(ctx, q); err != nil {
 			return err
 		}
-		into.Set(q.name, anyKey, drivers.Trip{End: drivers.EndKept})
+		into.Set(q.name, anyKey, unknown(notInTime))
 	}
 	deadline := time.Now().Add(limitPatience)
 	return wait.Until(ctx, func() (bool, error) {

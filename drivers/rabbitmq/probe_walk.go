@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"slices"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -12,20 +13,21 @@ import (
 
 // way is how to get a message with a given key into a queue: a publish, and a reject in each queue before it.
 type way struct {
-	start    *route.Sample
-	before   *way     // or nil
-	path     []string // the queues that it passes, this one last
-	exchange string   // by which it enters
-	key      string
-	next     []*way // where a reject takes it
+	start        *route.Sample
+	before       *way     // or nil
+	path         []string // the queues that it passes, this one last
+	exchange     string   // by which it enters
+	key          string
+	next         []*way // where a reject takes it
+	asDeadLetter bool   // it only shows what a full queue does with one
 }
 
 func (w *way) queue() string { return w.path[len(w.path)-1] }
 
-// walk is one message that is sent down a way.
+// walk is what became of a message on one way.
 type walk struct {
 	*way
-	confirmed  bool
+	confirmed  bool   // of a way with no path
 	deliveries int    // from the last queue of its path
 	onward     []stop // where that queue dead-lettered it to
 	later      bool   // it was seen again after that
@@ -34,7 +36,30 @@ type walk struct {
 // stop is a queue that a message entered.
 type stop struct{ queue, exchange, key string }
 
-// wave is how many messages are under way at once. A queue hands a channel 200 before it makes the rest wait,
+// parcel is one message, whose copies walk several ways of the same start and length. Queues that share a
+// binding would else each get the messages of all the others.
+type parcel struct {
+	walks   []*walk
+	ends    map[string]*walk // by the trail of the path
+	through map[string]bool  // the trails on which a copy is rejected, to get further
+}
+
+// trail names a path by as much as x-death tells of it.
+func trail(path []string) string {
+	if len(path) == 0 {
+		return ""
+	}
+	return strings.Join(append(slices.Sorted(slices.Values(path)), path[len(path)-1]), "\x00")
+}
+
+func (p *parcel) add(w *walk) {
+	p.walks, p.ends[trail(w.path)] = append(p.walks, w), w
+	for end := 1; end < len(w.path); end++ {
+		p.through[trail(w.path[:end])] = true
+	}
+}
+
+// wave is how many walks are under way at once. A queue hands a channel 200 before it makes the rest wait,
 // and what waits counts towards its limits.
 const wave = 64
 
@@ -47,9 +72,9 @@ func reject(_ *walk, a arrival) error { return a.Reject(false) }
 // walker keeps the messages of one trial. Their numbers go on from those of the trial before.
 type walker struct {
 	*catcher
-	first  int64
-	walks  []*walk
-	answer answer
+	first   int64
+	parcels []*parcel
+	answer  answer
 }
 
 func (p *prober) newWalker(answer answer) *walker {
@@ -60,24 +85,28 @@ func (p *prober) newWalker(answer answer) *walker {
 
 // send sends a message down each way, and returns when all have come to rest.
 func (w *walker) send(ctx context.Context, ways []*way) (walks []*walk, err error) {
-	for some := range slices.Chunk(ways, wave) {
-		confirms := make([]*amqp.DeferredConfirmation, len(some))
-		for i, way := range some {
-			w.walks, w.numbered = append(w.walks, &walk{way: way}), w.numbered+1
-			if confirms[i], err = w.publish(way.start.Exchange, way.start.Key, way.start.Headers, w.numbered, 1); err != nil {
-				return nil, err
-			}
-			for _, name := range slices.Concat(way.path, way.start.For) {
-				w.disturbances[name] = true
-			}
+	type kin struct {
+		start  *route.Sample
+		length int
+	}
+	kinOf, places := func(w *walk) kin { return kin{w.start, len(w.path)} }, map[kin]int{}
+	for _, way := range ways {
+		one := &walk{way: way}
+		if _, known := places[kinOf(one)]; !known {
+			places[kinOf(one)] = len(places)
 		}
-		for i, sent := range w.walks[len(w.walks)-len(some):] {
-			if sent.confirmed, err = w.confirmed(ctx, confirms[i]); err != nil {
-				return nil, err
+		walks = append(walks, one)
+	}
+	byKin := slices.SortedStableFunc(slices.Values(walks), func(a, b *walk) int { return places[kinOf(a)] - places[kinOf(b)] })
+	for some := range slices.Chunk(byKin, wave) {
+		sent := len(w.parcels)
+		for i, one := range some {
+			if i == 0 || kinOf(one) != kinOf(some[i-1]) || w.parcels[len(w.parcels)-1].ends[trail(one.path)] != nil {
+				w.parcels = append(w.parcels, &parcel{ends: map[string]*walk{}, through: map[string]bool{}})
 			}
-			walks = append(walks, sent)
+			w.parcels[len(w.parcels)-1].add(one)
 		}
-		if err := w.calm(ctx); err != nil {
+		if err := w.post(ctx, w.parcels[sent:]); err != nil {
 			return nil, err
 		}
 	}
@@ -87,28 +116,59 @@ func (w *walker) send(ctx context.Context, ways []*way) (walks []*walk, err erro
 	return walks, w.settle(ctx)
 }
 
-// take knows a copy's place on its path by how often it has been dead-lettered. It acks the copies that are off the path.
+// post publishes one wave, and follows it until the queues on its paths are idle.
+func (w *walker) post(ctx context.Context, parcels []*parcel) (err error) {
+	confirms := make([]*amqp.DeferredConfirmation, len(parcels))
+	for i, p := range parcels {
+		start := p.walks[0].start
+		w.numbered++
+		if confirms[i], err = w.publish(start.Exchange, start.Key, start.Headers, w.numbered, 1); err != nil {
+			return err
+		}
+		for _, one := range p.walks {
+			busy := one.path
+			if busy == nil {
+				busy = start.For
+			}
+			for _, name := range busy {
+				w.disturbances[name] = true
+			}
+		}
+	}
+	for i, p := range parcels {
+		if p.walks[0].confirmed, err = w.confirmed(ctx, confirms[i]); err != nil {
+			return err
+		}
+	}
+	return w.calm(ctx)
+}
+
+// take knows a copy's path by where it has been dead-lettered. It acks the copies that are on no way.
 func (w *walker) take(a arrival) error {
 	index := a.number() - w.first
-	if index < 0 || index >= int64(len(w.walks)) {
+	if index < 0 || index >= int64(len(w.parcels)) {
 		return a.Ack(false)
 	}
-	sent, d, depth := w.walks[index], describe(a.RoutingKey, a.Headers, nil), 0
-	for _, death := range d.Deaths {
-		depth += death.Count
+	sent := w.parcels[index]
+	var died []string // the latest last
+	for _, death := range describe(a.RoutingKey, a.Headers, nil).Deaths {
+		died = append(died, slices.Repeat([]string{death.Queue}, death.Count)...)
 	}
-	end := len(sent.path)
-	switch onPath := depth == 0 || depth <= end && d.DiedIn == sent.path[depth-1]; {
-	case onPath && depth == end:
-		sent.onward = append(sent.onward, stop{a.queue, a.Exchange, a.RoutingKey})
-	case depth > end:
-		sent.later = true
-	case !onPath || a.queue != sent.path[depth]:
-	case depth < end-1:
+	here, length := trail(append(slices.Clone(died), a.queue)), len(sent.walks[0].path)
+	switch {
+	case len(died) > length:
+		for _, one := range sent.walks {
+			one.later = one.later || !slices.ContainsFunc(one.path, func(name string) bool { return !slices.Contains(died, name) })
+		}
+	case sent.ends[trail(died)] != nil:
+		one := sent.ends[trail(died)]
+		one.onward = append(one.onward, stop{a.queue, a.Exchange, a.RoutingKey})
+	case len(died) > 0 && !sent.through[trail(died)]:
+	case sent.through[here]:
 		return a.Reject(false)
-	default:
-		sent.deliveries++
-		return w.answer(sent, a)
+	case sent.ends[here] != nil:
+		sent.ends[here].deliveries++
+		return w.answer(sent.ends[here], a)
 	}
 	return a.Ack(false)
 }
@@ -136,8 +196,8 @@ func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]drivers
 		trip.To = slices.Compact(slices.Sorted(slices.Values(trip.To)))
 		switch exchange := q.inForce.text("dead-letter-exchange"); {
 		case w.onward != nil:
-		case exchange != nil && p.loaded.plugins[*exchange]:
-			trip = drivers.Trip{End: drivers.EndUnknown, Why: "its dead-letter exchange needs a plugin that this broker lacks"}
+		case exchange != nil && p.unseen[*exchange]:
+			trip = unknown("its dead letters go to an exchange that was left out")
 		case q.keepsDeadLetters() && kept[q.name] > 0:
 			trip = drivers.Trip{End: drivers.EndKept, Flaw: drivers.FlawGivenUp}
 		}
@@ -145,3 +205,5 @@ func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]drivers
 	}
 	return trips, nil
 }
+
+func unknown(why string) drivers.Trip { return drivers.Trip{End: drivers.EndUnknown, Why: why} }

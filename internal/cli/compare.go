@@ -35,6 +35,8 @@ type compareCall struct {
 	showSteps bool                     // say what each cell is doing, once the run has taken a while
 	amend     func(*scenario.Scenario) // if set, it gives each scenario what its file must not hold
 	wrote     bool                     // the lab wrote the scenarios, so it is not the user who names them
+	// rounds, if set, runs the plan in place of runRepeats. It may add scenarios, and returns the plan that it came to.
+	rounds func(context.Context, *lab, runPlan) (runPlan, []report.Result, error)
 }
 
 func (a *app) compareCommand() *cobra.Command { return a.newCompareCall().cmd }
@@ -101,11 +103,18 @@ func (c *compareCall) run(ctx context.Context) (*report.Report, error) {
 	}
 
 	remindOfLeftovers(lab.progress.say)
-	r := c.newReport(ctx, plan, began)
 	lab.verbose, lab.showSteps = c.verbose, c.showSteps
-	if r.Results, err = c.runRepeats(ctx, lab, plan.mine); err != nil {
+	var results []report.Result
+	if c.rounds != nil {
+		plan, results, err = c.rounds(ctx, lab, plan)
+	} else {
+		results, err = c.runRepeats(ctx, lab, plan.mine)
+	}
+	if err != nil {
 		return nil, err
 	}
+	r := c.newReport(ctx, plan, began)
+	r.Results = results
 	r.Servers, r.Run.Seconds = lab.servers, time.Since(began).Round(time.Millisecond).Seconds()
 	r.Sort()
 

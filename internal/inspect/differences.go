@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 )
 
@@ -32,17 +33,25 @@ type Change struct {
 	Now   TripSummary `json:"now"`
 }
 
-// differences takes variants in their order, where a converted one follows the one that it was made from.
+// successions pairs each variant with the one before it, where a converted one follows the one that it was made from.
+func successions(variants []*Variant) iter.Seq2[*Variant, *Variant] {
+	return func(yield func(earlier, later *Variant) bool) {
+		var plain *Variant
+		for _, v := range variants {
+			if plain != nil && plain.Broker == v.Broker && !plain.cutShort && !v.cutShort && !yield(plain, v) {
+				return
+			}
+			if v.As == nil {
+				plain = v
+			}
+		}
+	}
+}
+
 func differences(variants []*Variant) []Difference {
 	all := []Difference{}
-	var plain *Variant
-	for _, v := range variants {
-		if plain != nil && plain.Broker == v.Broker && plain.Untold == nil && v.Untold == nil {
-			all = append(all, between(plain, v))
-		}
-		if v.As == nil {
-			plain = v
-		}
+	for earlier, later := range successions(variants) {
+		all = append(all, between(earlier, later))
 	}
 	return all
 }
@@ -50,8 +59,14 @@ func differences(variants []*Variant) []Difference {
 func between(a, b *Variant) Difference {
 	d := Difference{
 		From: Side{a.Broker, a.Version, a.As}, To: Side{b.Broker, b.Version, b.As}, Title: fmt.Sprintf("From %s to %s", a.Name(), b.Name()),
-		New: lacking(b.Findings, a.Findings), Gone: lacking(a.Findings, b.Findings), Outcomes: []Change{},
+		New: lacking(b.Findings, a.Findings, true), Gone: lacking(a.Findings, b.Findings, false), Outcomes: []Change{},
 	}
+	// A loop that a loss has ended is not mended.
+	losing := map[[2]string]bool{}
+	for _, f := range d.New {
+		losing[[2]string{f.Vhost, f.Subject}] = losing[[2]string{f.Vhost, f.Subject}] || f.newLoss
+	}
+	d.Gone = slices.DeleteFunc(d.Gone, func(f Finding) bool { return losing[[2]string{f.Vhost, f.Subject}] })
 	now := map[[2]string]Queue{}
 	for _, q := range b.Queues {
 		now[[2]string{q.Vhost, q.Name}] = q
@@ -72,13 +87,18 @@ func between(a, b *Variant) Difference {
 	return d
 }
 
-// lacking lists the findings of which the others have none of that kind on that subject.
-func lacking(these, others []Finding) []Finding {
-	has := map[[3]string]bool{}
+// lacking lists the findings of which the others have none of that kind on that subject. With worse, it also lists
+// those that tell of a new loss, or that were only notes.
+func lacking(these, others []Finding, worse bool) []Finding {
+	levels := map[[3]string]Level{}
 	for _, f := range others {
-		has[[3]string{string(f.Kind), f.Vhost, f.Subject}] = true
+		levels[[3]string{string(f.Kind), f.Vhost, f.Subject}] = f.Level
 	}
-	return slices.DeleteFunc(append([]Finding{}, these...), func(f Finding) bool { return has[[3]string{string(f.Kind), f.Vhost, f.Subject}] })
+	return slices.DeleteFunc(append([]Finding{}, these...), func(f Finding) bool {
+		was := levels[[3]string{string(f.Kind), f.Vhost, f.Subject}]
+		isWorse := f.newLoss || was == Note && f.Level == Problem
+		return was != "" && (!worse || !isWorse)
+	})
 }
 
 // Same reports whether nothing differs.

@@ -59,6 +59,42 @@ type Finding struct {
 	// The message that shows it: one of outcomeNames, or "circled", and its key among the subject's trips. On an
 	// entrance, trial is empty and the key is one of its routes.
 	trial, key string
+
+	causes  []cause
+	refusal drivers.RefusedObject
+	newLoss bool // an earlier variant did not have it
+	way     int  // which of the broker's edits the fix is
+}
+
+// cause is one flaw behind a finding, with the message that shows it.
+type cause struct {
+	flaw       drivers.Flaw
+	level      Level
+	trial, key string
+}
+
+// flaws lists those that give a finding its level.
+func (f *Finding) flaws() (flaws []drivers.Flaw) {
+	for _, by := range f.causes {
+		if by.level == f.Level && !slices.Contains(flaws, by.flaw) {
+			flaws = append(flaws, by.flaw)
+		}
+	}
+	return flaws
+}
+
+// grade gives a finding the level of its worst cause, with that cause's evidence and choices.
+func (h *vhost) grade(f *Finding) {
+	worst := f.causes[max(0, slices.IndexFunc(f.causes, func(by cause) bool { return by.level == Problem }))]
+	f.Level, f.trial, f.key = worst.level, worst.trial, worst.key
+	f.Cell = cmp.Or(h.cellOf(worst.trial, f.Subject), h.cells[drivers.ProbeRestart])
+	var choices []string
+	for _, flaw := range f.flaws() {
+		if choice := h.fix(flaw); !slices.Contains(choices, choice) {
+			choices = append(choices, choice)
+		}
+	}
+	f.Choice = strings.Join(choices, " ")
 }
 
 // finder collects the findings of a vhost. An object has one of each kind at most.
@@ -71,18 +107,16 @@ type finder struct {
 func (h *vhost) findings() []Finding {
 	f := &finder{vhost: h, places: map[[2]string]int{}}
 	for _, object := range h.Loaded.Refused {
-		f.add(Refused, object.Name, cmp.Or(h.cells[drivers.ProbePaths], h.cells[drivers.ProbeRestart]), drivers.FlawRefused,
-			"The broker does not take this %s: %s %s", object.Kind, object.Code, object.Words)
+		f.add(Refused, object.Name, cause{flaw: drivers.FlawRefused, level: Problem}, "The broker does not take this %s: %s %s", object.Kind, object.Code,
+			strings.ReplaceAll(object.Words, "{vhost}", h.Loaded.Vhost)).refusal = object
 	}
 	for _, name := range sortedKeys(h.Queues) {
-		for _, look := range []func(string, drivers.ProbedQueue){f.lost, f.copied, f.stuck, f.endless, f.dropped, f.unreachable} {
+		for _, look := range []func(string, drivers.ProbedQueue){f.lost, f.copied, f.stuck, f.endless, f.dropped, f.deleted, f.fills, f.unreachable} {
 			look(name, h.Queues[name])
 		}
 	}
 	for _, name := range sortedKeys(h.Restart) {
-		if keysThat(h.Restart[name], drivers.EndDropped) != nil {
-			f.add(Volatile, name, h.cells[drivers.ProbeRestart], drivers.FlawVolatile, "After a restart, a confirmed message that it held was gone.")
-		}
+		f.volatile(name)
 	}
 	for _, name := range sortedKeys(h.Policies) {
 		f.policy(name, h.Policies[name])
@@ -90,41 +124,44 @@ func (h *vhost) findings() []Finding {
 	for _, name := range sortedKeys(h.Entrances) {
 		f.entrance(name, h.Entrances[name])
 	}
+	for i := range f.found {
+		h.grade(&f.found[i])
+	}
 	return f.found
 }
 
-func (f *finder) add(kind Kind, subject, cell string, flaw drivers.Flaw, format string, args ...any) *Finding {
-	key, text, fix := [2]string{string(kind), subject}, fmt.Sprintf(format, args...), f.fix(flaw)
+func (f *finder) add(kind Kind, subject string, by cause, format string, args ...any) *Finding {
+	key := [2]string{string(kind), subject}
 	if _, known := f.places[key]; !known {
 		f.places[key] = len(f.found)
-		f.found = append(f.found, Finding{Kind: kind, Level: Problem, Vhost: f.Loaded.Vhost, Subject: subject, Cell: cell})
+		f.found = append(f.found, Finding{Kind: kind, Vhost: f.Loaded.Vhost, Subject: subject})
 	}
 	found := &f.found[f.places[key]]
-	if found.Text = strings.TrimSpace(found.Text + " " + text); !strings.Contains(found.Fix, fix) {
-		found.Fix = strings.TrimSpace(found.Fix + " " + fix)
-	}
+	found.Text, found.causes = strings.TrimSpace(found.Text+" "+fmt.Sprintf(format, args...)), append(found.causes, by)
 	return found
 }
-
-func (f *finder) paths() string { return f.cells[drivers.ProbePaths] }
 
 func keysThat(trips map[string]drivers.Trip, ends ...drivers.End) []string {
 	keys := slices.DeleteFunc(sortedKeys(trips), func(key string) bool { return !slices.Contains(ends, trips[key].End) })
 	return append([]string(nil), keys...)
 }
 
-// tripWith returns the first trip that passes a test.
-func tripWith(trips map[string]drivers.Trip, test func(drivers.Trip) bool) (drivers.Trip, bool) {
+// keyWhere returns the key of the first trip that passes a test.
+func keyWhere(trips map[string]drivers.Trip, test func(drivers.Trip) bool) (key string, found bool) {
 	for _, key := range sortedKeys(trips) {
 		if test(trips[key]) {
-			return trips[key], true
+			return key, true
 		}
 	}
-	return drivers.Trip{}, false
+	return "", false
+}
+
+func keyWith(trips map[string]drivers.Trip, flaw drivers.Flaw) (key string, found bool) {
+	return keyWhere(trips, func(t drivers.Trip) bool { return t.Flaw == flaw })
 }
 
 func hasFlaw(trips map[string]drivers.Trip, flaw drivers.Flaw) bool {
-	_, has := tripWith(trips, func(t drivers.Trip) bool { return t.Flaw == flaw })
+	_, has := keyWith(trips, flaw)
 	return has
 }
 
@@ -146,9 +183,15 @@ func quoted(names []string) (all []string) {
 	return all
 }
 
+// duration reads a time that a driver wrote, or none as 0.
+func duration(text string) time.Duration {
+	d, _ := time.ParseDuration(text)
+	return d
+}
+
 // span words a TTL as people say it.
 func span(ttl string) string {
-	d, _ := time.ParseDuration(ttl) // the driver wrote it
+	d := duration(ttl)
 	for _, unit := range []struct {
 		length time.Duration
 		name   string

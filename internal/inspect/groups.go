@@ -27,24 +27,6 @@ func groupsOf(findings []Finding) (groups []*Group) {
 	return groups
 }
 
-// kindGroups is the groups of one kind. A page shows the first few, and folds the others away.
-type kindGroups struct{ Shown, Folded []*Group }
-
-func byKind(groups []*Group) (kinds []*kindGroups) {
-	const mostShown = 4
-	for i, g := range groups {
-		if i == 0 || g.Kind != groups[i-1].Kind {
-			kinds = append(kinds, &kindGroups{})
-		}
-		if k := kinds[len(kinds)-1]; len(k.Shown) < mostShown {
-			k.Shown = append(k.Shown, g)
-		} else {
-			k.Folded = append(k.Folded, g)
-		}
-	}
-	return kinds
-}
-
 // Groups returns the findings for a person.
 func (v *Variant) Groups() []*Group { return groupsOf(v.Findings) }
 
@@ -91,8 +73,17 @@ func (v *Variant) Tally() string {
 	if len(v.vhosts) > 1 {
 		tally = fmt.Sprintf("%s in %d vhosts, ", render.Count(len(v.Queues), "queue"), len(v.vhosts))
 	}
-	if len(v.Findings) == 0 && v.Untold == nil {
-		return tally + "nothing to mend"
+	problems := len(slices.DeleteFunc(slices.Clone(v.Findings), func(f Finding) bool { return f.Level != Problem }))
+	switch {
+	case problems > 0:
+		tally += render.Count(problems, "problem")
+	case v.Untold != nil:
+		tally += "no problem in what could be tried"
+	default:
+		tally += "no problem"
 	}
-	return tally + render.Count(len(v.Findings), "finding")
+	if notes := len(v.Findings) - problems; notes > 0 {
+		tally += ", " + render.Count(notes, "note")
+	}
+	return tally
 }

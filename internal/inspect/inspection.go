@@ -30,15 +30,14 @@ type Variant struct {
 	Findings  []Finding  `json:"findings"`
 	LeftOut   []string   `json:"left_out"`
 	Changed   []string   `json:"changed"`
-	Untold    []string   `json:"untold,omitempty"` // why some outcomes are unknown
+	Untold    []string   `json:"untold,omitempty"` // what could not be tried, and why
 
-	title   string
-	vhosts  []*vhost
-	untried map[Kind][]string
+	title    string
+	vhosts   []*vhost
+	trials   []*vhost // of their layouts with edits
+	untried  map[Kind][]string
+	cutShort bool // some cell did not run to its end
 }
-
-// Untried says why a finding of some kind could have been missed. It is nil if all that bears on the kind was tried.
-func (v *Variant) Untried(kind Kind) []string { return v.untried[kind] }
 
 // Queue is what became of messages in one queue.
 type Queue struct {
@@ -46,6 +45,7 @@ type Queue struct {
 	Name     string      `json:"name"`
 	Type     string      `json:"type"`
 	Policy   *string     `json:"policy"`
+	Role     string      `json:"role,omitempty"` // "parking" or "waiting", where the lab guessed that no worker reads it
 	Rejected TripSummary `json:"rejected"`
 	Poison   TripSummary `json:"poison"`
 	Expired  TripSummary `json:"expired"`
@@ -53,7 +53,7 @@ type Queue struct {
 	Restart  TripSummary `json:"restart"`
 }
 
-var outcomeNames = []string{"rejected", "poison", "expired", "overflow", "restart"}
+var outcomeNames = []string{rejected, poison, expired, overflow, restart}
 
 // Outcomes lists them in the order of their fields.
 func (q Queue) Outcomes() []TripSummary {
@@ -100,6 +100,8 @@ func (v *Variant) Name() string {
 	return v.title + " " + v.Version
 }
 
+func (v *Variant) as() string { return *cmp.Or(v.As, new(string)) }
+
 // vhost is the facts of one layout's cells.
 type vhost struct {
 	drivers.Probed
@@ -107,11 +109,15 @@ type vhost struct {
 		drivers.Loaded
 		Vhost string `json:"vhost"`
 	} `json:"loaded"`
+	Fixes []claim `json:"fixes"` // of a layout with edits
 
-	stem  string
-	cells map[drivers.Probe]string // anchors of those that were observed
-	fix   func(drivers.Flaw) string
-	roles roles
+	stem     string
+	cells    map[drivers.Probe]string // anchors of those that were observed
+	fix      func(drivers.Flaw) string
+	roles    roles
+	found    []Finding
+	cutShort bool
+	harmless bool // its edits have lost nothing new
 }
 
 // Of reads the cells that the scenarios of this package left in a report. It returns nil if there are none.
@@ -121,7 +127,8 @@ func Of(r *report.Report, brokers []drivers.Broker) *Inspection {
 	for _, s := range r.Scenarios {
 		tags[s.ID] = s.Tags
 	}
-	for _, cell := range r.Results {
+	// What paths saw of an idle queue is laid over what expiry saw of its messages.
+	for _, cell := range slices.SortedStableFunc(slices.Values(r.Results), func(a, b report.Result) int { return cmp.Compare(a.Scenario, b.Scenario) }) {
 		cut := strings.LastIndex(cell.Scenario, "-")
 		broker := slices.IndexFunc(brokers, func(b drivers.Broker) bool { return b.Definitions != nil && b.Definitions.Target == cell.Target })
 		if !slices.Contains(tags[cell.Scenario], Tag) || broker < 0 || !strings.HasPrefix(cell.Scenario, Tag+"-") {
@@ -139,6 +146,12 @@ func Of(r *report.Report, brokers []drivers.Broker) *Inspection {
 		return cmp.Or(cmp.Compare(a.Broker, b.Broker), report.CompareVersions(a.Version, b.Version), cmp.Compare(a.Name(), b.Name()))
 	})
 	for _, v := range in.Variants {
+		v.find()
+	}
+	for earlier, later := range successions(in.Variants) {
+		later.raiseNewLosses(earlier)
+	}
+	for _, v := range in.Variants {
 		v.sumUp()
 	}
 	in.Differences = differences(in.Variants)
@@ -147,6 +160,7 @@ func Of(r *report.Report, brokers []drivers.Broker) *Inspection {
 
 func (in *Inspection) variant(broker drivers.Broker, version string, tags []string) *Variant {
 	v := &Variant{Broker: broker.Name, Version: version, title: broker.Title, Queues: []Queue{}, Exchanges: []Exchange{}, Findings: []Finding{}}
+	v.untried = map[Kind][]string{}
 	for _, tag := range tags {
 		if as, converted := strings.CutPrefix(tag, asPrefix); converted {
 			v.As = &as
@@ -161,11 +175,15 @@ func (in *Inspection) variant(broker drivers.Broker, version string, tags []stri
 
 // add lays a cell's facts over those of its vhost. A map that is read into keeps what it has.
 func (v *Variant) add(broker drivers.Broker, stem string, probe drivers.Probe, cell *report.Result) {
-	i := slices.IndexFunc(v.vhosts, func(h *vhost) bool { return h.stem == stem })
-	if i < 0 {
-		i, v.vhosts = len(v.vhosts), append(v.vhosts, &vhost{stem: stem, cells: map[drivers.Probe]string{}, fix: broker.Definitions.Fix})
+	isTrial, list := trialStem.MatchString(stem), &v.vhosts
+	if isTrial {
+		list = &v.trials
 	}
-	h := v.vhosts[i]
+	i := slices.IndexFunc(*list, func(h *vhost) bool { return h.stem == stem })
+	if i < 0 {
+		i, *list = len(*list), append(*list, &vhost{stem: stem, cells: map[drivers.Probe]string{}, fix: broker.Definitions.Fix})
+	}
+	h := (*list)[i]
 	refused := slices.Clone(h.Loaded.Refused)
 	text, err := json.Marshal(cell.Facts)
 	if err == nil {
@@ -174,14 +192,23 @@ func (v *Variant) add(broker drivers.Broker, stem string, probe drivers.Probe, c
 	if h.cells[drivers.ProbePaths] != "" { // that cell has the most of the file unchanged
 		h.Loaded.Refused = refused
 	}
+	why := ""
 	switch {
 	case cell.Status != facts.Observed:
-		v.Untold = append(v.Untold, fmt.Sprintf("%s is %s: %s", cell.Scenario, cell.Status, cell.Reason))
+		why = fmt.Sprintf("%s is %s: %s", cell.Scenario, cell.Status, cell.Reason)
 	case err != nil:
-		v.Untold = append(v.Untold, fmt.Sprintf("the facts of %s are not those of a probe: %v", cell.Scenario, err))
+		why = fmt.Sprintf("the facts of %s are not those of a probe: %v", cell.Scenario, err)
 	default:
 		h.cells[probe] = cell.Anchor()
+	}
+	h.cutShort = h.cutShort || why != ""
+	switch {
+	case isTrial:
+	case why == "":
 		v.LeftOut, v.Changed = append(v.LeftOut, h.Loaded.LeftOut...), slices.Concat(v.Changed, h.Loaded.Changed, h.Changed)
+	default:
+		v.cutShort = true
+		v.leaveUntold(why, map[drivers.Probe][]Kind{drivers.ProbePaths: Kinds, drivers.ProbeExpiry: shownBy[expired], drivers.ProbeRestart: shownBy[restart]}[probe]...)
 	}
 }
 
@@ -191,49 +218,61 @@ func sortedOnce(list []string) []string {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-func (v *Variant) sumUp() {
-	v.LeftOut, v.Changed = sortedOnce(v.LeftOut), sortedOnce(v.Changed)
-	v.untried = map[Kind][]string{}
-	for _, kind := range Kinds {
-		v.untried[kind] = v.Untold
-	}
+func (v *Variant) find() {
 	slices.SortFunc(v.vhosts, func(a, b *vhost) int { return cmp.Compare(a.Loaded.Vhost, b.Loaded.Vhost) })
 	for _, h := range v.vhosts {
 		h.roles = rolesOf(h)
+		h.found = h.findings()
+	}
+}
+
+func (v *Variant) sumUp() {
+	for _, h := range v.vhosts {
+		first := len(v.Queues)
 		for _, name := range sortedOnce(slices.Concat(sortedKeys(h.Queues), sortedKeys(h.Restart))) {
 			v.Queues = append(v.Queues, h.queue(name))
 		}
 		for _, name := range sortedKeys(h.Entrances) {
 			v.Exchanges = append(v.Exchanges, Exchange{h.Loaded.Vhost, name, h.Entrances[name].Type, h.Entrances[name].Routes})
 		}
-		v.Findings = append(v.Findings, h.findings()...)
+		v.noteUnknowns(h, v.Queues[first:])
+		v.offerFixes(h)
+		v.Findings, v.Changed = append(v.Findings, h.found...), append(v.Changed, h.roles.guesses()...)
 	}
-	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) })
+	v.LeftOut, v.Changed = sortedOnce(v.LeftOut), sortedOnce(v.Changed)
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.Level, a.Level), slices.Index(Kinds, a.Kind)-slices.Index(Kinds, b.Kind)) // problems come first
+	})
+}
+
+func (h *vhost) trips(trial string) drivers.Trips { return trials[trial].trips(h) }
+
+// cellOf names the cell that made a trial in a queue, if it ran to its end.
+func (h *vhost) cellOf(trial, queue string) string {
+	switch {
+	case trial == restart:
+		return h.cells[drivers.ProbeRestart]
+	case trial == circled, trial == expired && !hasFlaw(h.Expired[queue], drivers.FlawQueueExpires):
+		return h.cells[drivers.ProbeExpiry]
+	}
+	return h.cells[drivers.ProbePaths]
 }
 
 func (h *vhost) queue(name string) Queue {
 	described, paths := h.Queues[name], h.cells[drivers.ProbePaths]
 	q := Queue{
-		Vhost: h.Loaded.Vhost, Name: name, Type: described.Type,
+		Vhost: h.Loaded.Vhost, Name: name, Type: described.Type, Role: h.roles.of(name),
 		Rejected: outcomeOf(h.Rejected[name], paths), Poison: outcomeOf(h.Poison[name], paths), Overflow: outcomeOf(h.Overflow[name], paths),
-		Expired: outcomeOf(h.Expired[name], h.expiryCell(name)), Restart: outcomeOf(h.Restart[name], h.cells[drivers.ProbeRestart]),
+		Expired: outcomeOf(h.Expired[name], h.cellOf(expired, name)), Restart: outcomeOf(h.Restart[name], h.cells[drivers.ProbeRestart]),
 	}
 	if described.Policy != "" {
 		q.Policy = &described.Policy
 	}
-	if described.Bound && q.Rejected.End == drivers.EndNone {
-		q.Rejected = TripSummary{End: drivers.EndUnknown, Why: "the lab found no message that reaches it", Cell: paths}
+	if !described.Unread && q.Rejected.End == drivers.EndNone {
+		q.Rejected = TripSummary{End: drivers.EndUnknown, Why: drivers.NoWayIn, Cell: paths}
 		q.Poison = q.Rejected
 	}
 	return q
-}
-
-// expiryCell is the one that watched a queue's messages expire, or the queue itself.
-func (h *vhost) expiryCell(queue string) string {
-	if hasFlaw(h.Expired[queue], drivers.FlawQueueExpires) {
-		return h.cells[drivers.ProbePaths]
-	}
-	return h.cells[drivers.ProbeExpiry]
 }
 
 // endOrder says which end stands for trips that differ.
@@ -242,7 +281,7 @@ var endOrder = []drivers.End{drivers.EndUnknown, drivers.EndLoops, drivers.EndMo
 func outcomeOf(trips map[string]drivers.Trip, cell string) TripSummary {
 	o := TripSummary{End: drivers.EndNone, Cell: cell}
 	if cell == "" {
-		return TripSummary{End: drivers.EndUnknown, Why: "its trial did not run to the end"}
+		return TripSummary{End: drivers.EndUnknown, Why: "a trial was not made, or did not run to its end"}
 	}
 	keys := sortedKeys(trips)
 	for i, key := range keys {
@@ -258,10 +297,3 @@ func outcomeOf(trips map[string]drivers.Trip, cell string) TripSummary {
 	o.To = slices.Compact(slices.Sorted(slices.Values(o.To)))
 	return o
 }
-
-// Told reports whether every cell ran to its end, or could not be asked for.
-func (in *Inspection) Told() bool {
-	return !slices.ContainsFunc(in.Variants, func(v *Variant) bool { return v.Untold != nil })
-}
-
-func (o TripSummary) unknown() bool { return o.End == drivers.EndUnknown }

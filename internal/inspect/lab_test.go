@@ -63,50 +63,51 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// flawed is a part of a file with one thing wrong, and the edit that its finding asks for.
+// flawed is a part of a file with one thing wrong.
 type flawed struct {
 	kind    inspect.Kind
 	subject string
-	says    string   // in the finding's text
-	file    string   // its objects
-	fix     string   // in the finding's fix, which names what mend changes
-	mend    []string // pairs of a text and what replaces it
+	note    bool   // it is no problem
+	says    string // in the finding's text
+	fix     string // in the fix that has been tried; empty if there must be none
+	file    string // its objects
 }
 
-func (f flawed) mended(t *testing.T) string {
+func (f flawed) check(t *testing.T, findings []inspect.Finding) {
 	t.Helper()
-	for pair := range slices.Chunk(f.mend, 2) {
-		if !strings.Contains(f.file, pair[0]) {
-			t.Fatalf("%s has no %s", f.subject, pair[0])
+	i := slices.IndexFunc(findings, func(found inspect.Finding) bool { return found.Kind == f.kind && found.Subject == f.subject })
+	if i < 0 {
+		t.Errorf("no finding %s on %s", f.kind, f.subject)
+		return
+	}
+	got := findings[i]
+	if !strings.Contains(got.Text, f.says) || got.Cell == "" || (got.Level == inspect.Note) != f.note {
+		t.Errorf("want %q with a cell, and a note: %v; got %+v", f.says, f.note, got)
+	}
+	if fixed := f.fix != ""; !strings.Contains(got.Fix, f.fix) || got.FixTried != fixed || (got.Fix != "") != fixed || (got.Choice == "") != fixed {
+		t.Errorf("want the fix %q, or else a choice; got %+v", f.fix, got)
+	}
+}
+
+// problemsIn words the problems of a variant.
+func problemsIn(v *inspect.Variant) (problems []string) {
+	for _, f := range v.Findings {
+		if f.Level == inspect.Problem {
+			problems = append(problems, string(f.Kind)+" "+f.Subject)
 		}
 	}
-	return strings.NewReplacer(f.mend...).Replace(f.file)
+	slices.Sort(problems)
+	return problems
 }
 
-func (f flawed) check(t *testing.T, before, after []inspect.Finding) {
-	t.Helper()
-	is := func(found inspect.Finding) bool {
-		return found.Kind == f.kind && found.Subject == f.subject
-	}
-	switch i := slices.IndexFunc(before, is); {
-	case i < 0:
-		t.Errorf("no finding %s on %s", f.kind, f.subject)
-	case !strings.Contains(before[i].Text, f.says) || !strings.Contains(before[i].Fix, f.fix) || before[i].Cell == "":
-		t.Errorf("want %q and the fix %q, with a cell; got %+v", f.says, f.fix, before[i])
-	}
-	if i := slices.IndexFunc(after, is); i >= 0 {
-		t.Errorf("the fix did not mend %+v", after[i])
-	}
-}
-
-// checkOutcomes compares queues' outcomes, in the order of their fields, and wants none of any queue unknown.
+// checkOutcomes compares queues' outcomes, in the order of their fields, and wants none of any other queue unknown.
 func checkOutcomes(t *testing.T, queues []inspect.Queue, want map[string]string) {
 	t.Helper()
 	got := map[string]string{}
 	for _, q := range queues {
 		var words []string
 		for _, outcome := range q.Outcomes() {
-			if words = append(words, outcome.String()); outcome.End == drivers.EndUnknown {
+			if words = append(words, outcome.String()); outcome.End == drivers.EndUnknown && want[q.Name] == "" {
 				t.Errorf("%s: %+v", q.Name, outcome)
 			}
 		}

@@ -13,98 +13,106 @@ import (
 
 // Each line of these files is one object: Q a queue, X an exchange, B a binding, P a policy and O an operator policy.
 var rabbitFlaws = []flawed{
-	{kind: inspect.Refused, subject: "lazy", says: "x-queue-mode", fix: "Remove or correct what the broker names",
-		file: `Q "name": "lazy", "arguments": {"x-queue-type": "quorum", "x-queue-mode": "lazy"}`,
-		mend: []string{`, "x-queue-mode": "lazy"`, ``}},
-	{kind: inspect.Refused, subject: "nowhere -> bound (k)", says: "no exchange 'nowhere'", fix: "add that to the file",
-		file: `Q "name": "bound"
-B "source": "nowhere", "destination": "bound", "routing_key": "k"`,
-		mend: []string{`Q "name"`, `X "name": "nowhere", "type": "fanout"` + "\n" + `Q "name"`}},
-	{kind: inspect.DeadLettersLost, subject: "typo", says: "typo.dxl, which does not exist", fix: `Add that exchange to "exchanges", and bind a queue`,
-		file: `Q "name": "typo", "arguments": {"x-dead-letter-exchange": "typo.dxl"}
-Q "name": "typo.dead"`,
-		mend: []string{`Q "name": "typo.dead"`, `Q "name": "typo.dead"
-X "name": "typo.dxl", "type": "fanout"
-B "source": "typo.dxl", "destination": "typo.dead"`}},
-	{kind: inspect.DeadLettersLost, subject: "keys", says: `("pay.sample")`, fix: `set "x-dead-letter-routing-key" to a key that is bound there`,
+	{kind: inspect.Refused, subject: "lazy", says: "x-queue-mode", fix: `Remove "x-queue-mode"`,
+		file: `Q "name": "lazy", "arguments": {"x-queue-type": "quorum", "x-queue-mode": "lazy"}`},
+	{kind: inspect.Refused, subject: "amq.direct -> absent (k)", says: "no queue 'absent'", fix: "Add the queue absent",
+		file: `B "source": "amq.direct", "destination": "absent", "routing_key": "k"`},
+	{kind: inspect.DeadLettersLost, subject: "typo", says: "typo.dxl, which does not exist", fix: "Add the fanout exchange typo.dxl",
+		file: `Q "name": "typo", "arguments": {"x-dead-letter-exchange": "typo.dxl"}`},
+	{kind: inspect.DeadLettersLost, subject: "keys", says: `("pay.sample.sample")`, fix: `"alternate-exchange"`,
 		file: `X "name": "keys", "type": "topic"
 X "name": "keys.dlx", "type": "topic"
 Q "name": "keys", "arguments": {"x-dead-letter-exchange": "keys.dlx"}
 Q "name": "keys.dead"
-B "source": "keys", "destination": "keys", "routing_key": "order.new"
-B "source": "keys", "destination": "keys", "routing_key": "pay.*"
-B "source": "keys.dlx", "destination": "keys.dead", "routing_key": "order.#"`,
-		mend: []string{`"keys.dlx"}`, `"keys.dlx", "x-dead-letter-routing-key": "order.dead"}`}},
-	{kind: inspect.DeadLettersLost, subject: "brief", says: "expires before its messages do", fix: `Remove "x-expires"`,
+B "source": "keys", "destination": "keys", "routing_key": "pay.*.#"
+B "source": "keys.dlx", "destination": "keys.dead", "routing_key": "pay.*"
+B "source": "keys.dlx", "destination": "keys.dead", "routing_key": "pay.*.*.*.#"`},
+	{kind: inspect.DeadLettersLost, subject: "scans", says: `[urgent: true]`, fix: `"alternate-exchange"`,
+		file: `X "name": "scans", "type": "headers"
+X "name": "scans.dlx", "type": "headers"
+Q "name": "scans", "arguments": {"x-dead-letter-exchange": "scans.dlx"}
+Q "name": "scans.dead"
+B "source": "scans", "destination": "scans", "arguments": {"x-match": "any", "format": "pdf", "urgent": true}
+B "source": "scans.dlx", "destination": "scans.dead", "arguments": {"format": "pdf"}`},
+	{kind: inspect.DeadLettersLost, subject: "every", says: `("k99")`, fix: `to "every.parked"`, file: manyKeys()},
+	{kind: inspect.DeadLettersLost, subject: "brief", says: "expires before its messages do", fix: `Remove "x-expires" from its arguments. The queue must be made again`,
 		file: `Q "name": "brief", "arguments": {"x-expires": 60000, "x-message-ttl": 120000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "brief.next"}
-Q "name": "brief.next"`,
-		mend: []string{`"x-expires": 60000, `, ``}},
+Q "name": "brief.next"`},
 	{kind: inspect.DeadLettersLost, subject: "ping", says: "drops it as a cycle", fix: `Remove "x-message-ttl"`,
 		file: `Q "name": "ping", "arguments": {"x-message-ttl": 86400000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "pong"}
-Q "name": "pong", "arguments": {"x-message-ttl": 5000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "ping"}`,
-		mend: []string{`"x-message-ttl": 86400000, `, ``}},
-	{kind: inspect.DeadLettersLost, subject: "tired", says: "runs out of its 4 deliveries", fix: `set "x-delivery-limit" to -1`,
+Q "name": "pong", "arguments": {"x-message-ttl": 5000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "ping"}`},
+	{kind: inspect.DeadLettersLost, subject: "tired", says: "runs out of its 4 deliveries", fix: `"x-delivery-limit" to -1; set "delivery-limit" to -1 in the policy firm`,
 		file: `Q "name": "tired", "arguments": {"x-queue-type": "quorum", "x-delivery-limit": 3, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "tired.wait"}
-Q "name": "tired.wait", "arguments": {"x-message-ttl": 5000, "x-max-length": 0, "x-overflow": "reject-publish", "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "tired"}`,
-		mend: []string{`: 3,`, `: -1,`}},
-	{kind: inspect.Dropped, subject: "plain", says: "is rejected, or is older than 7 d, or is the oldest when it is full", fix: `Set "x-dead-letter-exchange"`,
-		file: `Q "name": "plain", "arguments": {"x-message-ttl": 604800000, "x-max-length": 5000000}
-X "name": "plain.dlx", "type": "fanout"
-Q "name": "plain.dead"
-B "source": "plain.dlx", "destination": "plain.dead"`,
-		mend: []string{`5000000}`, `5000000, "x-dead-letter-exchange": "plain.dlx"}`}},
-	{kind: inspect.Dropped, subject: "log", says: "is older than 30 d, or is the oldest when it is full", fix: `remove "x-max-age" and "x-max-length-bytes"`,
-		file: `Q "name": "log", "arguments": {"x-queue-type": "stream", "x-max-age": "1M", "x-max-length-bytes": 20000000000}`,
-		mend: []string{`, "x-max-age": "1M", "x-max-length-bytes": 20000000000`, ``}},
-	{kind: inspect.Endless, subject: "spin", says: "with no end", fix: `"x-queue-type") with an "x-delivery-limit"`,
-		file: `Q "name": "spin", "arguments": {}`,
-		mend: []string{`{}`, `{"x-queue-type": "quorum", "x-delivery-limit": 3}`}},
-	{kind: inspect.Endless, subject: "work", says: "comes back to it through work.wait", fix: "leads to a queue that does not send it back",
-		file: `X "name": "work", "type": "topic"
-X "name": "work.retry", "type": "fanout"
-Q "name": "work", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "work.retry"}
-Q "name": "work.wait", "arguments": {"x-message-ttl": 30000, "x-dead-letter-exchange": "work"}
-Q "name": "work.parked"
-B "source": "work", "destination": "work", "routing_key": "job.*"
-B "source": "work.retry", "destination": "work.wait"`,
-		mend: []string{`"x-dead-letter-exchange": "work"}`, `"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.parked"}`}},
-	{kind: inspect.Copied, subject: "mail.wait", says: "enters 2 queues: audit and mail", fix: `"x-dead-letter-exchange" to "" and "x-dead-letter-routing-key"`,
+P "name": "firm", "pattern": "^tired$", "definition": {"delivery-limit": 8}
+Q "name": "tired.wait", "arguments": {"x-message-ttl": 5000, "x-max-length": 0, "x-overflow": "reject-publish", "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "tired"}`},
+	{kind: inspect.DeadLettersLost, subject: "tasks.sample", says: "gone, which does not exist", fix: "Add the fanout exchange gone",
+		file: `P "name": "all", "pattern": ".*", "definition": {"max-length": 7}
+P "name": "tasks", "pattern": "^tasks\\.(?!own)", "priority": 2, "definition": {"dead-letter-exchange": "gone"}`},
+	{kind: inspect.DeadLettersLost, subject: "safe", says: "they stay in this queue", fix: "bind safe.dlx.parked to safe.dlx",
+		file: `X "name": "safe.dlx", "type": "fanout"
+Q "name": "safe", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "safe.dlx", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"}`},
+	{kind: inspect.Deleted, subject: "idle", says: "no worker for 30 min", fix: `Remove "expires" from the policy sweep`,
+		file: `Q "name": "idle"
+P "name": "sweep", "pattern": "^idle$", "definition": {"expires": 1800000, "max-length": 90}`},
+	{kind: inspect.Dropped, subject: "morgue", says: "put back 21 times", fix: `a policy of its own that sets "delivery-limit" to -1`,
+		file: `Q "name": "mortal", "arguments": {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "morgue"}
+Q "name": "morgue", "arguments": {"x-queue-type": "quorum"}`},
+	{kind: inspect.Copied, subject: "mail.wait", says: "enters 2 queues: audit and mail", fix: `"x-dead-letter-routing-key" to "mail"`,
 		file: `X "name": "events", "type": "topic"
-Q "name": "mail"
+Q "name": "mail", "arguments": {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "mail.wait"}
 Q "name": "audit"
 Q "name": "mail.wait", "arguments": {"x-message-ttl": 10000, "x-dead-letter-exchange": "events", "x-dead-letter-routing-key": "user.new"}
 B "source": "events", "destination": "mail", "routing_key": "user.new"
-B "source": "events", "destination": "audit", "routing_key": "user.*"`,
-		mend: []string{`"events", "x-dead-letter-routing-key": "user.new"`, `"", "x-dead-letter-routing-key": "mail"`}},
-	{kind: inspect.Stuck, subject: "safe", says: "until another queue takes it", fix: "Bind a queue to its dead-letter exchange",
-		file: `X "name": "safe.dlx", "type": "fanout"
-Q "name": "safe", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "safe.dlx", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"}
-Q "name": "safe.dead"`,
-		mend: []string{`Q "name": "safe.dead"`, `Q "name": "safe.dead"` + "\n" + `B "source": "safe.dlx", "destination": "safe.dead"`}},
-	{kind: inspect.PolicyIgnored, subject: "loser", says: "winner wins there", fix: `raise its "priority"`,
+B "source": "events", "destination": "audit", "routing_key": "user.*"`},
+	// To put this policy in force would drop what is kept today, so that is no fix.
+	{kind: inspect.PolicyIgnored, subject: "loser", says: "winner wins there",
 		file: `Q "name": "contested"
-P "name": "winner", "pattern": "^contested$", "priority": 5, "definition": {"max-length": 100}
-P "name": "loser", "pattern": "^(?!other)contested", "priority": 1, "definition": {"message-ttl": 1000}`,
-		mend: []string{`"priority": 1`, `"priority": 9`}},
-	{kind: inspect.PolicyIgnored, subject: "mixed", says: "should win on mixed.log", fix: "only the keys that the type has",
-		file: `Q "name": "mixed.log", "arguments": {"x-queue-type": "stream"}
-P "name": "mixed", "pattern": "^mixed\\.", "apply-to": "queues", "definition": {"max-length-bytes": 1000000, "delivery-limit": 5}`,
-		mend: []string{`, "delivery-limit": 5`, ``}},
-	{kind: inspect.Unroutable, subject: "front", says: "matches none of its bindings", fix: `Set "alternate-exchange" to a fanout exchange`,
+X "name": "contested", "type": "fanout"
+P "name": "winner", "pattern": "^contested$", "apply-to": "queues", "priority": 5, "definition": {"max-length": 100}
+P "name": "loser", "pattern": "^(?!other)contested", "priority": 1, "definition": {"message-ttl": 1000}`},
+	{kind: inspect.PolicyIgnored, subject: "slack (operator policy)", says: "strict wins there",
+		file: `Q "name": "ruled"
+O "name": "strict", "pattern": "^ruled$", "priority": 5, "definition": {"max-length": 100}
+O "name": "slack", "pattern": "^ruled$", "definition": {"max-length": 200}`},
+	{kind: inspect.PolicyIgnored, subject: "mixed", says: `that type of queue has no "max-age"`, fix: `Remove "max-age" from the policy mixed`,
+		file: `Q "name": "mixed"
+P "name": "mixed", "pattern": "^mixed", "apply-to": "queues", "definition": {"overflow": "reject-publish", "max-age": "1D"}`},
+	{kind: inspect.Volatile, subject: "fleeting", says: "was gone", fix: `Set "durable" to true`, file: `Q "name": "fleeting", "durable": false`},
+
+	{kind: inspect.Volatile, subject: "tidy", note: true, says: "was gone", file: `Q "name": "tidy", "auto_delete": true`},
+	{kind: inspect.Dropped, subject: "plain", note: true, says: "is rejected, or is older than 7 d, or is the oldest when it is full",
+		file: `Q "name": "plain", "arguments": {"x-message-ttl": 604800000, "x-max-length": 5000000}`},
+	{kind: inspect.Dropped, subject: "log", note: true, says: "is older than 30 d, or is the oldest when it is full",
+		file: `Q "name": "log", "arguments": {"x-queue-type": "stream", "x-max-age": "1M", "x-max-length-bytes": 20000000000}`},
+	{kind: inspect.Endless, subject: "car-park", note: true, says: "with no end", file: `Q "name": "car-park", "type": "quorum"`},
+	{kind: inspect.Endless, subject: "work", note: true, says: "comes back to it through work.wait",
+		file: `X "name": "work", "type": "topic"
+X "name": "work.retry", "type": "fanout"
+Q "name": "work", "arguments": {"x-dead-letter-exchange": "work.retry"}
+Q "name": "work.wait", "arguments": {"x-message-ttl": 30000, "x-dead-letter-exchange": "work"}
+B "source": "work", "destination": "work", "routing_key": "job.*"
+B "source": "work.retry", "destination": "work.wait"`},
+	{kind: inspect.Fills, subject: "bin", note: true, says: "refuses the dead letters",
+		file: `Q "name": "messy", "arguments": {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "bin"}
+Q "name": "bin", "arguments": {"x-max-length": 500, "x-overflow": "reject-publish"}`},
+	{kind: inspect.Unroutable, subject: "front", note: true, says: "matches none of its bindings",
 		file: `X "name": "front", "type": "headers", "arguments": {}
-X "name": "front.rest", "type": "fanout", "internal": true
 Q "name": "front.pdf"
-Q "name": "front.unrouted"
-B "source": "front", "destination": "front.pdf", "arguments": {"x-match": "all", "format": "pdf", "pages": 2}
-B "source": "front.rest", "destination": "front.unrouted"`,
-		mend: []string{`"arguments": {}`, `"arguments": {"alternate-exchange": "front.rest"}`}},
-	{kind: inspect.Unreachable, subject: "alone", says: "No binding", fix: `Add an entry to "bindings"`,
-		file: `Q "name": "alone"`,
-		mend: []string{`Q "name": "alone"`, `Q "name": "alone"` + "\n" + `B "source": "amq.direct", "destination": "alone", "routing_key": "alone"`}},
-	{kind: inspect.Volatile, subject: "fleeting", says: "was gone", fix: `Set "durable" to true`,
-		file: `Q "name": "fleeting", "durable": false`, mend: []string{`false`, `true`}},
-	{kind: inspect.Volatile, subject: "tidy", says: "was gone", fix: `"auto_delete" to false`,
-		file: `Q "name": "tidy", "auto_delete": true`, mend: []string{`true`, `false`}},
+B "source": "front", "destination": "front.pdf", "arguments": {"x-match": "all", "format": "pdf", "pages": 2}`},
+	{kind: inspect.Unreachable, subject: "alone", note: true, says: "No binding", file: `Q "name": "alone"`},
+}
+
+// manyKeys sends a hundred keys of other queues' bindings through one queue, whose dead letters lack the last.
+func manyKeys() string {
+	lines := []string{`X "name": "many", "type": "topic"`, `X "name": "many.dlx", "type": "topic"`, `Q "name": "some"`, `Q "name": "every.dead"`,
+		`Q "name": "every", "arguments": {"x-dead-letter-exchange": "many.dlx"}`, `B "source": "many", "destination": "every", "routing_key": "#"`,
+		`X "name": "void", "type": "fanout"`, `X "name": "rest", "type": "fanout"`, `B "source": "rest", "destination": "every.dead"`,
+		`P "name": "rest", "pattern": "^many\\.dlx$", "apply-to": "exchanges", "definition": {"alternate-exchange": "rest"}`,
+		`B "source": "many.dlx", "destination": "void", "destination_type": "exchange", "routing_key": "k99"`}
+	for n := range 100 {
+		lines = append(lines, fmt.Sprintf(`B "source": "many", "destination": "some", "routing_key": "k%d"`, n))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // rabbitOthers has outcomes that no finding shows, and names that are more than text to a page, a URL or a scenario.
@@ -116,6 +124,14 @@ B "source": "inner", "destination": "deep", "routing_key": "*.paid"
 Q "name": "${ENV}.open", "durable": ${DURABLE}, "arguments": {"x-message-ttl": ${TTL}, "x-max-length": "${MOST:-10}", "x-overflow": "reject-publish-dlx"}
 P "name": "../{vhost}?#</script>", "pattern": "^${ENV}\\.", "definition": {"dead-letter-exchange": "", "dead-letter-routing-key": "<img src=x> {n} \"é\"/.."}
 Q "name": "<img src=x> {n} \"é\"/.."
+X "name": "wide", "type": "fanout"
+X "name": "ring", "type": "x-consistent-hash"
+Q "name": "left"
+Q "name": "right"
+B "source": "wide", "destination": "ring", "destination_type": "exchange"
+B "source": "ring", "destination": "left", "routing_key": "1"
+B "source": "ring", "destination": "right", "routing_key": "1"
+Q "name": "patient", "arguments": {"x-queue-type": "quorum", "x-delivery-limit": 700}
 Q "name": "capped"
 O "name": "cap", "pattern": "^capped$", "definition": {"max-length-bytes": 1000000000}`
 
@@ -123,7 +139,7 @@ O "name": "cap", "pattern": "^capped$", "definition": {"max-length-bytes": 10000
 const calm = `X "name": "orders", "type": "fanout"
 X "name": "orders.failed", "type": "direct"
 Q "name": "orders", "arguments": {"x-dead-letter-exchange": "orders.failed", "x-dead-letter-routing-key": "k"}
-Q "name": "to-look-at"
+Q "name": "to-look-at", "arguments": {"x-queue-type": "classic"}
 B "source": "orders", "destination": "orders"
 B "source": "orders.failed", "destination": "to-look-at", "routing_key": "k"`
 
@@ -150,33 +166,38 @@ func export(vhosts map[string]string) string {
 		secret, join('Q'), join('X'), join('B'), join('P'), join('O', shovel))
 }
 
-func TestRabbitMQFindingsComeAndGo(t *testing.T) {
+func TestRabbitMQFindingsAndTheirFixes(t *testing.T) {
 	t.Parallel()
-	before, after := []string{rabbitOthers}, []string(nil)
-	for _, flaw := range rabbitFlaws {
-		before, after = append(before, flaw.file), append(after, flaw.mended(t))
+	vhosts := map[string]string{"/": rabbitOthers, "calm": calm}
+	vhostOf := func(flaw flawed) string {
+		if flaw.note {
+			return "/"
+		}
+		return `Of "` + flaw.subject + `ünd" </h2>`
 	}
-	const mended = `Mended "ünd" </h2>`
-	file := export(map[string]string{"/": strings.Join(before, "\n"), mended: strings.Join(after, "\n"), "calm": calm})
-	out, found, printed := inspected(t, save(t, t.TempDir(), "definitions.json", file))
+	for _, flaw := range rabbitFlaws {
+		vhosts[vhostOf(flaw)] = strings.TrimSpace(vhosts[vhostOf(flaw)] + "\n" + flaw.file)
+	}
+	out, found, printed := inspected(t, save(t, t.TempDir(), "definitions.json", export(vhosts)))
 
 	variant := found.Variants[0]
 	in := func(vhost string) []inspect.Finding {
 		return slices.DeleteFunc(slices.Clone(variant.Findings), func(f inspect.Finding) bool { return f.Vhost != vhost })
 	}
+	var problems []string
 	for _, flaw := range rabbitFlaws {
-		flaw.check(t, in("/"), in(mended))
+		if flaw.check(t, in(vhostOf(flaw))); !flaw.note {
+			problems = append(problems, string(flaw.kind)+" "+flaw.subject)
+		}
+	}
+	if slices.Sort(problems); !slices.Equal(problemsIn(variant), problems) {
+		t.Errorf("the problems are\n%q, want\n%q", problemsIn(variant), problems)
 	}
 	if noise := in("calm"); len(noise) > 0 {
 		t.Errorf("a sound vhost has findings: %+v", noise)
 	}
-	for _, f := range in("/") {
-		if f.Kind == inspect.DeadLettersLost && !slices.Contains([]string{"typo", "keys", "brief", "ping", "pong", "safe", "tired", "work"}, f.Subject) {
-			t.Errorf("dead letters are not lost here: %+v", f)
-		}
-	}
 	const odd = `<img src=x> {n} "é"/..`
-	checkOutcomes(t, slices.DeleteFunc(variant.Queues, func(q inspect.Queue) bool { return q.Vhost == mended }), map[string]string{
+	checkOutcomes(t, variant.Queues, map[string]string{
 		"orders":      "moved to to-look-at; moved to to-look-at after 21 deliveries; none; none; kept",
 		"deep":        "dropped; dropped after 3 deliveries; none; refused; kept",
 		"plain":       "dropped; loops; dropped; dropped; kept",
@@ -184,6 +205,8 @@ func TestRabbitMQFindingsComeAndGo(t *testing.T) {
 		"keys":        "moved to keys.dead, depending on the key; loops; none; none; kept",
 		"work.wait":   "moved to work; loops; moved to work; none; kept",
 		"tired.wait":  "moved to tired; loops; moved to tired; refused; kept",
+		"patient":     "dropped; dropped after 701 deliveries; none; none; kept",
+		"idle":        "dropped; loops; dropped; dropped; kept",
 		"brief":       "moved to brief.next; loops; dropped; none; kept",
 		"safe":        "kept; kept after 21 deliveries; none; none; kept",
 		"log":         "kept; kept; dropped; dropped; kept",
@@ -192,6 +215,9 @@ func TestRabbitMQFindingsComeAndGo(t *testing.T) {
 	})
 	if i := slices.IndexFunc(variant.Exchanges, func(x inspect.Exchange) bool { return x.Name == "outer" }); !slices.Equal(variant.Exchanges[i].Routes["eu.paid"], []string{"deep"}) {
 		t.Errorf("no key was found through two exchanges: %+v", variant.Exchanges[i])
+	}
+	if i := slices.IndexFunc(variant.Exchanges, func(x inspect.Exchange) bool { return x.Name == "wide" }); !slices.Equal(variant.Exchanges[i].Routes["sample"], []string{"left", "right"}) {
+		t.Errorf("no way was found through a hash: %+v", variant.Exchanges[i])
 	}
 
 	if page := read(t, filepath.Join(out, "report.html")); strings.Contains(page, "<img src=x>") || strings.Contains(page, `ünd" </h2>`) {
@@ -205,5 +231,21 @@ func TestRabbitMQFindingsComeAndGo(t *testing.T) {
 	})
 	if err != nil || strings.Contains(printed, secret) || !strings.Contains(printed, "the shovel away") {
 		t.Errorf("%v\n%s", err, printed)
+	}
+}
+
+func TestANewLossIsAProblem(t *testing.T) {
+	t.Parallel()
+	file := export(map[string]string{"/": `Q "name": "celery"`})
+	out, found, printed := inspected(t, save(t, t.TempDir(), "definitions.json", file), "--as", "rabbitmq-quorum")
+	if problems := problemsIn(found.Variants[0]); problems != nil {
+		t.Errorf("a queue that is fed by its name has the problems %q", problems)
+	}
+	flawed{kind: inspect.Dropped, subject: "celery", says: "did not lose", fix: `"dead-letter-routing-key" to "celery.parked"`}.check(t, found.Differences[0].New)
+	if strings.Contains(printed, "no longer") {
+		t.Errorf("a loss reads as a gain:\n%s", printed)
+	}
+	if mended := read(t, filepath.Join(out, "mended", "rabbitmq.json")); !strings.Contains(mended, `"x-queue-type": "quorum"`) || !strings.Contains(mended, "celery.parked") {
+		t.Errorf("the mended file lacks the conversion or the fix:\n%s", mended)
 	}
 }

@@ -76,28 +76,64 @@ type Options struct {
 func Scenarios(sources []teamfiles.Source, options Options) map[string][]byte {
 	files := map[string][]byte{}
 	for _, source := range sources {
-		stem, subject := stemOf(source), source.Broker.Title
-		if source.Namespace != "" {
-			subject = "Vhost " + render.Plain(source.Namespace)
-		}
-		files[stem+".json"] = source.Text
+		files[stemOf(source)+".json"] = source.Text
 		variants := []string{""}
 		if source.Broker.Definitions.Conversions[options.As] != "" {
 			variants = append(variants, options.As)
 		}
 		for _, as := range variants {
-			id, tags, convert, words := stem, Tag, "", subject
+			load := stemOf(source) + ".json"
 			if as != "" {
-				id, tags, words = id+"-"+asPrefix+as, tags+", "+asPrefix+as, words+" as "+as
-				convert = ", queue_type: " + source.Broker.Definitions.Conversions[as]
+				load += ", queue_type: " + source.Broker.Definitions.Conversions[as]
 			}
-			for _, t := range probeScenarios {
-				if t.probe == drivers.ProbeRestart && options.NoRestart {
-					continue
-				}
-				// It is far more than a sound broker needs, and only ends a probe that hangs.
-				timeout := 3*time.Minute + time.Duration(len(source.Queues))*2*time.Second
-				files[fmt.Sprintf("%s-%s.yaml", id, t.probe)] = fmt.Appendf(nil, `format: 1
+			scenarioSet{source: source, as: as, stem: idOf(source, as), load: load, restarts: !options.NoRestart}.write(files)
+		}
+	}
+	return files
+}
+
+// writeTrial adds the files that try some edits. Their layout has been converted already.
+func writeTrial(files map[string][]byte, source teamfiles.Source, as string, t trial, restarts bool) {
+	source.Layout, files[t.stem+".json"] = t.Layout, t.Text
+	var claims []string
+	for _, c := range t.claims {
+		claims = append(claims, fmt.Sprintf(`{"kind": %s, "subject": %s, "way": %d, "text": %s}`, literal(string(c.Kind)), literal(c.Subject), c.Way, literal(c.Text)))
+	}
+	fixes := "  fixes: |-\n    [" + strings.Join(claims, ",\n     ") + "]\n"
+	scenarioSet{source: source, as: as, stem: t.stem, load: t.stem + ".json", restarts: restarts, fixes: fixes}.write(files)
+}
+
+// literal writes a text as an expression, in which nothing can pass for a placeholder.
+func literal(text string) string {
+	return strings.NewReplacer("{", `\u007b`, "$", `\u0024`).Replace(strconv.QuoteToASCII(text))
+}
+
+// scenarioSet is the scenarios of one layout.
+type scenarioSet struct {
+	source         teamfiles.Source
+	as, stem, load string
+	restarts       bool
+	fixes          string // one more fact
+}
+
+func (s scenarioSet) write(files map[string][]byte) {
+	tags, words := Tag, s.source.Broker.Title
+	if s.source.Namespace != "" {
+		words = "Vhost " + render.Plain(s.source.Namespace)
+	}
+	if s.as != "" {
+		tags, words = tags+", "+asPrefix+s.as, words+" as "+s.as
+	}
+	if s.fixes != "" {
+		words += ", with edits"
+	}
+	// It is far more than a sound broker needs, and only ends a probe that hangs.
+	timeout := 3*time.Minute + time.Duration(len(s.source.Queues))*2*time.Second
+	for _, t := range probeScenarios {
+		if t.probe == drivers.ProbeRestart && !s.restarts {
+			continue
+		}
+		files[fmt.Sprintf("%s-%s.yaml", s.stem, t.probe)] = fmt.Appendf(nil, `format: 1
 id: %s-%s
 title: %s
 question: %s
@@ -105,12 +141,25 @@ tags: [%s]
 targets: [%s]
 timeout: %v
 steps:
-  - load: {file: %s.json%s, may_fail: true, as: load}%s`,
-					id, t.probe, strconv.Quote(words+": "+t.title), t.question, tags, source.Broker.Definitions.Target, timeout, stem, convert, t.rest)
-			}
-		}
+  - load: {file: %s, may_fail: true, as: load}%s`,
+			s.stem, t.probe, strconv.Quote(words+": "+t.title), t.question, tags, s.source.Broker.Definitions.Target, timeout, s.load,
+			strings.Replace(t.rest, "observe:\n", "observe:\n"+s.fixes, 1))
 	}
-	return files
+}
+
+// trialStem matches the name of a layout with edits. That of a vhost has no hyphen.
+var trialStem = regexp.MustCompile(fixInfix + `[0-9a-f]{10}$`)
+
+// TriesFixes reports whether a scenario is about an edit. Which there are depends on what was found, so a gate cannot miss one.
+func TriesFixes(scenario string) bool {
+	return trialStem.MatchString(scenario[:max(0, strings.LastIndex(scenario, "-"))])
+}
+
+func idOf(source teamfiles.Source, as string) string {
+	if as == "" {
+		return stemOf(source)
+	}
+	return stemOf(source) + "-" + asPrefix + as
 }
 
 var unfitForID = regexp.MustCompile(`[^a-z0-9]+`)

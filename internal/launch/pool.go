@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
 )
 
 const (
@@ -56,7 +58,9 @@ func (p *Pool) Start(ctx context.Context, spec Spec) (Cluster, error) {
 	if !spec.keepable() {
 		return p.launcher.Start(ctx, spec)
 	}
-	key := fmt.Sprint(spec.Broker.Name, " ", spec.Version, spec.Topology)
+	// A recipe may turn more on for cells that load a team's topology.
+	loads := slices.ContainsFunc(spec.Cells, func(cell drivers.Cell) bool { return len(cell.Plan.Loads) > 0 })
+	key := fmt.Sprint(spec.Broker.Name, " ", spec.Version, spec.Topology, loads)
 	broker := p.take(key)
 	if broker != nil {
 		if why := broker.unfit(ctx, spec); why != nil {

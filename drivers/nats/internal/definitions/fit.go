@@ -13,6 +13,32 @@ import (
 // mostPatient is the highest max_deliver that a trial sits through.
 const mostPatient = 50
 
+// defaultIdle is how long the server keeps a consumer that is not durable and has no client.
+const defaultIdle = 5 * time.Second
+
+// AsFiled is what a trial changes of a consumer.
+type AsFiled struct {
+	MaxDeliver int
+	Idle       time.Duration // after which the server deletes it, or 0
+}
+
+// AsFiled returns that by queue. It must precede [Account.Fit].
+func (a *Account) AsFiled() map[string]AsFiled {
+	limits, all := map[string]Entry{}, map[string]AsFiled{}
+	for _, stream := range a.Streams {
+		config, _ := stream.Config["consumer_limits"].(map[string]any)
+		limits[stream.Name()] = Entry{Config: config}
+	}
+	for _, c := range a.Consumers {
+		idle := time.Duration(cmp.Or(c.number("inactive_threshold"), limits[c.Stream].number("inactive_threshold")))
+		if c.text("durable_name") == "" {
+			idle = cmp.Or(idle, defaultIdle)
+		}
+		all[c.Queue()] = AsFiled{int(c.number("max_deliver")), max(idle, 0)}
+	}
+	return all
+}
+
 // Fit makes the account fit for some nodes, and for a probe if there is one.
 func (a *Account) Fit(nodes int, probe drivers.Probe) {
 	for _, e := range slices.Concat(a.Streams, a.Consumers) {
@@ -44,6 +70,7 @@ func (a *Account) fitForProbe(probe drivers.Probe) {
 		}
 		limits, _ := stream.Config["consumer_limits"].(map[string]any)
 		delete(limits, "inactive_threshold")
+		a.open(stream)
 	}
 	for _, c := range a.Consumers {
 		if c.Config["pause_until"] != nil {
@@ -58,7 +85,7 @@ func (a *Account) fitForProbe(probe drivers.Probe) {
 		}
 		if backoff, _ := c.Config["backoff"].([]any); cmp.Or(c.number("max_deliver"), -1) > int64(max(mostPatient, len(backoff))+1) {
 			c.Config["max_deliver"] = int64(max(mostPatient, len(backoff)) + 1)
-			a.say("The lab cut each max_deliver above 50 to a little over 50, and gives the deliveries that it counted.")
+			a.say("The lab cut each max_deliver above 50 to a little over 50, and added the rest to the deliveries that it counted.")
 		}
 		if probe == drivers.ProbeRestart && c.text("ack_policy") != "none" && c.text("ack_policy") != "" {
 			// A kill can undo the last acks, and the trial must then sit out the ack wait.
@@ -67,6 +94,25 @@ func (a *Account) fitForProbe(probe drivers.Probe) {
 		}
 		if c.number("inactive_threshold") > 0 || c.text("durable_name") == "" {
 			c.Config["inactive_threshold"] = int64(time.Hour) // the probe's client comes and goes
+		}
+	}
+}
+
+// open takes from a stream what would keep a trial's messages out of it.
+func (a *Account) open(stream Entry) {
+	if stream.Config["sealed"] == true {
+		delete(stream.Config, "sealed")
+		a.say("A stream is sealed only after it has been filled, so the lab tried %s as it was before that.", stream.Name())
+	}
+	if stream.Config["allow_msg_counter"] == true {
+		delete(stream.Config, "allow_msg_counter")
+		a.say("The stream %s takes only counters, and the lab tried it with plain messages.", stream.Name())
+	}
+	sources, _ := stream.Config["sources"].([]any)
+	for _, origin := range append(slices.Clone(sources), stream.Config["mirror"]) {
+		if from, _ := origin.(map[string]any); (Entry{Config: from}).number("opt_start_seq") > 1 || from["opt_start_time"] != nil {
+			maps.DeleteFunc(from, func(key string, _ any) bool { return strings.HasPrefix(key, "opt_start_") })
+			a.say("Mirrors and sources that start at a sequence or a time start at once in the trial.")
 		}
 	}
 }

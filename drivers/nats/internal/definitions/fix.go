@@ -2,18 +2,21 @@ package definitions
 
 import "github.com/brokerlab/brokerlab/drivers"
 
-var fixes = map[drivers.Flaw]string{
-	drivers.FlawRefused:        `Remove or correct what the server names. Of two streams that claim one subject, narrow the "subjects" of one, or give it the other among its "sources".`,
-	drivers.FlawNoDeadLetters:  `Have workers publish a copy elsewhere before they terminate a message, or set the stream's "retention" to "limits", which keeps it.`,
-	drivers.FlawNoAcknowledges: `Set the consumer's "ack_policy" to "explicit".`,
-	drivers.FlawRetention: `Make sure that workers never fall that far behind, or remove "max_age" and "max_msgs_per_subject" ` +
-		`and set "discard" to "new", so that a full stream refuses.`,
-	drivers.FlawPoison:      `Set the consumer's "max_deliver".`,
-	drivers.FlawGivenUp:     `Add a stream whose "subjects" take "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.>": each advisory names the message to fetch.`,
-	drivers.FlawNoReader:    `Add a consumer whose "filter_subject" takes these, or narrow the stream's "subjects" to those that are read.`,
-	drivers.FlawUnreachable: `Make the consumer's "filter_subject" match one of the stream's "subjects".`,
-	drivers.FlawVolatile:    `Set the stream's "storage" to "file", and remove the consumer's "mem_storage".`,
+var choices = map[drivers.Flaw]string{
+	drivers.FlawRefused:        `Correct what the server names, or take the object out of the files.`,
+	drivers.FlawNoDeadLetters:  `Have workers publish a copy elsewhere before they terminate a message, or accept the loss.`,
+	drivers.FlawNoAcknowledges: `Make it a consumer that takes acks, and have its workers send them; or accept the loss.`,
+	drivers.FlawRetention:      `Keep workers from falling that far behind, or pay for the disk that a longer log takes.`,
+	drivers.FlawPoison:         `Have workers terminate a message themselves, or set "max_deliver" and keep the advisories of what is given up.`,
+	drivers.FlawGivenUp:        `Keep the advisories of "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.>" in a stream that somebody reads, or accept that these go unnoticed.`,
+	drivers.FlawNoReader:       `Add a consumer for these subjects, with a worker; or stop publishing to them.`,
+	drivers.FlawNoConsumer:     `Make its consumers before anything is published, or give it another "retention".`,
+	drivers.FlawUnreachable:    `Correct either the consumer's filter or the stream's "subjects".`,
+	drivers.FlawVolatile:       `Keep the stream and its consumers on disk, or accept that a restart of all replicas empties them.`,
+	drivers.FlawQueueExpires:   `Keep the consumer for good, or accept that it loses its place when its workers are away that long.`,
+	drivers.FlawFills: `Let old messages go, read or not ("discard": "old", or a "max_age"); or make the stream again as a work queue ` +
+		`or an interest stream, which frees what is acked and cannot be read a second time.`,
 }
 
-// Fix says how to mend a flaw.
-func Fix(flaw drivers.Flaw) string { return fixes[flaw] }
+// Fix says what there is to choose between, for a flaw that no edit has mended.
+func Fix(flaw drivers.Flaw) string { return choices[flaw] }

@@ -15,6 +15,7 @@ import (
 type loaded struct {
 	streams  map[string]settings // as the server echoed them
 	queues   []*queue
+	asFiled  map[string]definitions.AsFiled
 	waiting  map[string]*marker // by queue, what a probe has left there
 	messages []*marker          // all that it has sent
 }
@@ -33,6 +34,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.L
 	if !s.Attached() {
 		nodes = s.Plan.Topology.Clusters[0]
 	}
+	asFiled := account.AsFiled()
 	account.Fit(nodes, s.Plan.Probe)
 	result.LeftOut, result.Changed = account.LeftOut, account.Changed
 	note := func(kind, name string, err error) error {
@@ -45,7 +47,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.L
 	s.setup.Lock()
 	defer s.setup.Unlock()
 	s.inventory.outdate()
-	s.loaded = &loaded{streams: map[string]settings{}}
+	s.loaded = &loaded{streams: map[string]settings{}, asFiled: asFiled}
 	for _, stream := range account.Streams {
 		var echo struct{ Config jsonfile.Table }
 		err := s.configure(ctx, "", "STREAM.CREATE."+subjectWord(stream.Name()), stream.Config, nil, &echo)
@@ -57,7 +59,8 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.L
 	}
 	for _, consumer := range account.Consumers {
 		if s.loaded.streams[consumer.Stream] == nil {
-			continue // the server would only say that its stream is missing
+			result.Untold = append(result.Untold, consumer.Queue()+": its stream was refused")
+			continue
 		}
 		q := &queue{Queue: drivers.Queue{Name: consumer.Queue()}, stream: consumer.Stream, loaded: true}
 		c, err := s.makeCursor(ctx, "", cursorID{consumer.Stream, subjectWord(consumer.Name())}, q, consumer.Config, "create")

@@ -19,33 +19,36 @@ const anyKey = "any subject"
 // prober tries the streams and consumers that a load step has set up, with a client on every consumer.
 type prober struct {
 	*session
-	progress func(string)
-	infos    map[string]*streamInfo // of the streams, as they were loaded
-	clients  []drivers.Subscription
-	ways     map[string]string // by queue or stream, a subject that leads there
-	seen     drivers.Probed
+	progress     func(string)
+	infos        map[string]*streamInfo // of the streams, as they were loaded
+	clients      []drivers.Subscription
+	ways         map[string]string // by queue or stream, a subject that leads there
+	keepsNothing map[string]bool   // the streams that drop each message at once
+	seen         drivers.Probed
 
 	mu       sync.Mutex
 	messages []*marker
 	advised  map[string]bool // the subjects of the advisories that have reached a client
 }
 
-// marker is one of a probe's messages.
+// marker is one of a probe's messages. Queues that one subject leads to share one, or each would get those of all the others.
 type marker struct {
 	n       int
 	subject string
-	enters  string                                         // the stream that has the subject
-	queue   string                                         // that it is meant for, if any
-	answer  func(m *marker, receipt drivers.Receipt) error // there; any other acks it
-	seq     uint64                                         // in that queue's stream
-	got     map[string]int                                 // deliveries, by queue
+	enters  string                                                       // the stream that has the subject
+	seqs    map[string]uint64                                            // by the queues that it is meant for, its sequence in their streams
+	answer  func(m *marker, queue string, receipt drivers.Receipt) error // there; any other acks it
+	got     map[string]int                                               // deliveries, by queue
 }
 
 func (s *session) Probe(ctx context.Context, probe drivers.Probe, progress func(string)) (drivers.Probed, error) {
-	p := &prober{session: s, progress: progress, infos: map[string]*streamInfo{}, ways: map[string]string{}, advised: map[string]bool{}, seen: drivers.NewProbed()}
+	p := &prober{
+		session: s, progress: progress, seen: drivers.NewProbed(),
+		infos: map[string]*streamInfo{}, ways: map[string]string{}, keepsNothing: map[string]bool{}, advised: map[string]bool{},
+	}
 	discover := []func(context.Context) error{p.survey, p.attach, p.route}
 	stages := map[drivers.Probe][]func(context.Context) error{
-		drivers.ProbePaths:     append(discover[:3:3], p.reject, p.poison, p.detach, p.overflow),
+		drivers.ProbePaths:     append(discover[:3:3], p.reject, p.poison, p.detach, p.overflow, p.outliveConsumers),
 		drivers.ProbeExpiry:    append(discover[:3:3], p.detach, p.expire),
 		drivers.ProbeRestart:   append(discover[:3:3], p.detach, p.leaveMessages),
 		drivers.ProbeRestarted: {p.findMessages, p.detach},
@@ -99,7 +102,10 @@ func (p *prober) survey(ctx context.Context) error {
 			described.MaxAge = config.MaxAge.String()
 		}
 		for _, queue := range p.queuesOn(name) {
-			described.Unread = queue == name
+			described.Unread, described.Temporary = queue == name, p.loaded.streams[name]["storage"] == "memory"
+			if q := p.queue(queue); q != nil && q.cursors[0].config["mem_storage"] == true {
+				described.Temporary = true
+			}
 			p.seen.Queues[queue] = described
 		}
 		if err := p.limit(ctx, name, nil); err != nil {
@@ -143,8 +149,9 @@ func (p *prober) read(ctx context.Context, q *queue) error {
 			p.advised[d.Topic] = true
 		} else if d.N <= len(p.messages) {
 			m := p.messages[d.N-1]
-			if m.got[q.Name]++; m.queue == q.Name && m.answer != nil {
-				m.seq, answer = uint64(d.Offset), func() error { return m.answer(m, d.Receipt) }
+			m.got[q.Name]++
+			if _, meant := m.seqs[q.Name]; meant && m.answer != nil {
+				m.seqs[q.Name], answer = uint64(d.Offset), func() error { return m.answer(m, q.Name, d.Receipt) }
 			}
 		}
 		_ = answer() // the barrier fails on a connection that has ended

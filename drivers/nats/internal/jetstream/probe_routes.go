@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	anyWord = "sample"
+	anyWord = drivers.AnyWord
 	// spreadWords is how many subjects are tried on a stream that may share them out by a hash.
 	spreadWords = 64
 )
@@ -35,6 +35,16 @@ func (p *prober) route(ctx context.Context) error {
 	if err := p.settle(ctx); err != nil {
 		return err
 	}
+	for _, stream := range p.streamNames() {
+		if !p.seen.Queues[stream].Unread || p.infos[stream].Config.Retention != "interest" {
+			continue
+		}
+		info, err := p.streamInfo(ctx, stream)
+		if err != nil {
+			return err
+		}
+		p.keepsNothing[stream] = info.State.Messages == 0
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range samples {
@@ -47,13 +57,15 @@ func (p *prober) route(ctx context.Context) error {
 			p.ways[name] = cmp.Or(p.ways[name], s.subject)
 			p.ways[p.streamOf(name)] = cmp.Or(p.ways[p.streamOf(name)], s.subject)
 		}
-		if p.seen.Queues[s.enters].Unread {
+		if p.seen.Queues[s.enters].Unread && !p.keepsNothing[s.enters] {
 			reached = append([]string{s.enters}, reached...)
 		}
 		p.seen.Entrances[s.enters].Routes[s.subject] = reached
 	}
 	for _, s := range samples {
-		p.ways[s.enters] = cmp.Or(p.ways[s.enters], s.subject)
+		if !p.keepsNothing[s.enters] {
+			p.ways[s.enters] = cmp.Or(p.ways[s.enters], s.subject)
+		}
 	}
 	return p.findCopies(ctx)
 }

@@ -22,50 +22,76 @@ const (
 
 func (p *prober) reject(ctx context.Context) error {
 	p.doing("terminating a message in %d consumers", len(p.loaded.queues))
-	return p.tryAnswer(ctx, p.seen.Rejected, "MSG_TERMINATED", func(_ *marker, receipt drivers.Receipt) error { return receipt.Reject() })
+	return p.tryAnswer(ctx, p.seen.Rejected, "MSG_TERMINATED", func(_ *marker, _ string, receipt drivers.Receipt) error { return receipt.Reject() })
 }
 
 func (p *prober) poison(ctx context.Context) error {
 	p.doing("giving back a message again and again in %d consumers", len(p.loaded.queues))
-	return p.tryAnswer(ctx, p.seen.Poison, "MAX_DELIVERIES", func(m *marker, receipt drivers.Receipt) error {
-		if p.loops(m) {
+	return p.tryAnswer(ctx, p.seen.Poison, "MAX_DELIVERIES", func(m *marker, queue string, receipt drivers.Receipt) error {
+		if p.loops(m, queue) {
 			return receipt.Ack()
 		}
 		return receipt.Requeue(0)
 	})
 }
 
-func (p *prober) loops(m *marker) bool {
-	return m.got[m.queue] >= max(p.queue(m.queue).cursors[0].maxDeliver, 0)+loopsAfter
+func (p *prober) loops(m *marker, queue string) bool {
+	return m.got[queue] >= max(p.queue(queue).cursors[0].maxDeliver, 0)+loopsAfter
 }
 
-// tryAnswer sends each consumer a message to answer in this way. One whose acks cover earlier messages goes
-// alone, as its ack of another's message would finish its own.
-func (p *prober) tryAnswer(ctx context.Context, into drivers.Trips, advisory string, answer func(*marker, drivers.Receipt) error) error {
-	rounds := [][]*queue{nil}
+// alike is what consumers must have in common to share a message, as one's answer can keep it in the stream for all.
+type alike struct {
+	subject                   string
+	acks, cumulative, givesUp bool
+}
+
+// share makes a message for each group of consumers that can share one.
+func (p *prober) share() (groups []alike, markers map[alike]*marker) {
+	markers = map[alike]*marker{}
 	for _, q := range p.loaded.queues {
-		switch {
-		case p.ways[q.Name] == "":
-		case q.cursors[0].cumulative:
-			rounds = append(rounds, []*queue{q})
-		default:
-			rounds[0] = append(rounds[0], q)
+		c := q.cursors[0]
+		group := alike{p.ways[q.Name], c.acks, c.cumulative, c.maxDeliver > 0}
+		if group.subject == "" {
+			continue
+		}
+		if markers[group] == nil {
+			groups, markers[group] = append(groups, group), &marker{seqs: map[string]uint64{}}
+		}
+		markers[group].seqs[q.Name] = 0
+	}
+	return groups, markers
+}
+
+// tryAnswer sends each consumer a message to answer in this way. That of consumers whose acks cover earlier messages
+// goes alone, as their ack of another would finish their own.
+func (p *prober) tryAnswer(ctx context.Context, into drivers.Trips, advisory string, answer func(*marker, string, drivers.Receipt) error) error {
+	groups, markers := p.share()
+	rounds := [][]alike{nil}
+	for _, group := range groups {
+		if group.cumulative {
+			rounds = append(rounds, []alike{group})
+		} else {
+			rounds[0] = append(rounds[0], group)
 		}
 	}
 	for _, round := range rounds {
-		markers := make([]*marker, len(round))
-		for i, q := range round {
-			markers[i] = &marker{queue: q.Name, answer: answer}
-			if _, err := p.send(ctx, p.ways[q.Name], markers[i], 1); err != nil {
+		names := map[string]*marker{}
+		for _, group := range round {
+			m := markers[group]
+			m.answer = answer
+			for name := range m.seqs {
+				names[name] = m
+			}
+			if _, err := p.send(ctx, group.subject, m, 1); err != nil {
 				return err
 			}
 		}
 		if err := p.settle(ctx); err != nil {
 			return err
 		}
-		for i, q := range round {
-			trip, err := p.tripOf(ctx, q, markers[i], advisory)
-			if into.Set(q.Name, anyKey, trip); err != nil {
+		for name, m := range names {
+			trip, err := p.tripOf(ctx, p.queue(name), m, advisory)
+			if into.Set(name, anyKey, trip); err != nil {
 				return err
 			}
 		}
@@ -75,16 +101,19 @@ func (p *prober) tryAnswer(ctx context.Context, into drivers.Trips, advisory str
 
 func (p *prober) tripOf(ctx context.Context, q *queue, m *marker, advisory string) (trip drivers.Trip, err error) {
 	p.mu.Lock()
-	deliveries, loops, c := m.got[q.Name], p.loops(m), q.cursors[0]
+	deliveries, seq, loops, c := m.got[q.Name], m.seqs[q.Name], p.loops(m, q.Name), q.cursors[0]
 	p.mu.Unlock()
 	switch {
 	case deliveries == 0:
-		return drivers.Trip{End: drivers.EndUnknown, Why: "a second message did not reach it as the first had"}, nil
+		return unknown("a second message did not reach it as the first had"), nil
 	case loops:
 		return drivers.Trip{End: drivers.EndLoops}, nil
 	}
-	if trip.End, err = p.endOf(ctx, q.stream, m.seq); advisory == "MAX_DELIVERIES" {
+	if trip.End, err = p.endOf(ctx, q.stream, seq); advisory == "MAX_DELIVERIES" {
 		trip.Deliveries, trip.Flaw = deliveries, drivers.FlawGivenUp
+		if deliveries == c.maxDeliver {
+			trip.Deliveries = p.loaded.asFiled[q.Name].MaxDeliver
+		}
 	}
 	if !c.acks {
 		trip.Flaw = drivers.FlawNoAcknowledges
@@ -138,16 +167,16 @@ func (p *prober) mark(ctx context.Context, stream string) (seq uint64, refusal *
 }
 
 // enterAll gives every queue of a stream the end that a message in that stream had.
-func (p *prober) enterAll(into drivers.Trips, stream string, end drivers.End) {
-	trip := drivers.Trip{End: end}
-	switch {
-	case p.ways[stream] == "":
-		trip = drivers.Trip{End: drivers.EndUnknown, Why: "the lab found no subject that leads into its stream"}
-	case end == drivers.EndDropped:
+func (p *prober) enterAll(into drivers.Trips, stream string, trip drivers.Trip) {
+	if trip.End == drivers.EndDropped {
 		trip.Flaw = drivers.FlawRetention
 	}
 	for _, queue := range p.queuesOn(stream) {
-		into.Set(queue, anyKey, trip)
+		if p.ways[queue] == "" {
+			into.Set(queue, anyKey, unknown(drivers.NoWayIn))
+		} else {
+			into.Set(queue, anyKey, trip)
+		}
 	}
 }
 
@@ -172,11 +201,18 @@ func (p *prober) overflow(ctx context.Context) error {
 		for sent := 0; sent < 2*trialLength && refusal == nil && err == nil; sent++ {
 			_, refusal, err = p.mark(ctx, stream)
 		}
-		end := drivers.EndRefused
-		if err == nil && refusal == nil {
-			end, err = p.endOf(ctx, stream, first)
+		trip := drivers.Trip{End: drivers.EndRefused}
+		switch {
+		case err != nil:
+		case refusal == nil:
+			trip.End, err = p.endOf(ctx, stream, first)
+		case p.infos[stream].keepsFinished() && config.MaxAge <= 0 && !config.AllowRollup && limit["max_msgs_per_subject"] == nil: // nothing else makes room
+			var full bool
+			if full, err = p.staysFull(ctx, stream); full {
+				trip.Flaw = drivers.FlawFills
+			}
 		}
-		if p.enterAll(p.seen.Overflow, stream, end); err != nil {
+		if p.enterAll(p.seen.Overflow, stream, trip); err != nil {
 			return err
 		}
 		p.seen.Changed = []string{"To see streams overflow, the lab cut the tightest limit of each to 20 messages or 4 KiB."}
@@ -211,7 +247,11 @@ func (p *prober) expire(ctx context.Context) (err error) {
 			end, err = p.endOf(ctx, stream, marks[stream])
 			return end == drivers.EndDropped || time.Now().After(deadline), err
 		})
-		if p.enterAll(p.seen.Expired, stream, end); err != nil {
+		trip := drivers.Trip{End: end}
+		if end == drivers.EndKept {
+			trip = unknown(notInTime)
+		}
+		if p.enterAll(p.seen.Expired, stream, trip); err != nil {
 			return err
 		}
 	}
@@ -223,22 +263,29 @@ func (p *prober) leaveMessages(ctx context.Context) (err error) {
 	p.loaded.waiting = map[string]*marker{}
 	for _, stream := range p.streamNames() {
 		for _, name := range p.queuesOn(stream) {
-			m := &marker{queue: name}
+			m := &marker{seqs: map[string]uint64{}}
 			if name == stream {
-				m.seq, _, err = p.mark(ctx, stream)
-			} else if p.ways[name] != "" {
-				_, err = p.send(ctx, p.ways[name], m, 1)
+				m.seqs[name], _, err = p.mark(ctx, stream)
 			}
 			if p.loaded.waiting[name] = m; err != nil {
 				return err
 			}
 		}
 	}
+	groups, markers := p.share()
+	for _, group := range groups {
+		for name := range markers[group].seqs {
+			p.loaded.waiting[name] = markers[group]
+		}
+		if _, err := p.send(ctx, group.subject, markers[group], 1); err != nil {
+			return err
+		}
+	}
 	p.loaded.messages = p.messages
 	return p.awaitCopies(ctx)
 }
 
-// findMessages has each consumer that is left deliver its message. One that none can reach need only be there.
+// findMessages has each consumer that is left deliver its message.
 func (p *prober) findMessages(ctx context.Context) error {
 	p.messages = p.loaded.messages
 	p.doing("looking for the messages in %d queues", len(p.loaded.waiting))
@@ -248,9 +295,9 @@ func (p *prober) findMessages(ctx context.Context) error {
 			var err error
 			if q := p.queue(name); q != nil {
 				err = p.read(ctx, q)
-			} else if _, err = p.streamInfo(ctx, name); err == nil && m.seq > 0 {
+			} else if _, err = p.streamInfo(ctx, name); err == nil && m.seqs[name] > 0 {
 				var end drivers.End
-				if end, err = p.endOf(ctx, name, m.seq); end == drivers.EndDropped && err == nil {
+				if end, err = p.endOf(ctx, name, m.seqs[name]); end == drivers.EndDropped && err == nil {
 					return true, nil
 				}
 			}
@@ -267,11 +314,14 @@ func (p *prober) findMessages(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for name, m := range p.loaded.waiting {
-		end := drivers.EndDropped
-		if there[name] && (m.n == 0 || m.got[name] > 0) {
-			end = drivers.EndKept
+		trip := drivers.Trip{End: drivers.EndDropped}
+		switch {
+		case m.n == 0 && m.seqs[name] == 0:
+			trip = unknown(drivers.NoWayIn)
+		case there[name] && (m.n == 0 || m.got[name] > 0):
+			trip.End = drivers.EndKept
 		}
-		p.seen.Restart.Set(name, anyKey, drivers.Trip{End: end})
+		p.seen.Restart.Set(name, anyKey, trip)
 	}
 	return nil
 }

@@ -15,6 +15,9 @@ import (
 // TypeOf returns the type that a queue asks for, itself or through its vhost.
 func (v *Vhost) TypeOf(q Queue) string {
 	asked, _ := q.Arguments["x-queue-type"].(string)
+	if !q.Durable.On() || q.AutoDelete.On() { // the broker passes over a default that cannot be so
+		return cmp.Or(asked, "classic")
+	}
 	return cmp.Or(asked, v.Vhosts[0].DefaultQueueType, "classic")
 }
 
@@ -57,8 +60,15 @@ const (
 
 var streamAge = regexp.MustCompile(`^[1-9][0-9]*[YMDhms]$`)
 
-// Scale is how the timers of a vhost were changed for a trial.
-type Scale struct{ ttls, expires map[int64]int64 }
+// Scale is how a vhost was changed for a trial.
+type Scale struct {
+	AutoDeleted map[string]bool // the queues that are so no longer
+
+	ttls, expires, deliveries map[int64]int64
+}
+
+// DeliveryLimit returns what the file has for a delivery-limit that is in force.
+func (s Scale) DeliveryLimit(scaled int64) int64 { return cmp.Or(s.deliveries[scaled], scaled) }
 
 // TTL returns what the file has for a message-ttl that is in force.
 func (s Scale) TTL(scaled int64) time.Duration { return original(s.ttls, scaled) }
@@ -95,16 +105,21 @@ func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
 		v.shrink("max-length", 0, roomy)
 		v.shrink("max-length-bytes", 0, roomy)
 	}
-	if v.shrink("delivery-limit", mostPatient+1, mostPatient+1) {
-		v.Changed = append(v.Changed, "The lab cut each delivery limit above 50 to a little over 50, in the same order, and gives the deliveries that it counted.")
+	limits := slices.DeleteFunc(v.values("delivery-limit", true), func(n int64) bool { return n <= mostPatient })
+	s.deliveries = v.replace("delivery-limit", mostPatient+1, Unlimited-1, func(n int64) int64 { return mostPatient + 1 + rank(n, limits)/2 })
+	if len(limits) > 0 {
+		v.Changed = append(v.Changed, "The lab cut each delivery limit above 50 to a little over 50, in the same order, and added the rest to the deliveries that it counted.")
 	}
 	if probe == drivers.ProbeRestart {
 		return s
 	}
+	s.AutoDeleted = map[string]bool{}
 	for i, q := range v.Queues {
 		switch v.TypeOf(q) {
-		case "classic": // the probe's own consumer comes and goes
-			v.Queues[i].AutoDelete = Is(false)
+		case "classic":
+			if q.AutoDelete.On() { // the probe's own consumer comes and goes
+				v.Queues[i].AutoDelete, q.Arguments["x-queue-type"], s.AutoDeleted[q.Name] = Is(false), "classic", true
+			}
 		case "stream": // it drops whole segments only
 			q.Arguments["x-stream-max-segment-size-bytes"] = cmp.Or[any](q.Arguments["x-stream-max-segment-size-bytes"], int64(streamSegment))
 		}

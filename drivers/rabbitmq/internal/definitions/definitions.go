@@ -19,6 +19,7 @@ type Vhost struct {
 
 	LeftOut []string `json:"left_out,omitempty"`
 	Changed []string `json:"changed,omitempty"`
+	Untold  []string `json:"-"`
 }
 
 // Settings are those of a vhost.

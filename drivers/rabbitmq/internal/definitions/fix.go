@@ -2,27 +2,30 @@ package definitions
 
 import "github.com/brokerlab/brokerlab/drivers"
 
-var fixes = map[drivers.Flaw]string{
-	drivers.FlawRefused:      `Remove or correct what the broker names; if something that it needs is missing, add that to the file.`,
-	drivers.FlawNoExchange:   `Add that exchange to "exchanges", and bind a queue to it.`,
-	drivers.FlawNoRoute:      `Bind a queue to that exchange with a key that these messages have, or set "x-dead-letter-routing-key" to a key that is bound there.`,
-	drivers.FlawCycle:        `Remove "x-message-ttl" from the queue that workers read, or dead-letter it to a queue outside the loop.`,
-	drivers.FlawPoisonCycle:  `Have its workers reject without requeue, or set "x-delivery-limit" to -1; or dead-letter it to a queue outside the loop.`,
-	drivers.FlawQueueExpires: `Remove "x-expires", or make it longer than "x-message-ttl".`,
-	drivers.FlawNoDeadLetters: `Set "x-dead-letter-exchange" to an exchange that has a queue bound to it; ` +
-		`for the last queue of a chain, remove its "x-message-ttl" and length limits.`,
-	drivers.FlawRetention: `Make sure that readers never fall that far behind, or remove "x-max-age" and "x-max-length-bytes".`,
-	drivers.FlawPoison:    `Make it a quorum queue ("x-queue-type") with an "x-delivery-limit", or have its workers reject without requeue.`,
-	drivers.FlawRetryLoop: `Have its workers count the x-death header and park a message after a few rounds, ` +
-		`or set "x-dead-letter-exchange" so that the last round leads to a queue that does not send it back.`,
-	drivers.FlawCopied:        `Set "x-dead-letter-exchange" to "" and "x-dead-letter-routing-key" to the name of the one queue that should get them.`,
-	drivers.FlawGivenUp:       `Bind a queue to its dead-letter exchange with a key that these messages have; the queue then passes on what it has kept.`,
-	drivers.FlawPolicyOutdone: `Only one policy applies to a queue: copy its keys into the "definition" of the one that wins and remove it, or raise its "priority".`,
-	drivers.FlawPolicySkipped: `Give each type of queue a policy with only the keys that the type has: the broker skips a policy whole for one key that it lacks.`,
-	drivers.FlawUnroutable:    `Set "alternate-exchange" to a fanout exchange that has a queue bound to it, or publish with the mandatory flag and handle returns.`,
-	drivers.FlawUnreachable:   `Add an entry to "bindings" for it, or remove it. If publishers use the default exchange, or a shovel feeds it, nothing is wrong.`,
-	drivers.FlawVolatile:      `Set "durable" to true and "auto_delete" to false.`,
+var choices = map[drivers.Flaw]string{
+	drivers.FlawRefused:       `Correct what the broker names, or take the object out of the file.`,
+	drivers.FlawNoExchange:    `Declare that exchange with a queue bound to it, or dead-letter to one that exists.`,
+	drivers.FlawNoRoute:       `Bind a queue for these keys, or give the dead letters a key that is bound.`,
+	drivers.FlawCycle:         `Let messages wait without a TTL in the queue that workers read, or send what expires there out of the loop.`,
+	drivers.FlawPoisonCycle:   `Have workers reject without requeue, so that the limit is never reached, or send dead letters out of the loop and give up the retries.`,
+	drivers.FlawQueueExpires:  `Keep the queue for good, or accept that it goes with its messages when its workers are away that long.`,
+	drivers.FlawNoDeadLetters: `Give it a dead-letter queue that somebody looks at, or accept the loss.`,
+	drivers.FlawSpent:         `Give it a dead-letter queue that somebody looks at, or accept the loss.`,
+	drivers.FlawParkedGets:    `Make it a queue without a delivery limit, or never put back a dead letter that you have looked at.`,
+	drivers.FlawRetention:     `Keep readers from falling that far behind, or pay for the disk that a longer log takes.`,
+	drivers.FlawPoison:        `Have workers give up on a message themselves, or set a delivery limit with a dead-letter queue outside any retry loop.`,
+	drivers.FlawNackLoops:     `Have workers give a message back by basic.reject, or count the deliveries themselves.`,
+	drivers.FlawRetryLoop:     `Have workers count the x-death header and park a message after a few rounds, or let it retry for ever.`,
+	drivers.FlawSelfLoop:      `Send its dead letters to a queue that waits, or to one that keeps them.`,
+	drivers.FlawCopied:        `Dead-letter to the one queue that should get them, or make the others' workers tolerate a repeat.`,
+	drivers.FlawGivenUp:       `Bind a queue for these keys, which then gets what has been kept, or purge this one.`,
+	drivers.FlawTurnsAway:     `Empty it before it is full, or lift its limit.`,
+	drivers.FlawPolicyOutdone: `One policy at most applies to a queue: move its keys into the one that wins and accept what they do, or remove it.`,
+	drivers.FlawPolicySkipped: `Give each type of queue a policy with only the keys that the type has, and accept what they then do; or remove it.`,
+	drivers.FlawUnroutable:    `Give it an alternate exchange, publish with the mandatory flag, or accept the loss.`,
+	drivers.FlawUnreachable:   `If publishers use the default exchange, or a shovel feeds it, nothing is wrong. Otherwise bind it or remove it.`,
+	drivers.FlawVolatile:      `Make it a durable queue that is not auto-delete, or accept that a restart empties it.`,
 }
 
-// Fix says how to mend a flaw. A policy can set each argument too, without the "x-".
-func Fix(flaw drivers.Flaw) string { return fixes[flaw] }
+// Fix says what there is to choose between, for a flaw that no edit has mended.
+func Fix(flaw drivers.Flaw) string { return choices[flaw] }

@@ -25,6 +25,8 @@ var numberKeys = map[string]int64{
 // nameKeys are the settings in which a placeholder stands for a name, and so can stay as it is.
 var nameKeys = []string{"dead-letter-exchange", "dead-letter-routing-key", "alternate-exchange"}
 
+const federationOf = "the federation links of the policy "
+
 // tidy fills in what an import would, and takes out what the lab never loads.
 func (v *Vhost) tidy() {
 	v.Queues = slices.DeleteFunc(v.Queues, func(q Queue) bool {
@@ -40,8 +42,8 @@ func (v *Vhost) tidy() {
 	for i := range v.Queues {
 		q := &v.Queues[i]
 		q.Durable, q.AutoDelete, q.Arguments = q.Durable.or(true), q.AutoDelete.or(false), v.fill(q.Arguments)
-		if q.Type != "" && q.Arguments["x-queue-type"] == nil && !jsonfile.Placeholder.MatchString(q.Type) {
-			q.Arguments["x-queue-type"] = q.Type
+		if asked := q.Type; asked != "" && asked != v.TypeOf(*q) && !jsonfile.Placeholder.MatchString(asked) {
+			v.Changed = append(v.Changed, `An import takes a queue's type from "x-queue-type", and passes over "type"; so did the lab.`)
 		}
 		q.Type = ""
 	}
@@ -69,7 +71,7 @@ func (v *Vhost) tidyPolicy(p *Policy) {
 	had := len(p.Definition)
 	maps.DeleteFunc(p.Definition, func(key string, _ any) bool { return strings.HasPrefix(key, "federation-") })
 	if len(p.Definition) < had {
-		v.LeftOut = append(v.LeftOut, "the federation links of the policy "+p.Name)
+		v.LeftOut = append(v.LeftOut, federationOf+p.Name)
 		if len(p.Definition) == 0 { // it still keeps other policies out
 			p.Definition["max-length-bytes"] = Unlimited
 		}

@@ -30,7 +30,8 @@ type Queue struct {
 	Members   []string // of a quorum queue or a stream
 	Arguments Table
 	// Effective is its policy merged with its operator policy. It is nil where the version does not say.
-	Effective Table `json:"effective_policy_definition"`
+	Effective      Table  `json:"effective_policy_definition"`
+	OperatorPolicy string `json:"operator_policy"` // where the version gives Effective
 }
 
 // Queue looks a queue up.

@@ -1,11 +1,12 @@
 package route
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
 )
 
 // Sample is a publish that is meant to follow a binding, or to miss all.
@@ -29,7 +30,7 @@ func Label(key string, headers map[string]any) string {
 }
 
 const (
-	anyWord = "sample"
+	anyWord = drivers.AnyWord
 	// strayKey has more words than a pattern of stars is likely to.
 	strayKey = "no.binding.has.this.key.of.brokerlab"
 )
@@ -39,9 +40,14 @@ func Foreseeable(exchangeType string) bool {
 	return slices.Contains([]string{"direct", "topic", "fanout", "headers"}, exchangeType)
 }
 
-// Samples makes a publish for each binding of an exchange, and one that no binding names. A binding to a closed
-// exchange, which takes no publishes of its own, gets one for each binding behind it.
-func (t *Table) Samples(exchange string, closed func(exchange string) bool) (samples []*Sample) {
+// Samples is [Sampler.Samples] with no regard for dead letters.
+func (t *Table) Samples(exchange string, closed func(exchange string) bool) []*Sample {
+	return (&Sampler{Table: t, Closed: closed}).Samples(exchange)
+}
+
+// Samples makes publishes for each binding of an exchange, and one that no binding names. A binding to a closed
+// exchange gets some for each binding behind it.
+func (t *Sampler) Samples(exchange string) (samples []*Sample) {
 	byLabel := map[string]*Sample{}
 	add := func(s Sample, last *Binding) {
 		s.Exchange = exchange
@@ -59,21 +65,27 @@ func (t *Table) Samples(exchange string, closed func(exchange string) bool) (sam
 	follow = func(name string, so requirements) {
 		x := t.Exchanges[name]
 		for _, b := range x.Bindings {
-			if both, possible := so.and(b); possible {
+			for _, both := range so.and(b) {
+				if !b.ToExchange {
+					for _, sample := range t.variants(b.To, both) {
+						add(sample, &b)
+					}
+					continue
+				}
 				add(both.sample(), &b)
-				if state := b.To + " " + strings.Join(both.pattern, "."); b.ToExchange && closed(b.To) && !entered[state] && len(entered) < maxEntered {
+				if state := b.To + " " + Label(strings.Join(both.pattern, "."), both.headers); t.Closed(b.To) && !entered[state] && len(entered) < maxEntered {
 					entered[state] = true
 					follow(b.To, both)
 				}
 			}
 		}
-		if x.Alternate != nil && t.Exchanges[*x.Alternate] != nil && closed(*x.Alternate) && !entered[*x.Alternate] {
+		if x.Alternate != nil && t.Exchanges[*x.Alternate] != nil && t.Closed(*x.Alternate) && !entered[*x.Alternate] {
 			entered[*x.Alternate] = true
 			follow(*x.Alternate, so)
 		}
 	}
 	follow(exchange, requirements{pattern: []string{"#"}})
-	if x := t.Exchanges[exchange]; x.Type != "fanout" || len(x.Bindings) == 0 {
+	if x := t.Exchanges[exchange]; x.Type != "fanout" && !Picks(x.Type) || len(x.Bindings) == 0 {
 		add(Sample{Key: strayKey, Invented: true}, nil)
 	}
 	return samples
@@ -89,28 +101,26 @@ type requirements struct {
 	headers map[string]any
 }
 
-func (w requirements) and(b Binding) (both requirements, possible bool) {
-	switch b.Type {
-	case "direct":
-		return requirements{words(b.Key), true, w.headers}, matches(w.pattern, words(b.Key))
-	case "topic":
-		if w.literal {
-			return w, matches(words(b.Key), w.pattern)
-		}
+// and lists the ways to follow one more binding.
+func (w requirements) and(b Binding) []requirements {
+	possible := true
+	switch {
+	case b.Type == "headers":
+		return w.withHeaders(b)
+	case b.Type == "direct" && w.literal:
+		possible = strings.Join(w.pattern, ".") == b.Key
+	case b.Type == "direct":
+		possible = matches(w.pattern, words(b.Key))
+		w.pattern, w.literal = words(b.Key), true
+	case b.Type == "topic" && w.literal:
+		possible = matches(words(b.Key), w.pattern)
+	case b.Type == "topic":
 		w.pattern, possible = unify(w.pattern, words(b.Key))
-		return w, possible
-	case "headers":
-		w.headers = maps.Clone(w.headers)
-		for name, value := range b.Arguments {
-			if w.headers == nil {
-				w.headers = map[string]any{}
-			}
-			if name != "x-match" {
-				w.headers[name] = cmp.Or(value, any(anyWord))
-			}
-		}
 	}
-	return w, true
+	if !possible {
+		return nil
+	}
+	return []requirements{w}
 }
 
 func (w requirements) sample() Sample {

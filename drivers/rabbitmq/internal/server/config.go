@@ -48,8 +48,8 @@ func configure(node drivers.Node) (drivers.Setup, error) {
 			// By default every node binds its first scheduler to the first core, and nodes that boot together share that one.
 			"RABBITMQ_SCHEDULER_BIND_TYPE=u",
 		},
-		Files:   map[string]string{"enabled_plugins": "[" + plugins + "].\n"},
-		Changed: map[string]string{"plugins": plugins, logLevelKey: logLevel, "Erlang schedulers": "not bound to cores"},
+		Files:   map[string]string{"enabled_plugins": "[" + pluginsFor(node) + "].\n"},
+		Changed: map[string]string{"plugins": pluginsFor(node), logLevelKey: logLevel, "Erlang schedulers": "not bound to cores"},
 	}
 	if node.Container {
 		setup.Args = []string{command} // the image's arguments are its whole command

@@ -5,12 +5,24 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
 const plugins = "rabbitmq_management,rabbitmq_stream,rabbitmq_sharding"
+
+// exchangePlugins are the types of exchange that ship with the broker. They make a node boot more slowly.
+const exchangePlugins = "rabbitmq_consistent_hash_exchange,rabbitmq_random_exchange,rabbitmq_recent_history_exchange,rabbitmq_jms_topic_exchange"
+
+// pluginsFor turns the exchange plugins on where a cell loads a team's topology.
+func pluginsFor(node drivers.Node) string {
+	if slices.ContainsFunc(node.Cells, func(cell drivers.Cell) bool { return len(cell.Plan.Loads) > 0 }) {
+		return plugins + "," + exchangePlugins
+	}
+	return plugins
+}
 
 // hideUnusedPlugins gives a local node a plugins folder with only the applications that it runs. At boot,
 // RabbitMQ parses the schema and loads the modules of every plugin in that folder, enabled or not, which is
@@ -19,7 +31,7 @@ func hideUnusedPlugins(setup *drivers.Setup, node drivers.Node) {
 	if len(node.Settings) > 0 {
 		return
 	}
-	needed := neededApplications(pluginsOf(node.Executable))
+	needed := neededApplications(pluginsOf(node.Executable), pluginsFor(node))
 	if needed == nil {
 		return
 	}
@@ -38,7 +50,7 @@ var dependencies = regexp.MustCompile(`\{applications,\s*\[([^\]]*)\]`)
 
 // neededApplications returns the folders of the server, of the lab's plugins and of all that they depend on.
 // It returns nil if it cannot read one of them, as when an installation keeps its plugins in archives.
-func neededApplications(folder string) (dirs []string) {
+func neededApplications(folder, plugins string) (dirs []string) {
 	entries, _ := os.ReadDir(folder) // then the server is not found below
 	installed := map[string]string{}
 	for _, entry := range entries {

@@ -27,7 +27,7 @@ func TestANodeGetsThePluginsThatItNeeds(t *testing.T) {
 		}
 	}
 	var got []string
-	for _, dir := range neededApplications(folder) {
+	for _, dir := range neededApplications(folder, plugins) {
 		got = append(got, filepath.Base(dir))
 	}
 	slices.Sort(got)
@@ -39,7 +39,7 @@ func TestANodeGetsThePluginsThatItNeeds(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "rabbitmq_stream-1.0.0.ez"), nil, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if got := neededApplications(folder); got != nil {
+	if got := neededApplications(folder, plugins); got != nil {
 		t.Errorf("what an archive needs is not known, yet only these are kept: %v", got)
 	}
 }

@@ -1,0 +1,296 @@
+package definitions
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+)
+
+// remedy is one edit for a flaw. It says nothing through the editor if it does not fit.
+type remedy func(e *editor, r drivers.Repair)
+
+// remedies has the least edit first.
+var remedies = map[drivers.Flaw][]remedy{
+	drivers.FlawRefused:       {(*editor).satisfy},
+	drivers.FlawNoExchange:    {(*editor).addDeadLetterExchange},
+	drivers.FlawNoRoute:       {(*editor).catchDeadLetters, (*editor).park},
+	drivers.FlawGivenUp:       {(*editor).catchDeadLetters, (*editor).park},
+	drivers.FlawCycle:         {(*editor).dropTTL},
+	drivers.FlawQueueExpires:  {func(e *editor, r drivers.Repair) { e.unset(r.Subject, "expires", true) }},
+	drivers.FlawPoisonCycle:   {(*editor).liftLimit},
+	drivers.FlawParkedGets:    {(*editor).liftLimit},
+	drivers.FlawSpent:         {(*editor).park, (*editor).liftLimit},
+	drivers.FlawNoDeadLetters: {(*editor).park},
+	drivers.FlawSelfLoop:      {(*editor).park},
+	drivers.FlawCopied:        {(*editor).sendBack},
+	drivers.FlawVolatile:      {func(e *editor, r drivers.Repair) { e.makeDurable(r.Subject) }},
+	drivers.FlawPolicyOutdone: {(*editor).mergePolicy},
+	drivers.FlawPolicySkipped: {(*editor).trimPolicy},
+}
+
+// Mend is a [drivers.Mender].
+func Mend(load drivers.Load, seen *drivers.Probed, repairs []drivers.Repair) (mended drivers.Mended, err error) {
+	v, err := Open(load.Layout)
+	if err != nil {
+		return mended, err
+	}
+	if load.QueueType != "" {
+		v.Convert(load.QueueType)
+	}
+	e := &editor{Vhost: v, seen: seen, own: map[string]string{}, done: map[string]drivers.Edit{}}
+	for _, r := range repairs {
+		e.edit = drivers.Edit{}
+		if ways := remedies[r.Flaw]; r.Way < len(ways) {
+			ways[r.Way](e, r)
+		}
+		mended.Edits = append(mended.Edits, e.edit)
+	}
+	if mended.Layout, err = v.layout(); err != nil {
+		return mended, err
+	}
+	mended.Export, err = v.export()
+	return mended, err
+}
+
+func (v *Vhost) layout() (layout drivers.Layout, err error) {
+	layout.Namespace = v.Vhosts[0].Name
+	for _, q := range v.Queues {
+		layout.Queues = append(layout.Queues, q.Name)
+	}
+	layout.Text, err = jsonfile.Encode(v)
+	return layout, err
+}
+
+// dropTTL leaves alone a TTL that may be the delay of a retry, as messages would then wait for ever.
+func (e *editor) dropTTL(r drivers.Repair) {
+	ttl, _ := time.ParseDuration(e.seen.Queues[r.Subject].TTL) // the probe wrote it
+	for _, trip := range e.seen.Expired[r.Subject] {
+		if len(trip.Loop) > 1 && ttl < time.Hour {
+			return
+		}
+	}
+	e.unset(r.Subject, "message-ttl", false)
+}
+
+func (e *editor) liftLimit(r drivers.Repair) {
+	if e.set(r.Subject, jsonfile.Table{"delivery-limit": int64(-1)}); e.edit.Text != "" && r.Flaw != drivers.FlawParkedGets {
+		e.say("a message that is always given back then comes with no end")
+	}
+}
+
+func (e *editor) park(r drivers.Repair) {
+	if !e.seen.Queues[r.Subject].StandIn {
+		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": e.addParking(r.Subject + parked)})
+	}
+}
+
+// sendBack has a waiting queue that only one queue feeds return its messages to that one alone.
+func (e *editor) sendBack(r drivers.Repair) {
+	feeders := map[string]bool{}
+	for name, trips := range e.seen.Rejected {
+		for _, trip := range trips {
+			if slices.Contains(trip.To, r.Subject) {
+				feeders[name] = true
+			}
+		}
+	}
+	if names := slices.Collect(maps.Keys(feeders)); len(names) == 1 {
+		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": names[0]})
+	}
+}
+
+func (e *editor) addDeadLetterExchange(r drivers.Repair) {
+	name := e.seen.Queues[r.Subject].DeadLetters.Exchange
+	e.once("exchange "+name, func() {
+		if e.exchange(name) == nil && !e.addBoundExchange(name) {
+			e.addExchange(name, "fanout")
+			e.bind(name, e.addParking(name+parked), "")
+		}
+	})
+}
+
+// addBoundExchange adds an exchange that the file has only the bindings of, with the type that their keys suggest.
+func (e *editor) addBoundExchange(name string) (bound bool) {
+	exchangeType := "fanout"
+	for _, b := range e.Bindings {
+		if b.Source != name {
+			continue
+		}
+		switch bound = true; {
+		case b.Arguments["x-match"] != nil:
+			exchangeType = "headers"
+		case strings.ContainsAny(b.Key, "*#"):
+			exchangeType = "topic"
+		case b.Key != "" && exchangeType == "fanout":
+			exchangeType = "direct"
+		}
+	}
+	if bound {
+		e.addExchange(name, exchangeType)
+	}
+	return bound
+}
+
+// catchDeadLetters gives a queue to the dead letters that reach none, and leaves the way of the others as it is.
+func (e *editor) catchDeadLetters(r drivers.Repair) {
+	to := e.seen.Queues[r.Subject].DeadLetters
+	switch exchangeType := e.typeOfExchange(to.Exchange); {
+	case to.Missing:
+		e.addDeadLetterExchange(r)
+	case to.Exchange == "":
+		if to.Key != nil && *to.Key != "" {
+			e.once("queue "+*to.Key, func() { e.addParking(*to.Key) })
+		}
+	case exchangeType == "fanout":
+		e.once("bound "+to.Exchange, func() { e.bind(to.Exchange, e.addParking(to.Exchange+parked), "") })
+	case to.Key != nil && (exchangeType == "direct" || exchangeType == "topic"):
+		e.once("bound "+to.Exchange+" "+*to.Key, func() { e.bind(to.Exchange, e.addParking(to.Exchange+parked), *to.Key) })
+	default:
+		e.once("alternate "+to.Exchange, func() {
+			rest := to.Exchange + ".unrouted"
+			if e.exchange(rest) != nil {
+				return
+			}
+			e.addExchange(rest, "fanout")
+			e.bind(rest, e.addParking(to.Exchange+parked), "")
+			e.addPolicy(to.Exchange, "exchanges", jsonfile.Table{"alternate-exchange": rest})
+			e.say(`add a policy that sets "alternate-exchange" to %q on %s`, rest, to.Exchange)
+		})
+	}
+}
+
+// satisfy does what the broker's refusal asks for, where that is plain.
+func (e *editor) satisfy(r drivers.Repair) {
+	words := r.Refusal.Words
+	names := func(key string) bool {
+		return regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(key) + `($|[^\w-])`).MatchString(words)
+	}
+	switch r.Refusal.Kind {
+	case "binding":
+		if at := slices.IndexFunc(e.Bindings, func(b Binding) bool { return b.String() == r.Subject }); at >= 0 {
+			e.completeBinding(e.Bindings[at])
+		}
+	case "queue":
+		q := e.queue(r.Subject)
+		if q == nil {
+			return
+		}
+		for _, key := range slices.Sorted(maps.Keys(q.Arguments)) {
+			if key != "x-queue-type" && names(key) {
+				delete(q.Arguments, key)
+				e.say("remove %q from its arguments", key)
+			}
+		}
+		if names("auto-delete") || names("non-durable") || names("transient_nonexcl_queues") {
+			e.makeDurable(r.Subject)
+		}
+	case "policy", "operator policy":
+		if r.Refusal.Kind != "policy" {
+			r.Subject += drivers.OperatorPolicy
+		}
+		if p := e.policy(r.Subject); p != nil {
+			e.dropKeys(r.Subject, slices.DeleteFunc(slices.Sorted(maps.Keys(p.Definition)), func(key string) bool { return !names(key) }))
+		}
+	}
+}
+
+func (e *editor) completeBinding(b Binding) {
+	e.once("exchange "+b.Source, func() {
+		if e.typeOfExchange(b.Source) == "" {
+			e.addBoundExchange(b.Source)
+		}
+	})
+	if !b.ToExchange() {
+		e.once("queue "+b.Destination, func() {
+			if e.queue(b.Destination) == nil {
+				e.addQueue(b.Destination, jsonfile.Table{})
+				e.say("add the queue %s, which then needs a worker", b.Destination)
+			}
+		})
+	}
+}
+
+func (e *editor) trimPolicy(r drivers.Repair) {
+	// Where the policy is in force, its keys are at work.
+	if record := e.seen.Policies[r.Subject]; !record.InForce {
+		e.dropKeys(r.Subject, record.Unfit)
+	}
+}
+
+// mergePolicy moves the keys of a policy that never wins into those that do.
+func (e *editor) mergePolicy(r drivers.Repair) {
+	loser := e.policy(r.Subject)
+	if loser == nil {
+		return
+	}
+	outdone := e.seen.Policies[r.Subject].Outdone
+	suffix := strings.TrimPrefix(r.Subject, loser.Name)
+	var winners []*Policy
+	for _, name := range sortedOnce(slices.Collect(maps.Values(outdone))) {
+		winner := e.policy(name + suffix)
+		if winner == nil {
+			return
+		}
+		winners = append(winners, winner)
+		for key, value := range loser.Definition {
+			if theirs, has := winner.Definition[key]; has && fmt.Sprint(theirs) != fmt.Sprint(value) {
+				return // which value is meant is the owner's to say
+			}
+		}
+		for queue, described := range e.seen.Queues {
+			if suffix == "" && described.Policy == name && outdone[queue] == "" {
+				return // the keys would reach a queue that they were not meant for
+			}
+		}
+	}
+	for _, winner := range winners {
+		maps.Copy(winner.Definition, loser.Definition)
+		e.say("copy its keys into the policy %s", winner.Name)
+	}
+	e.dropKeys(r.Subject, slices.Collect(maps.Keys(loser.Definition)))
+}
+
+// export writes the vhost as an import takes it. A policy that lost its federation keys stays out, or it would
+// replace the real one.
+func (v *Vhost) export() ([]byte, error) {
+	type vhost struct {
+		Name     string            `json:"name"`
+		Metadata map[string]string `json:"metadata,omitempty"`
+	}
+	type parameter struct {
+		Object
+		Component string         `json:"component"`
+		Value     jsonfile.Table `json:"value"`
+	}
+	file := struct {
+		Vhosts     []vhost     `json:"vhosts"`
+		Parameters []parameter `json:"parameters,omitempty"`
+		Policies   []Policy    `json:"policies,omitempty"`
+		Exchanges  []Exchange  `json:"exchanges,omitempty"`
+		Queues     []Queue     `json:"queues,omitempty"`
+		Bindings   []Binding   `json:"bindings,omitempty"`
+	}{
+		Vhosts: []vhost{{Name: v.Vhosts[0].Name}}, Policies: slices.DeleteFunc(slices.Clone(v.Policies), v.federates),
+		Exchanges: v.Exchanges, Queues: v.Queues, Bindings: slices.Clone(v.Bindings),
+	}
+	if queueType := v.Vhosts[0].DefaultQueueType; queueType != "" {
+		file.Vhosts[0].Metadata = map[string]string{"default_queue_type": queueType}
+	}
+	for i, b := range file.Bindings {
+		if b.Arguments == nil {
+			file.Bindings[i].Arguments = jsonfile.Table{}
+		}
+	}
+	for _, p := range v.OperatorPolicies {
+		value := jsonfile.Table{"pattern": p.Pattern, "apply-to": cmp.Or(p.ApplyTo, "queues"), "priority": p.Priority, "definition": p.Definition}
+		file.Parameters = append(file.Parameters, parameter{p.Object, "operator_policy", value})
+	}
+	return jsonfile.Encode(file)
+}

@@ -1,0 +1,101 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// claim is what the scenarios of a trial say of their edit: that it mends a finding. They have it as the fact "fixes".
+type claim struct {
+	Kind    Kind   `json:"kind"`
+	Subject string `json:"subject"`
+	Way     int    `json:"way"`
+	Text    string `json:"text"`
+}
+
+// trialsOf returns the edited layouts that were tried for a vhost, by their names.
+func (v *Variant) trialsOf(h *vhost) (trials []*vhost) {
+	for _, t := range v.trials {
+		if strings.HasPrefix(t.stem, h.stem+fixInfix) {
+			trials = append(trials, t)
+		}
+	}
+	slices.SortFunc(trials, func(a, b *vhost) int { return cmp.Or(len(a.Fixes)-len(b.Fixes), cmp.Compare(a.stem, b.stem)) })
+	return trials
+}
+
+// offerFixes gives each problem the least edit that has passed a trial.
+func (v *Variant) offerFixes(h *vhost) {
+	places := map[[2]string]*Finding{}
+	for i, f := range h.found {
+		places[[2]string{string(f.Kind), f.Subject}] = &h.found[i]
+	}
+	for _, t := range v.trialsOf(h) {
+		if t.cutShort {
+			v.leaveUntold(fmt.Sprintf("a fix, as a scenario of %s did not run to its end", t.stem))
+		}
+		if t.harmless = t.doesNoHarmTo(h); !t.harmless {
+			continue
+		}
+		for _, c := range t.Fixes {
+			f := places[[2]string{string(c.Kind), c.Subject}]
+			if f != nil && f.Level == Problem && (!f.FixTried || c.Way < f.way) && t.mends(f) {
+				f.Fix, f.FixTried, f.way, f.Choice = c.Text, true, c.Way, ""
+			}
+		}
+	}
+}
+
+// doesNoHarmTo reports whether a trial ran to its end, and showed nothing newly lost, refused or stuck.
+func (t *vhost) doesNoHarmTo(h *vhost) bool {
+	if t.cutShort || t.cells[drivers.ProbePaths] == "" || t.cells[drivers.ProbeExpiry] == "" || harms(h, t) != nil {
+		return false
+	}
+	for name, entrance := range h.Entrances {
+		for key, queues := range entrance.Routes {
+			now, tried := t.Entrances[name].Routes[key]
+			if tried && slices.ContainsFunc(queues, func(queue string) bool { return !slices.Contains(now, queue) && t.has(queue) }) {
+				return false
+			}
+		}
+	}
+	t.roles = rolesOf(t)
+	t.found = t.findings()
+	had := map[[3]string]bool{}
+	for _, f := range h.found {
+		for _, by := range f.causes {
+			had[[3]string{string(f.Kind), f.Subject, string(by.flaw)}] = true
+		}
+	}
+	for _, f := range t.found {
+		// A queue that the edit has made for dead letters must keep them.
+		grave := t.roles.parks[f.Subject] && !h.has(f.Subject) && f.Kind != Unreachable
+		for _, by := range f.causes {
+			if (by.level == Problem || grave) && !had[[3]string{string(f.Kind), f.Subject, string(by.flaw)}] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (h *vhost) has(queue string) bool {
+	_, has := h.Queues[queue]
+	return has
+}
+
+// mends reports whether a trial has none of the flaws that make a finding a problem.
+func (t *vhost) mends(f *Finding) bool {
+	if f.Kind == Volatile && t.cells[drivers.ProbeRestart] == "" {
+		return false
+	}
+	flaws := f.flaws()
+	return !slices.ContainsFunc(t.found, func(still Finding) bool {
+		return still.Kind == f.Kind && still.Subject == f.Subject &&
+			slices.ContainsFunc(still.causes, func(by cause) bool { return slices.Contains(flaws, by.flaw) })
+	})
+}

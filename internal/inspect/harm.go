@@ -1,0 +1,90 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers"
+)
+
+// harm is a trial that ends worse for a queue than it did.
+type harm struct {
+	queue, trial string
+	lost         bool // or else it is refused, or cannot be told
+}
+
+func losing(t drivers.Trip) bool {
+	return t.End == drivers.EndDropped || givenUp(t) || t.Flaw == drivers.FlawTurnsAway
+}
+
+// harms sets the trials of a vhost beside those of an earlier one. A queue that only one of them has is passed over.
+func harms(before, after *vhost) (all []harm) {
+	for _, queue := range sortedKeys(after.Queues) {
+		if _, had := before.Queues[queue]; !had {
+			continue
+		}
+		for _, trial := range []string{rejected, poison, circled, expired, overflow, restart} {
+			was, now := before.trips(trial)[queue], after.trips(trial)[queue]
+			if before.cellOf(trial, queue) == "" || after.cellOf(trial, queue) == "" {
+				continue
+			}
+			if trial == circled && slices.ContainsFunc(sortedKeys(before.Poison[queue]), func(key string) bool { return losing(before.Poison[queue][key]) }) {
+				continue
+			}
+			if lost := newly(was, now, losing); lost || newly(was, now, ends(drivers.EndRefused)) || newly(was, now, ends(drivers.EndUnknown)) {
+				all = append(all, harm{queue, trial, lost})
+			}
+		}
+	}
+	return all
+}
+
+func ends(end drivers.End) func(drivers.Trip) bool {
+	return func(t drivers.Trip) bool { return t.End == end }
+}
+
+// newly reports whether some trip is now bad that was not, or is so after fewer deliveries. A key that was not tried
+// before counts as all that were.
+func newly(was, now map[string]drivers.Trip, bad func(drivers.Trip) bool) bool {
+	someKey, some := keyWhere(was, bad)
+	for key, trip := range now {
+		old, tried := was[key]
+		if !tried && some {
+			old = was[someKey]
+		}
+		if bad(trip) && (!bad(old) || trip.Deliveries < old.Deliveries) {
+			return true
+		}
+	}
+	return false
+}
+
+var losesBy = map[string]string{
+	rejected: "A reject", poison: "Running out of deliveries", circled: "That", expired: "Expiry", overflow: "Overflow", restart: "A restart",
+}
+
+// raiseNewLosses makes a problem of each finding that tells of a loss which an earlier variant did not have.
+func (v *Variant) raiseNewLosses(earlier *Variant) {
+	for _, h := range v.vhosts {
+		at := slices.IndexFunc(earlier.vhosts, func(old *vhost) bool { return old.Loaded.Vhost == h.Loaded.Vhost })
+		if at < 0 {
+			continue
+		}
+		lost := map[[2]string]bool{}
+		for _, harm := range harms(earlier.vhosts[at], h) {
+			lost[[2]string{harm.queue, harm.trial}] = harm.lost
+		}
+		for i := range h.found {
+			f := &h.found[i]
+			for j, by := range f.causes {
+				if !lost[[2]string{f.Subject, by.trial}] || !slices.Contains([]Kind{DeadLettersLost, Volatile, Dropped, Stuck, Deleted}, f.Kind) {
+					continue
+				}
+				if !f.newLoss {
+					f.Text += " " + losesBy[by.trial] + " loses a message here that " + earlier.Name() + " did not lose, or not as soon."
+				}
+				f.causes[j].level, f.newLoss = Problem, true
+			}
+			h.grade(f)
+		}
+	}
+}
