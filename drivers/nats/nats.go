@@ -33,6 +33,9 @@ func Broker() drivers.Broker {
 
 		CheckNative: checkNative,
 		CheckCall:   checkCall,
-		Definitions: &drivers.Definitions{Target: jetStreamTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend},
+		Definitions: &drivers.Definitions{
+			Target: jetStreamTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend,
+			Operator: definitions.Operator,
+		},
 	}
 }

@@ -38,7 +38,7 @@ func Broker() drivers.Broker {
 		CheckNative: checkNative,
 		CheckCall:   manage.Check,
 		Definitions: &drivers.Definitions{
-			Target: classicTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix,
+			Target: classicTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend,
 			Operator: definitions.Operator, Releases: []string{"3.10.8", "3.12.13", "3.13.7", "4.1.3", "4.2.5", "4.3.5"},
 			Conversions: map[string]string{quorumTarget: string(quorumKind)},
 		},

@@ -58,8 +58,12 @@ func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
 	if err := i.checkOut(nil, inspect.JSONFile); err != nil {
 		return err
 	}
-	paths, remove, err := i.writeScenarios(inspect.Scenarios(sources, inspect.Options{As: i.as, NoRestart: i.launch.attaching()}))
+	mender := &inspect.Mender{Sources: sources, Options: inspect.Options{As: i.as, NoRestart: i.launch.attaching()}}
+	paths, remove, err := i.writeScenarios(inspect.Scenarios(sources, mender.Options))
 	defer remove()
+	if err == nil {
+		err = i.tryFixes(mender, paths)
+	}
 	if err != nil {
 		return err
 	}
@@ -74,7 +78,10 @@ func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
 	for _, remark := range call.Remarks {
 		fmt.Fprintln(cmd.OutOrStdout(), remark)
 	}
-	if err := i.review.check(cmd.OutOrStdout(), r, nil); err != nil {
+	if err := i.writeMended(cmd.OutOrStdout(), mender, found); err != nil {
+		return err
+	}
+	if err := i.review.check(cmd.OutOrStdout(), r, func(id, _ string) bool { return !inspect.TriesFixes(id) }); err != nil {
 		return err
 	}
 	if i.out == "" {

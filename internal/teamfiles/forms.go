@@ -54,7 +54,7 @@ func (r *reader) namesAnOperator(text []byte) bool {
 // sort hands a file to the reader of its form. Its content decides that, as standard input has no name.
 func (r *reader) sort(file drivers.File) error {
 	text, ending := bytes.TrimSpace(file.Text), extension(file.Path)
-	isJSON := ending == ".json" || len(text) > 1 && bytes.ContainsAny(text[:1], "{[") && text[1] != '{' && ending != ".yaml" && ending != ".yml"
+	isJSON := ending == ".json" || len(text) > 0 && bytes.ContainsAny(text[:1], "{[") && !bytes.HasPrefix(text, []byte("{{")) && ending != ".yaml" && ending != ".yml"
 	switch {
 	case ending == ".tf":
 		return otherForm{file.Path, terraform}

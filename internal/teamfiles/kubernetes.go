@@ -86,7 +86,7 @@ func (m *manifest) verdict(text []byte) error {
 	case m.resources == 0:
 		return noTopology(m.path + ": this is neither JSON nor Kubernetes YAML, whose documents have an apiVersion and a kind")
 	}
-	return noTopology(fmt.Sprintf("%s: none of its %d Kubernetes resources defines a topology of %s, or holds one", m.path, m.resources, m.titles()))
+	return noTopology(fmt.Sprintf("%s holds no topology of %s: no resource of their operators, and none in a ConfigMap or a Secret", m.path, m.titles()))
 }
 
 // quotation is where a YAML error repeats some of the file, which may be a Secret's.
@@ -175,7 +175,15 @@ func (m *manifest) ofOperator(broker *takings, r drivers.Resource, spec *yaml.No
 	if m.room -= int64(len(r.Spec)); m.room < 0 { // aliases can make much of little
 		return fmt.Errorf("%s: %w", m.path, errTooMuch)
 	}
-	broker.resources, m.taken = append(broker.resources, r), true
+	m.taken = true
+	id := [3]string{r.Kind, r.Namespace, r.Name}
+	if at, known := broker.places[id]; known && r.Name != "" {
+		if first := broker.resources[at]; !bytes.Equal(first.Spec, r.Spec) {
+			return fmt.Errorf("%s: it is defined otherwise at %s:%d; inspect one of the two, or what kubectl kustomize makes of them", r.Place(), first.Path, first.Line)
+		}
+		return nil
+	}
+	broker.places[id], broker.resources = len(broker.resources), append(broker.resources, r)
 	return nil
 }
 

@@ -43,7 +43,7 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 	r := &reader{room: maxBytes, seen: map[string]bool{}}
 	for _, broker := range brokers {
 		if broker.Definitions != nil {
-			r.brokers = append(r.brokers, &takings{Broker: broker})
+			r.brokers = append(r.brokers, &takings{Broker: broker, places: map[[3]string]int{}})
 		}
 	}
 	skipped, _ := os.Stat(skip) // nil is the same as no file
@@ -62,11 +62,10 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 		err = errors.Join(err, mistake)
 	}
 	if err == nil && sources == nil {
-		none := fmt.Sprintf("%s: no JSON or YAML there defines a topology of %s", strings.Join(names, ", "), r.titles())
-		err = errors.New(strings.Join(append([]string{none}, r.hints...), "\n"))
+		err = fmt.Errorf("%s: no JSON or YAML there defines a topology of %s", strings.Join(names, ", "), r.titles())
 	}
 	if err != nil {
-		lines := strings.Split(err.Error(), "\n")
+		lines := append(strings.Split(err.Error(), "\n"), r.hints...)
 		for i := range lines {
 			lines[i] = yamlfile.Printable(lines[i])
 		}
@@ -80,6 +79,7 @@ type takings struct {
 	drivers.Broker
 	files     []drivers.File
 	resources []drivers.Resource
+	places    map[[3]string]int // in resources, by kind, namespace and name
 }
 
 func (t *takings) layouts() ([]drivers.Layout, error) {
