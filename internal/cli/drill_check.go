@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/scenario"
 )
 
@@ -57,6 +58,12 @@ func (d *drillCall) checkNames(m *mistakes) {
 		m.add("--topic: %w", err)
 	} else if strings.ContainsAny(s.Topic, "*>#{},") {
 		m.add("--topic is what messages are sent to, so it can have no wildcard, brace or comma, as %q has", s.Topic)
+	}
+	if d.broker.Driver != nil && d.load == nil {
+		plan := drivers.Plan{Queues: []drivers.Queue{{Name: s.Queue, Topics: []string{s.Topic}, Durable: true}}}
+		if why, ok := errors.AsType[drivers.Unsupported](d.broker.Driver.Supports(drivers.Cell{Target: s.Target, Plan: plan})); ok {
+			m.add("--queue or --topic: %s", why)
+		}
 	}
 	if err := scenario.CheckWord(s.Output); s.Output != "" && err != nil {
 		m.add("--output: %w", err)

@@ -56,8 +56,10 @@ func main() {
 	flag.Parse()
 	time.Sleep(*start)
 	consume, publisher := consumeAMQP, publisherAMQP
-	if os.Getenv("NATS_URL") != "" {
+	if os.Getenv("STREAM") != "" {
 		consume, publisher = consumeJetStream, publisherJetStream
+	} else if os.Getenv("NATS_URL") != "" {
+		consume = consumeCore
 	}
 	if *send != "" {
 		sendAll(publisher())
