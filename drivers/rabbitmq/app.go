@@ -63,7 +63,7 @@ func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntran
 	if q := s.topology.known(app.Queue); q != nil && (q.sharded || q.kind == streamKind) {
 		return nil, drivers.Skipped("The lab cannot follow a program that reads a stream or a sharded queue.")
 	}
-	if app.Yield && s.cell.Target == quorumTarget && s.cell.Plan.Loads == nil {
+	if (app.Yield || app.Queue == "") && s.cell.Target == quorumTarget && s.cell.Plan.Loads == nil {
 		// A program that names no type then gets the target's. It must hold from the program's first declaration on.
 		s.record("PUT /api/vhosts/{vhost}", map[string]any{"default_queue_type": quorumKind})
 		if err := s.api.SetDefaultQueueType(ctx, string(quorumKind)); err != nil {

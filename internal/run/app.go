@@ -88,7 +88,7 @@ func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
 			return stepResult{}, err
 		}
 	}
-	if !do.ReportsWork() {
+	if !do.ReportsWork() && do.Queue != "" {
 		t.evidence.Note(fmt.Sprintf(unseenWork, do.Name))
 	}
 	if wish.Declared != nil && wish.Declared.AckTimeout > 0 && do.Extend > 0 {
@@ -157,7 +157,8 @@ func (c *appCopy) slowToStart() bool {
 	return c.run != nil && !c.run.hasRead && time.Since(c.run.began) > c.app.StartWithin
 }
 
-// awaitReading returns when every copy reads the queue, and the queue's topics lead there.
+// awaitReading returns when every copy reads the queue, and the queue's topics lead there. With no queue, it is enough
+// that each has connected.
 func (a *app) awaitReading() error {
 	err := poll.Until(a.t.ctx, upTo(historyPause), func() (bool, error) {
 		a.mu.Lock()
@@ -174,7 +175,7 @@ func (a *app) awaitReading() error {
 		}
 		return !waits, nil
 	})
-	if err != nil {
+	if err != nil || a.Queue == "" {
 		return err
 	}
 	var unfit drivers.Unfit
@@ -209,7 +210,7 @@ func (a *app) held() (held int64, silent bool) {
 // awaitRest is settle for a program. No barrier can be put into its connections, so this rests on the
 // broker's counts and a short stillness.
 func (a *app) awaitRest() error {
-	if a.left {
+	if a.left || a.Queue == "" {
 		return nil
 	}
 	a.t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s was taken to be at rest once it had done nothing for %v, with nothing due to it.", a.Name, stillness))
@@ -276,7 +277,7 @@ func (a *app) leave() error {
 	a.mu.Lock()
 	remains := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.down })
 	a.mu.Unlock()
-	if a.left || remains {
+	if a.left || remains || a.Queue == "" {
 		return nil
 	}
 	a.left = true

@@ -45,6 +45,10 @@ func (c *appCopy) newConn(node int) *appConn {
 	c.app.mu.Lock()
 	defer c.app.mu.Unlock()
 	c.app.connected = true
+	if c.app.Queue == "" && c.run != nil { // that is all that such a program must do
+		c.hasRead, c.run.hasRead = true, true
+		c.started()
+	}
 	return &appConn{copy: c, node: node, loans: map[int]loan{}}
 }
 

@@ -48,11 +48,12 @@ type appCopy struct {
 // appRun is one life of a process.
 type appRun struct {
 	*supervise.Process
-	began    time.Time
-	hasRead  bool
-	struck   bool          // by a strike's signal
-	outlived bool          // a connection was still open well after it had ended
-	recorded chan struct{} // closed when its end is in the history
+	began     time.Time
+	hasRead   bool
+	struck    bool          // by a strike's signal
+	signalled bool          // by a step
+	outlived  bool          // a connection was still open well after it had ended
+	recorded  chan struct{} // closed when its end is in the history
 }
 
 func (a *app) addCopy(name string) (err error) {
@@ -108,7 +109,7 @@ func (c *appCopy) supervise() {
 		if c.recordExit(run) {
 			pause = shortestRestart
 		}
-		if poll.Sleep(c.app.t.ctx, pause) != nil {
+		if c.app.Queue == "" && run.Succeeded() || poll.Sleep(c.app.t.ctx, pause) != nil { // a script that only declares is done
 			return
 		}
 	}
@@ -153,8 +154,14 @@ func (c *appCopy) recordExit(run *appRun) bool {
 	c.run, a.exited = nil, a.exited || !c.down && a.couldReport
 	clear(c.owed)
 	tooSoon, hasRead := !c.hasRead && !c.down, run.hasRead
+	failed := a.Queue == "" && !c.down && !run.struck && !run.signalled && !run.Succeeded()
 	a.mu.Unlock()
-	if tooSoon {
+	switch {
+	case tooSoon && a.Queue == "":
+		_ = c.unfit(fmt.Sprintf("it ended (%s) before it connected to the address in %s", run.Status(), c.urlVariable())) // that ends the cell
+	case failed:
+		_ = c.unfit(fmt.Sprintf("it failed (%s)", run.Status()))
+	case tooSoon:
 		_ = c.unfit(fmt.Sprintf("it ended (%s) before it read the queue %s", run.Status(), a.Queue)) // that ends the cell
 	}
 	return hasRead
@@ -270,6 +277,9 @@ func (c *appCopy) awaitEnd(run *appRun, signalled time.Time) {
 func (c *appCopy) signal(how scenario.Signal) *appRun {
 	c.app.mu.Lock()
 	defer c.app.mu.Unlock()
+	if c.run != nil {
+		c.run.signalled = true
+	}
 	switch c.down = !how.Restart; {
 	case c.run == nil:
 	case how.Kill:

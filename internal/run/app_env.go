@@ -71,6 +71,7 @@ func (a *app) commandLine(program *Program, address drivers.Address, dependency 
 		}
 	}
 	maps.Copy(variables, address.Env)
+	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" }) // with no queue, QUEUE is the program's own
 	maps.Copy(values, address.Values)
 	if host, port, err := net.SplitHostPort(dependency); err == nil {
 		variables["DEPENDENCY_HOST"], variables["DEPENDENCY_PORT"] = host, port

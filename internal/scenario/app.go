@@ -94,7 +94,7 @@ func (p *parser) app(*Step) form {
 	return form{
 		options: options{
 			required(opt("name", word, &a.Name, "The program's name. Its command comes from --app NAME=COMMAND.")),
-			required(opt("queue", word, &a.Queue, "The queue that it reads. If no step has declared it, the program must.")),
+			opt("queue", word, &a.Queue, "The queue that it reads. If no step has declared it, the program must. Without one, the step ends when it has connected."),
 			opt("count", whole(1, MaxCopies), &count, "Starts several, named NAME-1, NAME-2 and so on. NAME then means them all."),
 			opt("done", donePattern, &a.Done, "Matches the lines of its output that say that a message is finished, with the number as the first group."),
 			opt("ledger", word, &a.Ledger, "In place of done, names a program that prints the finished numbers, one to a line."),
@@ -108,6 +108,11 @@ func (p *parser) app(*Step) form {
 			opt("extend", duration(time.Second, maxTime), &a.Extend, "The queue's ack_timeout is held off for up to this long, while the app seems to work on a message."),
 		},
 		finish: func(n *node) Operation {
+			if a.Queue == "" {
+				for _, key := range []string{"done", "ledger", "sender", "output", "extend"} {
+					refuse(n, key, key+" is about the messages of a queue, so add queue")
+				}
+			}
 			if a.Done != nil {
 				refuse(n, "ledger", "ledger and done both say which messages are finished; keep one of them")
 			}
