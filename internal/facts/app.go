@@ -45,11 +45,3 @@ const (
 	AckedUnreached             // the same, and the message was lost on its way to the program
 	AckedWithLater             // its answer to a later message has covered this one
 )
-
-// Untold is why a program's results prove nothing, in whole sentences. It ends a cell as a [Doubt] does.
-type Untold string
-
-func (u Untold) Error() string { return string(u) }
-
-// Unwrap makes it a Doubt.
-func (u Untold) Unwrap() error { return Doubt(u) }

@@ -260,7 +260,15 @@ func (conn *appConn) Heartbeat(interval time.Duration) {
 	conn.heartbeat = &interval
 }
 
-func (conn *appConn) Remark(text string) { conn.copy.app.remark(text) }
+// Remark keeps what may explain why a program has yet to read its queue.
+func (conn *appConn) Remark(text string) {
+	unlock := conn.lock()
+	hasRead := conn.copy.hasRead
+	unlock()
+	if !hasRead {
+		conn.copy.app.remark(text)
+	}
+}
 
 func (a *app) remark(text string) {
 	a.mu.Lock()

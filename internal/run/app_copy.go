@@ -176,8 +176,11 @@ func (c *appCopy) unfit(why string) error { return c.app.unfit(c.name, why, &c.o
 // output is nil if the program has not run.
 func (a *app) unfit(program, why string, output *supervise.Output) error {
 	a.mu.Lock()
-	text := strings.Join(append([]string{fmt.Sprintf("the lab cannot try %s: %s.", program, why)}, a.remarks...), " ")
+	text := fmt.Sprintf("the lab cannot try %s: %s.", program, why)
 	notStarted := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.hasRead })
+	if notStarted || program == a.Sender {
+		text = strings.Join(append([]string{text}, a.remarks...), " ")
+	}
 	a.mu.Unlock()
 	text = a.t.Secrets().Hide(text)
 	if output != nil {

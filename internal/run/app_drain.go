@@ -45,6 +45,10 @@ type waiting struct {
 	*app
 	quiet bool
 
+	record   *work.Record
+	read     int // the events that it has
+	lookedAt time.Time
+
 	progress, events     int
 	progressAt, eventsAt time.Time
 	askedAt, ledgerAt    time.Time
@@ -78,7 +82,13 @@ func (w *waiting) look() (over bool, err error) {
 		}
 		w.ledgerAt = time.Now()
 	}
-	record := work.SoFar(w.t.log.History(), w.Name)
+	if history := w.t.log.History(); history.Len() != w.read {
+		w.record, w.read = work.SoFar(history, w.Name), history.Len()
+	} else if now.Sub(w.lookedAt) < brokerPause {
+		return false, nil
+	}
+	record := w.record
+	w.lookedAt = now
 	if record.Loops() || record.AllFinished() && !w.quiet {
 		return true, nil
 	}
@@ -142,13 +152,16 @@ func (w *waiting) noteProgress(record *work.Record, outlook drivers.Outlook, now
 	}
 }
 
-// delayOf is how long a timer may yet keep a message from a program that is there to get it.
+// delayOf is how long a timer may yet keep a message from the program.
 func (w *waiting) delayOf(record *work.Record, outlook drivers.Outlook) time.Duration {
 	delay := max(outlook.Delay, record.Delay())
 	if loans, limit := w.liveLoans(); len(loans) > 0 {
 		delay += limit
 	}
-	if !record.Reading() || record.AllFinished() && record.Holds() || delay > work.MaxDelay {
+	switch {
+	case !record.Reading():
+		return record.Downtime()
+	case record.AllFinished() && record.Holds(), delay > work.MaxDelay:
 		return 0
 	}
 	// The broker's count drops to zero just before the message arrives.

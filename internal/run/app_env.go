@@ -50,7 +50,7 @@ func (a *app) listen() (err error) {
 		s.used.Store(true)
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.program.Dependency)
 		if err != nil && ctx.Err() == nil {
-			a.remark("The lab could not reach its dependency: " + err.Error() + ".")
+			_ = a.unfit(a.Name, "the lab cannot reach its dependency: "+err.Error(), nil) // that ends the cell
 		}
 		return conn, 0, err
 	}, blind)

@@ -65,6 +65,9 @@ func (k *maker) capture(n int) (m drivers.Captured, err error) {
 }
 
 func (k *maker) newSender() (_ *sender, err error) {
+	k.app.mu.Lock()
+	k.remarks = nil // they were of the worker, which has started
+	k.app.mu.Unlock()
 	s := &sender{maker: k, program: k.t.Programs[k.Sender]}
 	s.relay, err = relay.Listen(k.entrance.Dial, func(int) relay.Observer {
 		return senderConn{Tap: k.follower.Capture(remarker{k.app}, s.keep), app: k.app}

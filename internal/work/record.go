@@ -33,6 +33,8 @@ type Record struct {
 	allExits int
 
 	longestAway time.Duration
+	downAt      time.Duration // of the first fault of the broker's
+	downtime    time.Duration // from then until it took a message
 }
 
 // appCopy is the state of one of the program's processes.
@@ -128,6 +130,7 @@ func (r *Record) add(event *facts.Event) {
 		for n := range event.Messages() {
 			if j := r.byNumber[n]; j != nil && (event.Result == drivers.Confirmed || event.Result == drivers.Unconfirmed) {
 				j.taken = true
+				r.downtime = cmp.Or(r.downtime, event.At-cmp.Or(r.downAt, event.At))
 			}
 		}
 	case facts.Poisoned:
@@ -173,6 +176,7 @@ func (r *Record) addSent(event *facts.Event) {
 func (r *Record) addFault(event *facts.Event, strike *facts.Strike) {
 	r.fault, r.exits = event, nil
 	if strike == nil {
+		r.downAt = cmp.Or(r.downAt, event.At)
 		return
 	}
 	r.strikes = append(r.strikes, *strike)

@@ -30,7 +30,7 @@ type Report struct {
 	Says     string    `expr:"says"`
 
 	// Doubt says why the lack of findings proves nothing. It is empty if there are some.
-	Doubt facts.Untold
+	Doubt facts.Doubt
 	// FailedAt is when the first finding came about, if there is one.
 	FailedAt []time.Duration
 }
@@ -258,7 +258,7 @@ func (g *judge) conclude() Report {
 		sentences = append(sentences, finding.Says)
 	}
 	if len(sentences) == 0 {
-		g.Doubt, sentences = facts.Untold(g.doubt()), g.wordPass()
+		g.Doubt, sentences = facts.Doubt(g.doubt()), g.wordPass()
 	}
 	g.Says = cmp.Or(string(g.Doubt), strings.Join(sentences, " "))
 	return g.Report

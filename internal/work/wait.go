@@ -99,6 +99,9 @@ func (r *Record) Delay() (longest time.Duration) {
 	return longest
 }
 
+// Downtime is how long the broker was down. A client that backs off may wait as long again before its next try.
+func (r *Record) Downtime() time.Duration { return r.downtime.Round(time.Second) }
+
 // lags lists, ascending, by how much each finish has followed its ack.
 func (r *Record) lags() (lags []time.Duration) {
 	for _, j := range r.jobs {
