@@ -13,4 +13,4 @@ def ship(n: int) -> None:
     time.sleep(0.2)  # the work
     with open(os.environ.get("FINISHED", "finished.txt"), "a") as record:
         record.write(f"{n:d}\n")
-    print("done", n)
+    print(f"done {n}")  # Celery would log each argument of print as a line of its own.

@@ -62,7 +62,8 @@ def main() -> int:
     if min(options.times, options.jobs) < 1:
         parser.error("--times and --jobs must be at least 1")
     options.out.mkdir(parents=True, exist_ok=True)
-    flags = ["--only", options.only] if options.only else []
+    flags = ["--start-within", "5m"]  # Runs that are side by side slow each other's starts.
+    flags += ["--only", options.only] if options.only else []
     with ThreadPoolExecutor(options.jobs) as pool:
         tallies = list(pool.map(lambda name: run(name, options.out.resolve(), flags), (options.names or list(RECIPES)) * options.times))
     total = sum(tallies, Counter[str]())

@@ -16,6 +16,7 @@ class Recipe:
 DONE = r"--done 'done (\d+)'"
 CELERY = f"--target rabbitmq-classic --queue celery {DONE} --feed 'python celery-app/send.py' -- celery --workdir celery-app"
 SPRING = f"--target rabbitmq-classic --queue orders {DONE} --content-type application/json -- java -jar spring/target/worker.jar"
+SPRING_THROWS = "--only poison --poison {} " + SPRING
 NEST = f"""--target rabbitmq-classic --queue orders {DONE} --body '{{"pattern": "order_placed", "data": {{"n": {{n}}}}}}' -- node"""
 WATERMILL = f"--target rabbitmq-classic --queue orders {DONE} --"
 WATERMILL_QUORUM = WATERMILL.replace("classic", "quorum")
@@ -27,11 +28,13 @@ POSTGRES = (
 
 RECIPES = {
     "celery": Recipe(f"{CELERY} -A tasks worker -c 2", loses={"kill"}, fails={"silent-network"}),
-    "celery-late": Recipe(f"{CELERY} --config late -A tasks worker -c 2"),
+    "celery-late": Recipe(f"{CELERY} --config late -A tasks worker -c 2 --without-heartbeat --without-gossip"),
     "spring": Recipe(SPRING, fails={"silent-network"}),
     "spring-mended": Recipe(f"{SPRING} --spring.rabbitmq.requested-heartbeat=5s"),
+    "spring-throws": Recipe(SPRING_THROWS, fails={"poison"}),
+    "spring-throws-mended": Recipe(f"{SPRING_THROWS} --spring.rabbitmq.listener.simple.default-requeue-rejected=false"),
     "nestjs": Recipe(f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "connection-reset", "silent-network"}),
-    "nestjs-mended": Recipe(f"{NEST} nestjs/dist/mended.js"),
+    "nestjs-mended": Recipe(f"""--poison '{{"pattern": "order_placed", "data": null}}' {NEST} nestjs/dist/mended.js"""),
     "watermill": Recipe(f"{WATERMILL} bin/watermill", fails={"poison"}),
     "watermill-quorum": Recipe(
         f"{WATERMILL_QUORUM} bin/watermill",
