@@ -17,6 +17,7 @@ class Drill:
     says: str
     sent: set[int]  # the sound messages that the broker confirmed
     lost: set[int]
+    causes: set[str]  # of those
     kept: set[int]  # said to be still due, or set aside
     finished_twice: int
 
@@ -35,13 +36,15 @@ def read_drills(out: Path) -> list[Drill]:
                 elif event["kind"] == "poisoned":
                     bad.add(event["n"])
         figures = cell["figures"] or {}
+        lost = set(figures.get("lost") or []) - bad
         drills.append(
             Drill(
                 name=cell["scenario"].removeprefix("drill-"),
                 grade={"as-expected": "passed", "unexpected": "failed"}.get(cell["verdict"], "untold"),
                 says=cell.get("answer") or cell.get("reason", ""),
                 sent=sent - bad,
-                lost=set(figures.get("lost") or []) - bad,
+                lost=lost,
+                causes={finding["cause"] for finding in figures.get("findings") or [] if lost & set(finding["messages"] or [])},
                 kept={*(figures.get("unfinished") or []), *(figures.get("set_aside") or [])},
                 finished_twice=figures.get("finished_twice", 0),
             )
@@ -61,6 +64,7 @@ def mistakes(drill: Drill, recipe: Recipe, record: Counter[int]) -> list[str]:
         "it sent nothing": not drill.sent,
         "it should have lost messages": loses and not drill.lost,
         "it should have lost nothing": not loses and bool(drill.lost),
+        f"the cause is {recipe.cause}, and it gives {sorted(drill.causes)}": bool(drill.lost) and drill.causes != {recipe.cause},
         f"it passed, and the record lacks {sorted(missing)}": drill.grade == "passed" and bool(missing),
         f"it calls {sorted(drill.lost)} lost, and the record has some": any(record[n] for n in drill.lost),
         f"the record lacks {sorted(missing - drill.lost - drill.kept)}, which it does not name": bool(missing - drill.lost - drill.kept),

@@ -11,6 +11,7 @@ class Recipe:
     loses: set[str] = field(default_factory=set)  # it must fail these, and the record must show the loss
     fails: set[str] = field(default_factory=set)  # it must fail these, with nothing lost
     may_lose: set[str] = field(default_factory=set)  # a race decides; the record says which way it went
+    cause: str = "acks-before-work"  # that it must give for each loss
 
 
 DONE = r"--done 'done (\d+)'"
@@ -33,7 +34,9 @@ RECIPES = {
     "spring-mended": Recipe(f"{SPRING} --spring.rabbitmq.requested-heartbeat=5s"),
     "spring-throws": Recipe(SPRING_THROWS, fails={"poison"}),
     "spring-throws-mended": Recipe(f"{SPRING_THROWS} --spring.rabbitmq.listener.simple.default-requeue-rejected=false"),
-    "nestjs": Recipe(f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "connection-reset", "silent-network"}),
+    "nestjs": Recipe(
+        f"{NEST} nestjs/dist/main.js", loses={"kill", "terminate", "connection-reset", "silent-network"}, cause="automatic-acks"
+    ),
     "nestjs-mended": Recipe(f"""--poison '{{"pattern": "order_placed", "data": null}}' {NEST} nestjs/dist/mended.js"""),
     "watermill": Recipe(f"{WATERMILL} bin/watermill", fails={"poison"}),
     "watermill-quorum": Recipe(
@@ -41,13 +44,14 @@ RECIPES = {
         loses={"connection-reset", "kill"},
         fails={"poison"},
         may_lose={"silent-network", "broker-restart", "leader-kill", "terminate"},
+        cause="gone",
     ),
     "watermill-mended": Recipe(f"{WATERMILL_QUORUM} bin/watermill -mended"),
     "nats-go": Recipe(f"{NATS} bin/nats-go", loses={"kill", "terminate"}, fails={"silent-network", "queue-recreated"}),
     "nats-go-mended": Recipe(f"{NATS} bin/nats-go -mended"),
     "nats-py": Recipe(f"{NATS} python nats-py/worker.py", loses={"kill", "terminate"}, fails={"silent-network"}),
     "nats-py-mended": Recipe(f"{NATS} python nats-py/worker.py --mended"),
-    "postgres": Recipe(POSTGRES, loses={"dependency-down"}, fails={"duplicate"}),
+    "postgres": Recipe(POSTGRES, loses={"dependency-down"}, fails={"duplicate"}, cause="rejected"),
     "postgres-mended": Recipe(f"{POSTGRES} --mended"),
     "container": Recipe(f"{WATERMILL} container/run.sh -e FINISHED -v $FOLDER:$FOLDER brokerlab-example-worker -- /worker -mended"),
 }
