@@ -22,7 +22,7 @@ func Broker() drivers.Broker {
 		Words: append(drivers.FirstWords(),
 			"update", "purge", "delete", "stall", "user", "user.publish", "user.consume", "consumer.user", "publish.user",
 			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic",
-			"load", "load.queue_type", "probe"),
+			"load", "load.queue_type", "probe", "export"),
 		Targets: []drivers.Target{
 			{Name: coreTarget, Summary: "a queue group"},
 			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},

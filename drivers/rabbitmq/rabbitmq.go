@@ -25,7 +25,7 @@ func Broker() drivers.Broker {
 		Words: append(drivers.FirstWords(),
 			"update", "purge", "delete", "stall", "user", "user.publish", "user.consume", "consumer.user", "publish.user",
 			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic",
-			"load", "load.queue_type", "probe"),
+			"load", "load.queue_type", "probe", "export"),
 		Targets: []drivers.Target{
 			{Name: classicTarget, Summary: "a classic queue on a topic exchange"},
 			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange"},

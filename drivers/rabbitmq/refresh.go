@@ -54,7 +54,8 @@ func (t *topology) refresh(ctx context.Context) error {
 		t.queues[q.name] = &q
 	}
 	for part, entry := range others {
-		if _, known := t.names[part]; !known && t.queues[part] == nil && !isOwn(part) {
+		// An exclusive queue that no step has made is a program's, and answers no other connection.
+		if _, known := t.names[part]; !known && t.queues[part] == nil && !isOwn(part) && !entry.Exclusive {
 			q := &queue{name: part, parts: []string{part}}
 			q.adopt(entry)
 			t.enter(q)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
@@ -19,22 +20,29 @@ import (
 // inspectCall is one call of inspect.
 type inspectCall struct {
 	*compareCall
-	as string
+	as          string
+	target      string
+	startWithin time.Duration
 }
 
 func (a *app) inspectCommand() *cobra.Command {
 	i := &inspectCall{compareCall: a.newCompareCall()}
 	cmd := &cobra.Command{
-		Use:   "inspect FILE|DIR ...",
+		Use:   "inspect FILE|DIR|- ... | --target TARGET -- COMMAND...",
 		Short: "Load your own topology into a real broker, and learn where its messages go",
-		Long: `Load RabbitMQ definitions, or the JSON of JetStream streams and consumers, into a real broker, and send real
-messages down each path. Users, passwords, shovels, federation links and outside sources are never loaded.
+		Long: `Load your topology into a real broker, and send real messages down each path. It reads RabbitMQ definitions, the
+JSON of JetStream streams and consumers, and Kubernetes YAML, from files or with - from standard input. Given a command, it
+starts that as drill would, and inspects what it declares. Users, passwords, shovels, federation links and outside sources
+are never loaded.
 
-Findings are facts about the files, so it exits 0 with them, unless --fail-on names their kind or they differ from
---baseline: then 1. It exits 2 on a wrong call or file, and 3 when the lab could not tell.`,
+Findings are facts about the topology, so it exits 0 with them, unless --fail-on names them or they differ from
+--baseline: then 1. It exits 2 on a wrong call or file, and 3 when the lab could not tell, or could not try a kind that
+--fail-on names.`,
 		Example: `  brokerlab inspect definitions.json --out out
   brokerlab inspect definitions.json --rabbitmq 3.13.7,4.2.5 --as rabbitmq-quorum
-  brokerlab inspect streams/ --fail-on refused,dead-letters-lost`,
+  helm template . | brokerlab inspect - --fail-on problems
+  brokerlab inspect --target rabbitmq-classic -- celery -A tasks worker`,
+		Annotations:       map[string]string{takesAnyText: "arguments"},
 		Args:              needs(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: cobra.FixedCompletions([]string{"json", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE:              i.run,
@@ -42,20 +50,45 @@ Findings are facts about the files, so it exits 0 with them, unless --fail-on na
 	cmd.Flags().StringVar(&i.as, "as", "", "also try the files with their queues converted to this `target`")
 	cmd.Flags().StringSliceVar(&i.review.inspection.FailOn, "fail-on", nil, "exit 1 on a finding of one of these `kinds`, or with problems on any problem")
 	cmd.Flags().StringVar(&i.out, "out", "", "write report.html, topology.json, the scenarios and compare's other files into `DIR`")
+	cmd.Flags().StringVar(&i.target, "target", "", "start the command after -- on this `TARGET`, and inspect what it declares")
+	cmd.Flags().DurationVar(&i.startWithin, "start-within", time.Minute, "how long that command has to connect, and then to declare a queue")
 	i.shareFlags(cmd, "baseline", "accept", "full", "verbose")
 	return cmd
 }
 
-func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
-	sources, passed, err := teamfiles.ReadWithInput(i.brokers, names, i.out, cmd.InOrStdin())
+// topology returns what the arguments define: files, or with --target what a command declares.
+func (i *inspectCall) topology(cmd *cobra.Command, args []string) ([]teamfiles.Source, error) {
+	switch isService := cmd.Flags().Changed("target"); {
+	case isService && cmd.ArgsLenAtDash() != 0:
+		return nil, errors.New("--target is for a command, with -- before it and no file, as in: brokerlab inspect --target TARGET -- ./service")
+	case !isService && cmd.Flags().Changed("start-within"):
+		return nil, errors.New("--start-within is for a command, and needs --target")
+	case i.startWithin < time.Second || i.startWithin > time.Hour:
+		return nil, fmt.Errorf("--start-within must be from 1s to 1h, not %v", i.startWithin)
+	case isService:
+		if err := errors.Join(i.checkKinds(), i.checkOut(nil, inspect.JSONFile)); err != nil {
+			return nil, err
+		}
+		return i.declaredBy(cmd.Context(), cmd.ErrOrStderr(), args)
+	}
+	sources, passed, err := teamfiles.ReadWithInput(i.brokers, args, i.out, cmd.InOrStdin())
+	if err != nil && cmd.ArgsLenAtDash() == 0 { // the words may be a command's, with its secrets
+		_, advice := i.serviceBroker()
+		return nil, fmt.Errorf("what follows -- is no topology file; %w", advice)
+	}
 	if err := errors.Join(err, i.checkKinds(), i.checkSources(sources)); err != nil {
-		return err
+		return nil, err
 	}
 	for _, sentence := range passed {
 		fmt.Fprintln(cmd.ErrOrStderr(), render.Plain(sentence))
 	}
-	i.inputs = names
-	if err := i.checkOut(nil, inspect.JSONFile); err != nil {
+	i.inputs, i.review.inspection.Remarks = args, i.otherSeries(sources)
+	return sources, i.checkOut(nil, inspect.JSONFile)
+}
+
+func (i *inspectCall) run(cmd *cobra.Command, args []string) error {
+	sources, err := i.topology(cmd, args)
+	if err != nil {
 		return err
 	}
 	mender := &inspect.Mender{Sources: sources, Options: inspect.Options{As: i.as, NoRestart: i.launch.attaching()}}
@@ -67,8 +100,8 @@ func (i *inspectCall) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	call := &i.review.inspection
-	call.Remarks, i.showSteps = i.otherSeries(sources), true
+	call := i.review.inspection
+	i.showSteps = true
 	r, verdict, err := i.runQuietly(cmd.Context(), cmd.ErrOrStderr(), paths)
 	if err != nil {
 		return err

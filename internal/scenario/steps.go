@@ -39,6 +39,7 @@ var stepWords = append([]stepWord{
 	{"queue", (*parser).queue, tunable, "queue", "Declares a queue, or declares it again."},
 	{"load", (*parser).load, refusable, "load", "Sets up a team's own topology, from its files."},
 	{"probe", (*parser).probe, nil, "probe", "Sends messages of its own down each path of what was loaded."},
+	{"export", (*parser).export, nil, "export", "Waits until a program has declared its topology, and replies with its definitions."},
 	{"update", (*parser).update, tunable, "queue", "Changes a live queue. Options that it does not name stay."},
 	{"purge", (*parser).change, refusable, "purge", "Removes the messages that wait in a queue."},
 	{"delete", (*parser).change, refusable, "delete", "Deletes a queue, with its messages."},

@@ -112,3 +112,8 @@ func (c *Client) ConnectedAt(ctx context.Context, name string) (at time.Time, er
 	}
 	return at, err
 }
+
+// Definitions returns the export of the vhost.
+func (c *Client) Definitions(ctx context.Context) ([]byte, error) {
+	return c.Call(ctx, drivers.Call{Path: "/api/definitions/" + Placeholder})
+}

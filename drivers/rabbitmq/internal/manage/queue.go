@@ -26,6 +26,7 @@ const (
 type Queue struct {
 	Name      string
 	Type      string
+	Exclusive bool
 	Node      string   // that leads it, or holds its only copy
 	Members   []string // of a quorum queue or a stream
 	Arguments Table
