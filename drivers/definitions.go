@@ -49,8 +49,9 @@ type Operator struct {
 	Group string // of its API
 
 	// Convert writes what the operator would make of the resources, as files that [Definitions.Read] takes. It passes
-	// over the kinds that are no part of a topology. An error quotes no value.
-	Convert func(resources []Resource) ([]File, error)
+	// over the kinds that are no part of a topology. The remarks are sentences on defaults of the operator that the
+	// resources rely on, and that would surprise their owner. An error quotes no value.
+	Convert func(resources []Resource) (files []File, remarks []string, err error)
 }
 
 // Resource is a Kubernetes resource.

@@ -82,7 +82,12 @@ func (i *inspectCall) topology(cmd *cobra.Command, args []string) ([]teamfiles.S
 	for _, sentence := range passed {
 		fmt.Fprintln(cmd.ErrOrStderr(), render.Plain(sentence))
 	}
-	i.inputs, i.review.inspection.Remarks = args, i.otherSeries(sources)
+	remarks := i.otherSeries(sources)
+	for _, source := range sources {
+		remarks = append(remarks, source.Remarks...)
+	}
+	slices.Sort(remarks)
+	i.inputs, i.review.inspection.Remarks = args, slices.Compact(remarks)
 	return sources, i.checkOut(nil, inspect.JSONFile)
 }
 
@@ -169,7 +174,7 @@ func (i *inspectCall) otherSeries(sources []teamfiles.Source) (remarks []string)
 		remarks = append(remarks, fmt.Sprintf("The files came from %s %d.%d, which may behave otherwise. To try that series, add --%s %s.",
 			broker.Title, from.Major(), from.Minor(), broker.Name, offer))
 	}
-	return slices.Compact(remarks)
+	return remarks
 }
 
 // checkSources refuses a flag that these files give nothing to do, and files that no server is named for.

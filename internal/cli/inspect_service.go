@@ -91,7 +91,6 @@ func (i *inspectCall) declaredBy(ctx context.Context, stderr io.Writer, command 
 		layout.Version = ""
 		sources[at] = teamfiles.Source{Broker: broker, Layout: layout}
 	}
-	i.review.inspection.Remarks = []string{fmt.Sprintf("This is what the command had declared once it had changed nothing for %v. "+
-		"What it declares later, and the policies of your own broker, were not tried.", run.ExportStillness)}
+	i.review.inspection.Remarks = []string{fmt.Sprintf("This is what the command had declared after a pause of %v, without your own broker's policies.", run.ExportStillness)}
 	return sources, err
 }

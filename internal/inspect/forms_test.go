@@ -18,7 +18,7 @@ func piped(text string) (string, error) {
 	sources, _, err := teamfiles.ReadWithInput([]drivers.Broker{nats.Broker(), rabbitmq.Broker()}, []string{"-"}, "", strings.NewReader(text))
 	var layouts string
 	for _, source := range sources {
-		layouts += string(source.Text)
+		layouts += string(source.Text) + strings.Join(source.Remarks, "\n")
 	}
 	return layouts, err
 }
@@ -56,7 +56,7 @@ func TestEachFormGivesTheTopologyThatItMeans(t *testing.T) {
 		ofRabbitMQ("Queue", "a", "name: q, durable: yes"):  queue,
 		`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "rabbitmq.com/v1beta1", "kind": "Queue", "spec": {"name": "q", "durable": true}}]}`: queue,
 
-		ofRabbitMQ("Vhost", "v", "name: shop, defaultQueueType: quorum") + ofRabbitMQ("Exchange", "x", "name: x, vhost: shop") +
+		ofRabbitMQ("Vhost", "v", "name: shop, defaultQueueType: quorum") + ofRabbitMQ("Exchange", "x", "name: x, vhost: shop, durable: false") +
 			ofRabbitMQ("Queue", "q", "name: q, vhost: shop, type: classic, durable: false, arguments: {x-max-length: 9007199254740993}") +
 			ofRabbitMQ("Binding", "b", "source: x, destination: q, destinationType: queue, routingKey: 2024-01-01, vhost: shop") +
 			ofRabbitMQ("OperatorPolicy", "p", "name: p, pattern: q, definition: {expires: 5}, vhost: shop") + ofRabbitMQ("User", "u", "tags: []"): `{
@@ -91,7 +91,7 @@ func TestWhatAFormLeavesOpenIsSaid(t *testing.T) {
 		ofRabbitMQ("Queue", "a", "name: q") + strings.Replace(ofRabbitMQ("Queue", "b", "name: q"), "main", "other", 1): {`"/ of main"`, `"/ of other"`},
 		ofNACK("Stream", "a", "name: S, account: one") + ofNACK("Stream", "b", "name: S, account: two"):                {`"one"`, `"two"`, `"storage": "memory"`},
 		ofNACK("Consumer", "w", "streamName: S, durableName: w"):                                                       {`"ack_policy": "none"`},
-		ofNACK("Consumer", "w", "streamName: S, durableName: w, ackPolicy: all"):                                       {`"ack_wait": 1,`, "set ackWait"},
+		ofNACK("Consumer", "w", "streamName: S, durableName: w, ackPolicy: all"):                                       {`"ack_wait": 1,`, "leaves out ackWait"},
 	} {
 		got, err := piped(form)
 		if err != nil || slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(got, want) }) {

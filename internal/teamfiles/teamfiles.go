@@ -29,6 +29,7 @@ const (
 type Source struct {
 	Broker drivers.Broker
 	drivers.Layout
+	Remarks []string // on what the broker's operator makes of the files
 }
 
 // Read takes files, and the JSON and YAML files anywhere in folders. In a folder it passes over what is hidden, the
@@ -57,7 +58,7 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 	for _, broker := range r.brokers {
 		layouts, mistake := broker.layouts()
 		for _, layout := range layouts {
-			sources = append(sources, Source{broker.Broker, layout})
+			sources = append(sources, Source{broker.Broker, layout, broker.remarks})
 		}
 		err = errors.Join(err, mistake)
 	}
@@ -78,17 +79,18 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 type takings struct {
 	drivers.Broker
 	files     []drivers.File
+	remarks   []string
 	resources []drivers.Resource
 	places    map[[3]string]int // in resources, by kind, namespace and name
 }
 
 func (t *takings) layouts() ([]drivers.Layout, error) {
 	if t.resources != nil {
-		files, err := t.Definitions.Operator.Convert(t.resources)
+		files, remarks, err := t.Definitions.Operator.Convert(t.resources)
 		if err != nil {
 			return nil, err
 		}
-		t.files = append(t.files, files...)
+		t.files, t.remarks = append(t.files, files...), remarks
 	}
 	if t.files == nil {
 		return nil, nil

@@ -65,7 +65,7 @@ var (
 // ownKeys say how NACK connects, and what it may change. The lab never reads their values.
 var ownKeys = []string{"servers", "creds", "nkey", "tls", "tlsFirst", "preventDelete", "preventUpdate", "description", "metadata"}
 
-func convert(resources []drivers.Resource) (files []drivers.File, err error) {
+func convert(resources []drivers.Resource) (files []drivers.File, remarks []string, err error) {
 	var parts []Account
 	var places []string
 	for _, r := range resources {
@@ -76,11 +76,11 @@ func convert(resources []drivers.Resource) (files []drivers.File, err error) {
 		case "Stream":
 			config := jsonfile.Table{"name": spec.Need("name"), "storage": "memory"}
 			if !spec.Has("storage") {
-				a.say("A Stream that leaves out storage is in memory, as NACK makes it.")
+				remarks = append(remarks, "NACK keeps a Stream that leaves out storage in memory, so a restart empties it.")
 			}
 			a.Streams = []Entry{{Config: fill(config, spec, streamFields)}}
 		case "Consumer":
-			a.addConsumer(spec)
+			remarks = append(remarks, a.addConsumer(spec)...)
 		case "KeyValue", "ObjectStore", "StreamTemplate":
 			a.LeftOut = []string{fmt.Sprintf("the %s %s", r.Kind, r.Name)}
 		default:
@@ -101,12 +101,12 @@ func convert(resources []drivers.Resource) (files []drivers.File, err error) {
 		text, mistake := jsonfile.Encode(a)
 		files, err = append(files, drivers.File{Path: places[i], Text: text}), errors.Join(err, mistake)
 	}
-	return files, err
+	return files, slices.Compact(slices.Sorted(slices.Values(remarks))), err
 }
 
-func (a *Account) addConsumer(spec jsonfile.Spec) {
+func (a *Account) addConsumer(spec jsonfile.Spec) (remarks []string) {
 	if !spec.Has("ackPolicy") {
-		a.say("A Consumer that leaves out ackPolicy takes no acks, as NACK makes it.")
+		remarks = append(remarks, "NACK gives a Consumer that leaves out ackPolicy no acks, so a message that a worker fails on is gone.")
 	}
 	waitIsSet := spec.Has("ackWait")
 	config := jsonfile.Table{"durable_name": spec.Need("durableName"), "ack_policy": "none", "deliver_policy": "all", "replay_policy": "instant"}
@@ -119,9 +119,10 @@ func (a *Account) addConsumer(spec jsonfile.Spec) {
 	}
 	if !waitIsSet && config["ack_policy"] != "none" && config["backoff"] == nil {
 		config["ack_wait"] = time.Nanosecond
-		a.say("A Consumer that leaves out ackWait waits 1 ns for an ack, as NACK makes it, so it sends a message again at once; set ackWait.")
+		remarks = append(remarks, "NACK gives a Consumer that leaves out ackWait 1 ns for each ack, so it sends every message again at once.")
 	}
 	a.Consumers = []Entry{{Stream: spec.Need("streamName"), Config: config}}
+	return remarks
 }
 
 // fill leaves out a value that is empty, as NACK does.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -39,6 +40,12 @@ var resourceKinds = map[string]func(v *Vhost, r drivers.Resource, spec jsonfile.
 	"Federation": nil,
 }
 
+// unsaidDurable says what becomes of a resource that leaves out durable.
+var unsaidDurable = map[string]string{
+	"Queue":    "A Queue that leaves out durable was tried as durable; an operator from before July 2026 makes it transient.",
+	"Exchange": "The operator makes an Exchange that leaves out durable transient, so a restart may take it and its bindings.",
+}
+
 // cluster is a RabbitmqCluster. A chart gives some resources a namespace and not others, so that may be empty.
 type cluster struct{ namespace, name string }
 
@@ -49,7 +56,7 @@ type part struct {
 	cluster cluster
 }
 
-func convert(resources []drivers.Resource) (files []drivers.File, err error) {
+func convert(resources []drivers.Resource) (files []drivers.File, remarks []string, err error) {
 	var parts []part
 	queues := 0
 	for _, r := range resources {
@@ -64,12 +71,15 @@ func convert(resources []drivers.Resource) (files []drivers.File, err error) {
 			v.LeftOut = []string{fmt.Sprintf("the %s %s", r.Kind, r.Name)}
 			continue
 		}
+		if remark := unsaidDurable[r.Kind]; remark != "" && !spec.Has("durable") {
+			remarks = append(remarks, remark)
+		}
 		add(v, r, spec)
 		spec.Skip("deletionPolicy")
 		unknown, mistake := spec.Close()
 		v.LeftOut, err = append(v.LeftOut, unknown...), errors.Join(err, mistake)
 		if queues += len(v.Queues); queues > maxBindings { // a few lines can ask for thousands of partitions
-			return nil, fmt.Errorf("%s: the resources are past the limit of %d queues", r.Place(), maxBindings)
+			return nil, nil, fmt.Errorf("%s: the resources are past the limit of %d queues", r.Place(), maxBindings)
 		}
 	}
 	keepClustersApart(parts)
@@ -77,7 +87,7 @@ func convert(resources []drivers.Resource) (files []drivers.File, err error) {
 		text, mistake := jsonfile.Encode(p.Vhost)
 		files, err = append(files, drivers.File{Path: p.place, Text: text}), errors.Join(err, mistake)
 	}
-	return files, err
+	return files, slices.Compact(slices.Sorted(slices.Values(remarks))), err
 }
 
 // keepClustersApart adds its cluster to the name of each vhost that several have.
@@ -119,9 +129,6 @@ func argumentsOf(spec jsonfile.Spec) jsonfile.Table {
 }
 
 func addQueue(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
-	if !spec.Has("durable") {
-		v.Changed = append(v.Changed, "A Queue that leaves out durable was made durable, as the operator has done since July 2026; older ones make it transient.")
-	}
 	q := Queue{
 		Object: Object{Name: spec.Need("name")}, Arguments: jsonfile.Table{},
 		Durable: Is(jsonfile.Take(spec, "durable", true)), AutoDelete: Is(jsonfile.Take(spec, "autoDelete", false)),
