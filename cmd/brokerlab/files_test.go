@@ -62,7 +62,7 @@ func TestNoCommandLosesAFileOfTheUsers(t *testing.T) {
 	inputs := earlier.files()
 	// No command needs these names, though they look like the lab's.
 	for _, name := range []string{
-		"notes.md", "scenarios/mine.yaml", "scenarios/drill-mine.yaml", "findings/1/finding.md", "histories/mine.history.jsonl",
+		"notes.md", "scenarios/mine.yaml", "scenarios/drill-mine.yaml", "output/drill-mine.log", "findings/1/finding.md", "histories/mine.history.jsonl",
 		"histories/mine.node.log", "histories/nats." + nats.Broker().DefaultVersion + ".start-1.1.node.log",
 	} {
 		inputs["out/"+name] = "my own " + name
@@ -108,6 +108,12 @@ func TestNoCommandLosesAFileOfTheUsers(t *testing.T) {
 			d.keeps(mine)
 		})
 	}
+
+	t.Run("the output of a worker", func(t *testing.T) {
+		t.Parallel()
+		const log = "out/output/drill-steady.nats-jetstream.log"
+		newDesk(t, map[string]string{log: "my own"}).refuses("drill --target nats-jetstream --launcher local --out out -- false", log, "is not the lab's own output")
+	})
 
 	t.Run("inputs and single files", func(t *testing.T) {
 		t.Parallel()

@@ -109,17 +109,17 @@ func disagreement(t *testing.T, r *trial, want outcome) string {
 // Each worker is killed, and meets three other drills.
 func TestWorkersOfRandomHabits(t *testing.T) {
 	t.Parallel()
-	const atOnce = 26
+	const perLaunch = 26
 	count, others := 2, []string{"steady", "connection-reset", "silent-network", "queue-recreated", "terminate", "poison"}
 	if *habitWorkers > 0 {
 		count, others = *habitWorkers, append(others, "broker-restart")
 	}
 	together(t, map[string]string{"nats": jetStream, "rabbitmq": quorum}, func(t *testing.T, _, target string) {
 		tally, lost, wrong := map[outcome]int{}, 0, 0
-		for first := 0; first < count; first += atOnce {
+		for first := 0; first < count; first += perLaunch {
 			var trials []*trial
 			var wants []outcome
-			for i := first; i < min(first+atOnce, count); i++ {
+			for i := first; i < min(first+perLaunch, count); i++ {
 				random := rand.New(rand.NewPCG(*habitSeed+uint64(i), 0))
 				h, drills := drawHabits(target, random), []string{"kill"}
 				for _, place := range random.Perm(len(others))[:3] {

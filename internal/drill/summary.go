@@ -73,6 +73,12 @@ func (s Setup) Summarize(w io.Writer, r *report.Report) {
 		}
 	}
 	fmt.Fprintln(w, ".")
+	for i := range cells {
+		if words, _ := cells[i].Figures["load_refused"].(string); words != "" {
+			render.Paragraph(w, lineWidth, "", "The broker refused a part of --load, and the drills ran without it: "+words)
+			break
+		}
+	}
 	if s.Done == "" && !s.Ledger {
 		render.Paragraph(w, lineWidth, "", "Without --done or --ledger the lab cannot see the work, only the acks, so it would miss a message that is acked and never finished. "+
 			`To check that, name the lines that say that a message is done, as in --done 'done (\d+)'.`)

@@ -2,6 +2,7 @@ package drill_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,8 @@ const (
 	quorum    = "rabbitmq-quorum"
 	classic   = "rabbitmq-classic"
 )
+
+var atOnce = flag.Int("at-once", 32, "how many workers of testdata/habits run on a broker at once")
 
 // trial is one drill of the worker in testdata/habits. Many run on one broker, which a call of the command cannot do.
 type trial struct {
@@ -66,9 +69,17 @@ func (r *trial) cell(t *testing.T) run.Cell {
 }
 
 func runTrials(t *testing.T, trials []*trial) {
+	// Only so many workers run at once, since the cells that share one of these programs take turns.
+	lanes := make([]run.Program, *atOnce)
+	for i := range lanes {
+		lanes[i].OneAtATime()
+	}
 	var cells []run.Cell
-	for _, r := range trials {
+	for i, r := range trials {
 		cells = append(cells, r.cell(t))
+		if r.drill != "broker-restart" { // those meet their fault together
+			cells[i].Programs["lane"] = &lanes[i%len(lanes)]
+		}
 	}
 	runner := run.Runner{Launcher: testkit.Must(launch.New(launch.Options{Launcher: launch.Local}))(t), Done: func(record run.Record) {
 		r := trials[record.Index]

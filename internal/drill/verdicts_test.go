@@ -51,6 +51,7 @@ func rows(service string) map[string]*row {
 		"an ack in mid-work, killed":           of(classic, "kill", "-ack mid -prefetch 1 -work 300ms", nil, work.AcksBeforeWork, "It acks before the work"),
 		"an ack in mid-work, terminated":       of(classic, "terminate", "-ack mid -prefetch 1 -work 300ms", nil, work.AcksBeforeWork, ""),
 		"automatic acks are named as such":     of(classic, "kill", "-ack auto", nil, work.AutomaticAcks, ""),
+		"also where they go into a silence":    of(classic, "silent-network", "-ack auto", patience(9*time.Second), work.AutomaticAcks, ""),
 		"a retry that outlasts the patience":   of(quorum, "steady", "-retry delay -delay 6s", short, "passed", ""),
 		"a delayed nak that outlasts it":       of(jetStream, "kill", "-retry delay -delay 6s", short, "passed", ""),
 		"a retry that the lab cannot wait for": of(classic, "steady", "-retry delay -delay 1h", short, "untold", "a delay of 1h0m0s"),
@@ -60,14 +61,15 @@ func rows(service string) map[string]*row {
 		"slow work under the lab's ack wait":   of(jetStream, "queue-recreated", "-work 1200ms -prefetch 500", short, "passed", ""),
 		"more than its ack wait allows": of(jetStream, "steady", "-ack-wait 3s -work 100ms -prefetch 500",
 			func(s *drill.Setup) { s.Count = 45 }, work.FinishedTwice, "takes more than it can finish"),
-		"it updates its stream and consumer": of(jetStream, "kill", "-update", nil, "passed", ""),
-		"a JetStream domain":                 of(jetStream, "kill", "-domain hub -ack-wait 2s", nil, "passed", ""),
-		"a terminate acks the earlier ones":  of(jetStream, "steady", "-ack-wait 5s -ack-all", short, work.AckedWithLater, ""),
-		"a slow start is no slow recovery":   of(jetStream, "kill", "-start 3s", patience(2*time.Second), "passed", ""),
-		"torn lines":                         of(jetStream, "kill", "-lines torn", nil, "passed", ""),
-		"lines that a parent relays":         of(classic, "kill", "-lines late -prefetch 1 -work 150ms", nil, "passed", ""),
-		"copies":                             of(quorum, "kill", "", func(s *drill.Setup) { s.Copies = 3 }, "passed", ""),
-		"a long heartbeat": of(classic, "silent-network", "-heartbeat 60s", patience(7*time.Second), work.Heartbeat,
+		"it updates its stream and consumer":  of(jetStream, "kill", "-update", nil, "passed", ""),
+		"a JetStream domain":                  of(jetStream, "kill", "-domain hub -ack-wait 2s", nil, "passed", ""),
+		"a terminate acks the earlier ones":   of(jetStream, "steady", "-ack-wait 5s -ack-all", short, work.AckedWithLater, ""),
+		"a slow start is no slow recovery":    of(jetStream, "kill", "-start 3s", patience(2*time.Second), "passed", ""),
+		"more connections than the lab takes": of(jetStream, "steady", "-extra 1100", nil, "untold", "the lab's limit"),
+		"torn lines":                          of(jetStream, "kill", "-lines torn", nil, "passed", ""),
+		"lines that a parent relays":          of(classic, "kill", "-lines late -prefetch 1 -work 150ms", nil, "passed", ""),
+		"copies":                              of(quorum, "kill", "", func(s *drill.Setup) { s.Copies = 3 }, "passed", ""),
+		"a long heartbeat": of(classic, "silent-network", "-heartbeat 60s -extra 1", patience(7*time.Second), work.Heartbeat,
 			"At the heartbeat of 1m0s that it asked for, recovery takes 2m0s to 3m0s; one of 2s or less"),
 
 		"a bad body that the broker's default drops": of(quorum, "poison", "-bad requeue", short, work.PoisonDropped, "came 21 times"),
@@ -101,6 +103,11 @@ func rows(service string) map[string]*row {
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
 	all := rows(serve(t))
+	if *habitWorkers > 0 { // each restart takes RabbitMQ a boot
+		output := func(s *drill.Setup) { s.Output = "results" }
+		all["output that a restart loses"] = &row{trial{target: classic, drill: "broker-restart", habits: "-output results -transient", setup: output}, work.OutputLost, ""}
+		all["output that outlives it"] = &row{trial{target: classic, drill: "broker-restart", habits: "-output results", setup: output}, "passed", ""}
+	}
 	var trials []*trial
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		trials = append(trials, &all[name].trial)

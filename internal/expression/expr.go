@@ -58,6 +58,9 @@ func (e *Expr) eval(run *evaluation) (facts.Value, error) {
 	if cause := run.ctx.Err(); cause != nil && errors.Is(err, cause) {
 		return nil, cause
 	}
+	if untold, ok := errors.AsType[facts.Untold](err); ok {
+		return nil, untold
+	}
 	if doubt, ok := errors.AsType[facts.Doubt](err); ok {
 		return nil, doubt
 	}

@@ -45,3 +45,11 @@ const (
 	AckedUnreached             // the same, and the message was lost on its way to the program
 	AckedWithLater             // its answer to a later message has covered this one
 )
+
+// Untold is a [Doubt] in whole sentences, which need no word of where it came up.
+type Untold string
+
+func (u Untold) Error() string { return string(u) }
+
+// Unwrap makes it a Doubt.
+func (u Untold) Unwrap() error { return Doubt(u) }

@@ -24,6 +24,7 @@ var beginnings = map[string]*regexp.Regexp{
 	"decision.json": regexp.MustCompile(`(?s)\A\{\s+"format": 1,\s+"title": .*\n  "needs": \[`),
 	"decision.md":   regexp.MustCompile(`(?s)\A---\s+status: proposed\s.*\n` + regexp.QuoteMeta(Undecided) + `\r?\n`),
 
+	"output/drill-*.log":        regexp.MustCompile(`\AThe output of \S+ in drill-`),
 	"histories/*.history.jsonl": regexp.MustCompile(`\A\{"format":1,"scenario":"`),
 }
 

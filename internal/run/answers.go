@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/expression"
 	"github.com/brokerlab/brokerlab/internal/facts"
@@ -52,8 +51,8 @@ func (a *answers) takeLast(ctx context.Context, history facts.History) error {
 func (a *answers) takeFacts(ctx context.Context, history facts.History, named []scenario.Named) error {
 	for _, fact := range named {
 		value, err := fact.Expr.Eval(ctx, a.env(history))
-		if doubt, ok := errors.AsType[facts.Doubt](err); ok && strings.HasSuffix(string(doubt), ".") {
-			return doubt // it is a sentence, and needs no preamble
+		if untold, ok := errors.AsType[facts.Untold](err); ok {
+			return untold
 		} else if err != nil {
 			return mistake{fmt.Errorf("working out %s: %w", fact.Name, err)}
 		}

@@ -15,13 +15,14 @@ const tornWithin = 4
 // Lines reads the lines in which a program says that it has finished a message. Threads that write a line in pieces
 // tear each other's, as in "done done 7" and then "8", so it also puts such pieces together.
 type Lines struct {
-	pattern *regexp.Regexp
-	words   []string // that every line of the pattern has
+	pattern   *regexp.Regexp
+	words     []string // that every line of the pattern has
+	wordFirst bool     // one of them comes before the number
 
 	// These are the pieces that wait for the rest of their lines.
 	spare   map[string]int
 	numbers []int
-	age     int // lines since the last spare word
+	age     int // lines since the last that began a torn one
 }
 
 // Reading is what a line says.
@@ -36,6 +37,7 @@ func NewLines(pattern *regexp.Regexp) *Lines {
 	l := &Lines{pattern: pattern, spare: map[string]int{}, age: tornWithin}
 	tree, _ := syntax.Parse(pattern.String(), syntax.Perl) // it has been compiled
 	for _, part := range tree.Sub {
+		l.wordFirst = l.wordFirst || part.Op == syntax.OpCapture && part.Cap == 1 && len(l.words) > 0
 		if tree.Op == syntax.OpConcat && part.Op == syntax.OpLiteral {
 			l.words = append(l.words, strings.Fields(string(part.Rune))...)
 		}
@@ -84,7 +86,7 @@ func (l *Lines) readPieces(text string, known func(int) bool, r *Reading) {
 		l.numbers = nil
 	}
 	bare := strings.TrimSpace(text) == ""
-	if hasAny && (hasAll || bare) {
+	if hasAny && (hasAll || bare) || bare && len(numbers) > 0 && !l.wordFirst {
 		l.age = 0
 	}
 	if bare {
@@ -96,7 +98,7 @@ func (l *Lines) readPieces(text string, known func(int) bool, r *Reading) {
 			r.Finished, l.numbers = append(r.Finished, l.numbers[0]), l.numbers[1:]
 		}
 	}
-	if bare || l.age < tornWithin {
+	if l.age < tornWithin {
 		r.Mentioned = slices.DeleteFunc(numbers, func(n int) bool { return slices.Contains(r.Finished, n) })
 	}
 }

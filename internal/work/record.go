@@ -32,6 +32,7 @@ type Record struct {
 	exits    []string     // how the program has ended by itself, since the latest fault or ack
 	allExits int
 
+	automatic   bool // the broker awaits no acks from it
 	longestAway time.Duration
 	downAt      time.Duration // of the first fault of the broker's
 	downtime    time.Duration // from then until it took a message
@@ -150,7 +151,7 @@ func (r *Record) add(event *facts.Event) {
 		if j := r.byNumber[event.N]; j != nil {
 			c.addOf(j, event)
 			if event.Kind == facts.Acked {
-				r.exits = nil
+				r.exits, r.automatic = nil, event.Value == facts.AckedOnDelivery || event.Value == facts.AckedUnreached
 			}
 		} else {
 			r.addOfCopy(c, event)

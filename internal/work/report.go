@@ -30,7 +30,7 @@ type Report struct {
 	Says     string    `expr:"says"`
 
 	// Doubt says why the lack of findings proves nothing. It is empty if there are some.
-	Doubt facts.Doubt
+	Doubt facts.Untold
 	// FailedAt is when the first finding came about, if there is one.
 	FailedAt []time.Duration
 }
@@ -136,7 +136,12 @@ func (g *judge) lossOf(j *job) Cause {
 		}
 	case j.spent(g.outlook) && !(keeps && g.outlook.Retries):
 		return OutOfDeliveries
-	case !keeps:
+	case keeps:
+	case j.deliveries == 0 && len(g.strikes) > 0 && g.automatic: // it was sent to a connection that was dead or silent
+		return AutomaticAcks
+	case j.deliveries == 0 && len(g.strikes) > 0 && g.outlook.Deliveries == 1:
+		return OutOfDeliveries
+	default:
 		return Gone
 	}
 	return ""
@@ -258,7 +263,7 @@ func (g *judge) conclude() Report {
 		sentences = append(sentences, finding.Says)
 	}
 	if len(sentences) == 0 {
-		g.Doubt, sentences = facts.Doubt(g.doubt()), g.wordPass()
+		g.Doubt, sentences = facts.Untold(g.doubt()), g.wordPass()
 	}
 	g.Says = cmp.Or(string(g.Doubt), strings.Join(sentences, " "))
 	return g.Report

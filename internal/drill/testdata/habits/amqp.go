@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -63,6 +64,10 @@ func consumeAMQP() error {
 	defer func() { go conn.Close() }() // on a silent connection it would wait
 	if err := declareAMQP(channel, queue); err != nil {
 		return err
+	}
+	for range *extra {
+		_, err := amqp.DialConfig(os.Getenv("AMQP_URL"), amqp.Config{Heartbeat: 5 * time.Second})
+		check(err)
 	}
 	deliveries, err := channel.Consume(queue, "", *ack == "auto", false, false, false, nil)
 	if err != nil {

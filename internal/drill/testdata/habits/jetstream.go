@@ -80,6 +80,9 @@ func consumeJetStream() error {
 		return err
 	}
 	defer js.Conn().Close()
+	for range *extra {
+		_, _ = nats.Connect(os.Getenv("NATS_URL"), nats.NoReconnect()) // the relay may turn it away
+	}
 	consumer, err := declareJetStream(ctx, js)
 	if err != nil {
 		return err

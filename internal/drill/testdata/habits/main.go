@@ -39,6 +39,7 @@ var (
 	ackAll    = flag.Bool("ack-all", false, "on JetStream, its acks are cumulative, and it terminates what follows a message that it has put off")
 	update    = flag.Bool("update", false, "on JetStream, it asks for its stream and consumer, and updates them")
 	domain    = flag.String("domain", "", "of JetStream")
+	extra     = flag.Int("extra", 0, "the connections that it opens beside the one that reads, with a heartbeat of 5 s")
 	send      = flag.String("send", "", "it is a sender: of this number, or with - of each line")
 )
 
