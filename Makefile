@@ -18,7 +18,7 @@ MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint api released-api images bench mutations fates freezes dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint lint-python api released-api images bench mutations fates freezes frameworks dist
 
 # The first time, RabbitMQ is fetched while the program compiles.
 compare:
@@ -65,7 +65,11 @@ lint:
 	go vet -tags $(ALL_TAGS) ./...
 	$(GOLANGCI) run --build-tags $(ALL_TAGS) ./...
 	cd examples/redis && go vet ./... && $(GOLANGCI) run ./...
+	cd examples/frameworks && go vet ./... && $(GOLANGCI) run ./...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 examples/ci/*.yml
+
+lint-python:
+	$(MAKE) -C examples/frameworks lint
 
 # apidiff exits 0 whatever it finds, and names each internal package that it leaves out.
 api:
@@ -91,6 +95,10 @@ mutations:
 fates:
 	go test -count 1 -v -timeout 60m ./drivers/rabbitmq -run TestFatesAgree -topologies 1000
 	go test -count 1 -v -timeout 60m ./drivers/nats -run TestFatesAgree -stories 1000
+
+# Drills workers on Celery, Spring and other frameworks, and checks each verdict against the worker's own record.
+frameworks:
+	$(MAKE) -C examples/frameworks trial
 
 # Freezes the lab, the brokers and both, again and again, through default runs.
 freezes:
