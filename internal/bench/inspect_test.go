@@ -39,10 +39,42 @@ func inspectQueues(b *testing.B, count int) time.Duration {
 {"source": "main", "destination": "#.events", "routing_key": "#.event.*"},
 {"source": "dlx", "destination": "#.dead", "routing_key": "#.*.*"}`))
 	}
+	return timeInspect(b, fmt.Sprintf(`{"exchanges": [{"name": "main", "type": "topic"}, {"name": "dlx", "type": "topic"}], "queues": [%s], "bindings": [%s]}`,
+		strings.Join(queues, ","), strings.Join(bindings, ",")))
+}
+
+// BenchmarkInspectSharedWildcard times ten times the queues, or consumers, that all get the same messages. Each
+// ratio should be 15 at most.
+func BenchmarkInspectSharedWildcard(b *testing.B) {
+	many := func(entry string, count int) string {
+		entries := make([]string, count)
+		for i := range entries {
+			entries[i] = strings.ReplaceAll(entry, "@", fmt.Sprint("q", i))
+		}
+		return strings.Join(entries, ",")
+	}
+	queues := func(count int) string {
+		return fmt.Sprintf(`{"exchanges": [{"name": "in", "type": "topic"}, {"name": "dlx", "type": "fanout"}], "queues": [{"name": "dead"}, %s],
+"bindings": [{"source": "dlx", "destination": "dead"}, %s]}`,
+			many(`{"name": "@", "arguments": {"x-message-ttl": 60000, "x-max-length": 1000, "x-dead-letter-exchange": "dlx"}}`, count),
+			many(`{"source": "in", "destination": "@", "routing_key": "event.#"}`, count))
+	}
+	consumers := func(count int) string {
+		return `[{"name": "S", "subjects": ["event.>"]}, ` + many(`{"stream_name": "S", "config": {"durable_name": "@", "ack_policy": "explicit"}}`, count) + "]"
+	}
+	var fewQueues, manyQueues, fewConsumers, manyConsumers time.Duration
+	for b.Loop() {
+		fewQueues, manyQueues = fewQueues+timeInspect(b, queues(20)), manyQueues+timeInspect(b, queues(200))
+		fewConsumers, manyConsumers = fewConsumers+timeInspect(b, consumers(50)), manyConsumers+timeInspect(b, consumers(500))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(manyQueues.Seconds()/fewQueues.Seconds(), "200/20-queues")
+	b.ReportMetric(manyConsumers.Seconds()/fewConsumers.Seconds(), "500/50-consumers")
+}
+
+func timeInspect(b *testing.B, text string) time.Duration {
 	dir := b.TempDir()
 	file := filepath.Join(dir, "definitions.json")
-	text := fmt.Sprintf(`{"exchanges": [{"name": "main", "type": "topic"}, {"name": "dlx", "type": "topic"}], "queues": [%s], "bindings": [%s]}`,
-		strings.Join(queues, ","), strings.Join(bindings, ","))
 	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
 		b.Fatal(err)
 	}

@@ -111,7 +111,7 @@ func (h *vhost) findings() []Finding {
 			strings.ReplaceAll(object.Words, "{vhost}", h.Loaded.Vhost)).refusal = object
 	}
 	for _, name := range sortedKeys(h.Queues) {
-		for _, look := range []func(string, drivers.ProbedQueue){f.lost, f.copied, f.stuck, f.endless, f.dropped, f.deleted, f.fills, f.unreachable} {
+		for _, look := range []func(string, drivers.ProbedQueue){f.lost, f.lostUnrejected, f.copied, f.stuck, f.endless, f.dropped, f.deleted, f.fills, f.unreachable} {
 			look(name, h.Queues[name])
 		}
 	}

@@ -63,6 +63,13 @@ func (t *vhost) doesNoHarmTo(h *vhost) bool {
 			}
 		}
 	}
+	for queue, trips := range h.Rejected {
+		narrowed := slices.ContainsFunc(t.Fixes, func(c claim) bool { return c.Kind == Copied && c.Subject == queue })
+		now := outcomeOf(t.Rejected[queue], "any").To
+		if t.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(trips, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
+			return false
+		}
+	}
 	t.roles = rolesOf(t)
 	t.found = t.findings()
 	had := map[[3]string]bool{}

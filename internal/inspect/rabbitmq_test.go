@@ -34,7 +34,7 @@ Q "name": "scans", "arguments": {"x-dead-letter-exchange": "scans.dlx"}
 Q "name": "scans.dead"
 B "source": "scans", "destination": "scans", "arguments": {"x-match": "any", "format": "pdf", "urgent": true}
 B "source": "scans.dlx", "destination": "scans.dead", "arguments": {"format": "pdf"}`},
-	{kind: inspect.DeadLettersLost, subject: "every", says: `("k99")`, fix: `to "every.parked"`, file: manyKeys()},
+	{kind: inspect.DeadLettersLost, subject: "every", says: `("k99")`, fix: `to "every.dead"`, file: manyKeys()},
 	{kind: inspect.DeadLettersLost, subject: "brief", says: "expires before its messages do", fix: `Remove "x-expires" from its arguments. The queue must be made again`,
 		file: `Q "name": "brief", "arguments": {"x-expires": 60000, "x-message-ttl": 120000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "brief.next"}
 Q "name": "brief.next"`},
@@ -51,6 +51,9 @@ P "name": "tasks", "pattern": "^tasks\\.(?!own)", "priority": 2, "definition": {
 	{kind: inspect.DeadLettersLost, subject: "safe", says: "they stay in this queue", fix: "bind safe.dlx.parked to safe.dlx",
 		file: `X "name": "safe.dlx", "type": "fanout"
 Q "name": "safe", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "safe.dlx", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"}`},
+	{kind: inspect.DeadLettersLost, subject: "snake", says: "Overflow sends a message back", fix: `to "snake.parked"`,
+		file: `Q "name": "snake", "arguments": {"x-max-length": 9, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "snake"}
+Q "name": "egg", "arguments": {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "snake"}`},
 	{kind: inspect.Deleted, subject: "idle", says: "no worker for 30 min", fix: `Remove "expires" from the policy sweep`,
 		file: `Q "name": "idle"
 P "name": "sweep", "pattern": "^idle$", "definition": {"expires": 1800000, "max-length": 90}`},

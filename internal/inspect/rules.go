@@ -74,6 +74,21 @@ func (f *finder) lost(name string, q drivers.ProbedQueue) {
 	}
 }
 
+// lostUnrejected finds what a queue's dead-letter route loses only when no worker has rejected the message.
+func (f *finder) lostUnrejected(name string, q drivers.ProbedQueue) {
+	for _, trial := range []string{poison, expired, overflow} {
+		trips := f.trips(trial)[name]
+		for _, key := range keysThat(trips, drivers.EndDropped) {
+			said := trips[key].Flaw != "" || trial == poison && f.Circled[name] != nil
+			if q.DeadLetters != nil && !q.Log && !said && f.Rejected[name][key].End == drivers.EndMoved {
+				f.add(DeadLettersLost, name, cause{drivers.FlawSelfLoop, Problem, trial, key},
+					"%s sends a message back to where it has been, and the broker drops it as a cycle.", losesBy[trial])
+				break
+			}
+		}
+	}
+}
+
 // yieldsInLoop reports whether another queue of a loop has the same flaw, and is more likely the one that workers read.
 func (f *finder) yieldsInLoop(name string, loop []string) bool {
 	return slices.ContainsFunc(loop, func(other string) bool {

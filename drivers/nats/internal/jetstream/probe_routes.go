@@ -125,11 +125,29 @@ func (p *prober) subjectsFor(stream string) (subjects []string) {
 		for _, word := range words {
 			subjects = append(subjects, within(pattern, ">", word))
 		}
+		subjects = append(subjects, longer(pattern, filters)...)
 	}
 	slices.Sort(subjects)
 	return slices.DeleteFunc(slices.Compact(subjects), func(subject string) bool {
 		return strings.HasPrefix(subject, "$SYS.") || strings.HasPrefix(subject, "$JS.") && !strings.HasPrefix(subject, "$JS.EVENT.")
 	})
+}
+
+// longer gives a pattern's ">" more words, for each length that other filters take than the shorter ones.
+func longer(pattern string, filters []string) (subjects []string) {
+	longest := 0
+	for _, filter := range filters {
+		longest = max(longest, strings.Count(filter, "."))
+	}
+	takers := func(subject string) []string {
+		return slices.DeleteFunc(slices.Clone(filters), func(filter string) bool { return !wire.Collide(subject, filter) })
+	}
+	for subject := within(pattern, ">", anyWord); strings.HasSuffix(pattern, ">") && strings.Count(subject, ".") <= longest; subject += "." + anyWord {
+		if next := subject + "." + anyWord; !slices.Equal(takers(subject), takers(next)) {
+			subjects = append(subjects, next)
+		}
+	}
+	return subjects
 }
 
 func isWildcard(word string) bool { return word == "*" || word == ">" }

@@ -85,10 +85,20 @@ func (e *editor) liftLimit(r drivers.Repair) {
 	}
 }
 
+// park sends all of a queue's dead letters to the one other queue that gets some, or else to a new one.
 func (e *editor) park(r drivers.Repair) {
-	if !e.seen.Queues[r.Subject].StandIn {
-		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": e.addParking(r.Subject + parked)})
+	var to []string
+	for _, trip := range e.seen.Rejected[r.Subject] {
+		to = append(to, trip.To...)
 	}
+	to = slices.DeleteFunc(sortedOnce(to), func(queue string) bool { return queue == r.Subject })
+	if e.seen.Queues[r.Subject].StandIn || len(to) > 1 {
+		return
+	}
+	if len(to) == 0 {
+		to = []string{e.addParking(r.Subject + parked)}
+	}
+	e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": to[0]})
 }
 
 // sendBack has a waiting queue that only one queue feeds return its messages to that one alone.
