@@ -5,6 +5,7 @@ type Repair struct {
 	Flaw    Flaw
 	Subject string        // the queue, entrance or policy that has it
 	Refusal RefusedObject // for FlawRefused
+	Meant   string        // for FlawCopied, the one queue that should get them, if that is plain
 	Way     int           // which of the broker's edits for this flaw, from 0 for the least
 }
 
@@ -26,11 +27,12 @@ type Mender func(load Load, seen *Probed, repairs []Repair) (Mended, error)
 
 // The flaws that are known only by a [Repair] or a [Trip].
 const (
-	FlawSpent      Flaw = "spent"       // it drops a message that runs out of deliveries
-	FlawParkedGets Flaw = "parked-gets" // it holds dead letters, and drops one that is looked at too often
-	FlawNackLoops  Flaw = "nack-loops"  // its delivery limit does not count one way of giving a message back
-	FlawSelfLoop   Flaw = "self-loop"   // it dead-letters straight to itself
-	FlawFills      Flaw = "fills"       // what has been finished still counts towards its limit
-	FlawTurnsAway  Flaw = "turns-away"  // when it is full, dead letters that come to it are lost
-	FlawNoConsumer Flaw = "no-consumer" // it is a stream that keeps only what some consumer wants, and has none
+	FlawSpent       Flaw = "spent"        // it drops a message that runs out of deliveries
+	FlawParkedGets  Flaw = "parked-gets"  // it holds dead letters, and drops one that is looked at too often
+	FlawNackLoops   Flaw = "nack-loops"   // its delivery limit does not count one way of giving a message back
+	FlawSelfLoop    Flaw = "self-loop"    // it dead-letters straight to itself
+	FlawKeysIgnored Flaw = "keys-ignored" // its dead-letter exchange has keys on its bindings, and is of a type that reads none
+	FlawFills       Flaw = "fills"        // what has been finished still counts towards its limit
+	FlawTurnsAway   Flaw = "turns-away"   // when it is full, dead letters that come to it are lost
+	FlawNoConsumer  Flaw = "no-consumer"  // it is a stream that keeps only what some consumer wants, and has none
 )

@@ -73,9 +73,10 @@ type ProbedQueue struct {
 
 // DeadLetters is the dead-letter route that is in force on a queue.
 type DeadLetters struct {
-	Exchange string  `json:"exchange"`
-	Key      *string `json:"key,omitempty"`     // that replaces each message's own
-	Missing  bool    `json:"missing,omitempty"` // the broker has no such exchange
+	Exchange    string  `json:"exchange"`
+	Key         *string `json:"key,omitempty"`          // that replaces each message's own
+	Missing     bool    `json:"missing,omitempty"`      // the broker has no such exchange
+	KeysIgnored bool    `json:"keys_ignored,omitempty"` // the exchange reads no key, yet its bindings have different ones
 }
 
 // Entrance is an exchange or a stream that takes publishes.

@@ -104,7 +104,9 @@ func (s loader) loadExchanges(ctx context.Context, l *loaded) error {
 		})
 		if refusal, ok := errors.AsType[*drivers.Refusal](err); ok && strings.HasPrefix(x.Type, "x-") && strings.Contains(refusal.Words, "exchange type") {
 			l.absent[object{"exchange", x.Name}], l.plugins[x.Name] = true, true
-			l.LeftOut = append(l.LeftOut, fmt.Sprintf("the exchange %s and its bindings, as the type %s needs a plugin that this broker lacks", x.Name, x.Type))
+			if x.Type != definitions.UnknownType { // of which the reader has told
+				l.LeftOut = append(l.LeftOut, fmt.Sprintf("the exchange %s and its bindings, as the type %s needs a plugin that this broker lacks", x.Name, x.Type))
+			}
 		} else if err := l.note("exchange", x.Name, err); err != nil {
 			return err
 		}

@@ -88,13 +88,20 @@ func (p *prober) survey(ctx context.Context) (err error) {
 		if exchange := q.inForce.text("dead-letter-exchange"); exchange != nil {
 			described.DeadLetters = &drivers.DeadLetters{
 				Exchange: *exchange, Key: q.inForce.text("dead-letter-routing-key"),
-				Missing: p.table.Exchanges[*exchange] == nil && !p.loaded.plugins[*exchange],
+				Missing:     p.table.Exchanges[*exchange] == nil && !p.loaded.plugins[*exchange],
+				KeysIgnored: ignoresKeys(p.table.Exchanges[*exchange]),
 			}
 			p.table.Onward[name] = route.DeadLetters{Exchange: *exchange, Key: described.DeadLetters.Key}
 		}
 		p.seen.Queues[name] = described
 	}
 	return nil
+}
+
+func ignoresKeys(x *route.Exchange) bool {
+	return x != nil && x.Type == "fanout" && slices.ContainsFunc(x.Bindings, func(b route.Binding) bool {
+		return b.Key != "" && x.Bindings[0].Key != "" && b.Key != x.Bindings[0].Key
+	})
 }
 
 func (p *prober) findUnseen() {

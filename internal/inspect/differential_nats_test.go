@@ -288,7 +288,11 @@ func TestJetStreamAgreesWithABareClient(t *testing.T) {
 			streams, consumers = append(streams, stream), append(consumers, its...)
 		}
 		path := save(t, t.TempDir(), "all.json", jsonOf(t, object{"streams": streams, "consumers": consumers}))
-		out, found, _ := inspected(t, path)
+		out, _, ended := inspectBatch(t, &counts, path, "--launcher", "local")
+		if !ended {
+			continue
+		}
+		found := topologyIn(t, out)
 		var all errgroup.Group
 		all.SetLimit(8)
 		for _, seed := range seeds {

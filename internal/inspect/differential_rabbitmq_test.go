@@ -405,15 +405,14 @@ func TestRabbitMQAgreesWithABareClient(t *testing.T) {
 	_, streamPort, _ := strings.Cut(server.Nodes.Addr(1, "stream"), ":")
 
 	var counts tally
-	for _, seeds := range seedsInBatches(12) {
-		file, out := new(definitions), t.TempDir()
+	for _, seeds := range seedsInBatches(10) {
+		file := new(definitions)
 		for _, seed := range seeds {
 			file.randomVhost(seed)
 		}
-		code, printed := lab(t, "inspect", save(t, t.TempDir(), "all.json", jsonOf(t, file)), "--out", out, "--launcher", "attach",
+		out, printed, ended := inspectBatch(t, &counts, save(t, t.TempDir(), "all.json", jsonOf(t, file)), "--launcher", "attach",
 			"--rabbitmq-url", broker.amqp, "--rabbitmq-management-url", "http://"+server.Nodes.Addr(1, "management"), "--rabbitmq-stream-port", streamPort)
-		if code != 0 {
-			t.Errorf("seeds %v: exit %d:\n%s", seeds, code, printed)
+		if !ended {
 			continue
 		}
 		variant := topologyIn(t, out).Variants[0]

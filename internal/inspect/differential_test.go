@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -26,6 +27,24 @@ func seedsInBatches(size int) [][]int {
 		seeds[i] = *firstSeed + i
 	}
 	return slices.Collect(slices.Chunk(seeds, size))
+}
+
+// inspectBatch runs inspect until the machine has let it end, as a long run meets stalls. It returns false if that fails.
+func inspectBatch(t *testing.T, counts *tally, args ...string) (out, printed string, ended bool) {
+	const tries = 3
+	code := 0
+	for range tries {
+		out = t.TempDir()
+		code, printed = lab(t, slices.Concat([]string{"inspect", "--out", out}, args)...)
+		if code != 3 || !strings.Contains(printed, "stood still") {
+			break
+		}
+		counts.add("calls of inspect that a stall spoiled")
+	}
+	if code != 0 {
+		t.Errorf("exit %d:\n%s", code, printed)
+	}
+	return out, printed, code == 0
 }
 
 type dice struct{ *rand.Rand }

@@ -62,8 +62,9 @@ type Finding struct {
 
 	causes  []cause
 	refusal drivers.RefusedObject
-	newLoss bool // an earlier variant did not have it
-	way     int  // which of the broker's edits the fix is
+	meant   string // the one queue that a copied message should enter
+	newLoss bool   // an earlier variant did not have it
+	way     int    // which of the broker's edits the fix is
 }
 
 // cause is one flaw behind a finding, with the message that shows it.
@@ -125,6 +126,9 @@ func (h *vhost) findings() []Finding {
 		f.entrance(name, h.Entrances[name])
 	}
 	for i := range f.found {
+		if q := h.Queues[f.found[i].Subject]; q.StandIn && !f.found[i].onEntrance {
+			f.found[i].Text += " The lab made this queue up, to try the policy " + cmp.Or(q.Policy, "that matches it") + "."
+		}
 		h.grade(&f.found[i])
 	}
 	return f.found

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (v *Variant) offerFixes(h *vhost) {
 	}
 	for _, t := range v.trialsOf(h) {
 		if t.cutShort {
-			v.leaveUntold(fmt.Sprintf("a fix, as a scenario of %s did not run to its end", t.stem))
+			v.leaveUntold("some fixes, whose scenarios did not run to their end")
 		}
 		if t.harmless = t.doesNoHarmTo(h); !t.harmless {
 			continue

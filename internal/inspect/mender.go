@@ -85,7 +85,7 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 	var repairs []drivers.Repair
 	for _, pick := range picks {
 		for _, flaw := range pick.flaws() {
-			repairs = append(repairs, drivers.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Way: pick.way})
+			repairs = append(repairs, drivers.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Meant: pick.meant, Way: pick.way})
 		}
 	}
 	definitions := p.source.Broker.Definitions
@@ -106,7 +106,7 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 		}
 		text := strings.Join(parts, "; ") + "."
 		if remakes != "" {
-			text += " The " + remakes + " must be made again for that, so drain it and delete it first."
+			text += " The " + remakes + " must be made again for that: delete it first, when no message is at stake."
 		}
 		t.claims = append(t.claims, claim{pick.Kind, pick.Subject, pick.way, strings.ToUpper(text[:1]) + text[1:]})
 		t.remakes = t.remakes || remakes != "" || pick.Kind == Refused

@@ -67,6 +67,19 @@ Q "name": "audit"
 Q "name": "mail.wait", "arguments": {"x-message-ttl": 10000, "x-dead-letter-exchange": "events", "x-dead-letter-routing-key": "user.new"}
 B "source": "events", "destination": "mail", "routing_key": "user.new"
 B "source": "events", "destination": "audit", "routing_key": "user.*"`},
+	{kind: inspect.Copied, subject: "sms.later", says: "guesses from its name", fix: `"x-dead-letter-routing-key" to "sms"`,
+		file: `Q "name": "sms"
+Q "name": "billing"
+Q "name": "sms.later", "arguments": {"x-message-ttl": 10000, "x-dead-letter-exchange": "amq.fanout"}
+B "source": "amq.fanout", "destination": "sms"
+B "source": "amq.fanout", "destination": "billing"`},
+	{kind: inspect.Copied, subject: "cats", says: "passes over the keys", fix: "Make pets.dlx a direct exchange. The exchange must be made again",
+		file: `X "name": "pets.dlx", "type": "fanout"
+Q "name": "cats", "arguments": {"x-dead-letter-exchange": "pets.dlx", "x-dead-letter-routing-key": "cat"}
+Q "name": "cats.dead"
+Q "name": "dogs.dead"
+B "source": "pets.dlx", "destination": "cats.dead", "routing_key": "cat"
+B "source": "pets.dlx", "destination": "dogs.dead", "routing_key": "dog"`},
 	// To put this policy in force would drop what is kept today, so that is no fix.
 	{kind: inspect.PolicyIgnored, subject: "loser", says: "winner wins there",
 		file: `Q "name": "contested"
@@ -251,4 +264,22 @@ func TestANewLossIsAProblem(t *testing.T) {
 	if mended := read(t, filepath.Join(out, "mended", "rabbitmq.json")); !strings.Contains(mended, `"x-queue-type": "quorum"`) || !strings.Contains(mended, "celery.parked") {
 		t.Errorf("the mended file lacks the conversion or the fix:\n%s", mended)
 	}
+}
+
+func TestEachVersionSaysWhichSettingWins(t *testing.T) {
+	t.Parallel()
+	file := export(map[string]string{"/": `Q "name": "mails", "arguments": {"x-queue-type": "quorum"}
+Q "name": "rare", "arguments": {"x-queue-type": "quorum", "x-expires": 120000}
+P "name": "week", "pattern": "^rare$", "definition": {"expires": 604800000}
+Q "name": "again", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "again.wait"}
+P "name": "four", "pattern": "^again$", "definition": {"delivery-limit": 4}
+Q "name": "again.wait", "arguments": {"x-message-ttl": 9000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "again"}`})
+	_, found, _ := inspected(t, save(t, t.TempDir(), "definitions.json", file), "--rabbitmq", "3.13.7,4.2.5")
+	old, now := found.Variants[0].Findings, found.Variants[1].Findings
+	flawed{kind: inspect.Deleted, subject: "rare", says: "for 7 d", fix: `Remove "x-expires"`}.check(t, old)
+	flawed{kind: inspect.Deleted, subject: "rare", says: "for 2 min", fix: `Remove "x-expires"`}.check(t, now)
+	// Before 4.0 a limit of -1 is over at the first return, so there it is no fix.
+	flawed{kind: inspect.DeadLettersLost, subject: "again", says: "its 5 deliveries"}.check(t, old)
+	flawed{kind: inspect.DeadLettersLost, subject: "again", says: "its 5 deliveries", fix: `"delivery-limit" to -1`}.check(t, now)
+	flawed{kind: inspect.Dropped, subject: "mails", says: "RabbitMQ 3.13.7 did not lose", fix: "mails.parked"}.check(t, found.Differences[0].New)
 }

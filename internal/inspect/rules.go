@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/suggest"
 )
 
 // The trials, as topology.json and a finding name them.
@@ -44,6 +45,13 @@ func (f *finder) lost(name string, q drivers.ProbedQueue) {
 	case q.DeadLetters.Missing:
 		f.add(DeadLettersLost, name, by(Problem, drivers.FlawNoExchange), "It sends dead letters to %s, which does not exist, so %s.", exchange, fate)
 	case q.DeadLetters.Key != nil:
+		near := ""
+		if q.DeadLetters.Exchange == "" {
+			near = suggest.Closest(*q.DeadLetters.Key, slices.DeleteFunc(sortedKeys(f.Queues), func(other string) bool { return other == name }))
+		}
+		if near != "" && near != *q.DeadLetters.Key {
+			fate += `. Is "` + near + `" meant? Then correct the key instead`
+		}
 		f.add(DeadLettersLost, name, by(Problem, drivers.FlawNoRoute),
 			`It sends dead letters to %s with the key "%s", which leads to no queue, so %s.`, exchange, *q.DeadLetters.Key, fate)
 	default:
@@ -99,20 +107,48 @@ func (f *finder) yieldsInLoop(name string, loop []string) bool {
 // spelledOut reports whether the files have a key as it is, and the lab did not make it up for a wildcard.
 func spelledOut(key string) bool { return key != "" && !strings.Contains(key, drivers.AnyWord) }
 
-func (f *finder) copied(name string, _ drivers.ProbedQueue) {
-	workers := func(t drivers.Trip) int {
-		return len(slices.DeleteFunc(slices.Clone(t.To), func(to string) bool { return f.roles.parks[to] || f.Queues[to].Log }))
+func (f *finder) copied(name string, q drivers.ProbedQueue) {
+	trips := f.Rejected[name]
+	key, found := keyWhere(trips, func(t drivers.Trip) bool { return len(f.workersAmong(name, t.To)) > 1 })
+	if !found {
+		key, found = keyWhere(trips, func(t drivers.Trip) bool { return len(t.To) > 1 })
 	}
-	for _, level := range []Level{Problem, Note} {
-		// Only a retry is a repeat to the others. A delay, or a second queue that keeps a copy, is meant to fan out.
-		key, found := keyWhere(f.Rejected[name], func(t drivers.Trip) bool {
-			return len(t.To) > 1 && (level == Note || workers(t) > 1 && (t.Loop != nil || f.roles.waits[name] && f.roles.givenUpTo[name]))
-		})
-		if to := f.Rejected[name][key].To; found {
-			f.add(Copied, name, cause{drivers.FlawCopied, level, rejected, key}, "One message that it dead-letters enters %d queues: %s.", len(to), few(to, 4))
-			return
+	if !found {
+		return
+	}
+	// Only a retry is a repeat to the others. A delay, or a second queue that keeps a copy, is meant to fan out.
+	to, by, more, meant := trips[key].To, cause{drivers.FlawCopied, Note, rejected, key}, "", ""
+	switch workers := f.workersAmong(name, to); {
+	case q.DeadLetters != nil && q.DeadLetters.KeysIgnored:
+		by.flaw, by.level = drivers.FlawKeysIgnored, Problem
+		more = " The exchange " + q.DeadLetters.Exchange + " is of a type that passes over the keys of its bindings."
+	case len(workers) < 2 || !f.roles.waits[name]:
+	case f.roles.givenUpTo[name] || trips[key].Loop != nil:
+		feeders := slices.DeleteFunc(workers, func(worker string) bool { return !slices.Contains(outcomeOf(f.Rejected[worker], "any").To, name) })
+		if by.level = levelOf(len(feeders) > 0); len(feeders) == 1 {
+			meant = feeders[0]
+		}
+	default:
+		if meant = namedAfter(name, workers); meant != "" {
+			by.level, more = Problem, " The lab guesses from its name that it holds the retries of "+meant+" alone."
 		}
 	}
+	f.add(Copied, name, by, "One message that it dead-letters enters %d queues: %s.%s", len(to), few(to, 4), more).meant = meant
+}
+
+// workersAmong picks the queues that workers read, but for one.
+func (f *finder) workersAmong(but string, queues []string) []string {
+	return slices.DeleteFunc(slices.Clone(queues), func(to string) bool { return to == but || f.roles.parks[to] || f.Queues[to].Log })
+}
+
+// namedAfter returns the longest of some names that another begins or ends with.
+func namedAfter(name string, others []string) (longest string) {
+	for _, other := range others {
+		if len(other) > len(longest) && (strings.HasPrefix(name, other) || strings.HasSuffix(name, other)) {
+			longest = other
+		}
+	}
+	return longest
 }
 
 func givenUp(t drivers.Trip) bool {

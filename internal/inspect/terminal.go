@@ -86,13 +86,14 @@ func (t terminal) findings(prefix string, groups []*Group) {
 			t.oneLine(prefix + "notes, which --full prints: " + strings.Join(rest, ", "))
 			return
 		}
-		for most := mostSubjects; most >= 0; most-- {
-			line := fmt.Sprintf("%snote, %s (%s): %s", prefix, kind, gists[kind], few(subjects[kind], max(most, 1)))
-			if len(line) <= lineWidth-2 || most == 0 {
-				t.oneLine(line)
-				break
+		line := fmt.Sprintf("%snote, %s (%s): ", prefix, kind, gists[kind])
+		names := fmt.Sprintf("%d, which --full names", len(subjects[kind]))
+		for most := 1; most <= mostSubjects; most++ {
+			if some := few(subjects[kind], most); len(line+some) <= lineWidth-2 {
+				names = some
 			}
 		}
+		t.oneLine(line + names)
 	}
 }
 

@@ -18,6 +18,7 @@ var choices = map[drivers.Flaw]string{
 	drivers.FlawRetryLoop:     `Have workers count the x-death header and park a message after a few rounds, or let it retry for ever.`,
 	drivers.FlawSelfLoop:      `Send its dead letters to a queue that waits, or to one that keeps them.`,
 	drivers.FlawCopied:        `Dead-letter to the one queue that should get them, or make the others' workers tolerate a repeat.`,
+	drivers.FlawKeysIgnored:   `Make the exchange again with a type that reads keys, or give each queue a dead-letter exchange of its own.`,
 	drivers.FlawGivenUp:       `Bind a queue for these keys, which then gets what has been kept, or purge this one.`,
 	drivers.FlawTurnsAway:     `Empty it before it is full, or lift its limit.`,
 	drivers.FlawPolicyOutdone: `One policy at most applies to a queue: move its keys into the one that wins and accept what they do, or remove it.`,

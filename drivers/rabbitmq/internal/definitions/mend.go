@@ -30,6 +30,7 @@ var remedies = map[drivers.Flaw][]remedy{
 	drivers.FlawNoDeadLetters: {(*editor).park},
 	drivers.FlawSelfLoop:      {(*editor).park},
 	drivers.FlawCopied:        {(*editor).sendBack},
+	drivers.FlawKeysIgnored:   {(*editor).heedKeys},
 	drivers.FlawVolatile:      {func(e *editor, r drivers.Repair) { e.makeDurable(r.Subject) }},
 	drivers.FlawPolicyOutdone: {(*editor).mergePolicy},
 	drivers.FlawPolicySkipped: {(*editor).trimPolicy},
@@ -101,19 +102,23 @@ func (e *editor) park(r drivers.Repair) {
 	e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": to[0]})
 }
 
-// sendBack has a waiting queue that only one queue feeds return its messages to that one alone.
+// sendBack has a waiting queue return its messages to one queue alone.
 func (e *editor) sendBack(r drivers.Repair) {
-	feeders := map[string]bool{}
-	for name, trips := range e.seen.Rejected {
-		for _, trip := range trips {
-			if slices.Contains(trip.To, r.Subject) {
-				feeders[name] = true
-			}
+	if r.Meant != "" {
+		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": r.Meant})
+	}
+}
+
+func (e *editor) heedKeys(r drivers.Repair) {
+	name := e.seen.Queues[r.Subject].DeadLetters.Exchange
+	e.once("type "+name, func() {
+		x := e.exchange(name)
+		if x == nil {
+			return
 		}
-	}
-	if names := slices.Collect(maps.Keys(feeders)); len(names) == 1 {
-		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": names[0]})
-	}
+		x.Type, e.edit.Remakes = e.typeForBindings(name), "exchange"
+		e.say("make %s a %s exchange", name, x.Type)
+	})
 }
 
 func (e *editor) addDeadLetterExchange(r drivers.Repair) {
@@ -126,14 +131,22 @@ func (e *editor) addDeadLetterExchange(r drivers.Repair) {
 	})
 }
 
-// addBoundExchange adds an exchange that the file has only the bindings of, with the type that their keys suggest.
-func (e *editor) addBoundExchange(name string) (bound bool) {
-	exchangeType := "fanout"
-	for _, b := range e.Bindings {
+// addBoundExchange adds an exchange that the file has only the bindings of.
+func (e *editor) addBoundExchange(name string) bool {
+	exchangeType := e.typeForBindings(name)
+	if exchangeType != "" {
+		e.addExchange(name, exchangeType)
+	}
+	return exchangeType != ""
+}
+
+// typeForBindings is the type that the keys of an exchange's bindings suggest, or "" if it has none.
+func (v *Vhost) typeForBindings(name string) (exchangeType string) {
+	for _, b := range v.Bindings {
 		if b.Source != name {
 			continue
 		}
-		switch bound = true; {
+		switch exchangeType = cmp.Or(exchangeType, "fanout"); {
 		case b.Arguments["x-match"] != nil:
 			exchangeType = "headers"
 		case strings.ContainsAny(b.Key, "*#"):
@@ -142,10 +155,7 @@ func (e *editor) addBoundExchange(name string) (bound bool) {
 			exchangeType = "direct"
 		}
 	}
-	if bound {
-		e.addExchange(name, exchangeType)
-	}
-	return bound
+	return exchangeType
 }
 
 // catchDeadLetters gives a queue to the dead letters that reach none, and leaves the way of the others as it is.
