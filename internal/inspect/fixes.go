@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -19,7 +18,7 @@ type claim struct {
 // trialsOf returns the edited layouts that were tried for a vhost, by their names.
 func (v *Variant) trialsOf(h *vhost) (trials []*vhost) {
 	for _, t := range v.trials {
-		if strings.HasPrefix(t.stem, h.stem+fixInfix) {
+		if trialStem.ReplaceAllString(t.stem, "") == h.stem {
 			trials = append(trials, t)
 		}
 	}
