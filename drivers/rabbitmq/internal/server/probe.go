@@ -66,8 +66,23 @@ func ready(ctx context.Context, s drivers.Server, node int) (string, error) {
 			return "", err
 		}
 	}
+	if s.Attached == nil {
+		if err := inService(ctx, e); err != nil {
+			return "", err
+		}
+	}
 	var user struct{ Name string }
 	return version, get(ctx, e, "/api/whoami", &user)
+}
+
+// inService asks a node whether its boot has ended, which it can say from 4.1 on. Until then it takes its own queues
+// for dead, so a delete leaves the queue's process running, and cancels none of its consumers.
+func inService(ctx context.Context, e Endpoint) error {
+	err := get(ctx, e, "/api/health/checks/is-in-service", &struct{}{})
+	if bad, ok := errors.AsType[*badStatus](err); ok && bad.code != http.StatusServiceUnavailable {
+		return nil
+	}
+	return err
 }
 
 // replyPatience is how long one try waits for a reply that may have been dropped.
@@ -129,13 +144,14 @@ func get(ctx context.Context, e Endpoint, path string, reply any) error {
 	defer response.Body.Close() //nolint:errcheck // only read
 	if response.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status is the news
-		return &badStatus{fmt.Sprintf("the HTTP API at %s answers %s with %s", e.Management, path, response.Status), body}
+		return &badStatus{fmt.Sprintf("the HTTP API at %s answers %s with %s", e.Management, path, response.Status), response.StatusCode, body}
 	}
 	return json.NewDecoder(response.Body).Decode(reply)
 }
 
 type badStatus struct {
 	text string
+	code int
 	body []byte
 }
 
