@@ -11,6 +11,7 @@ import (
 
 var (
 	habitWorkers = flag.Int("workers", 0, "drill this many workers of random habits on each broker, and restart the broker too; 0 is a few")
+	habitDrills  = flag.Int("drills", 4, "that each of them meets, from 1 to 7; the first is kill")
 	habitSeed    = flag.Uint64("seed", 1, "of the first of those workers")
 )
 
@@ -106,10 +107,9 @@ func disagreement(t *testing.T, r *trial, want outcome) string {
 	return r.checkLedger(t)
 }
 
-// Each worker is killed, and meets three other drills.
 func TestWorkersOfRandomHabits(t *testing.T) {
 	t.Parallel()
-	const perLaunch = 26
+	perLaunch := 104 / *habitDrills
 	count, others := 2, []string{"steady", "connection-reset", "silent-network", "queue-recreated", "terminate", "poison"}
 	if *habitWorkers > 0 {
 		count, others = *habitWorkers, append(others, "broker-restart")
@@ -122,7 +122,7 @@ func TestWorkersOfRandomHabits(t *testing.T) {
 			for i := first; i < min(first+perLaunch, count); i++ {
 				random := rand.New(rand.NewPCG(*habitSeed+uint64(i), 0))
 				h, drills := drawHabits(target, random), []string{"kill"}
-				for _, place := range random.Perm(len(others))[:3] {
+				for _, place := range random.Perm(len(others))[:*habitDrills-1] {
 					drills = append(drills, others[place])
 				}
 				for _, drill := range drills {
@@ -135,10 +135,10 @@ func TestWorkersOfRandomHabits(t *testing.T) {
 				lost += len(r.result.Messages("lost"))
 				if why := disagreement(t, r, wants[i]); why != "" {
 					wrong++
-					t.Errorf("seed %d: %s\n%s", *habitSeed+uint64(first+i/4), why, r)
+					t.Errorf("seed %d: %s\n%s", *habitSeed+uint64(first + i / *habitDrills), why, r)
 				}
 			}
+			t.Logf("so far %d workers, %d lost messages, %d disagreements; drills by the table: %v", min(first+perLaunch, count), lost, wrong, tally)
 		}
-		t.Logf("%d workers, %d drills, %d lost messages, %d disagreements; by the table: %v", count, 4*count, lost, wrong, tally)
 	})
 }

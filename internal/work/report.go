@@ -206,12 +206,26 @@ func (g *judge) delayTooLong() bool {
 	return g.timeUp && g.Reading() && max(g.outlook.Delay, g.Delay()) > MaxDelay
 }
 
+// neverTold reports whether the program's queue was deleted, and the broker has neither ended its subscription nor sent
+// it anything since, as happens when it takes the queue to be down.
+func (g *judge) neverTold() bool {
+	if g.fault == nil || g.fault.Kind != facts.Removed || len(g.unfinished) == 0 {
+		return false
+	}
+	for _, c := range g.copies {
+		if c.away || c.awaySince > time.Duration(g.fault.Value) {
+			return false
+		}
+	}
+	return all(g.unfinished, func(j *job) bool { return j.deliveries == 0 })
+}
+
 // findStandstill looks for signs that the program has not taken up work, or not again.
 func (g *judge) findStandstill() {
 	last := g.where(func(j *job) bool { return j.feed == g.lastFeed && !j.bad })
 	switch {
 	case g.Loops(): // the lab did not wait for the others
-	case len(g.unfinished) > 0 && !g.delayTooLong():
+	case len(g.unfinished) > 0 && !g.delayTooLong() && !g.neverTold():
 		cause, says := g.wordStandstill()
 		g.find(cause, g.unfinished, says)
 	case len(g.aside) > 0 && (g.fault == nil || !slices.ContainsFunc(last, g.finished)):

@@ -51,6 +51,10 @@ func tell(story string, lag time.Duration, outlook drivers.Outlook) facts.Histor
 		case "silence":
 			add(facts.Event{Kind: facts.Fault}, facts.Detail{Strike: &facts.Strike{Blow: facts.Stall}})
 			event.Kind, event.N, detail.Heartbeat = facts.Crashed, 0, new(time.Duration(n)*time.Second)
+		case "delete":
+			event.Kind, event.Value = facts.Removed, int64(now)
+		case "cancel":
+			event.Kind, detail.Code = facts.Disconnected, "basic.cancel"
 		case "end":
 			event.Kind, detail.Outlook = facts.Drained, &outlook
 		}
@@ -82,6 +86,8 @@ func TestWhatAHistoryProves(t *testing.T) {
 		"a report of the failure":              {story: "get:4 event:4:errors ack:4 kill back" + five + "rests:4:errors", want: "passed [] aside in errors"},
 		"an event that every message has":      {story: "get:4 event:4:log ack:4 kill back get:5 event:5:log done:5 ack:5 end rests:4:log", want: "acked-unfinished [4] "},
 		"all set aside after the fault":        {story: "get:4 reject:4 get:5 reject:5 end dead:4:dlq dead:5:dlq", want: "sets-aside [] nothing was wrong"},
+		"a cancel that it passes over":         {story: "delete cancel end", outlook: due, want: "not-back [] 2 messages (4, 5) unfinished"},
+		"a cancel that never comes":            {story: "delete end", outlook: due, want: "untold [] did not tell it"},
 		"no heartbeat":                         {story: "silence:0 end", outlook: due, want: "heartbeat [] asked for no heartbeat"},
 		"a long heartbeat":                     {story: "silence:60 end", outlook: due, want: "heartbeat [] 2m0s to 3m0s; one of 9s or less"},
 	} {

@@ -207,6 +207,8 @@ func (g *judge) doubt() string {
 	switch {
 	case g.delayTooLong():
 		return fmt.Sprintf("A message is due again after a delay of %v, and the lab waits out none that is longer than %v.", max(g.outlook.Delay, g.Delay()), MaxDelay)
+	case g.neverTold():
+		return "The broker did not tell it that its queue was deleted, so the lab did not see what it does when it is told."
 	case len(g.unclear) > 0:
 		return "No whole line says that it finished " + listed(g.unclear) + ", but a torn one may. Have it write each line at once, or give a ledger."
 	case !g.reportsWork && g.struck(facts.Crash, facts.Stop):
