@@ -19,7 +19,7 @@ type Definitions struct {
 	// Operator reads the Kubernetes resources of the broker's operator. It may be nil.
 	Operator *Operator
 
-	// Releases has, for some series, a version that every launcher can start. It is what the lab offers for a file
+	// Releases has, for some series and the oldest first, a version that every launcher can start. It is what the lab offers for a file
 	// that came from such a series.
 	Releases []string
 
@@ -73,6 +73,7 @@ type Layout struct {
 	Queues    []string // as steps and expressions name them
 	Text      []byte   // a file that Read takes, with this layout alone and no credential
 	Version   string   // of the server that the files came from, if they say
+	Remarks   []string // sentences on the files' form, which their owner should always be shown
 }
 
 // Load is a load step.

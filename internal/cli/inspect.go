@@ -13,6 +13,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/inspect"
 	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/report"
 	"github.com/brokerlab/brokerlab/internal/teamfiles"
 	"github.com/brokerlab/brokerlab/internal/yamlfile"
 )
@@ -168,11 +169,17 @@ func (i *inspectCall) otherSeries(sources []teamfiles.Source) (remarks []string)
 			continue
 		}
 		offer := fmt.Sprintf("%d.%d.%d", from.Major(), from.Minor(), from.Patch())
-		if at := slices.IndexFunc(broker.Definitions.Releases, ofSeries); at >= 0 {
-			offer = broker.Definitions.Releases[at]
+		releases, what := broker.Definitions.Releases, "that series"
+		if at := slices.IndexFunc(releases, ofSeries); at >= 0 {
+			offer = releases[at]
+		} else if len(releases) > 0 && report.CompareVersions(offer, releases[0]) < 0 {
+			offer, what = releases[0], "the lab's oldest"
 		}
-		remarks = append(remarks, fmt.Sprintf("The files came from %s %d.%d, which may behave otherwise. To try that series, add --%s %s.",
-			broker.Title, from.Major(), from.Minor(), broker.Name, offer))
+		if slices.Contains(*i.versions[broker.Name], offer) {
+			continue
+		}
+		remarks = append(remarks, fmt.Sprintf("The files came from %s %d.%d, which may behave otherwise. To try %s, add --%s %s.",
+			broker.Title, from.Major(), from.Minor(), what, broker.Name, offer))
 	}
 	return remarks
 }

@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"encoding/base64"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -152,12 +153,17 @@ func TestAFolderIsReadPastItsOtherFiles(t *testing.T) {
 	wantNoSecret(t, out, printed)
 }
 
-func TestAnExportByRabbitmqctlAndOddNamesLoseNothing(t *testing.T) {
+func TestAnExportByRabbitmqctlIsNeitherBlamedNorPassed(t *testing.T) {
 	t.Parallel()
-	_, found, printed := inspected(t, save(t, t.TempDir(), "ctl.json", `{"rabbitmq_version": "4.2.1",
+	out := t.TempDir()
+	code, printed := lab(t, "inspect", "--launcher", "local", "--out", out, "--fail-on", "dead-letters-lost", save(t, t.TempDir(), "ctl.json", `{"rabbitmq_version": "4.2.1",
 		"queues": [{"vhost": "/", "name": "work", "type": "classic", "arguments": {"x-dead-letter-exchange": "inner"}}, {"vhost": "/", "name": "parked", "type": "classic"},
 			{"vhost": "/", "name": "mail://ann@corp", "type": "classic"}, {"vhost": "/", "name": "mail://bo@corp", "type": "classic"}, {"vhost": "/", "name": "two\nlines", "type": "classic"}],
 		"bindings": [{"vhost": "/", "source": "inner", "destination": "parked"}, {"vhost": "/", "source": "amq.topic", "destination": "exclusive"}]}`))
+	if cases := junitOf(t, out); code != 3 || cases["--fail-on dead-letters-lost"] != "error" || !strings.Contains(read(t, filepath.Join(out, "summary.md")), "Could not tell") {
+		t.Fatalf("a gate on what could not be tried: exit %d, cases %v:\n%s", code, cases, printed)
+	}
+	found := topologyIn(t, out)
 	want := []string{"mail://ann@corp classic", "mail://bo@corp classic", "parked classic", "twolines classic", "work classic"}
 	if got := queuesOf(found); !slices.Equal(got, want) || found.Variants[0].Queues[4].Rejected.End != drivers.EndUnknown {
 		t.Errorf("queues %q:\n%s", got, printed)

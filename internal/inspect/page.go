@@ -34,6 +34,7 @@ var section = template.Must(template.New("topology").Funcs(template.FuncMap{
 	"link":  func(anchor string) string { return "#" + anchor },
 	"first": func(names []string) []string { return names[:min(len(names), mostNames)] },
 	"rest":  func(names []string) []string { return names[min(len(names), mostNames):] },
+	"gist":  func(kind Kind) string { return gists[kind] },
 	"few":   func(names []string) string { return few(names, mostSubjects) },
 }).Parse(sectionText))
 

@@ -54,6 +54,9 @@ func TestThePageOfManyQueuesBeginsWithTheWorstAndFindsAnyQueue(t *testing.T) {
 		tab.Expect(`["#seek", ".variant > summary", "`+worst+`"].map((s) => document.querySelector(s).getBoundingClientRect().bottom < innerHeight)`, "true,true,true")
 		tab.Expect(`document.documentElement.scrollWidth <= innerWidth`, "true")
 	}
+	tab.Click(worst + " .ways summary")
+	tab.Expect(browsertest.Shown(worst+" .ways li"), `A publish to in with the key "q17" entered q17.|A worker rejected it, without requeue.|`+
+		`Its dead-letter route is the exchange dlx, with the key "q17".|It was then in no queue.`)
 	tab.Expect(browsertest.Shown(".box.lost text"), `dlx|lost with "q17"`)
 	tab.Expect(browsertest.Counts(".box")+" < 20", "true")
 

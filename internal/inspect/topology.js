@@ -116,7 +116,13 @@ function drawPart(diagram, part) {
   const picture = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` },
     graph.edges().map((edge) => drawArrow(graph, edge)), graph.nodes().map((id) => drawBox(graph, id)));
   picture.style.minWidth = `${0.8 * width}px`; // it shrinks to fit while it can be read, and then scrolls
-  return picture;
+  return el("div", { class: "part" }, picture);
+}
+
+// A part that is wider than the screen begins at its first problem, or at what was sought.
+function scrollToTrouble(part) {
+  const box = part.querySelector(".box.sought") ?? part.querySelector(".box.bad, .box.warn");
+  if (box) part.scrollLeft = box.getBoundingClientRect().left - part.getBoundingClientRect().left - 24;
 }
 
 const seeker = document.getElementById("seek");
@@ -130,6 +136,7 @@ function drawDiagrams() {
     const view = viewOfDiagram(state.whole, query);
     figure.hidden = view.boxes.length === 0;
     replace(figure.querySelector(".parts"), partsOf(view).map((part) => drawPart(view, part)));
+    all(".part", figure).forEach(scrollToTrouble);
   }
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 )
@@ -68,26 +69,36 @@ func (w *ways) of(f Finding) []hop {
 	if !made {
 		return nil
 	}
-	first := fmt.Sprintf("A message with %s was in %s.", keyWords(f.key), f.Subject)
-	if entrance := w.entered[[2]string{f.Subject, f.key}]; entrance != "" {
-		first = fmt.Sprintf("A publish to %s with %s entered %s.", entrance, keyWords(f.key), f.Subject)
-	} else if f.key == "" {
+	key, byNack := strings.CutSuffix(f.key, " (basic.nack)")
+	first := fmt.Sprintf("A message with %s was in %s.", keyWords(key), f.Subject)
+	if entrance := w.entered[[2]string{f.Subject, key}]; entrance != "" {
+		first = fmt.Sprintf("A publish to %s with %s entered %s.", entrance, keyWords(key), f.Subject)
+	} else if key == "" || standsForAny(key) {
 		first = fmt.Sprintf("A message was in %s.", f.Subject)
 	}
 	hops := []hop{{Text: first}, {Text: trial.done}}
+	if byNack {
+		hops[1].Text += " It used basic.nack."
+	}
 	if trip.Deliveries > 1 {
 		hops = append(hops, hop{Text: fmt.Sprintf("It came %d times.", trip.Deliveries)})
 	}
 	left := trip.End == drivers.EndMoved || trip.End == drivers.EndDropped && f.Kind == DeadLettersLost
 	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && trip.Flaw != drivers.FlawQueueExpires {
-		hops = append(hops, hop{Text: "Its dead-letter route is " + routeWords(route, f.key) + "."})
+		hops = append(hops, hop{Text: "Its dead-letter route is " + routeWords(route, key) + "."})
 	}
 	return append(hops, endOf(trip))
 }
 
+// standsForAny reports whether a trip's key is the drivers' label for one that makes no difference.
+func standsForAny(key string) bool { return key == "any key" || key == "any subject" }
+
 func keyWords(key string) string {
-	if key == "" {
+	switch {
+	case key == "":
 		return "an empty key"
+	case standsForAny(key):
+		return key
 	}
 	return `the key "` + key + `"`
 }
@@ -153,8 +164,10 @@ func (w *ways) expiresIn(from, key string, trip drivers.Trip, passed map[string]
 	key = keyAfter(w.Queues[from].DeadLetters, key)
 	for _, queue := range trip.To {
 		next, tried := w.Expired[queue][key]
-		if all := w.Expired[queue]; !tried && len(all) > 0 && len(keysThat(all, drivers.EndDropped)) == len(all) {
-			next.End = drivers.EndDropped
+		if all := w.Expired[queue]; !tried && len(all) > 0 {
+			if first := sortedKeys(all)[0]; standsForAny(first) || len(keysThat(all, drivers.EndDropped)) == len(all) {
+				next = all[first]
+			}
 		}
 		switch {
 		case passed[queue]:

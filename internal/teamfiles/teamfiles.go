@@ -29,7 +29,6 @@ const (
 type Source struct {
 	Broker drivers.Broker
 	drivers.Layout
-	Remarks []string // on what the broker's operator makes of the files
 }
 
 // Read takes files, and the JSON and YAML files anywhere in folders. In a folder it passes over what is hidden, the
@@ -58,7 +57,8 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 	for _, broker := range r.brokers {
 		layouts, mistake := broker.layouts()
 		for _, layout := range layouts {
-			sources = append(sources, Source{broker.Broker, layout, broker.remarks})
+			layout.Remarks = slices.Concat(layout.Remarks, broker.remarks)
+			sources = append(sources, Source{broker.Broker, layout})
 		}
 		err = errors.Join(err, mistake)
 	}

@@ -47,7 +47,7 @@ func (f *file) allowForCtl(in func(vhost *string) *Vhost) {
 			}
 			exchanges[x], f.Exchanges = true, append(f.Exchanges, Exchange{Object: x, Type: UnknownType, Internal: Is(true)})
 			v := in(&x.Vhost)
-			v.LeftOut = append(v.LeftOut, fmt.Sprintf("the internal exchange %s, which rabbitmqctl does not export (GET /api/definitions does)", name))
+			v.LeftOut = append(v.LeftOut, fmt.Sprintf("the internal exchange %s, which rabbitmqctl does not export", name))
 		}
 	}
 }

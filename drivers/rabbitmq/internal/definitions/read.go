@@ -80,6 +80,9 @@ func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
 	}
 	for _, v := range vhosts {
 		layout := drivers.Layout{Namespace: v.Vhosts[0].Name, Version: r.version}
+		if slices.ContainsFunc(v.Exchanges, func(x Exchange) bool { return x.Type == UnknownType }) {
+			layout.Remarks = []string{"rabbitmqctl exports no internal exchange. To try the routes through those, export with GET /api/definitions."}
+		}
 		for _, q := range v.Queues {
 			layout.Queues = append(layout.Queues, q.Name)
 		}
