@@ -32,7 +32,7 @@ type Mender struct {
 }
 
 // TrialPattern matches the files that [Mender.Next] writes.
-const TrialPattern = Tag + "-*" + fixInfix + "*"
+var TrialPattern = Tag + "-*" + fixInfix + strings.Repeat("[0-9a-f]", 10) + "*"
 
 // Names lists the files that [Mender.Mended] may return.
 func (m *Mender) Names() (names []string) {

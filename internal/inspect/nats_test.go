@@ -173,3 +173,30 @@ func TestAFileWithNoProblemGetsTenLinesAtMost(t *testing.T) {
 		t.Errorf("exit %d:\n%s", code, printed)
 	}
 }
+
+func TestAMendedFileThatWasEditedIsTheUsers(t *testing.T) {
+	t.Parallel()
+	const stream = `{"name": "TICKS", "subjects": ["ticks"], "retention": "interest"}`
+	file := save(t, t.TempDir(), "all.json", stream)
+	out, _, _ := inspected(t, file)
+	trials, _ := filepath.Glob(filepath.Join(out, "scenarios", inspect.TrialPattern))
+	if trials == nil {
+		t.Fatal("no scenario has tried the fix")
+	}
+	for _, path := range []string{filepath.Join(out, "mended", "nats.json"), trials[0]} {
+		was := read(t, path)
+		save(t, filepath.Dir(path), filepath.Base(path), was+"\n")
+		code, printed := lab(t, "inspect", file, "--launcher", "local", "--out", out)
+		if code != 2 || !strings.Contains(printed, filepath.Base(path)) || strings.Contains(printed, "is ready") || read(t, path) != was+"\n" {
+			t.Errorf("exit %d:\n%s", code, printed)
+		}
+		save(t, filepath.Dir(path), filepath.Base(path), was)
+	}
+
+	// With nothing left to mend, the earlier run's file must not pass for this one's.
+	save(t, filepath.Dir(file), "all.json", "["+stream+", "+consumer("TICKS", "w", "")+"]")
+	code, printed := lab(t, "inspect", file, "--launcher", "local", "--out", out)
+	if stale, _ := filepath.Glob(filepath.Join(out, "mended", "*.json")); code != 0 || stale != nil {
+		t.Errorf("exit %d, and %q is left:\n%s", code, stale, printed)
+	}
+}
