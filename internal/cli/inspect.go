@@ -98,14 +98,15 @@ func (i *inspectCall) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	mender := &inspect.Mender{Sources: sources, Options: inspect.Options{As: i.as, NoRestart: i.launch.attaching()}}
+	if err := i.checkOut(nil, append(mender.Names(), writtenFolder+"/"+inspect.TrialPattern)...); err != nil {
+		return err
+	}
 	paths, remove, err := i.writeScenarios(inspect.Scenarios(sources, mender.Options))
 	defer remove()
-	if err == nil {
-		err = i.tryFixes(mender, paths)
-	}
 	if err != nil {
 		return err
 	}
+	i.tryFixes(mender, paths)
 	call := i.review.inspection
 	i.showSteps = true
 	r, verdict, err := i.runQuietly(cmd.Context(), cmd.ErrOrStderr(), paths)

@@ -19,7 +19,7 @@ import (
 )
 
 // tryFixes has the run go on, after the scenarios at these paths, with those that try fixes for what they found.
-func (i *inspectCall) tryFixes(mender *inspect.Mender, paths []string) error {
+func (i *inspectCall) tryFixes(mender *inspect.Mender, paths []string) {
 	folder := i.folder()
 	folder.Dir = filepath.Dir(filepath.Dir(paths[0])) // a temporary one, if there is no --out
 	i.rounds = func(ctx context.Context, lab *lab, plan runPlan) (_ runPlan, results []report.Result, err error) {
@@ -52,7 +52,6 @@ func (i *inspectCall) tryFixes(mender *inspect.Mender, paths []string) error {
 			}
 		}
 	}
-	return i.checkOut(nil, append(mender.Names(), writtenFolder+"/"+inspect.TrialPattern)...)
 }
 
 // addScenarios writes more files beside the scenarios of the run, and plans it anew.

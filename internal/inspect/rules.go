@@ -242,7 +242,7 @@ func (f *finder) deleted(name string, q drivers.ProbedQueue) {
 	key, _ := keyWith(f.Expired[name], drivers.FlawQueueExpires)
 	what := "with the messages that it holds, and dead-letters none"
 	if key == "" && q.TTL == "" {
-		what = "and with it its place in the stream"
+		what = "and forgets its place in the stream"
 	}
 	// With a TTL it is either empty by then, or has the worse finding that its dead letters are lost.
 	meant := q.Temporary || q.Log && duration(q.Deleted) >= 24*time.Hour || q.TTL != "" && (key == "" || q.DeadLetters != nil)
