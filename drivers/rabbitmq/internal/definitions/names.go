@@ -2,6 +2,7 @@ package definitions
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,27 +11,30 @@ import (
 )
 
 // checkNamesStayApart refuses a file in which two objects differ only in what was cut out as a credential.
-func (f *file) checkNamesStayApart(source drivers.File) error {
+func (f *file) checkNamesStayApart(source drivers.File) (err error) {
 	var written struct{ Queues, Exchanges []Object }
-	if !bytes.Contains(source.Text, []byte("://")) || json.Unmarshal(source.Text, &written) != nil {
+	if bytes.Contains(source.Text, []byte("://")) {
+		_ = json.Unmarshal(source.Text, &written) // with a bare placeholder it is no JSON, and gives no names
+	}
+	type name struct {
+		Object
+		ofQueue bool
+	}
+	was := map[name]Object{}
+	check := func(now name, before Object) error {
+		if other, taken := was[now]; taken && other != before {
+			return fmt.Errorf("%s: two names are both %q once the lab has cut out what looks like a credential; rename one", source.Path, now.Name)
+		}
+		was[now] = before
 		return nil
 	}
-	for list, objects := range [][]Object{written.Queues, written.Exchanges} {
-		was := map[Object]Object{}
-		for i, object := range objects {
-			var now Object
-			if list == 0 {
-				now = f.Queues[i].Object
-			} else {
-				now = f.Exchanges[i].Object
-			}
-			if other, taken := was[now]; taken && other != object {
-				return fmt.Errorf("%s: two names are both %q once the lab has cut out what looks like a credential; rename one", source.Path, now.Name)
-			}
-			was[now] = object
-		}
+	for i, before := range written.Queues {
+		err = cmp.Or(err, check(name{f.Queues[i].Object, true}, before))
 	}
-	return nil
+	for i, before := range written.Exchanges {
+		err = cmp.Or(err, check(name{f.Exchanges[i].Object, false}, before))
+	}
+	return err
 }
 
 // joinLines takes line breaks out of the names of queues and exchanges, as the broker does with any name that comes by AMQP.
