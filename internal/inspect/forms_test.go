@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,6 +67,8 @@ func TestEachFormGivesTheTopologyThatItMeans(t *testing.T) {
 			"bindings": [{"source": "x", "destination": "q", "routing_key": "2024-01-01", "arguments": {}}],
 			"operator_policies": [{"name": "p", "pattern": "q", "apply-to": "queues", "definition": {"expires": 5}}]}`,
 
+		"base: &base {apiVersion: rabbitmq.com/v1beta1, kind: Queue}\n<<: *base\nspec: {<<: {durable: true}, name: first, name: q}\n": queue,
+
 		ofRabbitMQ("SuperStream", "s", "name: s, partitions: 1, routingKeys: [eu]"): `{"exchanges": [{"name": "s", "type": "direct"}],
 			"queues": [{"name": "s-eu", "arguments": {"x-queue-type": "stream"}}],
 			"bindings": [{"source": "s", "destination": "s-eu", "routing_key": "eu", "arguments": {"x-stream-partition-order": 0}}]}`,
@@ -107,7 +110,13 @@ func TestAFormThatCannotBeReadIsNamed(t *testing.T) {
 	for i := '1'; i <= '9'; i++ {
 		bomb += ", a" + string(i) + ": &a" + string(i) + " [" + strings.Repeat("*a"+string(i-1)+", ", 8) + "x]"
 	}
+	var wide strings.Builder
+	for i := range 1001 {
+		fmt.Fprintf(&wide, "k%d: 1, ", i)
+	}
 	for form, want := range map[string]string{
+		ofRabbitMQ("Queue", "a", "name: q, arguments: {"+wide.String()+"}"): "past the limit of 1000 keys",
+
 		" \n": "standard input is empty",
 		"resource \"rabbitmq_queue\" \"q\" {\n  name = \"q\"\n}\n":                        "is Terraform",
 		`{"terraform_version": "1.9.0", "resources": []}`:                                 "is Terraform",

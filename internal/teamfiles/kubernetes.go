@@ -2,6 +2,7 @@ package teamfiles
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ const (
 	// A document takes far more room in memory than in a file. Kubernetes itself keeps no object past 2 MiB.
 	maxYAMLBytes = 16 << 20
 	maxResources = 60_000
+	maxKeys      = 1000 // of an object in a spec
 )
 
 // manifest is the reading of one file of Kubernetes resources.
@@ -107,15 +109,28 @@ func (m *manifest) unreadable(text []byte, err error) error {
 	return err
 }
 
-// field returns the value of a key, or an empty node.
+// field returns the value of a key, or an empty node. Decoding would take time by the square of an object's keys.
 func field(object *yaml.Node, key string) *yaml.Node {
-	var fields map[string]yaml.Node
-	_ = object.Decode(&fields) // what is no object has no keys
-	value := fields[key]
-	if value.Kind == yaml.AliasNode {
-		return value.Alias
+	seen := map[*yaml.Node]bool{}
+	for next := []*yaml.Node{object}; len(next) > 0; next = next[1:] {
+		node := cmp.Or(next[0].Alias, next[0])
+		if seen[node] {
+			continue
+		}
+		seen[node] = true
+		if node.Kind == yaml.SequenceNode && node != object { // of objects to merge
+			next = append(next, node.Content...)
+		}
+		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			switch name, value := node.Content[i], node.Content[i+1]; {
+			case name.Value == key:
+				return cmp.Or(value.Alias, value)
+			case name.Tag == "!!merge":
+				next = append(next, value)
+			}
+		}
 	}
-	return &value
+	return new(yaml.Node)
 }
 
 func (m *manifest) resource(object *yaml.Node) error {
@@ -162,6 +177,9 @@ func (m *manifest) ofOperator(broker *takings, r drivers.Resource, spec *yaml.No
 	if len(broker.resources) >= maxResources {
 		return fmt.Errorf("%s: there are more resources than the limit of %d", m.path, maxResources)
 	}
+	if hasWideObject(spec, map[*yaml.Node]bool{}) {
+		return fmt.Errorf("%s: an object of its spec is past the limit of %d keys", r.Place(), maxKeys)
+	}
 	var value any
 	if spec.Kind != 0 {
 		err = spec.Decode(&value)
@@ -185,6 +203,16 @@ func (m *manifest) ofOperator(broker *takings, r drivers.Resource, spec *yaml.No
 	}
 	broker.places[id], broker.resources = len(broker.resources), append(broker.resources, r)
 	return nil
+}
+
+func hasWideObject(node *yaml.Node, seen map[*yaml.Node]bool) bool {
+	node = cmp.Or(node.Alias, node)
+	if seen[node] {
+		return false
+	}
+	seen[node] = true
+	return node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys ||
+		slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return hasWideObject(inner, seen) })
 }
 
 // isTemplate reports whether a node has an action of a chart, which YAML takes for text or for a key that is an object.
@@ -236,10 +264,7 @@ func (m *manifest) values(r drivers.Resource, object *yaml.Node) error {
 	values := map[string][]byte{}
 	for _, list := range []string{"data", "binaryData", "stringData"} {
 		for pair := range slices.Chunk(field(object, list).Content, 2) {
-			value := pair[len(pair)-1]
-			if value.Kind == yaml.AliasNode {
-				value = value.Alias
-			}
+			value := cmp.Or(pair[len(pair)-1].Alias, pair[len(pair)-1])
 			text := []byte(value.Value)
 			if list == "binaryData" || list == "data" && r.Kind == "Secret" {
 				if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(value.Value), "")); err == nil {
