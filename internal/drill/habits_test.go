@@ -12,7 +12,7 @@ import (
 var (
 	habitWorkers = flag.Int("workers", 0, "drill this many workers of random habits on each broker, and restart the broker too; 0 is a few")
 	habitDrills  = flag.Int("drills", 4, "that each of them meets, from 1 to 7; the first is kill")
-	habitSeed    = flag.Uint64("seed", 1, "of the first of those workers")
+	habitSeed    = flag.Uint64("seed", 1002, "of the first of those workers")
 )
 
 // habits are those of a worker that is drawn at random.

@@ -65,9 +65,9 @@ func (k *maker) capture(n int) (m drivers.Captured, err error) {
 }
 
 func (k *maker) newSender() (_ *sender, err error) {
-	k.app.mu.Lock()
+	k.mu.Lock()
 	k.remarks = nil // they were of the worker, which has started
-	k.app.mu.Unlock()
+	k.mu.Unlock()
 	s := &sender{maker: k, program: k.t.Programs[k.Sender]}
 	s.relay, err = relay.Listen(k.entrance.Dial, func(int) relay.Observer {
 		return senderConn{Tap: k.follower.Capture(remarker{k.app}, s.keep), app: k.app}
@@ -76,7 +76,7 @@ func (k *maker) newSender() (_ *sender, err error) {
 		return nil, err
 	}
 	address := k.entrance.Address(s.relay.Addr())
-	s.command, s.env = k.commandLine(s.program, address, k.app.program.Dependency)
+	s.command, s.env = k.commandLine(s.program, address, k.program.Dependency)
 	s.output.Secrets = k.t.Secrets().With(address.Secret)
 	return s, nil
 }

@@ -110,7 +110,7 @@ func (p *parser) app(*Step) form {
 		finish: func(n *node) Operation {
 			if a.Queue == "" {
 				for _, key := range []string{"done", "ledger", "sender", "output", "extend"} {
-					refuse(n, key, key+" is about the messages of a queue, so add queue")
+					refuse(n, key, "%s is about the messages of a queue, so add queue", key)
 				}
 			}
 			if a.Done != nil {

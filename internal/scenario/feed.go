@@ -66,8 +66,11 @@ func (p *parser) feed(*Step) form {
 // checkApp checks that a step names a whole app that has not gone.
 func (p *parser) checkApp(n *node, name string) {
 	p.check(n, func(on *names) string {
-		if _, whole := on.programs[name]; !whole && slices.Contains(on.consumers, name) {
+		switch app, whole := on.programs[name]; {
+		case !whole && slices.Contains(on.consumers, name):
 			return fmt.Sprintf("%q is not the name of an app step", name)
+		case whole && app.Queue == "":
+			return fmt.Sprintf("%q reads no queue; give its app step one", name)
 		}
 		return ""
 	})

@@ -134,7 +134,7 @@ func (g *judge) lossOf(j *job) Cause {
 		if !keeps || !g.outlook.Retries {
 			return Rejected
 		}
-	case j.spent(g.outlook) && !(keeps && g.outlook.Retries):
+	case j.spent(g.outlook) && (!keeps || !g.outlook.Retries):
 		return OutOfDeliveries
 	case keeps:
 	case j.deliveries == 0 && len(g.strikes) > 0 && g.automatic: // it was sent to a connection that was dead or silent

@@ -213,7 +213,7 @@ func (g *judge) doubt() string {
 		return "No whole line says that it finished " + listed(g.unclear) + ", but a torn one may. Have it write each line at once, or give a ledger."
 	case !g.reportsWork && g.struck(facts.Crash, facts.Stop):
 		return "The wire shows no loss, but with neither --done nor --ledger the lab cannot see whether the messages that it acked were finished."
-	case g.struck(facts.Crash) && g.lag() > writeLag && !(g.caught && g.WorksAfterAck()):
+	case g.struck(facts.Crash) && g.lag() > writeLag && (!g.caught || !g.WorksAfterAck()):
 		return fmt.Sprintf("Its lines come %v after its acks, and no kill fell between the two. It may ack before the work; have it write the line before the ack, or give a ledger.",
 			g.lag().Round(100*time.Microsecond))
 	case lostAck && !g.any(func(j *job) bool { return j.deliveries > 1 }):
