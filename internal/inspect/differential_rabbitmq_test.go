@@ -134,7 +134,8 @@ func (r warmRabbit) call(t *testing.T, method, path, body string) {
 	request := testkit.Must(http.NewRequestWithContext(t.Context(), method, r.api+"/api/"+path, strings.NewReader(body)))(t)
 	request.Header.Set("Content-Type", "application/json")
 	request.Close = true
-	response := testkit.Must(http.DefaultClient.Do(request))(t)
+	response, err := http.DefaultClient.Do(request)
+	testkit.Check(t, err)
 	said, _ := io.ReadAll(response.Body)
 	if testkit.Check(t, response.Body.Close()); response.StatusCode >= 300 {
 		t.Fatalf("%s %s: %s %s", method, path, response.Status, said)

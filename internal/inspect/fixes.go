@@ -49,36 +49,36 @@ func (v *Variant) offerFixes(h *vhost) {
 }
 
 // doesNoHarmTo reports whether a trial ran to its end, and showed nothing newly lost, refused or stuck.
-func (t *vhost) doesNoHarmTo(h *vhost) bool {
-	if t.cutShort || t.cells[drivers.ProbePaths] == "" || t.cells[drivers.ProbeExpiry] == "" || harms(h, t) != nil {
+func (h *vhost) doesNoHarmTo(before *vhost) bool {
+	if h.cutShort || h.cells[drivers.ProbePaths] == "" || h.cells[drivers.ProbeExpiry] == "" || harms(before, h) != nil {
 		return false
 	}
-	for name, entrance := range h.Entrances {
+	for name, entrance := range before.Entrances {
 		for key, queues := range entrance.Routes {
-			now, tried := t.Entrances[name].Routes[key]
-			if tried && slices.ContainsFunc(queues, func(queue string) bool { return !slices.Contains(now, queue) && t.has(queue) }) {
+			now, tried := h.Entrances[name].Routes[key]
+			if tried && slices.ContainsFunc(queues, func(queue string) bool { return !slices.Contains(now, queue) && h.has(queue) }) {
 				return false
 			}
 		}
 	}
-	for queue, trips := range h.Rejected {
-		narrowed := slices.ContainsFunc(t.Fixes, func(c claim) bool { return c.Kind == Copied && c.Subject == queue })
-		now := outcomeOf(t.Rejected[queue], "any").To
-		if t.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(trips, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
+	for queue, trips := range before.Rejected {
+		narrowed := slices.ContainsFunc(h.Fixes, func(c claim) bool { return c.Kind == Copied && c.Subject == queue })
+		now := outcomeOf(h.Rejected[queue], "any").To
+		if h.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(trips, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
 			return false
 		}
 	}
-	t.roles = rolesOf(t)
-	t.found = t.findings()
+	h.roles = rolesOf(h)
+	h.found = h.findings()
 	had := map[[3]string]bool{}
-	for _, f := range h.found {
+	for _, f := range before.found {
 		for _, by := range f.causes {
 			had[[3]string{string(f.Kind), f.Subject, string(by.flaw)}] = true
 		}
 	}
-	for _, f := range t.found {
+	for _, f := range h.found {
 		// A queue that the edit has made for dead letters must keep them.
-		grave := t.roles.parks[f.Subject] && !h.has(f.Subject) && f.Kind != Unreachable
+		grave := h.roles.parks[f.Subject] && !before.has(f.Subject) && f.Kind != Unreachable
 		for _, by := range f.causes {
 			if (by.level == Problem || grave) && !had[[3]string{string(f.Kind), f.Subject, string(by.flaw)}] {
 				return false
@@ -94,12 +94,12 @@ func (h *vhost) has(queue string) bool {
 }
 
 // mends reports whether a trial has none of the flaws that make a finding a problem.
-func (t *vhost) mends(f *Finding) bool {
-	if f.Kind == Volatile && t.cells[drivers.ProbeRestart] == "" {
+func (h *vhost) mends(f *Finding) bool {
+	if f.Kind == Volatile && h.cells[drivers.ProbeRestart] == "" {
 		return false
 	}
 	flaws := f.flaws()
-	return !slices.ContainsFunc(t.found, func(still Finding) bool {
+	return !slices.ContainsFunc(h.found, func(still Finding) bool {
 		return still.Kind == f.Kind && still.Subject == f.Subject &&
 			slices.ContainsFunc(still.causes, func(by cause) bool { return slices.Contains(flaws, by.flaw) })
 	})

@@ -98,12 +98,12 @@ func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
 		s.ttls = v.replace("message-ttl", 0, longest, later)
 	}
 	if probe == drivers.ProbePaths {
-		if length, bytes := v.shrink("max-length", 0, leastLength), v.shrink("max-length-bytes", 0, leastBytes); length || bytes {
+		if length, bytes := v.shrink("max-length", leastLength), v.shrink("max-length-bytes", leastBytes); length || bytes {
 			v.Changed = append(v.Changed, "To see queues overflow, the lab set each limit to about 20 messages or 128 KiB, in the same order.")
 		}
 	} else {
-		v.shrink("max-length", 0, roomy)
-		v.shrink("max-length-bytes", 0, roomy)
+		v.shrink("max-length", roomy)
+		v.shrink("max-length-bytes", roomy)
 	}
 	limits := slices.DeleteFunc(v.values("delivery-limit", true), func(n int64) bool { return n <= mostPatient })
 	s.deliveries = v.replace("delivery-limit", mostPatient+1, Unlimited-1, func(n int64) int64 { return mostPatient + 1 + rank(n, limits)/2 })
@@ -128,10 +128,10 @@ func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
 	return s
 }
 
-// shrink sets each value of a limit, from some size on, to a little over least. An argument competes with policies alone.
-func (v *Vhost) shrink(key string, from, least int64) (some bool) {
+// shrink sets each value of a limit to a little over least. An argument competes with policies alone.
+func (v *Vhost) shrink(key string, least int64) (some bool) {
 	rivals := v.values(key, false)
-	return len(v.replace(key, from, Unlimited-1, func(n int64) int64 { return least + rank(n, rivals) })) > 0
+	return len(v.replace(key, 0, Unlimited-1, func(n int64) int64 { return least + rank(n, rivals) })) > 0
 }
 
 func (v *Vhost) shortenStreams() (some bool) {
