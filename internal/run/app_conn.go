@@ -3,7 +3,9 @@ package run
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -32,6 +34,7 @@ type appConn struct {
 
 	// A strike loses what is on its way.
 	mute, deaf bool // from the program, and to it
+	lingers    bool // the broker learns of its end only after a moment
 	lastWords  bool // what the tap has read of the program still gets through, though the connection is mute
 }
 
@@ -130,6 +133,21 @@ func (conn *appConn) Silent(silent bool) {
 	} else {
 		conn.arrive(facts.Event{Flag: true})
 	}
+}
+
+// ackLanding is how long the broker gets to act on an ack, before it learns that the connection has ended. A broker may
+// pass over an ack that the end follows at once, and a signal just after that ack would then try nothing.
+const ackLanding = 500 * time.Millisecond
+
+func (conn *appConn) FromClient(ctx context.Context, from io.Reader, to io.Writer) error {
+	err := conn.Tap.FromClient(ctx, from, to)
+	unlock := conn.lock()
+	lingers := conn.lingers
+	unlock()
+	if lingers {
+		_ = poll.Sleep(ctx, ackLanding) // it ends early with the link
+	}
+	return err
 }
 
 func (conn *appConn) Drops(fromClient bool) bool {

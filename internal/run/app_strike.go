@@ -72,6 +72,7 @@ func (conn *appConn) reach(moment facts.Moment, n int) {
 	if automatic {
 		s.Moment = facts.AtDelivery
 	}
+	conn.lingers = s.Moment == facts.AtAck && (s.Blow == facts.Crash || s.Blow == facts.Stop)
 	switch {
 	case s.Blow == facts.Cut && s.Moment == facts.AtDelivery, s.Blow == facts.Crash && automatic:
 		conn.deaf = true

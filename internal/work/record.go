@@ -25,7 +25,6 @@ type Record struct {
 
 	fault    *facts.Event // the latest
 	strikes  []facts.Strike
-	caught   bool         // a crash fell between the ack of a message and its finish
 	drained  *facts.Event // the latest wait's end
 	silence  *facts.Event // of a connection that read the queue
 	parting  *facts.Event // the latest word of the broker's, as it ended a subscription
@@ -72,6 +71,7 @@ type job struct {
 	// These are of its latest delivery.
 	answer      *facts.Event // or nil
 	afterSignal bool         // the answer came after SIGTERM
+	caught      bool         // by a crash, between its ack and its finish
 	orphaned    bool         // the run that got it has ended
 	holders     int          // the deliveries of it that wait for an answer, on connections that work
 }
@@ -194,7 +194,7 @@ func (c *appCopy) addOf(j *job, event *facts.Event) {
 	case facts.Delivered:
 		j.overlapped = j.overlapped || j.holders > 0
 		j.deliveries, j.taken = max(j.deliveries+1, int(event.Attempt)), true
-		j.answer, j.orphaned = nil, false
+		j.answer, j.orphaned, j.caught = nil, false, false
 		j.holders++
 		c.held[j]++
 		c.touched[j] = true
@@ -235,7 +235,7 @@ func (r *Record) addOfCopy(c *appCopy, event *facts.Event) {
 		}
 		for j := range c.touched {
 			j.orphaned = j.holders == c.held[j]
-			r.caught = r.caught || c.signalled == facts.Crash && j.acks > j.finishes
+			j.caught = c.signalled == facts.Crash && j.answered(facts.Acked) && j.finishes == 0
 		}
 		c.signalled = ""
 		clear(c.touched)

@@ -78,6 +78,8 @@ func TestWhatAHistoryProves(t *testing.T) {
 		"an ack with no sign of why":           {story: "get:4 ack:4 kill back" + five, want: "acked-unfinished [4] when it ended."},
 		"an ack before the work":               {story: "get:4 ack:4 kill back" + five, lag: time.Second, want: "acks-before-work [4] come 1s or more"},
 		"a kill that missed that gap":          {story: "kill back get:4 ack:4 done:4" + five, lag: time.Second, want: "untold [] no kill fell between"},
+		"an ack that the broker passed over":   {story: "get:4 ack:4 kill back get:4 ack:4 done:4" + five, lag: time.Second, want: "untold [] no kill fell between"},
+		"a worker that keeps what it acks":     {story: "get:4 ack:4 kill back done:4" + five, lag: time.Second, want: "passed [] nothing was lost"},
 		"a gap too short to tell":              {story: "kill back get:4 ack:4 done:4" + five, lag: 5 * time.Millisecond, want: "untold [] give a ledger"},
 		"a torn line":                          {story: "get:4 ack:4 torn:4 kill back" + five, want: "untold [] a torn one may"},
 		"a dead letter":                        {story: "get:4 reject:4 kill back" + five + "dead:4:dlq", want: "passed [] aside in dlq"},

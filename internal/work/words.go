@@ -203,6 +203,7 @@ func (g *judge) wordTwice(jobs []*job) string {
 
 // doubt says why a program with no findings has not earned a pass, or is empty.
 func (g *judge) doubt() string {
+	caught := g.any(func(j *job) bool { return j.caught }) // and finished all the same, so it keeps what it has acked
 	lostAck := slices.ContainsFunc(g.strikes, func(s facts.Strike) bool { return s.Blow == facts.Cut && s.Moment == facts.BeforeAck })
 	switch {
 	case g.delayTooLong():
@@ -213,7 +214,7 @@ func (g *judge) doubt() string {
 		return "No whole line says that it finished " + listed(g.unclear) + ", but a torn one may. Have it write each line at once, or give a ledger."
 	case !g.reportsWork && g.struck(facts.Crash, facts.Stop):
 		return "The wire shows no loss, but with neither --done nor --ledger the lab cannot see whether the messages that it acked were finished."
-	case g.struck(facts.Crash) && g.lag() > writeLag && (!g.caught || !g.WorksAfterAck()):
+	case g.struck(facts.Crash) && g.lag() > writeLag && (!caught || !g.WorksAfterAck()):
 		return fmt.Sprintf("Its lines come %v after its acks, and no kill fell between the two. It may ack before the work; have it write the line before the ack, or give a ledger.",
 			g.lag().Round(100*time.Microsecond))
 	case lostAck && !g.any(func(j *job) bool { return j.deliveries > 1 }):
