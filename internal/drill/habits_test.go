@@ -56,6 +56,8 @@ func (h habits) table(drill string) outcome {
 		return loses
 	case is("silent-network", "broker-restart") && onlyOnce:
 		return either
+	case is("broker-restart") && h.retry == "delay" && h.target == quorum: // as the scenario expires-while-down shows
+		return either
 	}
 	return holds
 }
