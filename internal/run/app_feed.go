@@ -222,7 +222,7 @@ func (a *app) feed(index int, do scenario.Feed) (stepResult, error) {
 	case len(waiting) == do.Count && !a.t.plan.Faults:
 		return stepResult{}, a.unfit(a.Name, fmt.Sprintf("the broker took none of its messages: %v", p.mishap), nil)
 	case s != nil:
-		return a.strike(s)
+		return a.strikeHome(s)
 	}
 	return stepResult{}, nil
 }

@@ -115,6 +115,23 @@ func (s *strike) signal() {
 	s.copy.app.recordStrike(s)
 }
 
+// strikeHome repeats a kill just after an ack that came too late, as it can on a busy machine.
+func (a *app) strikeHome(s *strike) (stepResult, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		end, err := a.strike(s)
+		if err != nil || a.fed.gaveUp || try == tries || s.Blow != facts.Crash || s.Moment != facts.AtAck {
+			return end, err
+		}
+		if record := work.SoFar(a.t.log.History(), a.Name); !record.Escaped() || record.AllFinished() {
+			return end, nil
+		}
+		again := s.Feed
+		again.Count = 1 // the next ack will do
+		s = a.arm(again)
+	}
+}
+
 // strike waits for the moment, and does the rest. If the work ends first, the blow falls then.
 func (a *app) strike(s *strike) (stepResult, error) {
 	end, err := a.await(false, func() bool {

@@ -126,3 +126,8 @@ func (r *Record) lag() time.Duration {
 
 // WorksAfterAck reports whether the program's lines show that it acks a message and then works on it.
 func (r *Record) WorksAfterAck() bool { return r.lag() > workLag }
+
+// Escaped reports whether the program works after its acks, and no crash has yet fallen between the two.
+func (r *Record) Escaped() bool {
+	return r.WorksAfterAck() && !r.any(func(j *job) bool { return j.caught })
+}
