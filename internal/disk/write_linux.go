@@ -121,7 +121,7 @@ func (n *node) Write(ctx context.Context, handle fs.FileHandle, data []byte, off
 	}
 	written, errno := handle.(fs.FileWriter).Write(ctx, data, offset)
 	if errno == 0 && int(written) < len(data) { // the rest found no room
-		n.disk.passOn(unix.ENOSPC)
+		_ = n.disk.passOn(unix.ENOSPC) // the caller learns it from its next write
 	}
 	return written, n.disk.passOn(errno)
 }
