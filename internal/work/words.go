@@ -192,11 +192,12 @@ func (g *judge) wordLostOutput(jobs []*job) string {
 
 func (g *judge) wordTwice(jobs []*job) string {
 	twice := "It finished " + listed(jobs) + " more than once"
+	held := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.overlapped })
 	switch {
 	case all(jobs, func(j *job) bool { return j.deliveries == 1 }):
 		return twice + ", though each came once, so it repeats the work or reports it twice."
-	case g.calm && all(jobs, func(j *job) bool { return j.overlapped }):
-		return twice + ": the broker sent " + them(jobs) + " again while it still held " + them(jobs) + ", so it takes more than it can finish within the ack timeout."
+	case g.calm && len(held) > 0: // a second delivery may also cross the ack on its way
+		return fmt.Sprintf("%s: the broker sent %d again while it still held %s, so it takes more than it can finish within the ack timeout.", twice, len(held), them(held))
 	}
 	return twice + ": the broker delivered " + them(jobs) + " again, and it did the work again."
 }
