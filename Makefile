@@ -18,7 +18,7 @@ MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint lint-python api released-api images bench mutations fates freezes frameworks dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint lint-python api released-api images bench mutations fates freezes habits frameworks dist
 
 # The first time, RabbitMQ is fetched while the program compiles.
 compare:
@@ -95,6 +95,10 @@ mutations:
 fates:
 	go test -count 1 -v -timeout 60m ./drivers/rabbitmq -run TestFatesAgree -topologies 1000
 	go test -count 1 -v -timeout 60m ./drivers/nats -run TestFatesAgree -stories 1000
+
+# Drills workers of random habits, and checks each verdict against a table and the worker's own ledger.
+habits:
+	GOMAXPROCS=8 go test -count 1 -v -timeout 60m ./internal/drill -run TestWorkersOfRandomHabits -workers 104 -drills 2 -seed 1000 -at-once 16
 
 # Drills workers on Celery, Spring and other frameworks, and checks each verdict against the worker's own record.
 frameworks:

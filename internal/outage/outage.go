@@ -28,7 +28,8 @@ type Demand struct {
 
 type message struct {
 	sent  time.Duration
-	taken bool // the broker confirmed it, or was not asked to
+	tried time.Duration // since when its publisher had been trying with nothing taken
+	taken bool          // the broker confirmed it, or was not asked to
 }
 
 // DemandOf returns nil for a history without a fault.
@@ -58,7 +59,7 @@ func DemandOf(h facts.History) *Demand {
 				trying[event.Actor] = min(event.At, max(time.Duration(event.Value), rested[event.Actor]))
 			}
 			for n := range event.Messages() {
-				d.messages.At(n).sent = event.At
+				*d.messages.At(n) = message{sent: event.At, tried: trying[event.Actor]}
 			}
 		case facts.Answered:
 			if event.Result == drivers.Confirmed || event.Result == drivers.Unconfirmed {
@@ -100,6 +101,8 @@ func (d *Demand) NewMeter() *Meter { return &Meter{demand: d, acked: facts.Table
 // Add takes the clients' next event.
 func (m *Meter) Add(event *facts.Event) {
 	switch {
+	case event.Kind == facts.Delivered && *m.acked.At(event.Actor, event.N): // nobody was waiting for it, so it ends no gap
+		m.Recovered = event.At > m.demand.fault
 	case event.Kind == facts.Delivered, event.Kind == facts.Answered && event.Result == drivers.Confirmed:
 		got := *m.demand.messages.At(event.N)
 		if m.Recovered = event.At > m.demand.fault; m.Recovered {
@@ -107,7 +110,7 @@ func (m *Meter) Add(event *facts.Event) {
 			if from == 0 {
 				from = m.demand.fault
 			}
-			if gap := (Gap{max(from, m.wantedSince(got, event)), event.At}); gap.Length() > m.Longest.Length() {
+			if gap := (Gap{max(from, m.wantedSince(got, event.At)), event.At}); gap.Length() > m.Longest.Length() {
 				m.Longest = gap
 			}
 		} else {
@@ -129,11 +132,10 @@ func (m *Meter) Add(event *facts.Event) {
 // wantedSince says since when the lab had been trying to get something through, when a message arrived. A publisher
 // that was failing already when a newer message got through, such as one on the wrong side of a partition, shows nothing
 // about these clients.
-func (m *Meter) wantedSince(got message, arrival *facts.Event) time.Duration {
+func (m *Meter) wantedSince(got message, now time.Duration) time.Duration {
 	since := got.sent
-	straggler := !got.taken && got.sent != 0 && got.sent < m.newest
-	if straggler || *m.acked.At(arrival.Actor, arrival.N) { // nobody was waiting for it
-		since = arrival.At
+	if !got.taken && got.sent != 0 && got.tried < m.newest {
+		since = now
 	}
 	reach := since
 	for _, struggle := range m.demand.struggles {

@@ -34,6 +34,13 @@ func TestOnlyTimeWithSomethingToGetThroughCounts(t *testing.T) {
 		"a message waits":            {func(s story) { s.Publish(1, "q").Wait(9*time.Second).Did(facts.Delivered, "worker", 2) }, 9},
 		"a message comes again":      {func(s story) { s.Wait(5*time.Second).Did(facts.Delivered, "worker", 1) }, 5},
 		"a finished one comes again": {func(s story) { s.Did(facts.Acked, "worker", 1).Wait(5*time.Second).Did(facts.Delivered, "worker", 1) }, 0},
+		"a lost ack's message comes first": {func(s story) {
+			fail(s.Did(facts.Acked, "worker", 1), "load", 7).Publish(1, "q").Did(facts.Delivered, "worker", 1, s.Last)
+		}, 7},
+		"the minority's last message comes first": {func(s story) {
+			pass(fail(s, "load", 11), "majority")
+			fail(s, "load", 1).Wait(time.Minute).Did(facts.Delivered, "worker", s.Last)
+		}, 11},
 		"a publisher has given up": {func(s story) {
 			pass(fail(s, "load", 2).Add("load", facts.Event{Kind: facts.StepEnded}).Wait(time.Minute), "after")
 		}, 0},
