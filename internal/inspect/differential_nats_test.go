@@ -1,6 +1,7 @@
 package inspect_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -101,22 +102,26 @@ func (b *bareStream) holds(seq uint64) bool {
 func (b *bareStream) until(done func() bool) {
 	ctx, cancel := context.WithTimeout(b.t.Context(), time.Minute)
 	defer cancel()
-	testkit.Check(b.t, poll.Until(ctx, poll.Doubling(time.Millisecond, 50*time.Millisecond), func() (bool, error) { return done(), nil }))
+	testkit.Check(b.t, poll.Until(ctx, poll.Doubling(time.Millisecond, 5*time.Millisecond), func() (bool, error) { return done(), nil }))
 }
 
 // work answers all that a consumer has, each in a way that the server confirms, and returns how many came.
 func (b *bareStream) work(queue string, answer string, most int) (deliveries int) {
 	consumer := b.consumers[queue]
-	for quiet := 0; quiet < 3; quiet++ { // its count of what is pending lags behind a publish
+	b.until(func() bool {
 		for m := range testkit.Must(consumer.FetchNoWait(1))(b.t).Messages() {
-			if deliveries, quiet = deliveries+1, -1; deliveries >= most {
+			if deliveries++; deliveries >= most {
 				answer = "+ACK"
 			}
 			if consumer.CachedInfo().Config.AckPolicy != jetstream.AckNonePolicy {
 				testkit.Must(b.js.Conn().Request(m.Reply(), []byte(answer), time.Minute))(b.t)
 			}
 		}
-	}
+		// Its own count of what is pending lags behind a publish, so the stream is asked.
+		info := testkit.Must(consumer.Info(b.t.Context()))(b.t)
+		_, err := b.stream.GetMsg(b.t.Context(), info.Delivered.Stream+1, jetstream.WithGetMsgSubject(cmp.Or(info.Config.FilterSubject, ">")))
+		return errors.Is(err, jetstream.ErrMsgNotFound) && (info.NumAckPending == 0 || deliveries == info.Config.MaxDeliver && answer == "-NAK")
+	})
 	return deliveries
 }
 
@@ -129,7 +134,6 @@ func (b *bareStream) workOthers(but string) {
 }
 
 func (b *bareStream) purge() {
-	b.workOthers("")
 	testkit.Check(b.t, b.stream.Purge(b.t.Context()))
 }
 

@@ -142,6 +142,15 @@ func (r warmRabbit) call(t *testing.T, method, path, body string) {
 	}
 }
 
+// vhostTurns has vhosts made and deleted one at a time, as a busy node gives up on one of many.
+var vhostTurns sync.Mutex
+
+func (r warmRabbit) changeVhost(t *testing.T, method, vhost string) {
+	vhostTurns.Lock()
+	defer vhostTurns.Unlock()
+	r.call(t, method, "vhosts/"+vhost, "")
+}
+
 // fact is something that a bare client saw a queue or an exchange do.
 type fact struct{ subject, what string }
 
@@ -154,9 +163,9 @@ type observation struct {
 // observe has the broker import a file of one vhost, and sends letters down it.
 func (r warmRabbit) observe(t *testing.T, file *definitions, letters []letter) observation {
 	vhost := file.Vhosts[0]["name"].(string)
-	r.call(t, "PUT", "vhosts/"+vhost, "")
+	r.changeVhost(t, "PUT", vhost)
 	r.call(t, "POST", "definitions", jsonOf(t, file))
-	defer r.call(t, "DELETE", "vhosts/"+vhost, "")
+	defer r.changeVhost(t, "DELETE", vhost)
 	var queues, timed []string
 	for _, q := range file.Queues {
 		if queues = append(queues, q["name"].(string)); file.setting(q["name"].(string), "message-ttl") != nil {
