@@ -11,7 +11,7 @@ import (
 
 const (
 	lineWidth = 110
-	// Without --full, a terminal gets this many groups of one kind, and this many subjects of one group.
+	// Without --full, a terminal gets this many groups of one changed outcome, and this many subjects of one group.
 	mostGroups   = 4
 	mostSubjects = 4
 	// mostNoteLines keeps a file with no problem to ten lines in all.
@@ -119,7 +119,7 @@ func (t terminal) groups(prefix string, groups []*Group) {
 	shown, hidden, advice := map[Kind]int{}, map[Kind]int{}, ""
 	groups = slices.Clone(groups)
 	groups = slices.DeleteFunc(groups, func(g *Group) bool {
-		if shown[g.Kind]++; !t.full && shown[g.Kind] > mostGroups {
+		if shown[g.Kind]++; !t.full && g.Level != Problem && shown[g.Kind] > mostGroups {
 			hidden[g.Kind] += len(g.Subjects)
 		}
 		return hidden[g.Kind] > 0
