@@ -184,9 +184,11 @@ func (e *editor) set(queue string, settings jsonfile.Table) {
 	}
 	byPolicy := jsonfile.Table{}
 	var words []string
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
+	keys := slices.Sorted(maps.Keys(settings))
+	remade := q != nil && slices.ContainsFunc(keys, func(key string) bool { return q.Arguments["x-"+key] != nil && q.Arguments["x-"+key] != settings[key] })
+	for _, key := range keys {
 		value := settings[key]
-		argued := q != nil && q.Arguments["x-"+key] != nil
+		argued := remade || q != nil && q.Arguments["x-"+key] != nil
 		if argued && q.Arguments["x-"+key] != value {
 			q.Arguments["x-"+key], e.edit.Remakes = value, "queue"
 			e.say(`set its argument "x-%s" to %#v`, key, value)
