@@ -42,7 +42,8 @@ func prepare(index int, cell Cell) *script {
 	s.plan.Words = slices.Compact(s.plan.Words)
 	s.plan.Topology, s.plan.Timed = cell.Scenario.Topology, cell.Scenario.Timed
 	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
-	if s.plan.Settings || len(s.plan.Calls) > 0 || len(s.plan.Loads) > 0 {
+	// For the trial of a restart, a load puts off every timer of its own.
+	if s.plan.Settings || len(s.plan.Calls) > 0 || len(s.plan.Loads) > 0 && s.plan.Probe != drivers.ProbeRestart {
 		s.timer(hiddenTimer)
 	}
 	s.timer(clientTimer)
