@@ -93,7 +93,7 @@ func TestRunHoldsToABaseline(t *testing.T) {
 	options := onNATS(t, strings.Replace(invoices, `received("clerk")`, `received("clerk")`+"\n  how_many: len(billed)", 1))
 	options.Out = t.TempDir()
 	run(t, options, 0)
-	options.Baseline = filepath.Join(options.Out, "report.json")
+	options.Baseline, options.Out = filepath.Join(options.Out, "report.json"), ""
 	run(t, options, 0)
 
 	kept, err := os.ReadFile(options.Baseline)

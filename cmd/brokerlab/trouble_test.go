@@ -20,7 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/testkit"
 )
 
-const earlierReport = `{"format": 1, "run": {"command":"brokerlab compare"}, "results": []}`
+const earlierReport = `{ "format": 1, "run": {"command":"brokerlab compare"}, "results": []}`
 
 // midRun is the lab in the middle of a cell.
 type midRun struct {

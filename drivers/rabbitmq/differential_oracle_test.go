@@ -68,6 +68,7 @@ func (w watched) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell
 	if err != nil {
 		return nil, err
 	}
+	*w.oracle = *newOracle(w.world) // a cell that runs again begins afresh
 	return &watchedSession{inner.(accounting), w.oracle}, w.connect(ctx, srv, cell.Name)
 }
 

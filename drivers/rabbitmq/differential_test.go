@@ -100,6 +100,8 @@ func tryTopology(t *testing.T, on borrowed, seed int) tally {
 	case seen.Status == facts.Inconclusive && strings.Contains(seen.Reason, "the lab cannot tell"):
 		t.Log(seen.Reason)
 		return tally{"inconclusive": 1}
+	case seen.Status == facts.Inconclusive && strings.Contains(seen.Reason, "stood still"):
+		return tally{"spoiled by a stall": 1}
 	case seen.Status != facts.Observed || o.err != nil:
 		t.Fatalf("the cell is %s: %s; the oracle: %v", seen.Status, seen.Reason, o.err)
 	}

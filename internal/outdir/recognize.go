@@ -18,7 +18,7 @@ var beginnings = map[string]*regexp.Regexp{
 	"report.json":   regexp.MustCompile(`\A\{\s+"format": 1,\s+"run": \{"command":`),
 	"report.html":   regexp.MustCompile(`(?s)\A<!doctype html>.* · brokerlab</title>`),
 	"junit.xml":     regexp.MustCompile(`\A<\?xml [^>]*>\s+<testsuites name="brokerlab" `),
-	"summary.md":    regexp.MustCompile(`\A## brokerlab\s+(\d+ cells?\\?:|No cells)`),
+	"summary.md":    regexp.MustCompile(`\A## (brokerlab\s+(\d+ cells?\\?:|No cells|inspect\s)|.*\s+brokerlab drill on )`),
 	"topology.json": regexp.MustCompile(`\A\{\s+"format": 1,\s+"variants": `),
 	"decision.html": regexp.MustCompile(`(?s)\A<!doctype html>.*Content-Security-Policy.*: decision record</title>`),
 	"decision.json": regexp.MustCompile(`(?s)\A\{\s+"format": 1,\s+"title": .*\n  "needs": \[`),
