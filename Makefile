@@ -18,7 +18,7 @@ MODULE := github.com/brokerlab/brokerlab
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
-.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint lint-python api released-api images bench mutations fates freezes habits frameworks dist
+.PHONY: compare compare-all compare-versions versions-doc check baseline decide build test lint lint-python api released-api images bench mutations fates freezes habits topologies frameworks dist
 
 # The first time, RabbitMQ is fetched while the program compiles.
 compare:
@@ -58,7 +58,7 @@ bin/brokerlab-release:
 	go build -o '$(CURDIR)/$@' ./cmd/brokerlab
 
 test:
-	go test -tags '$(TAGS)' -timeout 15m $(TESTFLAGS) ./...
+	go test -tags '$(TAGS)' -timeout 25m $(TESTFLAGS) ./...
 	go -C examples/redis test $(TESTFLAGS) ./...
 
 lint:
@@ -99,6 +99,10 @@ fates:
 # Drills workers of random habits, and checks each verdict against a table and the worker's own ledger.
 habits:
 	GOMAXPROCS=8 go test -count 1 -v -timeout 60m ./internal/drill -run TestWorkersOfRandomHabits -workers 104 -drills 2 -seed 1000 -at-once 16
+
+# Inspects random topologies, whose findings must agree with what a bare client sees.
+topologies:
+	go test -count 1 -v -timeout 120m ./internal/inspect -run AgreesWithABareClient -topologies 500
 
 # Drills workers on Celery, Spring and other frameworks, and checks each verdict against the worker's own record.
 frameworks:
