@@ -85,8 +85,12 @@ func TestFilesThatMeanTheSameAreLoadedAlike(t *testing.T) {
 	for _, same := range [][][]string{
 		{
 			{`{"queues": [` + queue + `], "parameters": [` + policy + `]}`},
-			{`{"queues": [{"name": "q", "type": "quorum", "arguments": []}]}`, `{"parameters": [` + policy + `]}`},
+			{`{"queues": [{"name": "q", "arguments": {"x-queue-type": "quorum"}}]}`, `{"parameters": [` + policy + `]}`},
 			{"\ufeff{\r\n\"queues\": [" + queue + "],\r\n\"parameters\": [" + strings.Replace(policy, `{"max-length": 1}`, `[["max-length", 1]]`, 1) + "]}\r\n"},
+		},
+		{
+			{`{"queues": [{"name": "q", "arguments": {}}]}`},
+			{`{"queues": [{"name": "q", "arguments": []}]}`},
 		},
 		{
 			{stream, worker},
