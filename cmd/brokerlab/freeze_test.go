@@ -134,6 +134,8 @@ func TestFreezesChangeNoFact(t *testing.T) {
 // runFrozen runs the lab to its end, and counts the freezes.
 func (d desk) runFrozen(args []string, choose func(lab int) []int) (frozen int) {
 	lab := d.command(args...)
+	var said strings.Builder
+	lab.Stderr = &said
 	testkit.Check(d.t, lab.Start())
 	running, ended := context.WithCancel(d.t.Context())
 	go func() {
@@ -144,5 +146,10 @@ func (d desk) runFrozen(args []string, choose func(lab int) []int) (frozen int) 
 	for ; poll.Sleep(running, between(200*time.Millisecond, 2*time.Second)) == nil; frozen++ {
 		freeze(running, choose(lab.Process.Pid), between(300*time.Millisecond, 2*time.Second))
 	}
+	d.t.Cleanup(func() {
+		if d.t.Failed() {
+			d.t.Logf("the lab ended with %v:\n%s", lab.ProcessState, &said)
+		}
+	})
 	return frozen
 }
