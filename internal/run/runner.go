@@ -14,15 +14,16 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/facts"
 	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/poll"
 )
 
-const (
-	// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers.
-	cellsAtOnce = 32
-	// opensAtOnce lets cells begin in their order. RabbitMQ makes vhosts one by one, and of many requests it
-	// may serve last the cell that has longest to wait.
-	opensAtOnce = 3
-)
+// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers. Each further try takes
+// fewer, as the cells' own load may have been the trouble.
+var cellsAtOnce = [1 + maxReruns]int{32, 8, 3}
+
+// opensAtOnce lets cells begin in their order. RabbitMQ makes vhosts one by one, and of many requests it
+// may serve last the cell that has longest to wait.
+const opensAtOnce = 3
 
 // Runner runs cells.
 type Runner struct {
@@ -142,12 +143,14 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
 	helpers.Go(func() { cluster.Pulse(ctx, deployment.pulse.beat) })
+	// A handshake beside the cells' own would take long enough to look like a stall. If none comes, the cells say why.
+	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { return deployment.pulse.begun(), nil })
 
 	var cells errgroup.Group
 	if cluster.Info().Serial {
 		cells.SetLimit(1)
 	} else if !g[0].plan.Faults { // a fault waits for every cell, so all must run at once
-		cells.SetLimit(cellsAtOnce)
+		cells.SetLimit(cellsAtOnce[len(g[0].spoiled)])
 	}
 	var later reruns
 	opening := make(chan struct{}, opensAtOnce)

@@ -58,6 +58,12 @@ func (p *pulse) beat() {
 	p.last = gap.to
 }
 
+func (p *pulse) begun() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.quickest > 0
+}
+
 func (p *pulse) silence() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
