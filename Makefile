@@ -24,7 +24,7 @@ COMPARE := bin/brokerlab compare --out '$(OUT)'
 compare:
 	@if [ -e bin/brokerlab ] || [ -n "$(if $(ARGS),args)" ]; then $(BUILD); else \
 	  echo 'Compiling brokerlab, which takes a minute or two the first time' >&2; \
-	  go build -o bin/prefetch ./internal/prefetch || exit; \
+	  go build -o bin/prefetch ./internal/engine/prefetch || exit; \
 	  echo 'Half compiled; going on with the NATS server' >&2; \
 	  bin/prefetch & $(BUILD); built=$$?; wait; exit $$built; \
 	fi
@@ -89,7 +89,7 @@ bench: build bin/brokerlab-release
 	go test -run '^$$' -bench . -benchtime 3x -p 1 -timeout 60m ./...
 
 mutations:
-	go test -count 1 -v -timeout 60m ./internal/mutation -scope all
+	go test -count 1 -v -timeout 60m ./internal/tests/mutation -scope all
 
 # Random scenarios, whose fates and counts must agree with a bare client's.
 fates:
@@ -98,11 +98,11 @@ fates:
 
 # Drills workers of random habits, and checks each verdict against a table and the worker's own ledger.
 habits:
-	GOMAXPROCS=8 go test -count 1 -v -timeout 60m ./internal/drill -run TestWorkersOfRandomHabits -workers 104 -drills 2 -seed 1000 -at-once 16
+	GOMAXPROCS=8 go test -count 1 -v -timeout 60m ./internal/jobs/drill -run TestWorkersOfRandomHabits -workers 104 -drills 2 -seed 1000 -at-once 16
 
 # Inspects random topologies, whose findings must agree with what a bare client sees.
 topologies:
-	go test -count 1 -v -timeout 120m ./internal/inspect -run AgreesWithABareClient -topologies 500
+	go test -count 1 -v -timeout 120m ./internal/jobs/inspect -run AgreesWithABareClient -topologies 500
 
 # Drills workers on Celery, Spring and other frameworks, and checks each verdict against the worker's own record.
 frameworks:

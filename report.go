@@ -1,6 +1,6 @@
 package brokerlab
 
-import "github.com/brokerlab/brokerlab/internal/report"
+import "github.com/brokerlab/brokerlab/internal/output/report"
 
 // These types are copies, not aliases, so that the lab's own can change. Their fields mean what those of
 // the same names in report.json do.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/internal/testcert"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testcert"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // emptyEngine answers as a Docker engine that holds nothing, and counts as broken if its version is "broken".

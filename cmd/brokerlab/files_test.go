@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/drivers/nats"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // files returns the text of every file on the desk, by its path with slashes.

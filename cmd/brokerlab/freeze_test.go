@@ -16,10 +16,10 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/poll"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 var freezes = flag.Int("freezes", 0, "run the whole default catalogue this many times under each kind of freeze")

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/internal/disk"
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/engine/disk"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // TestTheMachinesFullDiskIsNotTheBrokersRefusal has one of the lab's disks play the machine's, so that it can fail.

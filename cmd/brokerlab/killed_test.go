@@ -12,7 +12,7 @@ import (
 
 	natsd "github.com/nats-io/nats-server/v2/server"
 
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // stuck never settles by itself, so a test decides how it ends.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // asLab makes the test binary the program itself.

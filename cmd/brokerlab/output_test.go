@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 func closedPipe(t *testing.T) *os.File {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 const earlierReport = `{ "format": 1, "run": {"command":"brokerlab compare"}, "results": []}`

@@ -14,8 +14,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 const billing = `format: 1

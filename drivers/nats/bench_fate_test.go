@@ -9,8 +9,8 @@ import (
 	client "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 const backlogMessages = 1_000_000

@@ -13,8 +13,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
-	"github.com/brokerlab/brokerlab/internal/launch"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // The settings of both sides. The batch is the runner's own for confirm: batch.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
-	"github.com/brokerlab/brokerlab/internal/poll"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
 )
 
 // oracle is a bare client in a cell's account, which shares no code with the driver. Before the lab counts, it only

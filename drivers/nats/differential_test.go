@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/drivers/nats"
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 var (

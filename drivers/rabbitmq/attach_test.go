@@ -14,8 +14,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/internal/launch"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // testAttached runs scenarios on a server that holds other data, as a user whose password needs escaping.

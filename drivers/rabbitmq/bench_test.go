@@ -14,8 +14,8 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/internal/launch"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // The settings of both sides. The batch is the runner's own, and storeEvery the driver's.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
 // tally counts what a trial covered, by name.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 func testEvidence(t *testing.T, on borrowed) {

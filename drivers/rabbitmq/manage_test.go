@@ -7,7 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
-	"github.com/brokerlab/brokerlab/internal/testkit"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 // testVanishingQueue looks a queue up while it comes and goes. Every answer must be a yes or a no.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
-	"github.com/brokerlab/brokerlab/internal/poll"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
 )
 
 // savingTime covers the moment for which a node has a new quorum queue or stream on record in memory only.

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // Call is a call of compare from Go. A zero value leaves its flag at the default.

@@ -6,10 +6,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/internal/merge"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/jobs/merge"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // slowWeight is what a cell that needs brokers of its own costs, in plain cells.

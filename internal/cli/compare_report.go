@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // newReport describes the run that is about to start. A shard lists the whole run's scenarios and

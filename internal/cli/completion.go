@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
 // completeSelection makes the shell complete a command's arguments with ids and files, and its --tag and

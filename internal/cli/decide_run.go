@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/internal/decide"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/jobs/decide"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // scenariosWith returns the catalogue, and after it the scenarios in the user's files and folders.

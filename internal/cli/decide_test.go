@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/internal/cli"
-	"github.com/brokerlab/brokerlab/internal/decide"
+	"github.com/brokerlab/brokerlab/internal/jobs/decide"
 )
 
 func mustSucceed(t *testing.T, args ...string) {

@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/drill"
-	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/secret"
-	"github.com/brokerlab/brokerlab/internal/teamfiles"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/jobs/drill"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
+	"github.com/brokerlab/brokerlab/internal/output/render"
+	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
 const (

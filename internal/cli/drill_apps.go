@@ -14,9 +14,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/secret"
-	"github.com/brokerlab/brokerlab/internal/suggest"
+	"github.com/brokerlab/brokerlab/internal/base/suggest"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
 // takesAnyText is the annotation of a flag whose value, or a command whose arguments, may hold a URL that is

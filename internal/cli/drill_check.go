@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
 // mistakes collects those of a call.

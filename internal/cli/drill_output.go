@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brokerlab/brokerlab/internal/drill"
-	"github.com/brokerlab/brokerlab/internal/outdir"
-	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/jobs/drill"
+	"github.com/brokerlab/brokerlab/internal/output/outdir"
 )
 
 // printedOutput collects what a program has printed in each drill. It is safe for concurrent use.

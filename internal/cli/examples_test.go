@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/internal/cli"
-	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 var wholeScenario = regexp.MustCompile("(?s)```yaml\n(format: 1\n.*?)```")

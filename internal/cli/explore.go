@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/explore"
-	"github.com/brokerlab/brokerlab/internal/merge"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/secret"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/jobs/explore"
+	"github.com/brokerlab/brokerlab/internal/jobs/merge"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
 const (

@@ -17,13 +17,13 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/brokerlab/brokerlab/internal/explore"
-	"github.com/brokerlab/brokerlab/internal/histories"
-	"github.com/brokerlab/brokerlab/internal/outdir"
-	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/evidence/histories"
+	"github.com/brokerlab/brokerlab/internal/jobs/explore"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/outdir"
+	"github.com/brokerlab/brokerlab/internal/output/render"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 const (

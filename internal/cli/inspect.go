@@ -11,11 +11,11 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/inspect"
-	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/teamfiles"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
+	"github.com/brokerlab/brokerlab/internal/output/render"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // inspectCall is one call of inspect.

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/inspect"
-	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/teamfiles"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
+	"github.com/brokerlab/brokerlab/internal/output/render"
 )
 
 // serviceBroker returns the broker of --target, if a service can declare a topology there.

@@ -12,13 +12,13 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/brokerlab/brokerlab/internal/facts"
-	"github.com/brokerlab/brokerlab/internal/histories"
-	"github.com/brokerlab/brokerlab/internal/launch"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/secret"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/evidence/histories"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
 var errInterrupted = exitError{exitCannotSay, errors.New("interrupted; no report was written")}

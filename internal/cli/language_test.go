@@ -12,8 +12,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
 // These tests hold what users are given to the real drivers' checks: the catalogue, the docs and the schema.
@@ -80,7 +80,7 @@ func TestCatalogueIsStrictlyValid(t *testing.T) {
 
 func TestFixtureAndStarterAreValid(t *testing.T) {
 	schema := compiledSchema(t)
-	acceptedByBoth(t, schema, "fixture", readRepoFile(t, "internal/scenario/testdata/format-1/every-option.yaml"))
+	acceptedByBoth(t, schema, "fixture", readRepoFile(t, "internal/language/scenario/testdata/format-1/every-option.yaml"))
 	text, err := scenario.Starter("123")
 	if err != nil {
 		t.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
-	"github.com/brokerlab/brokerlab/internal/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
 )
 
 func TestDoctorOnABareMachine(t *testing.T) {

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/drill"
-	"github.com/brokerlab/brokerlab/internal/histories"
-	"github.com/brokerlab/brokerlab/internal/inspect"
-	"github.com/brokerlab/brokerlab/internal/outdir"
-	"github.com/brokerlab/brokerlab/internal/render"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/run"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/evidence/histories"
+	"github.com/brokerlab/brokerlab/internal/jobs/drill"
+	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
+	"github.com/brokerlab/brokerlab/internal/output/outdir"
+	"github.com/brokerlab/brokerlab/internal/output/render"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // folder is --out, with the files of these flags among its inputs.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/diff"
-	"github.com/brokerlab/brokerlab/internal/outdir"
-	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/jobs/diff"
+	"github.com/brokerlab/brokerlab/internal/output/outdir"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 func baselineCommand() *cobra.Command {

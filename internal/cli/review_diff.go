@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/diff"
-	"github.com/brokerlab/brokerlab/internal/report"
+	"github.com/brokerlab/brokerlab/internal/jobs/diff"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 type diffFlags struct {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/merge"
-	"github.com/brokerlab/brokerlab/internal/render"
+	"github.com/brokerlab/brokerlab/internal/jobs/merge"
+	"github.com/brokerlab/brokerlab/internal/output/render"
 )
 
 func (a *app) mergeCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/brokerlab/brokerlab/internal/diff"
+	"github.com/brokerlab/brokerlab/internal/jobs/diff"
 )
 
 // yamlOfPage saves the YAML example of a page of the manual as a file.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/decide"
-	"github.com/brokerlab/brokerlab/internal/diff"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/suggest"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/suggest"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/jobs/decide"
+	"github.com/brokerlab/brokerlab/internal/jobs/diff"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // fileKind is what a YAML file is for.

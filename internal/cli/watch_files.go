@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/internal/scenario"
-	"github.com/brokerlab/brokerlab/internal/watch"
-	"github.com/brokerlab/brokerlab/internal/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/jobs/watch"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
 // watchedFiles turns saves into plans. A file with a mistake stays in the plan as it last was without one,

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brokerlab/brokerlab/internal/launch"
-	"github.com/brokerlab/brokerlab/internal/outdir"
-	"github.com/brokerlab/brokerlab/internal/report"
-	"github.com/brokerlab/brokerlab/internal/scenario"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/outdir"
+	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // writtenFolder is where an output folder keeps the scenarios that the lab wrote.

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/testcert"
+	"github.com/brokerlab/brokerlab/internal/tests/testcert"
 )
 
 func got[T any](value T, err error) T {

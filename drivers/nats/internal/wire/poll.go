@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brokerlab/brokerlab/internal/poll"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
 )
 
 var pace = poll.Doubling(time.Millisecond, 100*time.Millisecond)

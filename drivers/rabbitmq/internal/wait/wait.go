@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brokerlab/brokerlab/internal/poll"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
 )
 
 // For runs call and returns its result, or the context's cause if that ends first. The call then goes

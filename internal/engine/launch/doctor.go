@@ -1,0 +1,111 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/disk"
+)
+
+// Finding says whether a launcher can start the default version of a broker here.
+type Finding struct {
+	Launcher string
+	Can      bool
+	Words    string // how it would, or what to do about it
+}
+
+// Survey looks at what each launcher would do for a broker. It starts nothing, and asks no registry.
+func Survey(ctx context.Context, broker drivers.Broker) []Finding {
+	return []Finding{surveyDocker(ctx, broker), surveyLocal(ctx, broker)}
+}
+
+// SurveyDisks says whether each launcher can give nodes the lab's own disks. It mounts one for a moment.
+func SurveyDisks(ctx context.Context) []Finding {
+	findings := []Finding{{Docker, true, "the engine runs on this kernel, and is given the lab's FUSE mounts"}, {Local, true, "a FUSE file system can be mounted"}}
+	e, err := connect(ctx)
+	if err == nil {
+		err = errors.Join(e.checkShares(ctx), e.Close())
+	}
+	cannotMount := tryMount()
+	for i, err := range []error{cmp.Or(err, cannotMount), cannotMount} {
+		if err != nil {
+			findings[i].Can, findings[i].Words = false, err.Error()
+		}
+	}
+	return findings
+}
+
+func tryMount() error {
+	if err := disk.Check(false); err != nil {
+		return err
+	}
+	space, err := newWorkspace(tempDir())
+	if err != nil {
+		return err
+	}
+	mounted, err := disk.Mount(filepath.Join(space.dir, nodeName(1)), false)
+	if err == nil {
+		space.disks = []Disk{mounted}
+	}
+	return errors.Join(err, space.remove())
+}
+
+// SurveyLocalPartition says whether local nodes can be cut off from each other. Containers always can.
+func SurveyLocalPartition() Finding {
+	return Finding{Local, noLocalPartition == "", cmp.Or(noLocalPartition, "the nodes' own traffic goes through the lab; docker can do it too")}
+}
+
+func surveyDocker(ctx context.Context, broker drivers.Broker) Finding {
+	if broker.Recipe.Image.Name == "" {
+		return Finding{Docker, false, broker.Title + " has no image"}
+	}
+	e, err := connect(ctx)
+	if err != nil {
+		return Finding{Docker, false, fmt.Sprintf("%v; %s", err, dockerRemedy(err))}
+	}
+	defer e.Close() //nolint:errcheck // only read
+	names := imageNames(broker, "", broker.DefaultVersion)
+	found, err := e.present(ctx, names)
+	switch {
+	case err == nil:
+		return Finding{Docker, true, fmt.Sprintf("engine %s has the image %s", e.version, found.name)}
+	case os.Getenv(NoPullEnv) != "":
+		return Finding{Docker, false, fmt.Sprintf("engine %s lacks %s, and %s is set; %s", e.version, names[0], NoPullEnv, dockerRemedy(err))}
+	}
+	return Finding{Docker, true, fmt.Sprintf("engine %s will try to pull %s; %s", e.version, names[0], dockerRemedy(err))}
+}
+
+func surveyLocal(ctx context.Context, broker drivers.Broker) Finding {
+	finding := Finding{Launcher: Local, Can: true}
+	if found, ok := programAtHand(ctx, broker, broker.DefaultVersion); ok {
+		finding.Words = found.source
+	}
+	dir, noCache := installDir(broker, broker.DefaultVersion)
+	_, how, noTool := installer(broker.Recipe.Program, broker.DefaultVersion, dir)
+	switch err := errors.Join(noCache, noTool); {
+	case finding.Words == "" && err != nil:
+		return Finding{Local, false, "not at hand; " + err.Error() + passedOver(ctx, broker.Recipe.Program)}
+	case finding.Words == "":
+		finding.Words = "will be fetched " + how
+	case err != nil:
+		finding.Words += "; for other versions, " + err.Error()
+	default:
+		finding.Words += "; other versions are fetched " + how
+	}
+	var cached []string
+	for _, dir := range subfolders(filepath.Dir(dir)) {
+		if installed(dir) {
+			cached = append(cached, filepath.Base(dir))
+		}
+	}
+	if len(cached) > 0 {
+		finding.Words += "; cached: " + strings.Join(cached, ", ")
+	}
+	return finding
+}

@@ -1,0 +1,233 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/relay"
+	"github.com/brokerlab/brokerlab/internal/engine/supervise"
+)
+
+// flushPatience is how long a message may take to reach the relay, once its sender has accepted it.
+const flushPatience = 5 * time.Second
+
+// sender is a team's own program that makes messages. Its relay keeps them from the broker, for the feed steps to send.
+type sender struct {
+	*maker
+	program      *Program
+	relay        *relay.Relay
+	command, env []string
+	output       supervise.Output
+	process      *supervise.Process // the latest
+	input        *os.File           // of one that is started once
+
+	mu       sync.Mutex
+	made     []drivers.Captured // since it was given the latest number
+	accepted string             // the latest line that is a number
+}
+
+// capture has the sender make message n. Until it has made one that the relay saw, only one cell runs it, since it
+// may be sending to a broker of the team's.
+func (k *maker) capture(n int) (m drivers.Captured, err error) {
+	if k.sender == nil {
+		if k.sender, err = k.newSender(); err != nil {
+			return m, err
+		}
+	}
+	program := k.sender.program
+	program.trial.Lock()
+	if program.untrusted != nil {
+		defer program.trial.Unlock()
+		return m, program.untrusted
+	}
+	if program.tried {
+		program.trial.Unlock()
+		m, err = k.sender.send(n)
+		program.trial.Lock()
+	} else {
+		m, err = k.sender.send(n)
+	}
+	defer program.trial.Unlock()
+	program.tried = program.tried || err == nil
+	if _, unfit := errors.AsType[mistake](err); unfit {
+		program.untrusted = err
+	}
+	return m, err
+}
+
+func (k *maker) newSender() (_ *sender, err error) {
+	k.mu.Lock()
+	k.remarks = nil // they were of the worker, which has started
+	k.mu.Unlock()
+	s := &sender{maker: k, program: k.t.Programs[k.Sender]}
+	s.relay, err = relay.Listen(k.entrance.Dial, func(int) relay.Observer {
+		return senderConn{Tap: k.follower.Capture(remarker{k.app}, s.keep), app: k.app}
+	})
+	if err != nil {
+		return nil, err
+	}
+	address := k.entrance.Address(s.relay.Addr())
+	s.command, s.env = k.commandLine(s.program, address, k.program.Dependency)
+	s.output.Secrets = k.t.Secrets().With(address.Secret)
+	return s, nil
+}
+
+func (k *maker) close() {
+	s := k.sender
+	if s == nil {
+		return
+	}
+	if s.input != nil {
+		_ = s.input.Close() // it is killed anyway
+	}
+	if s.process != nil {
+		s.process.Kill()
+		<-s.process.Done()
+	}
+	s.relay.Close()
+}
+
+func (s *sender) keep(m drivers.Captured) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.made = append(s.made, m)
+}
+
+func (s *sender) line(text string) {
+	s.output.Add(s.t.log.Now(), text)
+	if _, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.accepted = strings.TrimSpace(text)
+	}
+}
+
+func (s *sender) unfit(format string, args ...any) error {
+	return s.app.unfit(s.Sender, fmt.Sprintf(format, args...), &s.output)
+}
+
+// send returns the one message for the queue that crossed the relay while the sender had number n in hand.
+func (s *sender) send(n int) (m drivers.Captured, err error) {
+	s.mu.Lock()
+	s.made = nil
+	s.mu.Unlock()
+	if err := s.hand(strconv.Itoa(n)); err != nil {
+		return m, err
+	}
+	var made, ours []drivers.Captured
+	accepted := time.Now()
+	err = poll.Until(s.t.ctx, upTo(brokerPause), func() (bool, error) {
+		s.mu.Lock()
+		fresh := s.made[len(made):]
+		s.mu.Unlock()
+		for _, m := range fresh {
+			reaches, err := s.leadsToQueue(m)
+			if err != nil {
+				return false, err
+			}
+			if made = append(made, m); reaches {
+				ours = append(ours, m)
+			}
+		}
+		return ours != nil || time.Since(accepted) > flushPatience, nil
+	})
+	switch {
+	case err != nil:
+		return m, err
+	case made == nil:
+		return m, s.unfit("it accepted message %d, and the relay saw no message, so it may have sent it to another broker. "+
+			"It must take the address from %s, or from {url} in its arguments, and send before it exits", n, s.copies[0].urlVariable())
+	case ours == nil:
+		return m, s.unfit("it sent message %d to %s, which does not lead to the queue %s", n, made[0].To, s.Queue)
+	case len(ours) > 1:
+		return m, s.unfit("it sent %d messages to the queue for the number %d, and the lab needs one for each", len(ours), n)
+	}
+	return ours[0], nil
+}
+
+// hand gives the sender a number, and returns when it has accepted it.
+func (s *sender) hand(number string) error {
+	once := !slices.ContainsFunc(s.command, func(word string) bool { return strings.Contains(word, "{n}") })
+	if err := s.start(number, once); err != nil {
+		return s.unfit("it cannot be started: %v", err)
+	}
+	if once {
+		_, _ = fmt.Fprintln(s.input, number) // if it has ended, the wait finds that
+	}
+	ctx, cancel := context.WithTimeout(s.t.ctx, s.StartWithin)
+	defer cancel()
+	var ended, accepted bool
+	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { // the flags tell how it went
+		select {
+		case <-s.process.Done():
+			ended = true
+		default:
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		accepted = once && s.accepted == number || !once && ended && s.process.Succeeded()
+		return accepted || ended, nil
+	})
+	switch {
+	case accepted || s.t.ctx.Err() != nil:
+		return context.Cause(s.t.ctx)
+	case ended && !once:
+		return s.unfit("it ended (%s) when it was to send message %s", s.process.Status(), number)
+	case !once:
+		return s.unfit("it had not ended %v after it was started to send message %s", s.StartWithin, number)
+	}
+	return s.unfit("it did not accept message %s. With no {n} in its command, it must read a number a line, and print each that it has sent on a line of its own", number)
+}
+
+func (s *sender) start(number string, once bool) (err error) {
+	if once && s.process != nil {
+		return nil
+	}
+	command := slices.Clone(s.command)
+	for i := range command {
+		command[i] = strings.ReplaceAll(command[i], "{n}", number)
+	}
+	streams := supervise.Streams{Out: s.line, Err: func(text string) { s.output.Add(s.t.log.Now(), text) }}
+	if once {
+		if streams.In, s.input, err = os.Pipe(); err != nil {
+			return err
+		}
+		defer func() { _ = streams.In.Close() }() // the sender has its own by then
+	}
+	s.process, err = supervise.Start(command, s.env, streams)
+	return err
+}
+
+// senderConn is one connection of a sender.
+type senderConn struct {
+	drivers.Tap
+	app *app
+}
+
+func (senderConn) Silent(bool)     {}
+func (senderConn) Drops(bool) bool { return false }
+
+func (c senderConn) Ended(cause error) {
+	if _, unreadable := errors.AsType[drivers.Unreadable](cause); unreadable {
+		c.app.remark("It was cut off, as " + cause.Error() + ".")
+	}
+}
+
+// remarker is a watcher that hears only remarks.
+type remarker struct{ app *app }
+
+func (r remarker) Remark(text string)                        { r.app.remark(text) }
+func (remarker) Reading()                                    {}
+func (remarker) Stopped(*drivers.Refusal)                    {}
+func (remarker) Delivered(drivers.Delivery) int              { return 0 }
+func (remarker) Answered(int, drivers.Answer, time.Duration) {}
+func (remarker) Heartbeat(time.Duration)                     {}

@@ -1,0 +1,219 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/evidence/work"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+)
+
+const (
+	// strikeAt is which of a step's deliveries or acks a strike is timed by, so that there is work before it and after it.
+	strikeAt = 3
+	// justAfter gives a delivery the time to reach the program's handler.
+	justAfter = 5 * time.Millisecond
+	// linePatience is how long a signal waits for the lines of messages that a program has acked.
+	linePatience = time.Second
+	// anyMoment stands for a delivery that is its own ack.
+	anyMoment facts.Moment = ""
+)
+
+// strike is a blow that waits for its moment. The app's lock guards it.
+type strike struct {
+	scenario.Feed
+	left int // moments to let pass
+	// hasty says that a signal need not wait for lines. A program that writes a line as it acks may have it still on
+	// its way, as when a parent relays it, and a signal would then lose the line and not the work.
+	hasty bool
+
+	n         int      // the message that it was timed by
+	copy      *appCopy // nil until the moment has come
+	run       *appRun
+	signalled time.Time
+}
+
+// arm prepares the strike of a feed step, if it has one.
+func (a *app) arm(do scenario.Feed) *strike {
+	if do.Blow == "" {
+		return nil
+	}
+	s := &strike{Feed: do, left: min(strikeAt, do.Count), hasty: a.Done == nil || work.SoFar(a.t.log.History(), a.Name).WorksAfterAck()}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.armed = s
+	return s
+}
+
+var blowWords = map[facts.Blow]string{
+	facts.Crash: "SIGKILL to ", facts.Stop: "SIGTERM to ", facts.Cut: "cut ", facts.Stall: "stall ", facts.Outage: "outage of the dependency of ",
+}
+
+var momentWords = map[facts.Moment]string{
+	facts.AtDelivery: "just after the delivery of #%d", facts.AtAck: "just after the ack of #%d", facts.BeforeAck: "just before the ack of #%d arrives",
+}
+
+// reach takes a moment of the program's work, and does the part of a strike that cannot wait. The caller holds the lock.
+func (conn *appConn) reach(moment facts.Moment, n int) {
+	c, s := conn.copy, conn.copy.app.armed
+	if s == nil || c.run == nil || moment != s.Moment && moment != anyMoment {
+		return
+	}
+	s.left--
+	if s.left > 0 {
+		return
+	}
+	c.app.armed, s.n, s.copy, s.run = nil, n, c, c.run
+	automatic := moment == anyMoment
+	if automatic {
+		s.Moment = facts.AtDelivery
+	}
+	conn.lingers = s.Moment == facts.AtAck && (s.Blow == facts.Crash || s.Blow == facts.Stop)
+	switch {
+	case s.Blow == facts.Cut && s.Moment == facts.AtDelivery, s.Blow == facts.Crash && automatic:
+		conn.deaf = true
+	case s.Moment == facts.BeforeAck:
+		conn.mute = true
+	case s.Blow == facts.Crash && s.Moment == facts.AtAck:
+		conn.mute, conn.lastWords = true, true
+	}
+	switch {
+	case s.Blow != facts.Crash && s.Blow != facts.Stop:
+		c.app.recordStrike(s)
+	case automatic, s.hasty && s.Moment != facts.AtDelivery:
+		s.signal()
+	}
+}
+
+// recordStrike marks the blow in the history. The caller holds the lock.
+func (a *app) recordStrike(s *strike) {
+	detail, name := facts.Detail{Strike: &facts.Strike{Blow: s.Blow}}, a.Name
+	if s.n != 0 {
+		detail.Strike.Moment, detail.Text = s.Moment, fmt.Sprintf(momentWords[s.Moment], s.n)
+	}
+	if s.Blow == facts.Crash || s.Blow == facts.Stop {
+		detail.Strike.Copy, name = s.copy.name, s.copy.name
+	}
+	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name(blowWords[s.Blow] + name), N: int32(s.n), Detail: a.t.log.Detail(detail)})
+}
+
+// signal sends the strike's signal, unless it has been sent. The caller holds the lock.
+func (s *strike) signal() {
+	if !s.signalled.IsZero() {
+		return
+	}
+	s.signalled, s.run.struck = time.Now(), true
+	if s.Blow == facts.Crash {
+		s.run.Kill()
+	} else {
+		s.run.Terminate()
+	}
+	s.copy.app.recordStrike(s)
+}
+
+// strikeHome repeats a kill just after an ack that came too late, as it can on a busy machine.
+func (a *app) strikeHome(s *strike) (stepResult, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		end, err := a.strike(s)
+		if err != nil || a.fed.gaveUp || try == tries || s.Blow != facts.Crash || s.Moment != facts.AtAck {
+			return end, err
+		}
+		if record := work.SoFar(a.t.log.History(), a.Name); !record.Escaped() || record.AllFinished() {
+			return end, nil
+		}
+		again := s.Feed
+		again.Count = 1 // the next ack will do
+		s = a.arm(again)
+	}
+}
+
+// strike waits for the moment, and does the rest. If the work ends first, the blow falls then.
+func (a *app) strike(s *strike) (stepResult, error) {
+	end, err := a.await(false, func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return s.copy != nil
+	})
+	a.mu.Lock()
+	a.armed = nil
+	missed := s.copy == nil
+	if i := slices.IndexFunc(a.copies, func(c *appCopy) bool { return c.run != nil }); missed && i >= 0 {
+		s.copy, s.run = a.copies[i], a.copies[i].run
+	}
+	signals := s.Blow == facts.Crash || s.Blow == facts.Stop
+	if missed && !signals && err == nil && !end.timeUp {
+		a.recordStrike(s)
+	}
+	a.mu.Unlock()
+	switch {
+	case err != nil:
+		return stepResult{}, err
+	case missed && end.timeUp:
+		return a.endWait(end)
+	case signals && s.run == nil:
+		return stepResult{}, facts.Doubtf("%s was not running when it was to get its signal", a.Name)
+	case signals:
+		return stepResult{}, a.endRun(s)
+	case s.Blow == facts.Outage:
+		return stepResult{}, a.cutService(s.For)
+	}
+	a.t.severCopies(a.copies, s.Blow == facts.Stall)
+	return stepResult{}, nil
+}
+
+// endRun sends a strike's signal, and returns when the run has ended.
+func (a *app) endRun(s *strike) error {
+	c := s.copy
+	if err := poll.Sleep(a.t.ctx, justAfter); err != nil {
+		return err
+	}
+	began := time.Now()
+	err := poll.Until(a.t.ctx, upTo(time.Millisecond), func() (bool, error) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		for conn := range c.reading {
+			conn.mute = conn.mute || s.Blow == facts.Crash && c.run == s.run // a later ack would have a line to wait for too
+		}
+		if s.hasty || !c.owesLine() || time.Since(began) > linePatience {
+			s.signal()
+		}
+		return !s.signalled.IsZero(), nil
+	})
+	if err != nil {
+		return err
+	}
+	c.awaitEnd(s.run, s.signalled)
+	if s.run.outlived {
+		return c.unfit("its connection stayed open after it had ended, so the signal did not reach the process that does the work, as when that runs in a container")
+	}
+	return context.Cause(a.t.ctx)
+}
+
+// owesLine reports whether this run has acked a message of which it has said nothing. The caller holds the lock.
+func (c *appCopy) owesLine() bool {
+	for n, acks := range c.owed {
+		if kinds := c.app.messages[n].kinds; acks > 0 && !slices.Contains(kinds, facts.Finished) && !slices.Contains(kinds, facts.Forwarded) {
+			return true
+		}
+	}
+	return false
+}
+
+// cutService takes the program's dependency away for a time.
+func (a *app) cutService(length time.Duration) error {
+	if !a.service.used.Load() {
+		return a.copies[0].unfit("it works, and has never connected to its dependency by way of the lab. " +
+			"It must take that address from {dependency_host} and {dependency_port} in its arguments, or from DEPENDENCY_HOST and DEPENDENCY_PORT")
+	}
+	a.service.down.Store(true)
+	a.service.Cut()
+	err := poll.Sleep(a.t.ctx, length)
+	a.service.down.Store(false)
+	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name("end of the outage"), Flag: true})
+	return err
+}

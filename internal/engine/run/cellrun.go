@@ -1,0 +1,157 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+const (
+	// openTimeout is long for making a namespace, so a broker that misses it is taken to hang.
+	openTimeout = 30 * time.Second
+	// closeTimeout bounds cleaning up; after an interrupt hastyClose does, so that the run ends in time.
+	closeTimeout = 15 * time.Second
+	hastyClose   = 2 * time.Second
+	// Under faults, a call that fails or takes attemptTimeout is made again after retryPause.
+	attemptTimeout = 10 * time.Second
+	retryPause     = 100 * time.Millisecond
+)
+
+const errTimeUp = facts.Doubt("ran out")
+
+// cellRun is one run of a script, in a namespace of its own.
+type cellRun struct {
+	*script
+	deployment *deployment
+	session    drivers.Session
+	log        *facts.Log
+	evidence   evidence
+	routes     routes
+
+	ctx     context.Context         // ends with the run
+	fail    context.CancelCauseFunc // ends the run from any goroutine
+	workers sync.WaitGroup
+
+	// The rest belongs to the goroutine that takes the steps.
+	consumers  []*consumer
+	apps       []*app
+	background []*publisher
+	numbered   int // messages given a number so far
+	beganAt    map[string]time.Time
+	counted    map[facts.Probe]reading
+	answers    *answers
+	attempts   attempts
+}
+
+// perform runs a script once. The error is what ended it early, and is already in the observation.
+func (s *deployment) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
+	defer script.takeTurns(ctx)()
+	t := &cellRun{
+		script: script, deployment: s,
+		beganAt: map[string]time.Time{}, counted: map[facts.Probe]reading{},
+		attempts: newAttempts(script.countsAttempts),
+	}
+	if err := t.open(ctx, name); err != nil {
+		return notStarted(err), err
+	}
+	var watch func(facts.History, facts.Event)
+	if s.watch != nil {
+		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
+	}
+	t.log = facts.NewLog(watch)
+	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
+	t.answers = newAnswers(&script.Cell, t.evidence.Note)
+
+	limit := script.Scenario.Timeout
+	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the scenario's timeout of %v %w", limit, errTimeUp))
+	defer cancel()
+	t.ctx, t.fail = context.WithCancelCause(limited)
+
+	began := time.Now()
+	err := t.takeSteps()
+	t.turnAway(err)
+	stalled := checkStalls(s.pulse.stalls(), span{began, time.Now()}, script.timers)
+	history, whole := t.log.History(), err == nil
+	if whole {
+		if err = t.answers.takeLast(t.ctx, history); t.ctx.Err() != nil {
+			err = fmt.Errorf("working out the facts: %w", t.cause(err))
+		}
+	}
+	seen := t.answers.conclude(err)
+	seen.History, seen.Took = history, t.log.Now()
+	if whole {
+		seen.Whole, seen.Counters, seen.EveryQueue = true, countersOf(t.Scenario), needsOf(t.Scenario).everyQueue
+	}
+	if stalled != nil && seen.Status != facts.Unsupported && seen.Status != facts.Skipped && !errors.Is(err, errApart) {
+		seen, err = discredit(seen, stalled), stalled
+		seen.Status = facts.Inconclusive
+	}
+	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
+		err = mistake{fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}
+		seen = discredit(seen, err)
+	}
+	t.evidence.addTo(&seen)
+	return seen, err
+}
+
+func (t *cellRun) open(ctx context.Context, name string) error {
+	defer t.opened()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := t.supported(name); err != nil {
+		return err
+	}
+	hung := fmt.Errorf("%s stopped answering: it did not open a cell within %v", t.Broker.Title, openTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, hung)
+	defer cancel()
+	session, err := t.Broker.Driver.Open(ctx, t.deployment.cluster.Server(), t.cell(name), &t.evidence)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+		t.deployment.giveUp(err)
+	}
+	t.session = session
+	return err
+}
+
+func (t *cellRun) close(run context.Context) error {
+	t.fail(errors.New("the cell has ended"))
+	t.workers.Wait()
+	for _, a := range t.apps {
+		a.close()
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), closeTimeout)
+	defer cancel()
+	defer context.AfterFunc(run, func() { time.AfterFunc(hastyClose, cancel) })()
+	return t.session.Close(ctx)
+}
+
+// persist makes a call. Under faults it does what a real client would, and tries until the broker answers.
+func (t *cellRun) persist(ctx context.Context, call func(context.Context) error) error {
+	if !t.plan.Faults {
+		return call(ctx)
+	}
+	for {
+		err := attempt(ctx, call)
+		if err == nil || isAnswer(err) {
+			return err
+		}
+		if ended := poll.Sleep(ctx, retryPause); ended != nil {
+			t.evidence.Note("The last try failed with: " + err.Error())
+			return ended
+		}
+	}
+}
+
+func attempt(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return call(ctx)
+}

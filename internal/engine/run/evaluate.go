@@ -1,0 +1,197 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+)
+
+// The longest pauses between looks at the history, and between questions to the broker.
+const (
+	historyPause = 8 * time.Millisecond
+	brokerPause  = 50 * time.Millisecond
+)
+
+// reading is a counter's value. It is unknown if the broker would not give it.
+type reading struct {
+	value   int64
+	unknown bool
+}
+
+// count records the counters that the expressions read, each once. If the driver could only guess at one, count
+// records the guess, reads the rest, and returns the [drivers.Unproved].
+func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
+	fresh := map[facts.Probe]bool{}
+	for _, expr := range exprs {
+		for _, probe := range expr.Counters {
+			if fresh[probe] {
+				continue
+			}
+			fresh[probe] = true
+			var now reading
+			err := t.persist(t.ctx, func(ctx context.Context) (err error) {
+				now.value, err = t.read(ctx, probe)
+				return err
+			})
+			switch {
+			case err == nil:
+			case isUnproved(err):
+				unproved = err
+			case !isAnswer(err):
+				return fmt.Errorf("reading %s(%s): %w", probe.Counter, probe.Queue, err)
+			default:
+				now = reading{unknown: true}
+				t.evidence.Note(fmt.Sprintf("%s(%s) had no value: %v", probe.Counter, probe.Queue, err))
+			}
+			if last, known := t.counted[probe]; !known || last != now {
+				t.counted[probe] = now
+				t.log.Add(facts.Event{
+					Kind: facts.Counted, Actor: t.log.Name(string(probe.Counter)), Queue: t.log.Name(probe.Queue),
+					Value: now.value, Flag: now.unknown,
+				})
+			}
+		}
+	}
+	return unproved
+}
+
+func (t *cellRun) read(ctx context.Context, probe facts.Probe) (int64, error) {
+	switch probe.Counter {
+	case facts.MemoryCounter:
+		return t.deployment.cluster.Memory(ctx)
+	case facts.DivergedCounter:
+		return t.compareReplicas(ctx, probe.Queue)
+	case facts.ExistsCounter:
+		inspector, ok := t.session.(drivers.Inspector)
+		if !ok {
+			return 0, t.driverCannot("ask whether a queue exists")
+		}
+		exists, err := inspector.Exists(ctx, probe.Queue)
+		if exists {
+			return 1, err
+		}
+		return 0, err
+	default:
+		return t.session.Stored(ctx, probe.Queue)
+	}
+}
+
+// record serves the steps record and measure. A guess will do for a figure, and never for a fact.
+func (t *cellRun) record(word string, named []scenario.Named) (stepResult, error) {
+	if err := t.count(exprsOf(named)...); err != nil && (word != "measure" || !isUnproved(err)) {
+		return stepResult{}, err
+	}
+	history := t.log.History()
+	return stepResult{read: history.Len()}, t.answers.take(t.ctx, history, word, named)
+}
+
+func exprsOf(named []scenario.Named) []*expression.Expr {
+	exprs := make([]*expression.Expr, len(named))
+	for i := range named {
+		exprs[i] = named[i].Expr
+	}
+	return exprs
+}
+
+func (t *cellRun) await(do scenario.Await) (stepResult, error) {
+	pause := historyPause
+	if len(do.Until.Counters) > 0 {
+		pause = brokerPause
+	}
+	mishap, err := t.until(do.Until, do.Within, pause, func() (facts.Value, error) { return nil, nil })
+	return stepResult{mishap: mishap}, err
+}
+
+// until polls a condition, with a fresh reply from ask each time. The last look begins after the time is
+// up, so that a slow lab cannot make something seem late. A condition that cannot be worked out yet, such
+// as one that indexes an empty list, is not true yet.
+func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask func() (facts.Value, error)) (late, err error) {
+	began := time.Now()
+	var unworkable error
+	err = poll.Until(t.ctx, upTo(pause), func() (bool, error) {
+		last := within > 0 && time.Since(began) >= within
+		reply, err := ask()
+		if err == nil {
+			err = t.count(cond)
+		}
+		// A guess may say when the next step begins, but not whether a time limit was met.
+		switch {
+		case isUnproved(err) && within == 0:
+		case isUnproved(err) && !last:
+			return false, nil
+		case err != nil:
+			return false, err
+		}
+		env := t.answers.env(t.log.History())
+		env.Reply = reply
+		var holds bool
+		holds, unworkable = cond.Holds(t.ctx, env)
+		// Waiting cannot mend a comparison of two types, except in a reply, whose shape may yet change.
+		if _, mismatched := errors.AsType[*expression.Mismatch](unworkable); mismatched && (last || reply == nil) {
+			return false, mistake{fmt.Errorf("in %s: %w", cond.Source, unworkable)}
+		}
+		if !holds && last {
+			late = fmt.Errorf("not true within %v", within)
+			t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s did not come true within %v.", cond.Source, within))
+		}
+		return holds || last, nil
+	})
+	if unworkable != nil && !errors.Is(unworkable, t.ctx.Err()) {
+		t.evidence.Note(fmt.Sprintf("%s could not be worked out: %v", cond.Source, unworkable))
+	}
+	return late, err
+}
+
+func (t *cellRun) callAPI(do scenario.API) (end stepResult, err error) {
+	caller, ok := t.session.(drivers.Caller)
+	if !ok {
+		return end, t.driverCannot("call the broker's API")
+	}
+	call := func(ctx context.Context) error {
+		body, err := caller.Call(ctx, do.Call)
+		end.reply = replyOf(body)
+		return err
+	}
+	if do.Until == nil {
+		err = t.persist(t.ctx, call)
+		return end, err
+	}
+	end.mishap, err = t.until(do.Until, do.Within, brokerPause, func() (facts.Value, error) {
+		// What is waited for may not exist yet, or may be the refusal itself.
+		if err := t.persist(t.ctx, t.throughSilence(call)); err != nil && !isRefusal(err) {
+			return nil, err
+		}
+		return end.reply, nil
+	})
+	return end, err
+}
+
+// throughSilence repeats a call that gets no answer, as JetStream drops requests while it elects a leader.
+func (t *cellRun) throughSilence(call func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for {
+			if err := attempt(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+				return err
+			}
+			t.evidence.Note(fmt.Sprintf("A call of an api step got no answer in %v, and was made again.", attemptTimeout))
+		}
+	}
+}
+
+// replyOf gives JSON as its value, and any other body as text.
+func replyOf(body []byte) facts.Value {
+	if len(body) == 0 {
+		return nil
+	}
+	if value, err := facts.ParseValue(body); err == nil {
+		return value
+	}
+	return string(body)
+}

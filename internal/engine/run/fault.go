@@ -1,0 +1,161 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+)
+
+// healers end what was done to a cell's clients. A heal step that names no node calls each, before it heals the nodes.
+var healers []func(*cellRun) error
+
+func init() {
+	define(operation[scenario.Fault]{
+		plan: func(s *script, index int, _ scenario.Fault) {
+			s.faults, s.plan.Faults = append(s.faults, s.steps[index]), true
+		},
+		take: func(t *cellRun, _ int, do scenario.Fault) (stepResult, error) {
+			err := t.fault(do)
+			if errors.Is(err, launch.ErrLate) {
+				t.evidence.Note(fmt.Sprintf("This rests on a time limit: the nodes were not ready within %v of a restart.", do.Within))
+				return stepResult{mishap: fmt.Errorf("not ready within %v", do.Within)}, nil
+			}
+			return stepResult{}, err
+		},
+	})
+}
+
+// faultsOf lists what a script does to nodes, in order.
+func (s *script) faultsOf() []scenario.Fault {
+	faults := make([]scenario.Fault, len(s.faults))
+	for i, step := range s.faults {
+		faults[i] = step.Do.(scenario.Fault)
+	}
+	return faults
+}
+
+func (s *script) hasFault(test func(facts.FaultKind) bool) bool {
+	return slices.ContainsFunc(s.faultsOf(), func(f scenario.Fault) bool { return test(f.Kind) })
+}
+
+func (t *cellRun) fault(do scenario.Fault) (err error) {
+	wish := launch.Order{Fault: do.Kind, NoWait: do.NoWait, Within: do.Within, Disk: do.Disk, Truncate: do.Truncate, Version: t.upgradeOf(do)}
+	if wish.Nodes, err = t.nodesOf(do); err != nil {
+		return err
+	}
+	if do.Kind == facts.Corrupt {
+		if wish.Content, err = t.findableBody(do.Message); err != nil {
+			return err
+		}
+	}
+	if do.Kind == facts.Heal && len(wish.Nodes) == 0 {
+		for _, heal := range healers {
+			if err := heal(t); err != nil {
+				return err
+			}
+		}
+	}
+	return t.deployment.rendezvous.meet(t.ctx, &faultRequest{Order: wish, begin: func() { t.log.Add(t.faultEvent(do, wish.Nodes)) }})
+}
+
+func (t *cellRun) nodesOf(do scenario.Fault) ([]int, error) {
+	switch {
+	case do.LeaderOf != "":
+		locator, ok := t.session.(drivers.Locator)
+		if !ok {
+			return nil, t.driverCannot("name the node that leads a queue")
+		}
+		var node int
+		err := t.persist(t.ctx, func(ctx context.Context) (err error) {
+			node, err = locator.Leader(ctx, do.LeaderOf)
+			return err
+		})
+		return []int{node}, err
+	case do.Nodes == nil && t.plan.Topology.Size() == 1 && do.Kind != facts.Heal:
+		return []int{1}, nil
+	}
+	return do.Nodes, nil
+}
+
+func (t *cellRun) faultEvent(do scenario.Fault, nodes []int) facts.Event {
+	event := facts.Event{Kind: facts.Fault, Actor: t.log.Name(string(do.Kind)), Flag: do.Kind == facts.WriteBack}
+	var words []string
+	if len(nodes) == 1 {
+		event.Value = int64(nodes[0])
+	} else if len(nodes) > 1 {
+		words = append(words, "nodes "+strings.ReplaceAll(strings.Trim(fmt.Sprint(nodes), "[]"), " ", ", "))
+	}
+	switch {
+	case do.NoWait:
+		words = append(words, "(no wait)")
+	case do.Kind == facts.BadDisk:
+		words = append(words, "("+string(do.Disk)+")")
+	case do.Kind == facts.Corrupt && do.Truncate:
+		words = append(words, fmt.Sprintf("(cut off at message %d)", do.Message))
+	case do.Kind == facts.Corrupt:
+		words = append(words, fmt.Sprintf("(one bit of message %d)", do.Message))
+	}
+	event.Detail = t.log.Detail(facts.Detail{Text: strings.Join(words, " ")})
+	return event
+}
+
+// leastFindable is the fewest bytes that are unlikely to turn up in a broker's files by chance.
+const leastFindable = 8
+
+// findableBody returns a message's body, by which it is found in a node's files. So no other may contain it.
+func (t *cellRun) findableBody(n int) (string, error) {
+	bodyOf := func(n int) string {
+		one := []drivers.Message{{N: n}}
+		t.stepOf(n).giveBodies(one)
+		return string(one[0].Body)
+	}
+	body := bodyOf(n)
+	if len(body) < leastFindable {
+		return "", mistake{fmt.Errorf("the body of message %d is too short to be found in a file; give it %d bytes or more", n, leastFindable)}
+	}
+	for event := range t.log.History().All() {
+		for other := int(event.N); event.Kind == facts.Published && other < int(event.N+max(event.Count, 1)); other++ {
+			if other != n && strings.Contains(bodyOf(other), body) {
+				return "", mistake{fmt.Errorf("the body of message %d is also in message %d, so it cannot be found in a file; put {n} inside the body, or leave it to the lab", n, other)}
+			}
+		}
+	}
+	return body, nil
+}
+
+// beginFaults makes the lab's own set-up durable, such as the cell's namespace, once every cell has made its own.
+func (t *cellRun) beginFaults() error {
+	if !t.hasFault(facts.FaultKind.OnDisk) {
+		return nil
+	}
+	return t.deployment.rendezvous.meet(t.ctx, &faultRequest{Order: launch.Order{Fault: facts.WriteBack}, begin: func() {}})
+}
+
+// settleLast settles after the last step, when the nodes that were started with no wait are ready. If the faults have
+// left no node, there is nothing to settle with, and only the facts that need no broker can be had.
+func (t *cellRun) settleLast() error {
+	if !t.plan.Faults {
+		return t.settle()
+	}
+	switch err := t.deployment.cluster.Conclude(t.ctx); {
+	case err == nil:
+		return t.settle()
+	case !errors.Is(err, launch.ErrNoneLeft):
+		return facts.Doubtf("%v", err)
+	}
+	needs := needsOf(t.Scenario)
+	if needs.lastRead() || slices.ContainsFunc(needs.exprs, func(e *expression.Expr) bool { return len(e.Counters) > 0 }) {
+		// It counts as time that has run out, as waiting would come to that, so the facts taken so far are kept.
+		return fmt.Errorf("%w, so the wait for one %w", launch.ErrNoneLeft, errTimeUp)
+	}
+	return poll.Until(t.ctx, upTo(historyPause), func() (bool, error) { return t.idle(), nil })
+}

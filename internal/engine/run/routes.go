@@ -1,0 +1,248 @@
+package run
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+// routes records where each message was sent. In a cell that accounts for its messages it goes by surveys
+// of what the broker has in force, if the driver can make them. It is safe for concurrent use.
+type routes struct {
+	log *facts.Log
+
+	mu       sync.Mutex
+	surveys  []drivers.Survey
+	changing bool      // a step is under way that may change them
+	caught   []sending // what was sent meanwhile
+	sendings []sending // all, for the dead-letter routes
+	events   []facts.Event
+	details  map[string]facts.DetailID
+}
+
+// sending is a run of messages that were sent in the same way, and under the same topic and headers.
+type sending struct {
+	publishing drivers.Publishing
+	message    drivers.Message // the first, without its body
+	count      int
+	since      int  // the latest survey when they were sent
+	until      int  // the latest survey when they were answered
+	again      bool // by a republish
+}
+
+// latest returns the index of the latest survey, or -1.
+func (r *routes) latest() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.surveys) - 1
+}
+
+// sent records the routes of a batch with the events of its answer. The routes of a republish follow its event.
+func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.Outcome, answers ...facts.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.events = r.events[:0]
+	for from, to := 0, 0; from < len(batch); from = to {
+		for to < len(batch) && alike(&batch[from], &batch[to]) && sameWay(&outcomes[from], &outcomes[to]) {
+			to++
+		}
+		s := how
+		s.message, s.count, s.until = batch[from], to-from, len(r.surveys)-1
+		s.message.Body = nil
+		switch {
+		case s.since < 0:
+			r.note(s, drivers.Route{To: outcomes[from].Routed})
+		case !outcomes[from].Duplicate:
+			route := r.across(s)
+			if outcomes[from].Witnessed && route.Why != "" {
+				route = drivers.Route{To: slices.Compact(slices.Sorted(slices.Values(slices.Concat(route.To, outcomes[from].Routed))))}
+			}
+			r.note(s, route)
+			r.keep(s)
+		}
+	}
+	if how.again {
+		r.events = append(answers, r.events...)
+	} else {
+		r.events = append(r.events, answers...)
+	}
+	r.log.Add(r.events...)
+}
+
+func alike(a, b *drivers.Message) bool { return a.Topic == b.Topic && maps.Equal(a.Headers, b.Headers) }
+
+func sameWay(a, b *drivers.Outcome) bool {
+	return a.Duplicate == b.Duplicate && a.Witnessed == b.Witnessed && slices.Equal(a.Routed, b.Routed)
+}
+
+func (r *routes) keep(s sending) {
+	if r.changing {
+		r.caught = append(r.caught, s)
+		s.until++
+	}
+	if last := len(r.sendings) - 1; last >= 0 {
+		if l := &r.sendings[last]; l.message.N+l.count == s.message.N && l.since == s.since && l.until == s.until &&
+			alike(&l.message, &s.message) && reflect.DeepEqual(l.publishing, s.publishing) {
+			l.count += s.count
+			return
+		}
+	}
+	r.sendings = append(r.sendings, s)
+}
+
+// across returns the route of messages that were on their way while routes changed. A queue is certain only if every
+// survey of that time leads there, and any other becomes a Maybe.
+func (r *routes) across(s sending) drivers.Route {
+	route := r.surveys[s.since].Router.Publish(s.publishing, s.message)
+	for _, later := range r.surveys[s.since+1 : s.until+1] {
+		other := later.Router.Publish(s.publishing, s.message)
+		if reflect.DeepEqual(route, other) {
+			continue
+		}
+		sure := slices.DeleteFunc(slices.Clone(route.To), func(queue string) bool { return !slices.Contains(other.To, queue) })
+		maybe := slices.Compact(slices.Sorted(slices.Values(slices.Concat(queuesOf(route), queuesOf(other)))))
+		maybe = slices.DeleteFunc(maybe, func(queue string) bool { return slices.Contains(sure, queue) })
+		route = drivers.Route{To: sure, Maybe: maybe, Why: "it was sent while its route was being changed"}
+	}
+	return route
+}
+
+func queuesOf(route drivers.Route) []string {
+	queues := slices.Concat(route.To, route.Maybe)
+	for _, choice := range route.Choices {
+		queues = append(queues, choice.Among...)
+	}
+	return queues
+}
+
+// note adds the events of a route to r.events.
+func (r *routes) note(s sending, route drivers.Route) {
+	add := func(queues []string, detail facts.DetailID) {
+		for _, queue := range queues {
+			event := facts.Event{Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Flag: s.again, Detail: detail}
+			r.events = extend(r.events, event)
+		}
+	}
+	add(route.To, 0)
+	for _, choice := range route.Choices {
+		add(choice.Among, r.detail(drivers.Route{Choices: []drivers.Choice{choice}, Why: route.Why}))
+	}
+	if len(route.Maybe) > 0 {
+		add(route.Maybe, r.detail(drivers.Route{Why: route.Why}))
+	}
+}
+
+// extend appends an event, or makes it part of the last one if it continues that.
+func extend(events []facts.Event, event facts.Event) []facts.Event {
+	if last := len(events) - 1; last >= 0 && continues(events[last], event) {
+		events[last].Count += event.Count
+		return events
+	}
+	return append(events, event)
+}
+
+// continues reports whether an event says of the next messages what another says of its own.
+func continues(first, next facts.Event) bool {
+	first.N, first.Count = first.N+first.Count, next.Count
+	return first == next
+}
+
+// detail keeps each route once, however many messages take it.
+func (r *routes) detail(route drivers.Route) facts.DetailID {
+	key := fmt.Sprintf("%q", route)
+	if _, known := r.details[key]; !known {
+		r.details[key] = r.log.Detail(facts.Detail{Route: &route, Text: route.Why})
+	}
+	return r.details[key]
+}
+
+// change says that a step has begun that may change the routes.
+func (r *routes) change() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.changing = true
+}
+
+// changed ends a change of the routes. Given the survey that followed it, it records which queues are now in doubt for
+// the messages that were sent during the change.
+func (r *routes) changed(survey *drivers.Survey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.events = r.events[:0]; survey != nil {
+		r.surveys = append(r.surveys, *survey)
+		for _, s := range r.caught {
+			s.until = len(r.surveys) - 1
+			route := r.across(s)
+			r.note(s, drivers.Route{Maybe: route.Maybe, Why: route.Why})
+		}
+		r.log.Add(r.events...)
+	}
+	r.changing, r.caught = false, nil
+}
+
+// recordOnward records where each queue that a message can have entered would have dead-lettered it.
+func (r *routes) recordOnward() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	deadLetters := make([]map[string]bool, len(r.surveys))
+	var some bool
+	for i, survey := range r.surveys {
+		deadLetters[i] = map[string]bool{}
+		for _, q := range survey.Queues {
+			deadLetters[i][q.Name], some = q.DeadLetters, some || q.DeadLetters
+		}
+	}
+	if !some {
+		return
+	}
+	var run []facts.Event // for the latest messages, which the next may join
+	for _, s := range r.sendings {
+		events := r.onward(s, deadLetters)
+		if !slices.EqualFunc(run, events, continues) {
+			r.log.Add(run...)
+			run = events
+			continue
+		}
+		for i := range run {
+			run[i].Count += int32(s.count)
+		}
+	}
+	r.log.Add(run...)
+}
+
+func (r *routes) onward(s sending, deadLetters []map[string]bool) (events []facts.Event) {
+	type stop struct{ queue, topic string }
+	var stops []stop
+	reach := func(route drivers.Route, topic string) {
+		for _, queue := range queuesOf(route) {
+			if !slices.Contains(stops, stop{queue, topic}) {
+				stops = append(stops, stop{queue, topic})
+			}
+		}
+	}
+	for _, survey := range r.surveys[s.since:min(s.until+1, len(r.surveys))] {
+		reach(survey.Router.Publish(s.publishing, s.message), s.message.Topic)
+	}
+	for i := 0; i < len(stops); i++ {
+		message, last := s.message, facts.DetailID(0)
+		message.Topic = stops[i].topic
+		for k := s.since; k < len(r.surveys); k++ {
+			if !deadLetters[k][stops[i].queue] {
+				continue
+			}
+			route, topic := r.surveys[k].Router.DeadLetter(stops[i].queue, message)
+			reach(route, topic)
+			if detail := r.detail(route); detail != last {
+				events, last = append(events, facts.Event{
+					Kind: facts.Onward, N: int32(message.N), Count: int32(s.count), Queue: r.log.Name(stops[i].queue), Value: int64(k + 1), Detail: detail,
+				}), detail
+			}
+		}
+	}
+	return events
+}

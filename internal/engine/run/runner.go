@@ -1,0 +1,180 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+// cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers. Each further try takes
+// fewer, as the cells' own load may have been the trouble.
+var cellsAtOnce = [1 + maxReruns]int{32, 8, 3}
+
+// opensAtOnce lets cells begin in their order. RabbitMQ makes vhosts one by one, and of many requests it
+// may serve last the cell that has longest to wait.
+const opensAtOnce = 3
+
+// Runner runs cells.
+type Runner struct {
+	Launcher launch.Launcher
+	// Done takes each cell's record. It is called concurrently.
+	Done func(Record)
+	// Watch, if set, sees each event as it happens. It is called concurrently.
+	Watch func(Cell, facts.History, facts.Event)
+	// Again, if set, hears that some cells will run again, and why the first must. It is called concurrently.
+	Again func(cells int, why string)
+}
+
+// Record is all that running a cell gave, before anyone judges it.
+type Record struct {
+	Index   int  // of the cell, among those given to Run
+	Cell    Cell // with the version that the broker announced, if it was started
+	Started bool // a broker ran for it; else Info has at most the launcher that was tried
+	Info    launch.Info
+	Seen    facts.Observation
+	Logs    Logs // of that broker; cells that shared one have equal values
+}
+
+// Logs gives what the nodes of a broker have written.
+type Logs interface{ Logs() []string }
+
+// Run runs the cells, and removes the brokers that it started. Unless ctx ends, every cell gets a record. The error
+// says what could not be removed.
+func (r Runner) Run(ctx context.Context, cells []Cell) error {
+	var scripts []*script
+	for i, cell := range cells {
+		s := prepare(i, cell)
+		// The version of an attached server is needed to judge even an unsupported cell.
+		if err := cmp.Or(s.supported(""), s.checkUpgrades()); err != nil && cell.Version != "" {
+			r.Done(Record{Index: i, Cell: cell, Seen: failed(err)})
+			continue
+		}
+		scripts = append(scripts, s)
+	}
+
+	// Each broker has a lane of its own, so that quick ones do not queue behind slow ones.
+	lanes := map[string][]group{}
+	var timed []group
+	for _, g := range groupScripts(scripts) {
+		if g[0].plan.Timed {
+			timed = append(timed, g)
+		} else {
+			lanes[g[0].Broker.Name] = append(lanes[g[0].Broker.Name], g)
+		}
+	}
+	atOnce := max(2, runtime.NumCPU()/2)
+	booted := startingLine(lanes, atOnce)
+	var all errgroup.Group
+	for _, groups := range lanes {
+		all.Go(func() error { return r.runGroups(ctx, groups, atOnce, booted) })
+	}
+	err := all.Wait()
+	return errors.Join(err, r.runGroups(ctx, timed, 1, func() {}))
+}
+
+// startingLine returns what each group calls when its boot is over. In a run without faults whose brokers all boot at
+// once, that waits for the other boots: the run ends with the slowest broker, whose boot a quicker one's cells would slow.
+func startingLine(lanes map[string][]group, atOnce int) (booted func()) {
+	var boots sync.WaitGroup
+	for _, groups := range lanes {
+		if len(groups) > atOnce || slices.ContainsFunc(groups, func(g group) bool { return g[0].plan.Faults }) {
+			return func() {}
+		}
+		boots.Add(len(groups))
+	}
+	return func() {
+		boots.Done()
+		boots.Wait()
+	}
+}
+
+func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int, booted func()) error {
+	var lane errgroup.Group
+	lane.SetLimit(atOnce)
+	for _, g := range groups {
+		lane.Go(func() (err error) {
+			first := sync.OnceFunc(booted) // reruns boot again
+			defer first()                  // and an interrupted run does not boot at all
+			for pending := []group{g}; len(pending) > 0; pending = pending[1:] {
+				again, stopErr := r.runGroup(ctx, pending[0], first)
+				pending, err = append(pending, again...), errors.Join(err, stopErr)
+			}
+			return err
+		})
+	}
+	return lane.Wait()
+}
+
+// runGroup returns the cells that must run again, in groups that each get a new broker.
+func (r Runner) runGroup(run context.Context, g group, booted func()) (again []group, err error) {
+	select {
+	case <-run.Done():
+		return nil, nil
+	default:
+	}
+	report := func(s *script, record Record) {
+		if record.Index, record.Cell, record.Seen.Reruns = s.index, s.Cell, s.spoiled; run.Err() == nil {
+			r.Done(record)
+		}
+	}
+	cluster, startErr := r.Launcher.Start(run, g.spec())
+	booted()
+	if startErr != nil {
+		for _, s := range g {
+			report(s, Record{Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
+		}
+		return nil, nil
+	}
+
+	ctx, giveUp := context.WithCancelCause(run)
+	var helpers sync.WaitGroup
+	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch, pulse: &pulse{last: time.Now()}}
+	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
+	helpers.Go(func() { deployment.watchForTrouble(ctx) })
+	helpers.Go(func() { cluster.Pulse(ctx, deployment.pulse.beat) })
+	// A handshake beside the cells' own would take long enough to look like a stall. If none comes, the cells say why.
+	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { return deployment.pulse.begun(), nil })
+
+	var cells errgroup.Group
+	if cluster.Info().Serial {
+		cells.SetLimit(1)
+	} else if !g[0].plan.Faults { // a fault waits for every cell, so all must run at once
+		cells.SetLimit(cellsAtOnce[len(g[0].spoiled)])
+	}
+	var later reruns
+	opening := make(chan struct{}, opensAtOnce)
+	for _, s := range g {
+		opening <- struct{}{}
+		s.opened = sync.OnceFunc(func() { <-opening })
+		cells.Go(func() error {
+			defer s.opened()
+			s.Version = cluster.Server().Version
+			if seen, final := deployment.try(ctx, s, &later); final {
+				report(s, Record{Started: true, Info: cluster.Info(), Seen: seen, Logs: deployment})
+			}
+			return nil
+		})
+	}
+	err = cells.Wait()
+	giveUp(nil)
+	helpers.Wait()
+	if stopErr := cluster.Stop(); stopErr != nil {
+		err = fmt.Errorf("removing %s %s: %w", g[0].Broker.Title, g[0].Version, stopErr)
+	}
+	again = later.groups()
+	if spoiled := later.spoiled(); len(spoiled) > 0 && r.Again != nil && run.Err() == nil {
+		r.Again(len(spoiled), spoiled[0].spoiled[len(spoiled[0].spoiled)-1])
+	}
+	return again, err
+}

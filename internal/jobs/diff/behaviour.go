@@ -1,0 +1,138 @@
+// Package diff tells what changed between two reports, and which of it a team has accepted.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+)
+
+// Behaviour is some fields of a [report.Result.Behaviour].
+type Behaviour map[string]facts.Value
+
+const (
+	statusField   = report.StatusField
+	codeField     = report.CodeField
+	emulatedField = report.EmulatedField
+	factPrefix    = report.FactPrefix
+)
+
+// BehaviourOf returns what a cell did.
+func BehaviourOf(cell report.Result) Behaviour { return cell.Behaviour() }
+
+// Told reports whether a cell is evidence of how its broker behaves.
+func Told(cell report.Result) bool {
+	return cell.Status.Told() && !cell.Unstable
+}
+
+// Standing says how a cell ended and why, for a cell whose facts cannot speak for it.
+func Standing(cell report.Result) string {
+	if cell.Unstable {
+		return "unstable: its repeats disagreed"
+	}
+	standing := string(cell.Status)
+	if cell.Code != "" {
+		standing += " (" + cell.Code + ")"
+	}
+	// A broker that would not start has the end of its log on the following lines.
+	if reason, _, _ := strings.Cut(cell.Reason, "\n"); reason != "" {
+		standing += ": " + reason
+	}
+	return standing
+}
+
+// Difference is one field of a [Behaviour], old beside new.
+type Difference struct {
+	Field string      `json:"field"`
+	Old   facts.Value `json:"old"`
+	New   facts.Value `json:"new"`
+}
+
+// Between lists how two cells differ: the status first, the facts last and by name.
+func Between(before, after report.Result) []Difference {
+	was, is := BehaviourOf(before), BehaviourOf(after)
+	var differences []Difference
+	for _, field := range fieldsOf(was, is) {
+		if !facts.Equal(was[field], is[field]) {
+			differences = append(differences, Difference{field, was[field], is[field]})
+		}
+	}
+	return differences
+}
+
+func fieldsOf(behaviours ...Behaviour) []string {
+	all := Behaviour{}
+	for _, b := range behaviours {
+		maps.Copy(all, b)
+	}
+	first := map[string]int{statusField: -1}
+	return slices.SortedFunc(maps.Keys(all), func(a, b string) int {
+		return cmp.Or(cmp.Compare(first[a], first[b]), cmp.Compare(a, b))
+	})
+}
+
+// String tells the difference in words.
+func (d Difference) String() string {
+	path, was, is := narrow(d.Old, d.New)
+	return fmt.Sprintf("%s%s was %s, is now %s", label(d.Field), path, show(d.Field, was), show(d.Field, is))
+}
+
+// label names a field for people.
+func label(field string) string {
+	if name, ok := strings.CutPrefix(field, factPrefix); ok {
+		return name
+	}
+	return map[string]string{statusField: "the status", codeField: "the refusal code", emulatedField: "emulated"}[field]
+}
+
+// show writes a field's value for people.
+func show(field string, value facts.Value) string {
+	switch {
+	case strings.HasPrefix(field, factPrefix):
+		return facts.Format(value)
+	case value == nil:
+		return "none"
+	}
+	return fmt.Sprint(value)
+}
+
+// longestPair is the most text in which a reader can be asked to find what differs between two maps.
+const longestPair = 160
+
+// narrow goes down into two unequal values for as long as their shortened forms read the same, or are long maps.
+func narrow(a, b facts.Value) (path string, partOfA, partOfB facts.Value) {
+	mapA, _ := a.(map[string]any)
+	mapB, _ := b.(map[string]any)
+	if was, is := facts.Format(a), facts.Format(b); was != is && (mapA == nil || mapB == nil || len(was)+len(is) <= longestPair) {
+		return "", a, b
+	}
+	listA, _ := a.([]any)
+	listB, _ := b.([]any)
+	for i := range min(len(listA), len(listB)) {
+		if !facts.Equal(listA[i], listB[i]) {
+			path, partOfA, partOfB = narrow(listA[i], listB[i])
+			return fmt.Sprintf("[%d]%s", i, path), partOfA, partOfB
+		}
+	}
+	for _, key := range fieldsOf(mapA, mapB) {
+		if !facts.Equal(mapA[key], mapB[key]) {
+			path, partOfA, partOfB = narrow(mapA[key], mapB[key])
+			return fmt.Sprintf("[%q]%s", key, path), partOfA, partOfB
+		}
+	}
+	return "", a, b
+}
+
+// Sentences tells differences in words, one each.
+func Sentences(differences []Difference) []string {
+	sentences := make([]string, len(differences))
+	for i, d := range differences {
+		sentences[i] = d.String()
+	}
+	return sentences
+}

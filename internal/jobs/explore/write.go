@@ -1,0 +1,106 @@
+package explore
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+const (
+	queue = "orders"
+	// loadCount is more messages than the load can send before its scenario's time is up.
+	loadCount = 1_000_000
+)
+
+//go:embed scenario.yaml.tmpl
+var scenarioText string
+
+var scenarioTemplate = template.Must(template.New("scenario").Funcs(template.FuncMap{"join": strings.Join}).Parse(scenarioText))
+
+// probe is a publisher that starts when all is healed.
+type probe struct {
+	Label string
+	Node  int // 0 is any
+}
+
+// Write returns a schedule as a scenario that expects the broker to come through it.
+func (s Space) Write(id string, schedule Schedule) ([]byte, error) {
+	steps, _ := s.faultSteps(schedule) // Draw and the shrinker have asked bears
+	var settings []byte
+	if len(s.Settings) > 0 {
+		var err error
+		if settings, err = json.Marshal(s.Settings); err != nil {
+			return nil, fmt.Errorf("--settings: %w", err)
+		}
+	}
+	probes := s.probes(schedule)
+	var text bytes.Buffer
+	err := scenarioTemplate.Execute(&text, struct {
+		Space
+		Workload
+		ID, Queue, Title, Settings, Served string
+		Replicas, Load, First              int
+		Timeout                            time.Duration
+		Steps                              []string
+		Probes                             []probe
+		SyncQueue, SyncFirst, Compare      bool
+	}{
+		Space: s, Workload: schedule.Workload, ID: id, Queue: queue, Title: schedule.title(), Settings: string(settings),
+		Replicas: s.replicas(), Load: loadCount, First: firstConfirms, Timeout: s.timeout(schedule),
+		Steps: steps, Probes: probes, Served: served(schedule.Workload, probes),
+		SyncQueue: schedule.has(facts.PowerCut) && !schedule.has(facts.Corrupt), SyncFirst: schedule.has(facts.PowerCut) && schedule.has(facts.Corrupt),
+		Compare: s.Promise.Replicas && s.replicas() > 1 && !schedule.Brief,
+	})
+	return text.Bytes(), err
+}
+
+// probes go through every node but the damaged ones, which may well refuse to start.
+func (s Space) probes(schedule Schedule) (probes []probe) {
+	if s.Nodes == 1 || schedule.Brief {
+		return []probe{{Label: "after"}}
+	}
+	for node := 1; node <= s.Nodes; node++ {
+		if !slices.Contains(schedule.damaged(), node) {
+			probes = append(probes, probe{fmt.Sprint("after-", node), node})
+		}
+	}
+	return probes
+}
+
+// served is the condition that the queue serves again. A full queue that refuses a message serves too.
+func served(w Workload, probes []probe) string {
+	var terms []string
+	for _, p := range probes {
+		term := fmt.Sprintf(`sent("confirmed", %q) != []`, p.Label)
+		if w.Refuses {
+			term = fmt.Sprintf(`(%s || sent("refused", %q) != [])`, term, p.Label)
+		}
+		terms = append(terms, term)
+	}
+	if w.Prefetch > 0 && !w.Refuses {
+		terms = append(terms, fmt.Sprintf(`any(received("worker"), # > %d)`, loadCount))
+	}
+	return strings.Join(terms, " && ")
+}
+
+// timeout leaves time to see that a queue never serves again. It is all used up by a queue that then cannot be read.
+func (s Space) timeout(schedule Schedule) time.Duration {
+	recovery := s.Promise.Recovery
+	limit := schedule.span() + 3*recovery + time.Duration(len(schedule.Faults))*recovery/4
+	return limit.Truncate(time.Second)
+}
+
+func (s Schedule) title() string {
+	var words []string
+	for _, f := range s.Faults {
+		words = append(words, string(f.Kind))
+	}
+	return "Traffic under " + strings.Join(words, ", ")
+}

@@ -1,0 +1,106 @@
+package scenario
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+func observed(got ...any) facts.Observation {
+	return facts.Observation{
+		Status:  facts.Observed,
+		Facts:   map[string]facts.Value{"early": 0, "got": append([]any{}, got...), "total": len(got)},
+		Figures: map[string]facts.Value{"took": 1.5},
+	}
+}
+
+func refused(code string) facts.Observation {
+	return facts.Observation{Status: facts.Refused, Code: code, Reason: "no\n\x1b[1mway", Facts: map[string]facts.Value{"early": 0}}
+}
+
+func TestVerdictAndAnswer(t *testing.T) {
+	s := mustParse(t, file("  - record: {early: 0}", `measure: {took: 1.5}
+answer: "{total} in {took} ms"
+expect:
+  - {targets: nats, facts: {total: 2.0}, because: Both come.}
+  - {targets: nats-jetstream, versions: ">=2.11", facts: {total: 2, got: [1, 2]}, answer: "In order: {got}", because: It is a log.}
+  - {targets: rabbitmq-quorum, versions: "<4", status: refused, code: 406, facts: {early: 0}}
+  - {targets: rabbitmq-quorum, versions: "4.0", status: unsupported, answer: Cannot}
+`))
+	total := Check{"total", 2, 2, true}
+	both := []string{"Both come.", "It is a log."}
+	for _, c := range []struct {
+		name, target, version string
+		seen                  facts.Observation
+		want                  Judgement
+	}{
+		{"one entry", "nats-jetstream", "2.10.27", observed(2, 1),
+			Judgement{Verdict: AsExpected, Answer: "2 in 1.5 ms", Checks: []Check{total}, Because: both[:1]}},
+		{"every matching entry, on a release candidate", "nats-jetstream", "2.11.0-RC.1", observed(1, 2),
+			Judgement{Verdict: AsExpected, Answer: "In order: [1, 2]", Checks: []Check{total, {"got", []any{1, 2}, []any{1, 2}, true}}, Because: both}},
+		{"an unmet entry loses its answer", "nats-jetstream", "2.11.0", observed(2, 1),
+			Judgement{Verdict: Unexpected, Answer: "2 in 1.5 ms", Checks: []Check{total, {"got", []any{1, 2}, []any{2, 1}, false}}, Because: both}},
+		{"no entry", "rabbitmq-classic", "4.2.5", observed(),
+			Judgement{Verdict: NoExpectation, Answer: "0 in 1.5 ms"}},
+		{"refused as expected", "rabbitmq-quorum", "3.13.7", refused("406"),
+			Judgement{Verdict: AsExpected, Answer: `Refused: 406 no \x1b[1mway`, Checks: []Check{
+				{"status", "refused", "refused", true}, {"refusal code", "406", "406", true}, {"early", 0, 0, true}}}},
+		{"another code", "rabbitmq-quorum", "3.13.7", refused("404"),
+			Judgement{Verdict: Unexpected, Answer: `Refused: 404 no \x1b[1mway`, Checks: []Check{
+				{"status", "refused", "refused", true}, {"refusal code", "406", "404", false}, {"early", 0, 0, true}}}},
+		{"observed, not unsupported", "rabbitmq-quorum", "4.0.9", observed(),
+			Judgement{Verdict: Unexpected, Answer: "0 in 1.5 ms", Checks: []Check{{"status", "unsupported", "observed", false}}}},
+		{"unsupported, not observed", "nats-core", "2.11.0", facts.Observation{Status: facts.Unsupported, Reason: "It has no acks."},
+			Judgement{Verdict: Unexpected, Answer: "Unsupported: It has no acks.", Checks: []Check{{"status", "observed", "unsupported", false}}, Because: both[:1]}},
+		{"the lab could not tell", "nats-core", "2.11.0", facts.Observation{Status: facts.Inconclusive, Reason: "time ran out"},
+			Judgement{Verdict: NoExpectation, Answer: "Inconclusive: time ran out"}},
+	} {
+		c.want.Beliefs = []Ruling{}
+		if diff := cmp.Diff(c.want, s.Judge(c.target, c.version, c.seen)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.name, diff)
+		}
+	}
+}
+
+func TestAFactThatWasNeverTakenIsNotNull(t *testing.T) {
+	s := mustParse(t, file("  - record: {late: 0}", "expect: [{status: refused, facts: {late: null}}]"))
+	if got := s.Judge("nats-core", "2.11.0", refused("406")).Verdict; got != Unexpected {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnswerWithoutTemplateListsFactsInFileOrder(t *testing.T) {
+	s := mustParse(t, file("  - record: {zero: 0}", ""))
+	seen := facts.Observation{Status: facts.Observed, Facts: map[string]facts.Value{"zero": "x", "got": []any{1}, "total": nil}}
+	if got, want := s.Judge("nats-core", "2.11.0", seen).Answer, `zero: "x", got: [1], total: null`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestBeliefs(t *testing.T) {
+	s := mustParse(t, file("", `beliefs:
+  - {says: two, holds_if: total == 2}
+  - {says: cannot, holds_if: status != "observed"}
+  - {says: old, versions: "<2", holds_if: true}
+  - {says: other, targets: rabbitmq, holds_if: true}
+`))
+	null := observed()
+	null.Facts["total"] = nil
+	for name, c := range map[string]struct {
+		seen        facts.Observation
+		two, cannot *bool
+	}{
+		"true":    {observed(1, 2), new(true), new(false)},
+		"false":   {observed(1), new(false), new(false)},
+		"null":    {null, nil, new(false)},
+		"refused": {refused("406"), nil, new(true)},
+		"error":   {facts.Observation{Status: facts.Error}, nil, nil},
+	} {
+		want := []Ruling{{Says: "two", Holds: c.two}, {Says: "cannot", Holds: c.cannot}}
+		if diff := cmp.Diff(want, s.Judge("nats-core", "2.11.0", c.seen).Beliefs); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+)
+
+var readCatalogue = sync.OnceValues(func() ([]*scenario.Scenario, error) {
+	library, err := scenario.NewLibrary([]drivers.Broker{nats.Broker(), rabbitmq.Broker()})
+	if err != nil {
+		return nil, err
+	}
+	return library.Select(scenario.Selection{All: true})
+})
+
+func catalogue(t *testing.T) []*scenario.Scenario {
+	t.Helper()
+	all, err := readCatalogue()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+// defaultRun is the report of a default run, less its evidence and figures: the baseline's facts, judged again.
+func defaultRun(t *testing.T) *report.Report {
+	t.Helper()
+	baseline, err := report.Read("../../../reports/baseline.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &report.Report{Format: report.Format, Targets: baseline.Targets}
+	for _, s := range catalogue(t) {
+		r.Scenarios = append(r.Scenarios, report.NewScenario(s))
+		for _, c := range baseline.Results {
+			if c.Scenario == s.ID {
+				seen := facts.Observation{Status: c.Status, Code: c.Code, Facts: c.Facts}
+				c.Judgement = s.Judge(c.Target, c.Version, seen)
+				r.Results = append(r.Results, c)
+			}
+		}
+	}
+	return r
+}
+
+func TestEveryTrapAndFixOfTheCatalogueSaysWhatHarmIs(t *testing.T) {
+	all := catalogue(t)
+	for _, s := range all {
+		linked := s.Fixes != "" || slices.ContainsFunc(all, func(other *scenario.Scenario) bool { return other.Fixes == s.ID })
+		if linked && !strings.Contains(s.Text, "\nharm_if: ") {
+			t.Errorf("%s needs harm_if, or the page cannot tell where it is a trap or a remedy", s.ID)
+		}
+	}
+}
+
+func TestARemedyIsOfferedOnlyWhereItWorks(t *testing.T) {
+	m, got := newMatrix(defaultRun(t)), map[string]string{}
+	relations := m.relations()
+	for _, c := range m.Cells {
+		for _, r := range relations[c] {
+			if r.Kind != trap {
+				_, short, _ := strings.Cut(c.Target, "-")
+				pair := c.Scenario + " " + r.Kind + " " + m.Cells[r.Cell].Scenario
+				got[pair] = strings.TrimSpace(got[pair] + " " + short)
+			}
+		}
+	}
+	want := map[string]string{
+		"buffer-outlasts-ack-wait remedy buffer-outlasts-ack-wait-prefetch":          "jetstream",
+		"dead-letter-target-missing remedy dead-letter-target-missing-at-least-once": "quorum",
+		"default-delivery-limit remedy delivery-limit":                               "jetstream quorum",
+		"delay-queue remedy delay-queue-per-delay":                                   "classic quorum",
+		"duplicate-publish remedy duplicate-publish-named-producer":                  "stream",
+		"first-reply-wins remedy request-through-group":                              "core classic quorum",
+		"graceful-stop remedy graceful-stop-drain":                                   "core",
+		"late-subscriber remedy late-subscriber-queue":                               "jetstream classic quorum stream",
+		"long-job remedy long-job-keep-alive":                                        "jetstream",
+		"no-responders remedy no-responders-mandatory":                               "classic quorum stream",
+		"nobody-listening remedy nobody-listening-mandatory":                         "classic quorum stream",
+		"order-across-members remedy single-active-consumer":                         "jetstream classic quorum",
+		"policies remedy policies-combined":                                          "classic quorum",
+		"retry-count-after-republish remedy retry-count-after-republish-loop":        "classic quorum",
+		"retry-key-order remedy retry-key-order-in-place":                            "jetstream classic quorum",
+		"shard-assignment-too-few remedy sharding":                                   "core jetstream classic quorum stream",
+		"slow-member remedy slow-member-prefetch":                                    "jetstream classic quorum",
+		"stream-retention remedy stream-retention-small-segments":                    "stream",
+		"typo-group-name remedy typo-group-guard":                                    "jetstream classic quorum stream",
+		"worker-crash-auto-ack remedy worker-crash":                                  "jetstream classic quorum",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARunOfTheCatalogueEndsWithinAScreen(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*report.Report)
+		want string
+	}{
+		"as it is": {func(*report.Report) {}, "Where the targets differ"},
+		"all broken": {func(r *report.Report) {
+			for i := range r.Results {
+				r.Results[i].Status, r.Results[i].Reason = facts.Error, strings.Repeat(fmt.Sprint("line of ", i, "\n"), 40)
+			}
+		}, "ERROR"},
+		"two versions": {func(r *report.Report) {
+			for _, c := range r.Results {
+				c.Version, c.Facts = "9.9.9", maps.Clone(c.Facts)
+				c.Facts["novelty"] = 1
+				r.Results = append(r.Results, c)
+			}
+		}, "What changed between versions"},
+		"all changed": {func(r *report.Report) {
+			r.Review = &report.Review{Baseline: "old.json", ToAccept: strings.Repeat("entry\n", 900)}
+			for _, c := range r.Results {
+				r.Review.Findings = append(r.Review.Findings, report.Finding{Scenario: c.Scenario, Target: c.Target, Version: c.Version, Kind: report.Changed, Text: "other"})
+			}
+		}, "CHANGED"},
+	} {
+		r := defaultRun(t)
+		test.edit(r)
+		for _, width := range []int{leastWidth, 80, pipedWidth} {
+			got := briefed(r, width)
+			if lines := (screen{width: width}).height(got); lines > briefLines || !strings.Contains(got, test.want) {
+				t.Errorf("%s, at width %d: %d lines, which should have %q:\n%s", name, width, lines, test.want, got)
+			}
+		}
+	}
+}
+
+func TestOnlyALargeReportIsPrintedInBrief(t *testing.T) {
+	var out strings.Builder
+	if !Terminal(&out, sample(), false) || Terminal(&out, defaultRun(t), false) || !Terminal(&out, defaultRun(t), true) {
+		t.Error("want a small report whole, and the catalogue whole only when asked")
+	}
+}

@@ -1,0 +1,241 @@
+package mutation
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
+)
+
+// mutant is one way for a driver to misbehave. Its nil fields change nothing.
+type mutant struct {
+	name       string
+	queue      func(*drivers.Queue)
+	consumer   func(*drivers.Consumer)
+	publishing func(*drivers.Publishing)
+	message    func(m *drivers.Message, first bool) // first of its step
+	// handler wraps one consumer's handler. It counts in withheld what it has taken and not yet passed on.
+	handler     func(next drivers.Handler, withheld *atomic.Int32) drivers.Handler
+	skipCalls   bool // api steps do nothing
+	skipChanges bool // update, purge and delete do nothing
+	hide        bool // the last read passes over the last message that it finds in each queue
+	// sync stands in for the barrier, which it is given.
+	sync       func(context.Context, func(context.Context) (bool, error)) (quiet bool, err error)
+	idleFaults bool // the launcher says that each fault took hold, and does nothing
+	// disk stands in for the disk of each node, which it is given.
+	disk func(launch.Disk) launch.Disk
+}
+
+func changed[T any](value T, change func(*T)) T {
+	if change != nil {
+		change(&value)
+	}
+	return value
+}
+
+func allChanged[T any](values []T, change func(*T)) []T {
+	values = slices.Clone(values)
+	for i := range values {
+		values[i] = changed(values[i], change)
+	}
+	return values
+}
+
+func (m mutant) plan(plan drivers.Plan) drivers.Plan {
+	plan.Queues = allChanged(plan.Queues, m.queue)
+	plan.Consumers, plan.Fetches = allChanged(plan.Consumers, m.consumer), allChanged(plan.Fetches, m.consumer)
+	plan.Publishings, plan.Requests = allChanged(plan.Publishings, m.publishing), allChanged(plan.Requests, m.publishing)
+	plan.Changes = allChanged(plan.Changes, m.change)
+	if m.skipCalls {
+		plan.Calls = nil
+	}
+	if m.skipChanges {
+		plan.Changes = nil
+	}
+	return plan
+}
+
+func (m mutant) change(change *drivers.Change) { change.Queue = changed(change.Queue, m.queue) }
+
+type driver struct {
+	drivers.Driver
+	mutant
+}
+
+func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (drivers.Session, error) {
+	cell.Plan = d.plan(cell.Plan)
+	inner, err := d.Driver.Open(ctx, server, cell, evidence)
+	if err != nil {
+		return nil, err
+	}
+	s := session{inner, d.mutant}
+	if asking, ok := inner.(surveying); ok {
+		return surveyingSession{s, asking}, nil
+	}
+	return s, nil
+}
+
+// surveying is what a session that can ask the broker about its routes has. Without it, the lab does not ask.
+type surveying interface {
+	drivers.Surveyor
+	drivers.Withholder
+}
+
+type surveyingSession struct {
+	session
+	surveying
+}
+
+// session has every optional method. Supports has ruled out the plans that need one that is missing inside.
+type session struct {
+	drivers.Session
+	mutant
+}
+
+func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, found func(drivers.Delivery)) error {
+	shown := found
+	if s.hide {
+		var held *drivers.Delivery
+		shown = func(d drivers.Delivery) {
+			if held != nil {
+				found(*held)
+			}
+			d.Body = bytes.Clone(d.Body)
+			held = &d
+		}
+	}
+	if bulk, ok := s.Session.(drivers.BulkReader); ok {
+		return bulk.ReadPart(ctx, queue, part, shown)
+	}
+	return s.ReadBack(ctx, queue, shown)
+}
+
+func (s session) Sync(ctx context.Context) (bool, error) {
+	if s.sync == nil {
+		return s.Session.Sync(ctx)
+	}
+	return s.sync(ctx, s.Session.Sync)
+}
+
+func (s session) Declare(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
+	return s.Session.Declare(ctx, changed(queue, s.queue))
+}
+
+func (s session) Subscribe(ctx context.Context, consumer drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
+	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
+		return s.Session.Subscribe(ctx, changed(consumer, s.consumer), handle)
+	})
+}
+
+func (s session) Fetch(ctx context.Context, consumer drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
+	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
+		return s.Session.(drivers.Fetcher).Fetch(ctx, changed(consumer, s.consumer), count, handle)
+	})
+}
+
+func (s session) attach(handle drivers.Handler, open func(drivers.Handler) (drivers.Subscription, error)) (drivers.Subscription, error) {
+	withheld := new(atomic.Int32)
+	if s.handler != nil {
+		handle = s.handler(handle, withheld)
+	}
+	inner, err := open(handle)
+	return subscription{inner, withheld}, err
+}
+
+type subscription struct {
+	drivers.Subscription
+	withheld *atomic.Int32
+}
+
+func (s subscription) Backlog() int { return s.Subscription.Backlog() + int(s.withheld.Load()) }
+
+func (s subscription) Status() (code, words string) {
+	if fetched, ok := s.Subscription.(drivers.Fetched); ok {
+		return fetched.Status()
+	}
+	return "", ""
+}
+
+func (s subscription) Stall(ctx context.Context) error {
+	return s.Subscription.(drivers.Staller).Stall(ctx)
+}
+
+func (s session) Change(ctx context.Context, change drivers.Change) (*drivers.Removal, error) {
+	if s.skipChanges {
+		return nil, nil
+	}
+	return s.Session.(drivers.Changer).Change(ctx, changed(change, s.change))
+}
+
+func (s session) MakeUser(ctx context.Context, user drivers.User) error {
+	return s.Session.(drivers.UserMaker).MakeUser(ctx, user)
+}
+
+func (s session) Now(ctx context.Context) (time.Time, error) {
+	if clock, ok := s.Session.(drivers.Clock); ok {
+		return clock.Now(ctx)
+	}
+	return time.Now(), nil
+}
+
+func (s session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
+	inner, err := s.Session.Publisher(ctx, changed(publishing, s.publishing))
+	return &publisher{Publisher: inner, change: s.message}, err
+}
+
+type publisher struct {
+	drivers.Publisher
+	change func(*drivers.Message, bool)
+	begun  bool
+}
+
+func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
+	if p.change != nil {
+		batch = allChanged(batch, func(m *drivers.Message) {
+			p.change(m, !p.begun)
+			p.begun = true
+		})
+	}
+	return p.Publisher.Publish(ctx, batch, outcomes)
+}
+
+func (s session) Request(ctx context.Context, publishing drivers.Publishing, message drivers.Message) (drivers.Reply, drivers.Outcome, error) {
+	if s.message != nil {
+		s.message(&message, true)
+	}
+	return s.Session.(drivers.Requester).Request(ctx, changed(publishing, s.publishing), message)
+}
+
+func (s session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
+	if s.skipCalls {
+		return nil, nil
+	}
+	return s.Session.(drivers.Caller).Call(ctx, call)
+}
+
+func (s session) Exists(ctx context.Context, queue string) (bool, error) {
+	return s.Session.(drivers.Inspector).Exists(ctx, queue)
+}
+
+func (s session) Leader(ctx context.Context, queue string) (int, error) {
+	if locator, ok := s.Session.(drivers.Locator); ok {
+		return locator.Leader(ctx, queue)
+	}
+	return 0, drivers.Unsupported("No node leads a queue here.")
+}
+
+// harmless is a launcher whose brokers come to no harm.
+type harmless struct{ launch.Launcher }
+
+func (h harmless) Start(ctx context.Context, spec launch.Spec) (launch.Cluster, error) {
+	cluster, err := h.Launcher.Start(ctx, spec)
+	return unharmed{cluster}, err
+}
+
+type unharmed struct{ launch.Cluster }
+
+func (unharmed) Apply(context.Context, launch.Order) error { return nil }
