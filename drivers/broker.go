@@ -18,6 +18,9 @@ type Broker struct {
 	Recipe         Recipe
 	Driver         Driver
 
+	// OnRequest leaves the broker out of a run that does not ask for it, as befits one that is slow to fetch or start.
+	OnRequest bool
+
 	// Words lists the steps, options and actions that the driver knows. It must either serve each one or turn it down
 	// in [Driver.Supports]. The lab skips a cell that uses any other word, so that no option is dropped in silence.
 	// Nil stands for [FirstWords].
@@ -40,7 +43,19 @@ type Broker struct {
 type Target struct {
 	Name    string
 	Summary string // what a queue is on this target, in a few words
+	Traits  []Trait
 }
+
+// Trait is a kind of target. A scenario that names one is put to every target that has it.
+type Trait string
+
+// The traits.
+const (
+	Keeps      Trait = "keeps"      // a queue keeps messages while nobody reads
+	Competing  Trait = "competing"  // the workers on a queue share its messages one by one
+	Replicated Trait = "replicated" // a queue can have copies on several nodes
+	Log        Trait = "log"        // what has been read can be read again
+)
 
 // Driver opens sessions on a broker's servers. Its methods may be called concurrently.
 type Driver interface {

@@ -24,8 +24,8 @@ func Broker() drivers.Broker {
 			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic",
 			"load", "load.queue_type", "probe", "export"),
 		Targets: []drivers.Target{
-			{Name: coreTarget, Summary: "a queue group"},
-			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream"},
+			{Name: coreTarget, Summary: "a queue group", Traits: []drivers.Trait{drivers.Competing}},
+			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log}},
 		},
 		Clients: []string{"github.com/nats-io/nats.go"},
 		Recipe:  server.Recipe(accountOf),

@@ -27,9 +27,9 @@ func Broker() drivers.Broker {
 			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic",
 			"load", "load.queue_type", "probe", "export"),
 		Targets: []drivers.Target{
-			{Name: classicTarget, Summary: "a classic queue on a topic exchange"},
-			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange"},
-			{Name: streamTarget, Summary: "a stream on a topic exchange"},
+			{Name: classicTarget, Summary: "a classic queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
+			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
+			{Name: streamTarget, Summary: "a stream on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
 		},
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),
