@@ -48,7 +48,8 @@ func TestTheFirstScreenNamesTheLostMessagesAndLeadsToEach(t *testing.T) {
 		tab.Click("#troubles .lost a:last-of-type")
 		for range 2 { // and from its address
 			tab.Expect(onScreen(".story h3"), "Message "+last+", lost")
-			tab.Expect("[...new Set("+browsertest.Shown(".story dd")+`.match(/#\d+/g))]`, "#"+last)
+			// A blow names the message that it was timed by, which may be another.
+			tab.Expect("[...new Set("+browsertest.Shown(".story dd:not([data-kind])")+`.match(/#\d+/g))]`, "#"+last)
 			tab.Expect(browsertest.Counts(`.story dd[data-kind="fault"]`)+" > 0", "true")
 			tab.Reopen()
 		}
