@@ -14,23 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/jobs/validate"
+	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
 func (a *app) authoringCommands() []*cobra.Command {
 	return []*cobra.Command{a.listCommand(), a.showCommand(), newCommand(), a.validateCommand(), a.schemaCommand()}
-}
-
-func (a *app) selectScenarios(selection scenario.Selection) ([]*scenario.Scenario, error) {
-	library, err := scenario.NewLibrary(a.brokers)
-	if err != nil {
-		return nil, err
-	}
-	return library.Select(selection)
-}
-
-func addSetFlag(cmd *cobra.Command, into *[]string) {
-	cmd.Flags().StringArrayVar(into, "set", nil, "replace a list of a matrix, as `NAME=VALUE,VALUE`")
 }
 
 // listed is an entry of list --json.
@@ -52,7 +42,7 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List the catalogue, or the scenarios in your own files",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			selection.Names = names
-			all, err := a.selectScenarios(selection)
+			all, err := lab.Select(a.brokers, selection)
 			if err != nil {
 				return err
 			}
@@ -101,7 +91,7 @@ func (a *app) showCommand() *cobra.Command {
 		Example: "  brokerlab show worker-crash > my-crash.yaml",
 		Args:    needs(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			all, err := a.selectScenarios(scenario.Selection{Names: names})
+			all, err := lab.Select(a.brokers, scenario.Selection{Names: names})
 			if err != nil {
 				return err
 			}
@@ -159,6 +149,21 @@ func writeStarter(out io.Writer, path string) error {
 	}
 	fmt.Fprintf(out, "Wrote %s. Edit it, or run it as it is with brokerlab compare.\n", yamlfile.Printable(path))
 	return nil
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate FILE|DIR ...",
+		Short: "Check scenarios, needs files and accept files, with no broker",
+		Long: `Check scenarios, needs files and accept files, with no broker. Each is known by its top-level keys.
+A needs file is checked against the catalogue and the scenarios named in the same call.`,
+		Args: needs(cobra.MinimumNArgs(1)),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			return validate.Run(cmd.OutOrStdout(), a.brokers, names)
+		},
+	}
+	a.completeSelection(cmd)
+	return cmd
 }
 
 func (a *app) schemaCommand() *cobra.Command {

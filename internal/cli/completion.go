@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -13,14 +14,18 @@ import (
 // --target flags where it has them. Call it once the flags are defined.
 func (a *app) completeSelection(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = a.completeIDs
-	// These fail only for a flag that the command lacks.
+	a.completeTargets(cmd)
+	// This fails only for a flag that the command lacks.
 	_ = cmd.RegisterFlagCompletionFunc("tag", completeList(func() []string { return scenario.Tags(a.catalogue()) }))
-	_ = cmd.RegisterFlagCompletionFunc("target", completeList(func() []string { return scenario.TargetNames(a.brokers) }))
+}
+
+func (a *app) completeTargets(cmd *cobra.Command) {
+	_ = cmd.RegisterFlagCompletionFunc("target", completeList(func() []string { return scenario.TargetNames(a.brokers) })) // as above
 }
 
 // catalogue is empty on an error, which a completion has no way to show.
 func (a *app) catalogue() []*scenario.Scenario {
-	all, _ := a.selectScenarios(scenario.Selection{All: true})
+	all, _ := lab.Select(a.brokers, scenario.Selection{All: true})
 	return all
 }
 

@@ -5,21 +5,24 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/brokerlab/brokerlab/internal/lab"
 )
 
-var (
-	// credential matches a URL with a user or a query, and user:password@host:port. It is looser than
-	// url.Parse, since a password with bare punctuation is as secret as any.
-	credential = regexp.MustCompile(`(?s)://.*[@?]|:.*@[^@/]+:\d{1,5}($|[/,])`)
-	flagPrefix = regexp.MustCompile(`^--?[\w-]+=`)
-)
+// takesAnyText is the annotation of a flag whose value, or a command whose arguments, may hold a URL that is
+// none of the lab's business.
+const takesAnyText = "takes-any-text"
 
-// takesURL reports whether a flag or an attach option may be given a credential.
-func takesURL(name string) bool { return strings.HasSuffix(name, "url") }
+func allowAnyText(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Annotations = map[string][]string{takesAnyText: {}}
+	}
+}
+
+var flagPrefix = regexp.MustCompile(`^--?[\w-]+=`)
 
 // hiddenURLs holds the arguments that have room for a credential, by the text that stands in for each.
 // Errors quote, cut and split arguments in many ways, so only the flags that take a URL get to see these.
@@ -29,7 +32,7 @@ func hideURLs(args []string) ([]string, hiddenURLs) {
 	shown, hidden := append([]string{}, args...), hiddenURLs{} // given nil, cobra would read os.Args
 	for i, arg := range args {
 		flag := flagPrefix.FindString(arg)
-		if value := arg[len(flag):]; credential.MatchString(value) {
+		if value := arg[len(flag):]; lab.MayHoldCredential(value) {
 			standIn := fmt.Sprintf("<the URL in argument %d>", i+1)
 			shown[i], hidden[standIn] = flag+standIn, value
 		}
@@ -51,24 +54,25 @@ func (h hiddenURLs) restore(cmd *cobra.Command, args []string) error {
 		switch {
 		case !slices.ContainsFunc(values, h.has):
 		case flag.Annotations[takesAnyText] != nil:
-			if h.reveal(values); flag.Value.Type() == "string" {
+			h.reveal(values)
+			if flag.Value.Type() == "string" {
 				mistakes = append(mistakes, flag.Value.Set(values[0]))
 			} else {
 				mistakes = append(mistakes, flag.Value.(pflag.SliceValue).Replace(values))
 			}
-		case takesURL(flag.Name):
+		case lab.TakesURL(flag.Name):
 			mistakes = append(mistakes, flag.Value.Set(h[values[0]]))
 		case cmd.Flags().Lookup(flag.Name+"-url") != nil:
-			mistakes = append(mistakes, misplacedURL("--"+flag.Name, flag.Name))
+			mistakes = append(mistakes, lab.MisplacedURL("--"+flag.Name, flag.Name))
 		default:
-			mistakes = append(mistakes, misplacedURL("--"+flag.Name, "BROKER"))
+			mistakes = append(mistakes, lab.MisplacedURL("--"+flag.Name, "BROKER"))
 		}
 	})
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 && cmd.Annotations[takesAnyText] != "" {
 		h.reveal(args[dash:])
 	}
 	if slices.ContainsFunc(args, h.has) {
-		mistakes = append(mistakes, misplacedURL(cmd.Name(), "BROKER"))
+		mistakes = append(mistakes, lab.MisplacedURL(cmd.Name(), "BROKER"))
 	}
 	return errors.Join(mistakes...)
 }
@@ -83,8 +87,3 @@ func (h hiddenURLs) reveal(words []string) {
 }
 
 func (h hiddenURLs) has(text string) bool { return h[text] != "" }
-
-func misplacedURL(place, broker string) error {
-	return fmt.Errorf("%s was given a URL, which is not shown as it may hold a password; "+
-		"to use a server of your own, run compare --launcher attach --%s-url URL", place, broker)
-}

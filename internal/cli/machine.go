@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/lab"
 )
 
 func (a *app) machineCommands() []*cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) doctor(cmd *cobra.Command, _ []string) error {
 	}
 	fmt.Fprintln(out, "Partitions")
 	fmt.Fprintln(out, lineOf(launch.SurveyLocalPartition()))
-	remindOfLeftovers(func(line string) { fmt.Fprintln(out, line) })
+	lab.RemindOfLeftovers(func(line string) { fmt.Fprintln(out, line) })
 	if err := out.Flush(); err != nil {
 		return err
 	}
@@ -75,12 +76,6 @@ func lineOf(finding launch.Finding) string {
 		answer = "yes"
 	}
 	return fmt.Sprintf("  %s\t%s\t%s", finding.Launcher, answer, finding.Words)
-}
-
-func remindOfLeftovers(say func(string)) {
-	for _, notice := range launch.Leftovers() {
-		say(notice + " brokerlab clean ends this reminder.")
-	}
 }
 
 func (a *app) clean(cmd *cobra.Command, _ []string) error {

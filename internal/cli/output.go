@@ -22,6 +22,8 @@ func (o *output) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+func (o *output) hasFailed() bool { return o.failed != nil }
+
 // Fd lets a table find the width of the terminal. As for a closed file, -1 is none.
 func (o *output) Fd() uintptr {
 	if file, ok := o.w.(*os.File); ok {

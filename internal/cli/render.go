@@ -1,20 +1,19 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
 	"github.com/brokerlab/brokerlab/internal/output/outdir"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 func (a *app) renderCommand() *cobra.Command {
-	var out string
-	var full bool
+	shared := a.newRunFlags()
 	command := &cobra.Command{
 		Use:   "render REPORT.json [--out DIR] [--full]",
 		Short: "Show a saved report again, and rebuild its files",
@@ -30,20 +29,22 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 		DisableFlagsInUseLine: true,
 		ValidArgsFunction:     cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, args []string) error {
-			r, err := report.Read(args[0])
-			if err != nil {
+			q, err := shared.request(command)
+			r, readErr := report.Read(args[0])
+			if err := errors.Join(err, readErr); err != nil {
 				return err
 			}
-			render.Terminal(command.OutOrStdout(), r, full)
-			if out == "" {
+			render.Terminal(command.OutOrStdout(), r, q.Full)
+			if q.Out == "" {
 				fmt.Fprintln(command.ErrOrStderr(), "No file was written; for the page and the other formats, add --out DIR.")
 				return nil
 			}
 			var leftOut []string
-			if outdir.Among(filepath.Join(out, render.JSONFile), args) { // the others are rebuilt beside it
+			if outdir.Among(filepath.Join(q.Out, render.JSONFile), args) { // the others are rebuilt beside it
 				leftOut = []string{render.JSONFile}
 			}
-			page, err := writeReport(outdir.Folder{Dir: out, Inputs: args}, r, a.brokers, inspect.Call{}, leftOut...)
+			q.Inputs = args
+			page, err := q.WriteReport(r, leftOut...)
 			if err != nil {
 				return err
 			}
@@ -51,8 +52,8 @@ report.json, junit.xml and summary.md. No broker runs, and the exit code is 0 wh
 			return nil
 		},
 	}
-	command.Flags().StringVar(&out, "out", "", "write every format into the folder `DIR`")
-	addFullFlag(command, &full)
+	command.Flags().StringVar(&shared.bound.Out, "out", "", "write every format into the folder `DIR`")
+	shared.add(command, "full")
 	cobra.CheckErr(command.MarkFlagDirname("out"))
 	return command
 }

@@ -37,8 +37,11 @@ func Wrote(r *report.Report) bool {
 	})
 }
 
-// Lead words a report of drills for its page, its JUnit file and its summary.
+// Lead words a report of drills for its page, its JUnit file and its summary. It is nil for any other report.
 func Lead(r *report.Report) (*render.Lead, error) {
+	if !Wrote(r) {
+		return nil, nil
+	}
 	s := newSheet(r)
 	var html strings.Builder
 	err := pageSection.Execute(&html, s)

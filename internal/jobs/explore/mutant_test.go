@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -78,17 +79,17 @@ func (p losingPublisher) Publish(ctx context.Context, batch []drivers.Message, o
 	return p.Publisher.Publish(ctx, batch[1:], outcomes[1:])
 }
 
-func labOf(t *testing.T, space Space, launcher launch.Launcher) *Lab {
+func runnerOf(t *testing.T, space Space, launcher launch.Launcher) *Runner {
 	t.Helper()
-	lab := &Lab{Space: space, Launcher: launcher, Describe: func(o run.Record) report.Result {
+	runner := &Runner{Space: space, Pool: lab.NewPool(launcher, 8, func(line string) { t.Log(line) }), Describe: func(o run.Record) report.Result {
 		return report.NewResult(o.Cell.Scenario, o.Cell.Target, o.Cell.Version, o.Seen)
 	}}
 	t.Cleanup(func() {
-		if err := lab.Close(); err != nil {
+		if err := runner.Pool.Close(); err != nil {
 			t.Error(err)
 		}
 	})
-	return lab
+	return runner
 }
 
 func localLauncher(t *testing.T) launch.Launcher {
@@ -105,7 +106,7 @@ func TestThePairOfFaultsThatAMutantNeedsIsFound(t *testing.T) {
 	space := spaceOf(t, jetStream, 1, "kill", "pause", "upgrade")
 	m := &mutant{Driver: space.Broker.Driver, Launcher: localLauncher(t), first: facts.Pause, second: facts.Kill}
 	space.Broker.Driver = m
-	s := searchOf(space, 6, labOf(t, space, m).Try)
+	s := searchOf(space, 6, runnerOf(t, space, m).Try)
 	s.Jobs, s.Say = 5, func(line string) { t.Log(line) }
 	if err := s.Run(t.Context()); err != nil {
 		t.Fatal(err)

@@ -1,4 +1,4 @@
-// Package watch tells when files have been saved.
+// Package watch runs a scenario file again whenever it is saved.
 //
 // The system's events only say when to look. What counts as a save is decided by reading the files, so it
 // does not matter how an editor writes them, nor whether events were lost.
