@@ -3,7 +3,7 @@ id: cost-backlog
 title: A backlog of a million
 question: As a backlog of 1 KB messages grows to a million, what happens to the broker's speed and memory?
 tags: [cost]
-targets: [nats-jetstream, rabbitmq] # Core NATS keeps no backlog
+targets: [keeps]
 rounds: 2
 timeout: 20m
 guarantees:

@@ -3,7 +3,7 @@ id: cost-fan-out
 title: 1, 10 and 100 readers
 question: How many deliveries a second are there when every message goes to 1, 10 and 100 readers?
 tags: [cost]
-targets: [nats, rabbitmq]
+targets: [log, nats, rabbitmq]
 rounds: 3
 timeout: 10m
 guarantees:
@@ -13,18 +13,18 @@ guarantees:
   rabbitmq-quorum: A queue for each reader, synced to disk, each message acked
   rabbitmq-stream: One stream in a file, not synced; a cursor for each reader, no offset stored
 steps:
-  - queue: {name: log-a, topics: [a], only: &logs [nats-jetstream, rabbitmq-stream]}
-  - consumer: {name: one, queue: log-a, from: first, prefetch: 500, only: *logs}
+  - queue: {name: log-a, topics: [a], only: [log]}
+  - consumer: {name: one, queue: log-a, from: first, prefetch: 500, only: [log]}
   - consumer: {name: one, topics: [a], prefetch: 500, only: &copies [nats-core, rabbitmq-classic, rabbitmq-quorum]}
   - publish: {topic: a, count: 10000, size: 256, confirm: batch}
   - settle
-  - queue: {name: log-b, topics: [b], only: *logs}
-  - consumer: {name: ten, count: 10, queue: log-b, from: first, prefetch: 500, only: *logs}
+  - queue: {name: log-b, topics: [b], only: [log]}
+  - consumer: {name: ten, count: 10, queue: log-b, from: first, prefetch: 500, only: [log]}
   - consumer: {name: ten, count: 10, topics: [b], prefetch: 500, only: *copies}
   - publish: {topic: b, count: 3000, size: 256, confirm: batch}
   - settle
-  - queue: {name: log-c, topics: [c], only: *logs}
-  - consumer: {name: hundred, count: 100, queue: log-c, from: first, prefetch: 500, only: *logs}
+  - queue: {name: log-c, topics: [c], only: [log]}
+  - consumer: {name: hundred, count: 100, queue: log-c, from: first, prefetch: 500, only: [log]}
   - consumer: {name: hundred, count: 100, topics: [c], prefetch: 500, only: *copies}
   - publish: {topic: c, count: 500, size: 256, confirm: batch}
   - settle

@@ -3,7 +3,7 @@ id: cost-latency-replicated
 title: Latency with three copies
 question: On three nodes, at 1,000 messages a second, how much longer does a message take when a majority must have it first?
 tags: [cost]
-targets: [nats-jetstream, rabbitmq-quorum]
+targets: [replicated+competing]
 nodes: 3
 rounds: 3
 timeout: 2m

@@ -3,7 +3,7 @@ id: cost-of-confirms
 title: The price of a confirm
 question: How many 256-byte messages a second reach a consumer when the publisher asks for no confirms, waits for them in batches, or waits for each?
 tags: [cost]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 rounds: 3
 timeout: 5m
 guarantees:

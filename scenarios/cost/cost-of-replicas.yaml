@@ -3,7 +3,7 @@ id: cost-of-replicas
 title: The price of three copies
 question: On three nodes, how many 256-byte messages a second pass through a queue with one copy, and through one with three?
 tags: [cost]
-targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+targets: [replicated]
 nodes: 3
 rounds: 3
 timeout: 5m

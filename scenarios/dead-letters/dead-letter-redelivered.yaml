@@ -3,7 +3,7 @@ id: dead-letter-redelivered
 title: A dead letter's first delivery
 question: An order is rejected once, and goes to the dead-letter queue. Is its first delivery there marked as a redelivery?
 tags: [dead-letters]
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [keeps+competing]
 sources:
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo.erl
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_fifo_client.erl

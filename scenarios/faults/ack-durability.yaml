@@ -5,7 +5,7 @@ question: >-
   A worker finishes five orders, and five more while the broker hangs. The broker is then killed and started
   again. Which finished orders are done a second time?
 tags: [fault]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 timeout: 5m
 steps:
   - queue: {name: orders, topics: [orders.created], ack_timeout: 5s}

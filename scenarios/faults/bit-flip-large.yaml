@@ -5,7 +5,7 @@ question: >-
   A single node keeps 100 orders of 8 KiB. While it is down, one bit of order 50 flips in its files. Does it
   start, is the damaged order delivered, and how many of the others are?
 tags: [fault, disk, trap]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_variable_queue.erl
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_msg_store.erl
@@ -24,7 +24,7 @@ steps:
   # A reader that is stuck on the damaged order would never settle.
   - stop: {name: worker, how: close}
   # The stream client drops the sound orders that it has read ahead when it closes, so there their number varies.
-  - record: {delivered: len(uniq(received("worker"))), only: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]}
+  - record: {delivered: len(uniq(received("worker"))), only: [keeps+competing]}
 observe:
   damaged: damaged("worker")
   after_it: 'count(uniq(received("worker")), # > 50)'

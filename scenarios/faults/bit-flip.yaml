@@ -5,7 +5,7 @@ question: >-
   A single node keeps 100 orders of 100 bytes. While it is down, one bit of order 50 flips in its files. Does it
   start, is the damaged order delivered, and how many of the others are?
 tags: [fault, disk]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://github.com/nats-io/nats-server/issues/7549
   - https://github.com/rabbitmq/rabbitmq-stream-go-client/blob/v1.8.3/pkg/stream/server_frame.go
@@ -24,7 +24,7 @@ steps:
   # A reader that is stuck on the damaged order would never settle.
   - stop: {name: worker, how: close}
   # The stream client drops the sound orders that it has read ahead when it closes, so there their number varies.
-  - record: {delivered: len(uniq(received("worker"))), only: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]}
+  - record: {delivered: len(uniq(received("worker"))), only: [keeps+competing]}
 observe:
   damaged: damaged("worker")
   after_it: 'count(uniq(received("worker")), # > 50)'

@@ -5,7 +5,7 @@ question: >-
   A node keeps 50 confirmed orders. Its disk is then full for five seconds while more come, and space is freed. What
   does it confirm, does it go on by itself, and what is there after a restart?
 tags: [fault, disk]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://github.com/rabbitmq/rabbitmq-server/pull/16422
 timeout: 5m

@@ -3,7 +3,7 @@ id: killed-after-declare
 title: The node is killed just after a declare
 question: A single node accepts a durable queue, and is killed at once. Is the queue there after a restart, and does it take orders?
 tags: [fault]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://github.com/rabbitmq/ra/blob/v2.17.2/src/ra_directory.erl
 timeout: 5m

@@ -5,7 +5,7 @@ question: >-
   100 orders are safely on disk. A worker finishes 50, and three seconds later the broker's machine loses power. Which
   finished orders are done a second time?
 tags: [fault, power]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 timeout: 5m
 steps:
   - queue: {name: orders, topics: [orders.created], ack_timeout: 5s}

@@ -4,7 +4,7 @@ title: All three replicas lose power
 question: >-
   A queue with three replicas confirms 100 orders, and then the whole rack loses power. How many are there?
 tags: [fault, cluster, power, trap]
-targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+targets: [replicated]
 sources:
   - https://jepsen.io/analyses/nats-2.12.1
   - https://github.com/nats-io/nats-server/issues/7564

@@ -5,7 +5,7 @@ question: >-
   The broker accepts a durable queue, and three seconds later its machine loses power. Is the queue there afterwards,
   and does it take orders?
 tags: [fault, power]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://github.com/nats-io/nats-server/issues/7564
 timeout: 5m

@@ -5,7 +5,7 @@ question: >-
   A queue with three replicas confirms 100 orders, and then its leader's machine loses power.
   How many are there?
 tags: [fault, cluster, power]
-targets: [nats-jetstream, rabbitmq-quorum, rabbitmq-stream]
+targets: [replicated]
 nodes: 3
 timeout: 8m
 steps:

@@ -5,7 +5,7 @@ question: >-
   A single node confirms 100 persistent orders for a durable queue, and three seconds later its machine loses power.
   How many are there when it is back?
 tags: [fault, power, trap]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://jepsen.io/analyses/nats-2.12.1
   - https://github.com/nats-io/nats-server/issues/7564

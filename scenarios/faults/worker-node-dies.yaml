@@ -5,13 +5,13 @@ question: >-
   A worker holds five orders, and the node that it is connected to dies. The queue lives on another node, with an ack
   timeout of 20 s. When does a second worker get them?
 tags: [fault, cluster]
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [replicated+competing, rabbitmq-classic]
 sources:
   - https://www.rabbitmq.com/docs/4.2/quorum-queues
 nodes: 3
 timeout: 5m
 steps:
-  - queue: {name: orders, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 20s, only: [nats-jetstream, rabbitmq-quorum]}
+  - queue: {name: orders, topics: [orders.created], replicas: 3, node: 1, ack_timeout: 20s, only: [replicated+competing]}
   - queue: {name: orders, topics: [orders.created], node: 1, ack_timeout: 20s, only: rabbitmq-classic}
   - consumer: {name: stranded, queue: orders, node: 3, on_message: hold}
   - publish: {topic: orders.created, count: 5, node: 1}

@@ -3,7 +3,7 @@ id: ack-timeout-fires
 title: A worker holds a message past the timeout
 question: A worker hangs on an order, under an ack timeout of 1 s. Does another worker get it, and what happens to the first?
 tags: [jobs, failure, slow]
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [keeps+competing]
 sources:
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_channel.erl

@@ -5,7 +5,7 @@ question: >-
   One worker holds order 1. Another takes orders 2 to 4, and acks them with one cumulative ack. Then both die.
   Which orders does a third worker get?
 tags: [jobs, failure, trap]
-targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+targets: [competing]
 sources:
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_channel.erl

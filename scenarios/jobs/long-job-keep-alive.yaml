@@ -12,7 +12,7 @@ steps:
   - consumer: {name: worker, queue: reports, prefetch: 1, work: 3s, keep_alive: 100ms}
   - publish: {topic: reports.due}
   - await: {until: len(received("worker")) == 1, within: 10s}
-  - consumer: {name: spare, queue: reports, prefetch: 1, only: [nats, rabbitmq-classic, rabbitmq-quorum]}
+  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing]}
 observe:
   times_done: len(acked("reports"))
 harm_if: times_done > 1

@@ -12,7 +12,7 @@ steps:
   - publish: {topic: reports.due}
   - await: {until: len(received("worker")) == 1, within: 10s}
   # Every reader of a stream gets every message, so a second would make it twice for another reason.
-  - consumer: {name: spare, queue: reports, prefetch: 1, only: [nats, rabbitmq-classic, rabbitmq-quorum]}
+  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing]}
 observe:
   times_done: len(acked("reports"))
   worker_dropped: len(disconnects("worker")) > 0

@@ -3,7 +3,7 @@ id: order-across-members
 title: Order across members
 question: Two workers share 40 orders, and one is late. Are the orders finished in the order they were sent?
 tags: [sharing, order, trap]
-targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+targets: [competing]
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: late, queue: packers, on_message: block}

@@ -5,7 +5,7 @@ question: >-
   300 orders wait. One of three workers is so slow that it has finished none by the time the other two run dry.
   With a prefetch of $prefetch, how many are stuck behind it?
 tags: [sharing]
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [keeps+competing]
 matrix: {prefetch: [1, 10, 100]}
 steps:
   - queue: {name: orders, topics: [orders.created]}

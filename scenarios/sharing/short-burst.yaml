@@ -3,7 +3,7 @@ id: short-burst
 title: A burst of a dozen
 question: Forty bursts of twelve orders go to three workers. Does each burst split four, four and four?
 tags: [sharing]
-targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+targets: [competing]
 steps:
   - queue: {name: packers, topics: [orders.created]}
   - consumer: {name: packer, queue: packers, count: 3}

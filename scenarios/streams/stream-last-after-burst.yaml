@@ -3,7 +3,7 @@ id: stream-last-after-burst
 title: '"last" after a burst'
 question: One event is sent alone, and five more as one batch. What does a reader get who starts at "last"?
 tags: [streams, trap]
-targets: [nats-jetstream, rabbitmq-stream]
+targets: [log]
 steps:
   - queue: {name: events, topics: [events.stored]}
   - publish: {topic: events.stored}

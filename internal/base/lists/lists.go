@@ -12,3 +12,13 @@ func Including[T comparable](list []T, items ...T) []T {
 	}
 	return list
 }
+
+// Common returns the items of a list that the other has too.
+func Common[T comparable](list, other []T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !slices.Contains(other, item) })
+}
+
+// Without returns the items of a list that the other lacks.
+func Without[T comparable](list, other []T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return slices.Contains(other, item) })
+}

@@ -106,6 +106,9 @@ func (s *script) timersOf(q drivers.Queue) {
 
 // supported says why a cell cannot run, if that is known without a broker. What the protocol lacks comes first.
 func (s *script) supported(name string) error {
+	if reason := s.Scenario.Skips[s.Target]; reason != "" {
+		return drivers.Skipped(reason)
+	}
 	return cmp.Or(s.checkApps(name), s.checkLoads(), s.Broker.Driver.Supports(s.cell(name)), s.checkWords())
 }
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/diff"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
@@ -96,6 +98,11 @@ func (e *Evidence) weigh(condition Condition) {
 }
 
 func (e *Evidence) evaluate(expr *expression.Expr) {
+	if chance := lists.Common(expr.Reads, e.cell.Varies); len(chance) > 0 {
+		e.Outcome, e.Why = Unknown, "the condition rests on what varies from run to run: "+strings.Join(chance, ", ")
+		e.Caveats = append(e.Caveats, sentence(capitalised(e.Why)))
+		return
+	}
 	e.Facts = map[string]facts.Value{}
 	for _, name := range expr.Reads {
 		e.Facts[name] = e.cell.Facts[name]

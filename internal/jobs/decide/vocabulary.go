@@ -8,6 +8,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -60,7 +61,7 @@ func (v Vocabulary) outdated(cell report.Result, r *report.Report) bool {
 		return false
 	}
 	dropped := slices.Contains(v.runnable, cell.Target) && !slices.Contains(now.Targets, cell.Target)
-	return dropped || then.Hash != "" && then.Hash != now.Hash
+	return dropped || then.Hash != "" && !fingerprint.Same(cell.HashesWith(then.Hash), now.HashesFor(cell.Target))
 }
 
 // casesOf lists the facts that a scenario is expected to have, and those that it has in a report, which may be nil.

@@ -30,7 +30,7 @@ func Baseline(r *report.Report) (*report.Report, error) {
 		}
 		baseline.Results = append(baseline.Results, report.Result{
 			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Parameters: cell.Parameters,
-			Status: cell.Status, Code: cell.Code, Emulated: cell.Emulated, Facts: cell.Facts,
+			Status: cell.Status, Code: cell.Code, Emulated: cell.Emulated, Facts: cell.Facts, Varies: cell.Varies, Hashes: cell.Hashes,
 			Judgement: scenario.Judgement{Verdict: cell.Verdict},
 		})
 	}

@@ -56,6 +56,10 @@ type Difference struct {
 // Between lists how two cells differ: the status first, the facts last and by name.
 func Between(before, after report.Result) []Difference {
 	was, is := BehaviourOf(before), BehaviourOf(after)
+	for _, name := range slices.Concat(before.Varies, after.Varies) {
+		delete(was, factPrefix+name)
+		delete(is, factPrefix+name)
+	}
 	var differences []Difference
 	for _, field := range fieldsOf(was, is) {
 		if !facts.Equal(was[field], is[field]) {

@@ -9,7 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -117,7 +117,12 @@ func hashesOf(r *report.Report) map[string]string {
 }
 
 func (c *comparer) compare(was *report.Result, cell report.Result, oldHash, newHash string) {
-	edited := oldHash != newHash && oldHash != "" && newHash != ""
+	var then []string
+	if was != nil {
+		then = was.HashesWith(oldHash)
+	}
+	now := cell.HashesWith(newHash)
+	edited := then != nil && now != nil && !fingerprint.Same(then, now)
 	skippedBefore := was != nil && was.Status == facts.Skipped
 	c.met = c.met || was != nil && was.Status.Told() && cell.Status.Told()
 	switch {
@@ -133,7 +138,7 @@ func (c *comparer) compare(was *report.Result, cell report.Result, oldHash, newH
 		c.add(report.Added, cell, "the old cell was skipped")
 	case !Told(*was):
 		c.add(report.Untold, cell, "the old cell is "+Standing(*was))
-	case edited && !scenario.SameQuestion(oldHash, newHash):
+	case edited && !fingerprint.SameButForLoads(then, now):
 		c.add(report.Edited, cell, "the scenario's steps or expressions were edited, so its facts cannot be compared")
 	default:
 		if differences := Between(*was, cell); len(differences) > 0 {

@@ -15,7 +15,7 @@ func (s *Scenario) answerFor(template string, seen facts.Observation) string {
 	answer, ok := s.fill(template, seen)
 	if !ok && seen.Status == facts.Observed {
 		if answer, ok = s.fill(s.answer, seen); !ok {
-			answer = s.listFacts(seen.Facts)
+			answer = s.listFacts(seen)
 		}
 	} else if !ok {
 		answer = describeStatus(seen)
@@ -46,11 +46,13 @@ func (s *Scenario) fill(template string, seen facts.Observation) (string, bool) 
 }
 
 // listFacts gives the facts in the order of the file.
-func (s *Scenario) listFacts(seen map[string]facts.Value) string {
+func (s *Scenario) listFacts(seen facts.Observation) string {
 	var parts []string
-	for _, name := range including(s.FactNames(), slices.Sorted(maps.Keys(seen))...) {
-		if value, ok := seen[name]; ok {
+	for _, name := range including(s.FactNames(), slices.Sorted(maps.Keys(seen.Facts))...) {
+		if value, ok := seen.Facts[name]; ok {
 			parts = append(parts, name+": "+facts.Brief(value))
+		} else if value, ok := seen.Figures[name]; ok {
+			parts = append(parts, name+": "+facts.Brief(value)+" (varies)")
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -95,7 +95,7 @@ func (p *parser) api(*Step) form {
 }
 
 func (p *parser) checkCall(target string, call drivers.Call) string {
-	broker := p.brokers.brokerOf(target)
+	broker := p.brokers.BrokerOf(target)
 	if broker.Driver == nil {
 		return ""
 	}

@@ -24,6 +24,7 @@ type expectation struct {
 	status          facts.Status
 	code            string
 	facts           []expected
+	varies          []string
 	because, answer string
 }
 
@@ -52,10 +53,10 @@ func entry[V any](p *parser, describe func(*V) options, check func(*node, V)) ki
 	}}
 }
 
-func (p *parser) cellOptions(c *cells) options {
+func (p *parser) cellOptions(c *cells, narrow func(*node, []string) []string) options {
 	c.targets = slices.Clone(p.scenario.Targets)
 	return options{
-		opt("targets", then(p.targetList(), p.narrow), &c.targets, "The targets that it is about. The default is all."),
+		opt("targets", then(p.targetList(), narrow), &c.targets, "The targets, brokers or kinds of target that it is about. The default is all."),
 		opt("versions", versionRange, &c.versions, `The versions that it is about, such as ">=4.0". The default is all.`),
 		opt("where", p.rowCondition(), &c.where, "A condition over the names of the matrix, for the rows that it is about."),
 	}
@@ -68,7 +69,7 @@ func (p *parser) rowCondition() kind[*expression.Expr] {
 			if where == nil {
 				return ""
 			}
-			env := expression.Env{Target: on.target, Version: p.brokers.brokerOf(on.target).DefaultVersion}
+			env := expression.Env{Target: on.target, Version: p.brokers.BrokerOf(on.target).DefaultVersion}
 			if _, err := where.Holds(context.Background(), env); err != nil {
 				return err.Error()
 			}
@@ -81,10 +82,11 @@ func (p *parser) rowCondition() kind[*expression.Expr] {
 func (p *parser) expectation() kind[expectation] {
 	return entry(p, func(e *expectation) options {
 		e.status = facts.Observed
-		return append(p.cellOptions(&e.cells),
+		return append(p.cellOptions(&e.cells, p.consider),
 			opt("status", oneOf(facts.Observed, facts.Refused, facts.Unsupported), &e.status, "How the cell ends. The default is observed."),
 			opt("code", prose, &e.code, "With status refused, the broker's code."),
 			opt("facts", p.expectedFacts(), &e.facts, "The value of each fact."),
+			opt("varies", filled(listOf(p.chanceFact())), &e.varies, "Facts that are chance here. They are shown as figures, and never compared."),
 			opt("because", prose, &e.because, "Why the broker does this."),
 			opt("answer", then(prose, p.checkAnswer), &e.answer, "The cell's answer, when it is as expected."),
 		)
@@ -110,12 +112,28 @@ func (p *parser) expectedFacts() kind[[]expected] {
 	}}
 }
 
+func (p *parser) chanceFact() kind[string] {
+	return then(text, func(n *node, name string) string {
+		if slices.Contains(p.anywhere.figures, name) && !slices.Contains(p.anywhere.facts, name) {
+			n.Errorf("%q is a figure, which is never compared anyway; remove it", name)
+		}
+		p.check(n, func(on *names) string { return p.missing(on, "fact", name, allFacts) })
+		return name
+	})
+}
+
 func (p *parser) checkExpectation(n *node, e expectation) {
+	for _, fact := range e.facts {
+		if slices.Contains(e.varies, fact.name) {
+			n.Get("facts").Get(fact.name).Key.Errorf("%q varies, so no value can be expected of it; keep it in facts or in varies", fact.name)
+		}
+	}
 	if e.status != facts.Refused {
 		refuse(n, "code", "only a refusal has a code; add status: refused")
 	}
 	if e.status == facts.Unsupported {
 		refuse(n, "facts", "an unsupported cell has no facts; remove them")
+		refuse(n, "varies", "an unsupported cell has no facts that could vary; remove varies")
 	}
 	if e.status != facts.Refused {
 		return
@@ -158,7 +176,7 @@ func (p *parser) generalAnswer() kind[string] {
 func (p *parser) belief() kind[belief] {
 	condition := p.triedCondition(func(on *names) []string { return append(allValues(on), statusFact) })
 	return entry(p, func(b *belief) options {
-		return append(p.cellOptions(&b.cells),
+		return append(p.cellOptions(&b.cells, p.narrow),
 			required(opt("says", prose, &b.says, "The claim, in plain words.")),
 			required(opt("holds_if", condition, &b.holdsIf, "A condition over the facts, the figures and status.")),
 		)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -151,7 +152,7 @@ func (p *parser) checkFault(n *node, entry faultWord, f Fault) {
 // needBefore complains on each target where none of some steps has come yet.
 func (p *parser) needBefore(n *node, words []string, complaint string) {
 	p.check(n, func(on *names) string {
-		if len(common(words, on.faults)) > 0 {
+		if len(lists.Common(words, on.faults)) > 0 {
 			return ""
 		}
 		return complaint

@@ -29,7 +29,7 @@ func (l *Library) fileOf(name string) (id string, listed bool) {
 
 // CheckSet finds what is wrong with some arguments of --set whatever the scenarios are.
 func CheckSet(settings []string) error {
-	_, err := readLists(settings)
+	_, err := readOverrides(settings)
 	return err
 }
 

@@ -1,52 +1,40 @@
 package scenario
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
 )
 
-// hash covers what the file says, never the Go values made from it, so that an option added in a later
-// release leaves the hashes in old baselines as they are.
-// It covers the steps, the brokers that they run on, and the keys in also.
-func (p *parser) hash(also ...string) string {
-	deciding := map[string]any{"steps": p.normalSteps}
-	for _, key := range append(also, "nodes", "topology", "versions", "settings") {
+// HashesFor lists the hashes of a cell, as package [fingerprint] describes them.
+func (s *Scenario) HashesFor(target string) []string {
+	return including(s.written.Hashes(s.brokers, target), s.Hash)
+}
+
+// HistoryHashesFor is [Scenario.HashesFor] of all that decides a history.
+func (s *Scenario) HistoryHashesFor(target string) []string {
+	return s.written.Unobserved().Hashes(s.brokers, target)
+}
+
+// fingerprint completes what the steps have noted for the hashes.
+func (p *parser) fingerprint() {
+	s := p.scenario
+	s.written.Targets, s.written.Keys = fingerprint.Names(p.file.Root.Get("targets").Value()), map[string]any{}
+	for _, key := range []string{"observe", "nodes", "topology", "versions", "settings"} {
 		if value := p.file.Root.Get(key); value != nil {
-			deciding[key] = p.normal(value)
+			s.written.Keys[key] = p.normal(value)
 		}
 	}
 	if p.parameters != nil {
-		deciding["parameters"] = p.parameters
+		s.written.Keys["parameters"] = p.parameters
 	}
-	if p.loaded != nil {
-		return digest(deciding) + loadedMark + digest(p.loaded)
-	}
-	return digest(deciding)
-}
-
-// loadedMark parts a hash into that of the scenario and that of the files that it loads.
-const loadedMark = "+"
-
-// SameQuestion reports whether two hashes differ in the files that are loaded at most. The facts then answer the
-// same question of two topologies, and can be compared.
-func SameQuestion(a, b string) bool {
-	a, _, _ = strings.Cut(a, loadedMark)
-	b, _, _ = strings.Cut(b, loadedMark)
-	return a == b
-}
-
-func digest[T any](value T) string {
-	data, _ := json.Marshal(value) // JSON values always encode, with their keys in order
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
+	s.Hash, s.StepsHash = s.written.Hash(), s.written.Unobserved().Hash()
 }
 
 // normalStep spells a step the same way, whether it has its short form and wherever as and only stand.
-func (p *parser) normalStep(word, short string, item, body *node) any {
+func (p *parser) normalStep(step Step, short string, item, body *node) fingerprint.Step {
 	all := map[string]any{}
 	if body.IsMap() {
 		all = p.normalMap(body)
@@ -60,7 +48,11 @@ func (p *parser) normalStep(word, short string, item, body *node) any {
 			}
 		}
 	}
-	return map[string]any{word: all}
+	normal := fingerprint.Step{Word: step.Word, Options: all}
+	if load, ok := step.Do.(Load); ok {
+		normal.Loaded = new(string(load.Text))
+	}
+	return normal
 }
 
 var lineBreak = regexp.MustCompile(`\s*\n\s*`)

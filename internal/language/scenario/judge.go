@@ -1,10 +1,12 @@
 package scenario
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -39,12 +41,15 @@ type Check struct {
 
 // Judge sets an observation beside the expectations and beliefs for a target and version.
 func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgement {
+	all := seen.Facts
+	seen, varies := s.SetChanceAside(target, version, seen)
 	judgement := Judgement{Verdict: NoExpectation, Beliefs: s.rule(target, version, seen)}
 	answer := ""
 	for _, e := range s.expect {
 		if !e.include(target, version) {
 			continue
 		}
+		e.facts = slices.DeleteFunc(slices.Clone(e.facts), func(fact expected) bool { return slices.Contains(varies, fact.name) })
 		if !seen.Status.Told() {
 			judgement.Checks = append(judgement.Checks, e.missedEarly(seen)...)
 			continue
@@ -65,10 +70,35 @@ func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgeme
 		judgement.Verdict, answer = Unexpected, ""
 	}
 	if s.harmIf != nil && seen.Status == facts.Observed {
-		judgement.Harm = s.harmIf.Judge(seen.Facts, target, version)
+		// To have escaped by chance says nothing.
+		if harm := s.harmIf.Judge(all, target, version); harm != nil && (*harm || len(lists.Common(s.harmIf.Reads, varies)) == 0) {
+			judgement.Harm = harm
+		}
 	}
 	judgement.Answer = s.answerFor(answer, seen)
 	return judgement
+}
+
+// SetChanceAside makes figures of the facts that are chance in a cell, and names them.
+func (s *Scenario) SetChanceAside(target, version string, seen facts.Observation) (_ facts.Observation, varies []string) {
+	for _, e := range s.expect {
+		if len(e.varies) > 0 && e.include(target, version) {
+			varies = including(varies, e.varies...)
+		}
+	}
+	if varies == nil {
+		return seen, nil
+	}
+	figures := map[string]facts.Value{}
+	maps.Copy(figures, seen.Figures)
+	seen.Facts, seen.Figures = maps.Clone(seen.Facts), figures
+	for _, name := range varies {
+		if value, taken := seen.Facts[name]; taken {
+			figures[name] = value
+			delete(seen.Facts, name)
+		}
+	}
+	return seen, varies
 }
 
 func (c cells) include(target, version string) bool {

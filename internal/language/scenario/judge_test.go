@@ -104,3 +104,33 @@ func TestBeliefs(t *testing.T) {
 		}
 	}
 }
+
+func TestAFactThatVariesIsAFigure(t *testing.T) {
+	s := mustParse(t, file("", `harm_if: total > 1
+expect:
+  - {facts: {total: 2}}
+  - {targets: nats-core, versions: ">=2", varies: [total]}
+beliefs: [{says: Few come., holds_if: total < 2}]
+`))
+	one, three := observed(1), observed(1, 2, 3)
+	want := Judgement{
+		Verdict: AsExpected, Answer: "got: [1], total: 1 (varies), early: 0",
+		Checks:  []Check{{statusFact, "observed", "observed", true}},
+		Beliefs: []Ruling{{Says: "Few come.", Holds: new(true), Figures: map[string]facts.Value{"total": 1}}},
+	}
+	if diff := cmp.Diff(want, s.Judge("nats-core", "2.0.0", one)); diff != "" {
+		t.Errorf("an escape by chance must not count as no harm (-want +got):\n%s", diff)
+	}
+	if harm := s.Judge("nats-core", "2.0.0", three).Harm; harm == nil || !*harm {
+		t.Errorf("harm that was seen is %v", harm)
+	}
+	for target, version := range map[string]string{"nats-core": "1.0.0", "nats-jetstream": "2.0.0"} {
+		if got := s.Judge(target, version, one).Verdict; got != Unexpected {
+			t.Errorf("%s %s is %s", target, version, got)
+		}
+	}
+	shown, varies := s.SetChanceAside("nats-core", "2.0.0", one)
+	if _, kept := shown.Facts["total"]; kept || shown.Figures["total"] != 1 || len(varies) != 1 || one.Facts["total"] != 1 {
+		t.Errorf("the facts are %v and the figures %v, from %v", shown.Facts, shown.Figures, one.Facts)
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/scenarios"
 )
 
@@ -51,7 +52,7 @@ func inOrder(a, b *Scenario) int {
 // Library is the catalogue together with the brokers that scenarios are checked against. A file of the
 // catalogue is named after its id, so that only those that are asked for need be read.
 type Library struct {
-	brokers targetSet
+	brokers roster.Roster
 	files   fs.FS
 	paths   map[string]string // by id
 	ids     []string
@@ -64,7 +65,7 @@ func NewLibrary(brokers []drivers.Broker) (*Library, error) {
 	return newLibrary(scenarios.Files, brokers)
 }
 
-func newLibrary(files fs.FS, brokers targetSet) (*Library, error) {
+func newLibrary(files fs.FS, brokers roster.Roster) (*Library, error) {
 	l := &Library{brokers: brokers, files: files, paths: map[string]string{}}
 	names, err := fs.Glob(files, "*/*.yaml")
 	for _, name := range names {
@@ -78,7 +79,7 @@ func newLibrary(files fs.FS, brokers targetSet) (*Library, error) {
 }
 
 // read parses some of the catalogue.
-func (l *Library) read(ids []string, set lists) ([]*Scenario, error) {
+func (l *Library) read(ids []string, set overrides) ([]*Scenario, error) {
 	parsers := make([][]*parser, len(ids))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -95,7 +96,7 @@ func (l *Library) read(ids []string, set lists) ([]*Scenario, error) {
 	return gather(slices.Concat(parsers...))
 }
 
-func (l *Library) parse(id string, data []byte, set lists) []*parser {
+func (l *Library) parse(id string, data []byte, set overrides) []*parser {
 	rows := readRows(path.Join("scenarios", l.paths[id]), data, set, func() *parser {
 		p := newParser(l.brokers)
 		p.catalogue = true
@@ -148,5 +149,5 @@ func Tags(all []*Scenario) []string {
 	return slices.Compact(tags)
 }
 
-// TargetNames lists all that can name targets: the targets, then the brokers.
-func TargetNames(brokers []drivers.Broker) []string { return targetSet(brokers).names() }
+// TargetNames lists the targets, then the brokers.
+func TargetNames(brokers roster.Roster) []string { return brokers.Names() }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -102,14 +103,56 @@ func TestCatalogueServesAnotherProgramsBroker(t *testing.T) {
 		"beside": testLibrary(t, testBrokers[0], testBrokers[1], redis),
 	} {
 		all, err := library.Select(Selection{Targets: []string{"redis"}})
-		if got, want := summary(all, err), "typo:1 tuned:1"; got != want {
+		if got, want := summary(all, err), "burst:1 typo:1 forked:1 tuned:1"; got != want {
 			t.Fatalf("%s: got %s, want %s", name, got, want)
 		}
-		if got := all[0].Judge("redis-stream", "7.0.0", observed()).Verdict; got != NoExpectation {
+		if got := all[1].Judge("redis-stream", "7.0.0", observed()).Verdict; got != NoExpectation {
 			t.Errorf("%s: the verdict is %s", name, got)
 		}
-		if got := len(all[1].StepsFor("redis-stream")); got != 3 {
-			t.Errorf("%s: %d steps", name, got)
+		for _, s := range all {
+			if skipped := s.Skips["redis-stream"] != ""; skipped != (s.ID != "typo") {
+				t.Errorf("%s: %s is skipped: %t", name, s.ID, skipped)
+			}
+		}
+	}
+}
+
+func TestABrokerOnRequestIsTakenOnlyWhenAskedFor(t *testing.T) {
+	heavy := drivers.Broker{Name: "heavy", OnRequest: true, Targets: []drivers.Target{{Name: "heavy-a"}, {Name: "heavy-b"}}}
+	files := fstest.MapFS{
+		"sharing/any.yaml":   {Data: withID("any", "", "")},
+		"sharing/its.yaml":   {Data: withID("its", "", "targets: heavy-a\ntags: [own]")},
+		"sharing/other.yaml": {Data: withID("other", "", "targets: nats")},
+	}
+	list := func(words ...string) []string { return words }
+	both := append(slices.Clone(testBrokers), heavy)
+	for _, c := range []struct {
+		brokers   []drivers.Broker
+		selection Selection
+		requested []string
+		want      string
+	}{
+		{both, Selection{}, nil, "any:4 other:2 [heavy]"},
+		{both, Selection{All: true}, list("nats"), "any:4 other:2 [heavy]"},
+		{both, Selection{}, list("heavy"), "any:6 its:1 other:2 []"},
+		{both, Selection{}, list("heavy-b"), "any:6 its:1 other:2 []"},
+		{both, Selection{Targets: list("all")}, nil, "any:6 its:1 other:2 []"},
+		{both, Selection{Targets: list("heavy-b")}, nil, "any:1 []"},
+		{both, Selection{Targets: list("nats")}, list("heavy"), "any:2 other:2 []"},
+		{both, Selection{Names: list("any")}, nil, "any:4 [heavy]"},
+		{both, Selection{Names: list("other")}, nil, "other:2 []"},
+		{both, Selection{Names: list("any", "its")}, nil, "any:6 its:1 []"},
+		{both, Selection{Tags: list("own")}, nil, "the selected scenarios are all for brokers that run only on request; add --target heavy []"},
+		{both, Selection{Targets: list("log")}, nil, "no target of this program is of the kind log []"},
+		{[]drivers.Broker{heavy}, Selection{}, nil, "any:2 its:1 []"},
+	} {
+		library, err := newLibrary(files, c.brokers)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all, notAsked, err := library.Ask(c.selection, c.requested)
+		if got := fmt.Sprint(summary(all, err), " ", notAsked.Brokers()); got != c.want {
+			t.Errorf("%+v with %v: got %s, want %s", c.selection, c.requested, got, c.want)
 		}
 	}
 }

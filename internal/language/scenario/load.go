@@ -47,7 +47,7 @@ func (p *parser) load(*Step) form {
 			if types := slices.Sorted(maps.Values(source.Broker.Definitions.Conversions)); l.QueueType != "" && !slices.Contains(types, l.QueueType) {
 				n.Get("queue_type").Errorf("the queues of %s cannot be made %.60q%s", source.Broker.Title, l.QueueType, yamlfile.Choices(l.QueueType, types))
 			}
-			p.loaded = append(p.loaded, string(l.Text))
+			p.loads++
 			p.each(func(on *names) {
 				on.queues, on.declared = slices.Concat(on.queues, l.Queues), slices.Concat(on.declared, l.Queues)
 			})
@@ -96,7 +96,7 @@ func (p *parser) probe(*Step) form {
 				wanted = []drivers.Probe{drivers.ProbeRestart}
 			}
 			switch {
-			case len(p.loaded) != 1 && !p.anywhere.hasAPI:
+			case p.loads != 1 && !p.anywhere.hasAPI:
 				n.Errorf("probe tries what a load step has set up, so exactly one must come before it")
 			case !slices.Equal(p.probes, wanted):
 				n.Errorf("load scales its queues for one probe; a scenario has paths, or expiry, or restart and later restarted")

@@ -53,11 +53,11 @@ var (
 	matrixSchema = mapOf(schema{"pattern": parameterName.String()}, listOf(kind[*node]{schema: typed("string", "number", "boolean")}).schema)
 )
 
-// lists are the values that --set gives, by name.
-type lists map[string][]*node
+// overrides are the values that --set gives, by name.
+type overrides map[string][]*node
 
-func readLists(settings []string) (lists, error) {
-	set := lists{}
+func readOverrides(settings []string) (overrides, error) {
+	set := overrides{}
 	for _, setting := range settings {
 		name, values, _ := strings.Cut(setting, "=")
 		file := yamlfile.Parse("--set "+name, []byte("["+values+"]"))
@@ -83,7 +83,7 @@ func readValues(list *node) []*node {
 }
 
 // rowsOf lists the rows of a file. With no matrix it has one, with no parameters. After a mistake it has none.
-func rowsOf(file *yamlfile.File, set lists) []Parameters {
+func rowsOf(file *yamlfile.File, set overrides) []Parameters {
 	matrix, rows := file.Root.Get("matrix"), []Parameters{nil}
 	if matrix == nil {
 		return rows
@@ -211,7 +211,7 @@ func (all Parameters) String() string {
 }
 
 // readRows reads a file once for each row. It stops at the first row with a mistake, as the rest would repeat it.
-func readRows(path string, data []byte, set lists, newRow func() *parser) (parsers []*parser) {
+func readRows(path string, data []byte, set overrides, newRow func() *parser) (parsers []*parser) {
 	file := yamlfile.Parse(path, data)
 	rows := rowsOf(file, set)
 	if len(rows) == 0 {

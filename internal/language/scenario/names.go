@@ -2,10 +2,12 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 )
 
@@ -46,8 +48,8 @@ type finding struct {
 	offset  int
 	text    string
 	targets []string
-	checked int  // how many targets were checked
-	excused bool // it counts only against a target that the file never mentions
+	checked []string // the targets that were
+	excused bool     // it counts only against a later broker's target that the catalogue never mentions
 }
 
 // each makes a change on every target that the current step or entry applies to.
@@ -76,23 +78,26 @@ func (p *parser) find(found finding, target string) {
 		p.findings[last].targets = append(p.findings[last].targets, target)
 		return
 	}
-	found.targets, found.checked = []string{target}, len(p.current)
+	found.targets, found.checked = []string{target}, p.current
 	p.findings = append(p.findings, found)
 }
 
 // reportFindings turns findings into mistakes. The catalogue was written before another program's
-// broker was, so a scenario that does not work out on such a target just does not run there.
+// broker was, so a scenario that does not work out on such a target is just skipped there.
 func (p *parser) reportFindings() {
 	for _, found := range p.findings {
-		if p.catalogue {
-			p.scenario.Targets = slices.DeleteFunc(p.scenario.Targets, func(target string) bool {
-				return slices.Contains(found.targets, target) && !slices.Contains(p.mentioned, target)
-			})
-			found.targets = common(found.targets, p.mentioned)
+		for _, target := range found.targets {
+			if p.catalogue && p.isLater(target) && !slices.Contains(p.mentioned, target) {
+				p.skip(target, fmt.Sprintf("The scenario was not written for this target: at line %d, %s.", found.node.Line(), found.text))
+			}
 		}
+	}
+	skipped := slices.Collect(maps.Keys(p.scenario.Skips))
+	for _, found := range p.findings {
+		found.targets = lists.Without(found.targets, skipped)
 		switch {
 		case found.excused || len(found.targets) == 0:
-		case len(found.targets) == found.checked:
+		case len(found.targets) == len(lists.Without(found.checked, skipped)):
 			found.node.ErrorAtf(found.offset, "%s", found.text)
 		default:
 			found.node.ErrorAtf(found.offset, "on %s: %s", strings.Join(found.targets, ", "), found.text)

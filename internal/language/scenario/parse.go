@@ -9,26 +9,28 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // parser reads one file. Mistakes go to the file's nodes.
 type parser struct {
 	file       *yamlfile.File
-	brokers    targetSet
+	brokers    roster.Roster
 	catalogue  bool // names of targets that the program lacks are passed over
 	scenario   *Scenario
 	parameters map[string]facts.Value // of its row
 
-	current   []string          // the targets of the step or entry being read
-	mentioned []string          // the targets that the file names, by their own names or their brokers'
-	names     map[string]*names // by target
-	anywhere  *names            // of all targets together
-	findings  []finding
-	afterward []func() // checks that need every step
+	current    []string          // the targets of the step or entry being read
+	mentioned  []string          // the targets that the file names, by their own names or their brokers'
+	considered []string          // those that targets, only or expect stand for, by traits too
+	onlyLine   int               // of the first only
+	names      map[string]*names // by target
+	anywhere   *names            // of all targets together
+	findings   []finding
+	afterward  []func() // checks that need every step
 
 	expressions map[*node]bool
-	normalSteps []any         // for the hash
-	loaded      []string      // what each load step sets up, likewise
+	loads       int           // how many steps have loaded a topology
 	topologies  topologyCache // may be nil; see [Snapshot]
 	probes      []drivers.Probe
 }
@@ -50,7 +52,7 @@ func ParseRows(path string, data []byte, brokers []drivers.Broker) ([]*Scenario,
 	return gather(parseFile(path, Snapshot{text: data}, brokers, nil))
 }
 
-func parseFile(path string, file Snapshot, brokers targetSet, set lists) []*parser {
+func parseFile(path string, file Snapshot, brokers roster.Roster, set overrides) []*parser {
 	return readRows(path, file.text, set, func() *parser {
 		p := newParser(brokers)
 		p.scenario.Path, p.topologies = path, file.topologies
@@ -58,10 +60,10 @@ func parseFile(path string, file Snapshot, brokers targetSet, set lists) []*pars
 	})
 }
 
-func newParser(brokers targetSet) *parser {
+func newParser(brokers roster.Roster) *parser {
 	p := &parser{
 		brokers:     brokers,
-		scenario:    &Scenario{Targets: brokers.targets(), Timeout: defaultTimeout, Topology: drivers.Topology{Clusters: []int{1}}},
+		scenario:    &Scenario{brokers: brokers, Targets: brokers.Targets(), Timeout: defaultTimeout, Topology: drivers.Topology{Clusters: []int{1}}},
 		names:       map[string]*names{},
 		anywhere:    newNames(""),
 		expressions: map[*node]bool{},
@@ -91,6 +93,7 @@ func (p *parser) read(file *yamlfile.File) {
 	if file.Root.Get("measure") == nil && len(p.anywhere.figures) == 0 {
 		refuse(file.Root, "rounds", "rounds has no effect without figures; add measure")
 	}
+	p.skipUnconsidered()
 	p.reportFindings()
 	if s.Title == "" {
 		s.Title = s.ID
@@ -103,7 +106,7 @@ func (p *parser) read(file *yamlfile.File) {
 	}
 	s.Timed = s.Rounds > 0 || slices.Contains(s.Tags, "cost")
 	s.Text, s.facts = file.Text, p.anywhere.facts
-	s.Hash, s.StepsHash = p.hash("observe"), p.hash()
+	p.fingerprint()
 }
 
 func (p *parser) topOptions() options {
@@ -117,7 +120,7 @@ func (p *parser) topOptions() options {
 		opt("tags", listOf(identifier), &s.Tags, "Words to select it by."),
 		opt("fixes", identifier, &s.Fixes, "The id of the scenario whose trap this one avoids."),
 		opt("sources", listOf(prose), &s.Sources, "Public reports or documents that it rests on."),
-		opt("targets", then(p.targetList(), p.narrow), &s.Targets, "Where it runs. The default is every target."),
+		opt("targets", then(p.targetList(), p.consider), &s.Targets, "Where it runs: targets, brokers or traits. The default is every target."),
 		opt("timeout", duration(time.Millisecond, maxTime), &s.Timeout, "When a cell becomes inconclusive. The default is 60s."),
 		opt("nodes", then(whole(1, maxNodes), oneCluster), &s.Topology, "How many nodes form one cluster. The default is 1."),
 		opt("topology", p.topology(), &s.Topology, "Several clusters, leaf nodes, or nodes that join later."),
@@ -136,15 +139,6 @@ func (p *parser) topOptions() options {
 		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),
 	}
 }
-
-// narrow makes what is read from here on apply to some targets only.
-func (p *parser) narrow(_ *node, targets []string) []string {
-	p.current = slices.Clone(targets)
-	return targets
-}
-
-// widen undoes narrow, at the end of a step or an entry.
-func (p *parser) widen() { p.current = p.scenario.Targets }
 
 func serverSettings(broker drivers.Broker, n *node) drivers.Native {
 	settings := settingsOf(n)

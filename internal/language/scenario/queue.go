@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // Numbers reach the broker unchanged, so their bounds are those of the widest field on any wire.
@@ -96,7 +97,7 @@ func (p *parser) update(step *Step) form {
 			q := on.settings[named.Name]
 			p.updateOptions(&q).read(n, everyStep...)
 			if native := step.Native[on.target]; native != nil {
-				q.Native = overlay(q.Native, native)
+				q.Native = roster.Overlay(q.Native, native)
 			}
 			on.settings[q.Name], c.after[on.target] = q, q
 		})

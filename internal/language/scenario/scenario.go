@@ -7,6 +7,8 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // Scenario is a checked scenario file, with every default filled in.
@@ -14,6 +16,7 @@ type Scenario struct {
 	ID, Title, Question string
 	Tags                []string
 	Targets             []string
+	Skips               map[string]string // by those of them that cannot be asked the whole question: why
 	Fixes               string
 	Sources             []string
 
@@ -41,6 +44,9 @@ type Scenario struct {
 	Measure []Named
 	Figures []Figure // those that the file describes, in its order
 
+	brokers roster.Roster
+	written fingerprint.File
+
 	facts   []string
 	answer  string // a template
 	expect  []expectation
@@ -55,7 +61,11 @@ type Named struct {
 }
 
 // StepsFor returns the steps that run on a target, with that target's native settings in their options.
+// A target that is skipped has none.
 func (s *Scenario) StepsFor(target string) []Step {
+	if s.Skips[target] != "" {
+		return nil
+	}
 	var steps []Step
 	for _, step := range s.Steps {
 		if step.Only != nil && !slices.Contains(step.Only, target) {

@@ -2,14 +2,19 @@ package scenario
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // schema is a piece of JSON Schema.
 type schema map[string]any
+
+var joinedTraits = fmt.Sprintf(`^(%s)(\+(%[1]s))+$`, strings.Join(roster.Traits, "|"))
 
 // Schema returns the JSON Schema of a scenario file, for editors. It knows the shape of a file, and not
 // whether its names and expressions work out.
@@ -21,8 +26,9 @@ func Schema(brokers []drivers.Broker) ([]byte, error) {
 	root["$schema"] = "http://json-schema.org/draft-07/schema#"
 	root["title"] = "brokerlab scenario"
 	root["definitions"] = map[string]schema{
-		"target":   {"enum": p.brokers.names()},
-		"broker":   {"enum": p.brokers.brokerNames()},
+		"target":   {"enum": p.brokers.Names()},
+		"targets":  anyOf(schema{"enum": append(p.brokers.Names(), roster.Traits...)}, schema{"type": "string", "pattern": joinedTraits}),
+		"broker":   {"enum": p.brokers.Brokers()},
 		"duration": {"anyOf": []schema{{"type": "string", "pattern": `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, {"const": 0}}},
 		"action":   anyOf(bareVerbs().schema, single(p.valuedActions(new(Action)).schema()), p.choiceOptions(new(Action)).schema()),
 		"step":     p.stepSchema(),

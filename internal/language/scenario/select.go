@@ -10,8 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // slowTags mark scenarios that need brokers to themselves or take long, and so run only when asked for.
@@ -41,7 +44,7 @@ func (selection Selection) Singles(s *Scenario) bool {
 // every mistake in every file, and a name or filter that matches nothing.
 func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	targets, targetErr := l.Targets(selection.Targets)
-	set, setErr := readLists(selection.Set)
+	set, setErr := readOverrides(selection.Set)
 	all, err := l.load(selection.Names, set)
 	if err = errors.Join(setErr, err); err == nil {
 		all, err = withTags(all, selection)
@@ -57,7 +60,7 @@ func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	var runsOn []string
 	for _, s := range all {
 		runsOn = including(runsOn, s.Targets...)
-		if s.Targets = common(s.Targets, targets); len(s.Targets) > 0 {
+		if s.Targets = lists.Common(s.Targets, targets); len(s.Targets) > 0 {
 			selected = append(selected, s)
 		}
 	}
@@ -72,22 +75,67 @@ func (l *Library) Select(selection Selection) ([]*Scenario, error) {
 	return selected, nil
 }
 
+// Ask is [Library.Select] for a run. Where the selection names no targets, it leaves out each broker that runs only
+// on request, unless requested has its name or a target's, or a named scenario would run nowhere else. It returns
+// the brokers that thereby lose cells.
+func (l *Library) Ask(selection Selection, requested []string) (selected []*Scenario, notAsked roster.Roster, err error) {
+	selected, err = l.Select(selection)
+	if err != nil || len(selection.Targets) > 0 {
+		return selected, nil, err
+	}
+	idle := slices.DeleteFunc(slices.Clone(l.brokers), func(broker drivers.Broker) bool {
+		return !broker.OnRequest || len(lists.Common(roster.Roster{broker}.Names(), requested)) > 0
+	})
+	if len(idle) == len(l.brokers) {
+		return selected, nil, nil
+	}
+	var wanted, needed []string
+	for _, s := range selected {
+		wanted = including(wanted, s.Targets...)
+		if len(selection.Names) > 0 && len(lists.Without(s.Targets, idle.Targets())) == 0 {
+			needed = including(needed, s.Targets...)
+		}
+	}
+	notAsked = slices.DeleteFunc(idle, func(broker drivers.Broker) bool {
+		own := roster.Roster{broker}.Targets()
+		return len(lists.Common(own, wanted)) == 0 || len(lists.Common(own, needed)) > 0
+	})
+	for _, s := range selected {
+		s.Targets = lists.Without(s.Targets, notAsked.Targets())
+	}
+	selected = slices.DeleteFunc(selected, func(s *Scenario) bool { return len(s.Targets) == 0 })
+	if len(selected) == 0 {
+		return nil, nil, fmt.Errorf("the selected scenarios are all for brokers that run only on request; add --target %s", strings.Join(notAsked.Brokers(), ","))
+	}
+	return selected, notAsked, nil
+}
+
 // mistakef makes an error that may quote the command line or a file's name.
 func mistakef(format string, args ...any) error {
 	return errors.New(yamlfile.Printable(fmt.Sprintf(format, args...)))
 }
 
-// Targets returns the targets that names of targets or brokers stand for. No names stand for all.
+// AllTargets stands for every target among the names of [Selection.Targets], even those that run only on request.
+const AllTargets = "all"
+
+// Targets returns the targets that some names of targets, brokers or traits stand for. No names stand for all.
 func (l *Library) Targets(names []string) ([]string, error) {
 	if len(names) == 0 {
-		return l.brokers.targets(), nil
+		return l.brokers.Targets(), nil
 	}
 	var targets []string
 	var mistakes []error
 	for _, name := range names {
-		meant := l.brokers.expand(strings.TrimSpace(name))
-		if len(meant) == 0 {
-			mistakes = append(mistakes, mistakef("no target %q%s", name, yamlfile.Choices(name, l.brokers.names())))
+		name = strings.TrimSpace(name)
+		meant := l.brokers.Meant(name)
+		switch {
+		case len(meant) > 0:
+		case name == AllTargets:
+			meant = l.brokers.Targets()
+		case l.brokers.IsKind(name):
+			mistakes = append(mistakes, mistakef("no target of this program is of the kind %s", name))
+		default:
+			mistakes = append(mistakes, mistakef("no target %q%s", name, yamlfile.Choices(name, slices.Concat(l.brokers.Names(), roster.Traits, []string{AllTargets}))))
 		}
 		targets = including(targets, meant...)
 	}
@@ -97,7 +145,7 @@ func (l *Library) Targets(names []string) ([]string, error) {
 func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
 	if len(selection.Tags) == 0 {
 		leaveSlow := len(selection.Names) == 0 && !selection.All
-		return slices.DeleteFunc(all, func(s *Scenario) bool { return leaveSlow && len(common(s.Tags, slowTags)) > 0 }), nil
+		return slices.DeleteFunc(all, func(s *Scenario) bool { return leaveSlow && len(lists.Common(s.Tags, slowTags)) > 0 }), nil
 	}
 	var mistakes []error
 	known := Tags(all)
@@ -106,13 +154,13 @@ func withTags(all []*Scenario, selection Selection) ([]*Scenario, error) {
 			mistakes = append(mistakes, mistakef("no selected scenario has the tag %q%s", tag, yamlfile.Choices(tag, known)))
 		}
 	}
-	return slices.DeleteFunc(all, func(s *Scenario) bool { return len(common(s.Tags, selection.Tags)) == 0 }), errors.Join(mistakes...)
+	return slices.DeleteFunc(all, func(s *Scenario) bool { return len(lists.Common(s.Tags, selection.Tags)) == 0 }), errors.Join(mistakes...)
 }
 
 // ErrUnknownParameter begins the error for a name in [Selection.Set] that no matrix has.
 var ErrUnknownParameter = errors.New("--set: no selected scenario has")
 
-func checkSetNames(all []*Scenario, set lists) error {
+func checkSetNames(all []*Scenario, set overrides) error {
 	var known []string
 	for _, s := range all {
 		for _, p := range s.Parameters {
@@ -129,7 +177,7 @@ func checkSetNames(all []*Scenario, set lists) error {
 }
 
 // fromCatalogue reads those of the names that are ids of the catalogue, or of rows in it, and returns the rest.
-func (l *Library) fromCatalogue(names []string, set lists) (chosen []*Scenario, rest []string, err error) {
+func (l *Library) fromCatalogue(names []string, set overrides) (chosen []*Scenario, rest []string, err error) {
 	var ids, rows []string
 	for _, name := range names {
 		if id, listed := l.fileOf(name); !listed {
@@ -148,7 +196,7 @@ func (l *Library) fromCatalogue(names []string, set lists) (chosen []*Scenario, 
 }
 
 // load reads what the names stand for. An id of the catalogue wins over a folder of that name.
-func (l *Library) load(names []string, set lists) ([]*Scenario, error) {
+func (l *Library) load(names []string, set overrides) ([]*Scenario, error) {
 	if len(names) == 0 {
 		return l.read(l.ids, set)
 	}

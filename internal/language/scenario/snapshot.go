@@ -19,7 +19,7 @@ type Snapshot struct {
 // Snapshot reads the files that a scenario's text loads, whatever mistakes it or they have.
 func (l *Library) Snapshot(path string, text []byte, settings []string) Snapshot {
 	snapshot := Snapshot{text, topologyCache{}}
-	set, _ := readLists(settings) // Select names the mistakes
+	set, _ := readOverrides(settings) // Select names the mistakes
 	parseFile(path, snapshot, l.brokers, set)
 	return snapshot
 }

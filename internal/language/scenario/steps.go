@@ -8,6 +8,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 // form is how one step is read. A new one is made for every step, bound to the variables that it fills.
@@ -148,7 +149,7 @@ func (p *parser) step(item *node) Step {
 		return cmp.Or(taken(step.Label, "step", on.labels), taken(step.Label, "consumer", on.consumers))
 	})
 	p.each(func(on *names) { on.labels = including(on.labels, step.Label) })
-	p.normalSteps = append(p.normalSteps, p.normalStep(entry.word, f.options.shortName(), item, body))
+	p.scenario.written.Steps = append(p.scenario.written.Steps, p.normalStep(step, f.options.shortName(), item, body))
 	return step
 }
 
@@ -199,7 +200,7 @@ func splitStep(item *node) (stepWord, *node) {
 func (p *parser) sharedOptions(step *Step, entry stepWord) options {
 	all := options{
 		opt("as", word, &step.Label, "A label, by which expressions and later steps name this one."),
-		opt("only", then(p.targetList(), p.narrow), &step.Only, "The targets that run this step."),
+		opt("only", then(p.targetList(), p.only), &step.Only, "The targets, brokers or kinds of target that run this step."),
 		opt("may_fail", boolean, &step.MayFail, "Goes on if the broker refuses."),
 		opt("native", p.native(entry), &step.Native, "By target or broker, its own settings, laid over the neutral ones."),
 	}
@@ -238,10 +239,10 @@ func (p *parser) native(entry stepWord) kind[map[string]drivers.Native] {
 	return kind[map[string]drivers.Native]{mapOf(ref("target"), typed("object")), func(n *node) map[string]drivers.Native {
 		all, last := map[string]drivers.Native{}, map[string]*node{}
 		p.byTarget(n, p.current, func(target string, value *node) {
-			all[target], last[target] = overlay(all[target], settingsOf(value)), value
+			all[target], last[target] = roster.Overlay(all[target], settingsOf(value)), value
 		})
 		for _, target := range p.current {
-			broker := p.brokers.brokerOf(target)
+			broker := p.brokers.BrokerOf(target)
 			if last[target] == nil || broker.Driver == nil {
 				continue
 			}

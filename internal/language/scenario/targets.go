@@ -1,88 +1,119 @@
 package scenario
 
 import (
-	"maps"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
-// targetSet knows the program's brokers and their targets.
-type targetSet []drivers.Broker
-
-func (r targetSet) targets() []string {
-	var all []string
-	for _, broker := range r {
-		for _, target := range broker.Targets {
-			all = append(all, target.Name)
-		}
-	}
-	return all
-}
-
-func (r targetSet) brokerNames() []string {
-	var all []string
-	for _, broker := range r {
-		all = append(all, broker.Name)
-	}
-	return all
-}
-
-// names lists all that can stand in a list of targets.
-func (r targetSet) names() []string { return including(r.targets(), r.brokerNames()...) }
-
-// expand returns the targets that a name stands for: a target itself, or all of a broker's.
-func (r targetSet) expand(name string) []string {
-	if slices.Contains(r.targets(), name) {
-		return []string{name}
-	}
-	for _, broker := range r {
-		if broker.Name == name {
-			return targetSet{broker}.targets()
-		}
-	}
-	return nil
-}
-
-// brokerOf takes the name of a target or of a broker.
-func (r targetSet) brokerOf(name string) drivers.Broker {
-	for _, broker := range r {
-		if broker.Name == name || slices.Contains(targetSet{broker}.targets(), name) {
-			return broker
-		}
-	}
-	return drivers.Broker{}
-}
-
-// resolve returns those of some targets that a name in the file stands for.
+// resolve returns those of some targets that the name of a target or of a broker stands for.
 func (p *parser) resolve(n *node, among []string) []string {
+	return p.resolveFrom(n, among, p.brokers.Names())
+}
+
+func (p *parser) resolveFrom(n *node, among, choices []string) []string {
 	name := n.Prose()
-	meant := p.brokers.expand(name)
+	meant := p.brokers.Named(name)
 	p.mentioned = including(p.mentioned, meant...)
-	found := common(among, meant)
+	found := lists.Common(among, meant)
 	switch {
 	case p.catalogue:
 	case len(meant) == 0 && strings.Contains(name, ","):
 		n.Errorf("no target %.60q; write several as a list, [a, b]", name)
+	case p.brokers.IsKind(name):
+		n.Errorf("%s is a kind of target, and only a target or a broker will do here", name)
 	case len(meant) == 0:
-		n.Errorf("no target %.60q%s", name, yamlfile.Choices(name, p.brokers.names()))
+		n.Errorf("no target %.60q%s", name, yamlfile.Choices(name, choices))
 		// Read on with the one that was probably meant, so that the checks for it still run.
-		found = common(among, p.brokers.expand(suggest.Closest(name, p.brokers.names())))
+		found = lists.Common(among, p.brokers.Meant(suggest.Closest(name, choices)))
 	case len(found) == 0 && len(among) > 0:
-		n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", name, strings.Join(among, ", "))
+		ignored(n, among)
 	}
 	return found
 }
 
+func ignored(n *node, among []string) {
+	n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", n.Prose(), strings.Join(among, ", "))
+}
+
+// resolveKind is resolve for a name that may be made of traits.
+func (p *parser) resolveKind(n *node) []string {
+	name, among := n.Prose(), p.scenario.Targets
+	if p.brokers.IsKind(name) {
+		found := lists.Common(among, p.brokers.Meant(name))
+		if len(found) == 0 && len(among) > 0 && !p.catalogue {
+			ignored(n, among)
+		}
+		return found
+	}
+	if words := strings.Split(name, roster.And); len(words) > 1 {
+		wrong := lists.Without(words, roster.Traits)[0]
+		n.Errorf("%q joins traits, and %.60q is none%s", roster.And, wrong, yamlfile.Choices(wrong, roster.Traits))
+		return nil
+	}
+	return p.resolveFrom(n, among, append(p.brokers.Names(), roster.Traits...))
+}
+
 // targetList reads some of the scenario's targets, and puts them in the order in which the brokers list them.
 func (p *parser) targetList() kind[[]string] {
-	one := kind[[]string]{ref("target"), func(n *node) []string { return p.resolve(n, p.scenario.Targets) }}
-	return then(filled(listOf(one)), func(_ *node, lists [][]string) []string {
-		return common(p.scenario.Targets, slices.Concat(lists...))
+	return then(filled(listOf(kind[[]string]{ref("targets"), p.resolveKind})), func(_ *node, found [][]string) []string {
+		return lists.Common(p.scenario.Targets, slices.Concat(found...))
 	})
+}
+
+// narrow makes what is read from here on apply to some targets only.
+func (p *parser) narrow(_ *node, targets []string) []string {
+	p.current = slices.Clone(targets)
+	return targets
+}
+
+// consider is narrow for a list that shows that the file's author has thought of its targets.
+func (p *parser) consider(n *node, targets []string) []string {
+	p.considered = including(p.considered, targets...)
+	return p.narrow(n, targets)
+}
+
+// widen undoes narrow, at the end of a step or an entry.
+func (p *parser) widen() { p.current = p.scenario.Targets }
+
+// only reads the targets of a step.
+func (p *parser) only(n *node, targets []string) []string {
+	// A step of the catalogue that is just for a later broker, which this program lacks, takes nothing from the others.
+	forFirst := slices.ContainsFunc(fingerprint.Names(n.Value()), func(name string) bool { return len(roster.First.Meant(name)) > 0 })
+	if p.onlyLine == 0 && (len(targets) > 0 || forFirst) {
+		p.onlyLine = n.Line()
+	}
+	return p.consider(n, targets)
+}
+
+// isLater reports whether a target's broker is none of [roster.First].
+func (p *parser) isLater(target string) bool {
+	return !slices.Contains(roster.First.Brokers(), p.brokers.BrokerOf(target).Name)
+}
+
+// skipUnconsidered keeps a step's only from being dropped in silence for a target that the file never thought of.
+func (p *parser) skipUnconsidered() {
+	for _, target := range p.scenario.Targets {
+		if p.onlyLine > 0 && p.isLater(target) && !slices.Contains(p.considered, target) {
+			p.skip(target, fmt.Sprintf("The step at line %d is only for some targets, and the scenario does not say whether this one needs it. "+
+				"Name it, its broker or one of its traits in targets, only or expect.", p.onlyLine))
+		}
+	}
+}
+
+func (p *parser) skip(target, reason string) {
+	if p.scenario.Skips == nil {
+		p.scenario.Skips = map[string]string{}
+	}
+	p.scenario.Skips[target] = cmp.Or(p.scenario.Skips[target], reason)
 }
 
 // byTarget reads a map whose keys are targets or brokers. It visits each target under its broker's
@@ -90,7 +121,7 @@ func (p *parser) targetList() kind[[]string] {
 func (p *parser) byTarget(n *node, among []string, visit func(target string, value *node)) {
 	for _, own := range []bool{false, true} {
 		for _, value := range n.Entries() {
-			if slices.Contains(p.brokers.targets(), value.Name()) == own {
+			if slices.Contains(p.brokers.Targets(), value.Name()) == own {
 				for _, target := range p.resolve(value.Key, among) {
 					visit(target, value)
 				}
@@ -104,11 +135,11 @@ func byBroker[V any](p *parser, values schema, read func(drivers.Broker, *node) 
 	return kind[map[string]V]{mapOf(ref("broker"), values), func(n *node) map[string]V {
 		all := map[string]V{}
 		for _, value := range n.Entries() {
-			name, brokers := value.Name(), p.brokers.brokerNames()
+			name, brokers := value.Name(), p.brokers.Brokers()
 			if !slices.Contains(brokers, name) && !p.catalogue {
 				value.Key.Errorf("no broker %.60q%s", name, yamlfile.Choices(name, brokers))
 			} else if len(p.resolve(value.Key, p.scenario.Targets)) > 0 {
-				all[name] = read(p.brokers.brokerOf(name), value)
+				all[name] = read(p.brokers.BrokerOf(name), value)
 			}
 		}
 		return all
@@ -120,25 +151,6 @@ func settingsOf(n *node) drivers.Native {
 	n.Entries()
 	settings, _ := n.Value().(map[string]any)
 	return settings
-}
-
-// overlay is [drivers.Native.Over], except that it keeps a null, which has yet to remove a driver's key.
-func overlay(under, over map[string]any) map[string]any {
-	merged := map[string]any{}
-	maps.Copy(merged, under)
-	for key, value := range over {
-		if section, ok := value.(map[string]any); ok {
-			below, _ := merged[key].(map[string]any)
-			value = overlay(below, section)
-		}
-		merged[key] = value
-	}
-	return merged
-}
-
-// common returns the entries of list that other has too.
-func common(list, other []string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(entry string) bool { return !slices.Contains(other, entry) })
 }
 
 // including appends the entries that a list lacks.

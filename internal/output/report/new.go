@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -25,12 +26,14 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 	recipes := distinct(seen.Emulated)
 	steps := s.StepsFor(target)
 	within, inTime := timeLimits(steps, seen)
+	judgement := s.Judge(target, version, seen)
+	seen, varies := s.SetChanceAside(target, version, seen)
 	result := Result{
 		Scenario: s.ID, Target: target, Version: version, Parameters: s.Parameters.Values(),
 		Status: seen.Status, Code: seen.Code, Reason: seen.Reason,
 		Emulated: len(recipes) > 0, Recipes: recipes, Within: within, InTime: inTime, Untested: untested(steps, seen),
 		Facts: seen.Facts, Figures: seen.Figures, Rounds: finiteRounds(seen.Rounds), FigureNotes: withBusyNotes(figureNotes(s, seen), seen),
-		Judgement: s.Judge(target, version, seen),
+		Judgement: judgement, Varies: varies, Hashes: lists.Without(s.HashesFor(target), []string{s.Hash}),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
 		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
 		Evidence: newEvidence(s, seen),
@@ -74,6 +77,14 @@ func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []st
 	}
 	all = distinct(all)
 	return all, slices.DeleteFunc(slices.Clone(all), func(limit string) bool { return slices.Contains(reached, limit) })
+}
+
+// HashesWith lists all of a cell's hashes, given its scenario's. It has none if that is not known.
+func (r *Result) HashesWith(scenarioHash string) []string {
+	if scenarioHash == "" {
+		return nil
+	}
+	return append([]string{scenarioHash}, r.Hashes...)
 }
 
 // RanOut lists the time limits that a step reached, and that the answer therefore rests on.

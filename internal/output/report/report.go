@@ -92,6 +92,7 @@ type Result struct {
 	Target      string                 `json:"target"`
 	Version     string                 `json:"version"`
 	Parameters  map[string]facts.Value `json:"parameters,omitempty"` // of a matrix's row
+	Hashes      []string               `json:"hashes,omitempty"`     // of other files than its scenario's that would ask this target the same
 	Launcher    string                 `json:"launcher,omitempty"`
 	Status      facts.Status           `json:"status"`
 	Code        string                 `json:"code,omitempty"`
@@ -103,6 +104,7 @@ type Result struct {
 	Untested    []string               `json:"untested,omitempty"` // what a reader might take the answer to cover, and it does not
 	Facts       map[string]facts.Value `json:"facts"`
 	Figures     map[string]facts.Value `json:"figures"`
+	Varies      []string               `json:"varies,omitempty"`       // the facts that are chance here, and so stand among the figures
 	Rounds      map[string][]float64   `json:"rounds,omitempty"`       // each figure, round by round
 	FigureNotes map[string]string      `json:"figure_notes,omitempty"` // by figure, what a reader must know of it
 	scenario.Judgement

@@ -1,0 +1,120 @@
+// Package roster says which targets a name stands for: a target's own, a broker's, or traits.
+package roster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/lists"
+)
+
+// Roster is the program's brokers. Every list that it returns is in their order.
+type Roster []drivers.Broker
+
+// First is the brokers that scenarios were written for before they could name traits. A step's only is taken to
+// have considered these targets and no others, and the hashes in old baselines are of files that knew no others.
+var First = Roster{
+	{Name: "nats", Targets: []drivers.Target{
+		{Name: "nats-core", Traits: []drivers.Trait{drivers.Competing}},
+		{Name: "nats-jetstream", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log}},
+	}},
+	{Name: "rabbitmq", Targets: []drivers.Target{
+		{Name: "rabbitmq-classic", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
+		{Name: "rabbitmq-quorum", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
+		{Name: "rabbitmq-stream", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
+	}},
+}
+
+// Traits lists the words for a kind of target.
+var Traits = []string{string(drivers.Keeps), string(drivers.Competing), string(drivers.Replicated), string(drivers.Log)}
+
+// And joins traits into the name of the targets that have them all.
+const And = "+"
+
+// Targets lists the names of the targets.
+func (r Roster) Targets() []string { return r.having(nil) }
+
+// Brokers lists the names of the brokers.
+func (r Roster) Brokers() (names []string) {
+	for _, broker := range r {
+		names = append(names, broker.Name)
+	}
+	return names
+}
+
+// Names lists the targets, and then the brokers.
+func (r Roster) Names() []string { return lists.Including(r.Targets(), r.Brokers()...) }
+
+// Named returns a target itself, or all of a broker's.
+func (r Roster) Named(name string) []string {
+	if slices.Contains(r.Targets(), name) {
+		return []string{name}
+	}
+	return Roster{r.BrokerOf(name)}.Targets()
+}
+
+// IsKind reports whether a name is made of traits. A target or a broker of that name comes first.
+func (r Roster) IsKind(name string) bool {
+	unknown := func(word string) bool { return !slices.Contains(Traits, word) }
+	return !slices.ContainsFunc(strings.Split(name, And), unknown) && len(r.Named(name)) == 0
+}
+
+// Meant is [Roster.Named] for a name that may also be made of traits.
+func (r Roster) Meant(name string) []string {
+	if r.IsKind(name) {
+		return r.having(strings.Split(name, And))
+	}
+	return r.Named(name)
+}
+
+func (r Roster) having(traits []string) (names []string) {
+	for _, broker := range r {
+		for _, target := range broker.Targets {
+			lacks := func(trait string) bool { return !slices.Contains(target.Traits, drivers.Trait(trait)) }
+			if !slices.ContainsFunc(traits, lacks) {
+				names = append(names, target.Name)
+			}
+		}
+	}
+	return names
+}
+
+// BrokerOf takes the name of a target or of a broker. It returns the zero value for any other.
+func (r Roster) BrokerOf(name string) drivers.Broker {
+	for _, broker := range r {
+		if broker.Name == name || slices.ContainsFunc(broker.Targets, func(t drivers.Target) bool { return t.Name == name }) {
+			return broker
+		}
+	}
+	return drivers.Broker{}
+}
+
+// Shortest names some targets in the fewest words: by their broker, where they are all of its targets.
+func (r Roster) Shortest(targets []string) (names []string) {
+	for _, broker := range r {
+		own := Roster{broker}.Targets()
+		if some := lists.Common(own, targets); len(some) < len(own) {
+			names = append(names, some...)
+		} else {
+			names = append(names, broker.Name)
+		}
+	}
+	return names
+}
+
+// Overlay lays a target's own settings over its broker's. Unlike [drivers.Native.Over] it keeps a null, which has
+// yet to remove a driver's key.
+func Overlay(under, over map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, under)
+	for key, value := range over {
+		if section, ok := value.(map[string]any); ok {
+			below, _ := merged[key].(map[string]any)
+			value = Overlay(below, section)
+		}
+		merged[key] = value
+	}
+	return merged
+}
