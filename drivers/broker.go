@@ -3,9 +3,17 @@
 // A [Broker] brings its targets, a [Recipe] that starts its servers and a [Driver] that talks to them.
 // A driver acts and reports. It knows no scenario and no expectation, passes numbers through unchanged,
 // and turns off client conveniences that would hide what the broker does.
+//
+// [Broker.Words] states what a driver can do. [Session] and its like serve the words that every broker has, and their
+// [Extras] serve the rest. The packages worker and topology hold what only drill and inspect need.
 package drivers
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"github.com/brokerlab/brokerlab/drivers/topology"
+)
 
 // Broker is one product, such as NATS, with all that the lab needs to run it.
 type Broker struct {
@@ -21,9 +29,8 @@ type Broker struct {
 	// OnRequest leaves the broker out of a run that does not ask for it, as befits one that is slow to fetch or start.
 	OnRequest bool
 
-	// Words lists the steps, options and actions that the driver knows. It must either serve each one or turn it down
-	// in [Driver.Supports]. The lab skips a cell that uses any other word, so that no option is dropped in silence.
-	// Nil stands for [FirstWords].
+	// Words is the one statement of what the driver can do. It must either serve each word or turn it down in
+	// [Driver.Supports]. The lab skips a cell that uses any other word, so that no option is dropped in silence.
 	Words []Word
 
 	// CheckNative vets the native settings of one step ("queue", "consumer", "fetch", "publish" or
@@ -32,12 +39,25 @@ type Broker struct {
 	CheckNative func(target, step string, native Native) error
 
 	// CheckCall vets an api step without a server. It refuses a call that is written for another
-	// broker, or that would reach outside the cell's namespace. It is nil unless sessions are [Caller]s.
+	// broker, or that would reach outside the cell's namespace. It goes with the word "api".
 	CheckCall func(call Call) error
 
-	// Definitions reads a team's own topology, for load steps and inspect. It is nil unless sessions are [Loader]s.
-	Definitions *Definitions
+	// Definitions reads a team's own topology, for load steps and inspect. It goes with the word "load".
+	Definitions *topology.Definitions
+
+	// Promise gives the promise for a target, under those settings of the server that differ from the broker's
+	// default. If it is nil, explore takes it that nothing confirmed may be lost.
+	Promise func(target string, settings Native) Promise
 }
+
+// Knows reports whether the driver lists a word.
+func (b Broker) Knows(word Word) bool { return slices.Contains(b.Words, word) }
+
+// Word names a part of the scenario language that a driver has to act on. A step is its own word ("purge"), an option
+// follows its step ("queue.backoff"), and an action follows "on_message". The options of fetch go by "consumer", those
+// of request by "publish", and those of update by "queue". Three more are questions to the broker: "exists",
+// "diverged" and "leader_of".
+type Word string
 
 // Target is one way to use a broker, such as one of its queue types.
 type Target struct {
@@ -85,9 +105,9 @@ type Plan struct {
 	Calls       []Call
 	Changes     []Change
 	Users       []User
-	Loads       []Load
-	Probe       Probe  // the cell's first probe step, if it has one
-	Words       []Word // every word that the cell uses, sorted
+	Loads       []topology.Load
+	Probe       topology.Probe // the cell's first probe step, if it has one
+	Words       []Word         // every word that the cell uses, sorted
 	Topology    Topology
 
 	// The modes. Each costs something or changes what the broker sees, so a driver works that way only when told.

@@ -1,21 +1,11 @@
 package drivers
 
-import (
-	"context"
-	"slices"
-)
+import "slices"
 
 // Change is a step that acts on a live queue.
 type Change struct {
 	Word  Word  // "update", "purge" or "delete"
 	Queue Queue // for an update, all of it as it should be afterwards; else its Name alone
-}
-
-// Changer is a Session that serves update, purge and delete steps. It gets only those that [Broker.Words] lists.
-type Changer interface {
-	// Change returns once the change is in force. If the broker notifies consumers of such a change, it also waits
-	// until they have been notified.
-	Change(ctx context.Context, change Change) (*Removal, error)
 }
 
 // Removal says that a [Change] took all waiting messages out of its queue.
@@ -42,9 +32,4 @@ type User struct {
 	Name    string
 	Publish []string // topics
 	Consume []string // queues or topics
-}
-
-// UserMaker is a Session that serves user steps. Its clients then log in as [Consumer.User] and [Publishing.User] say.
-type UserMaker interface {
-	MakeUser(ctx context.Context, user User) error
 }

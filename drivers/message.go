@@ -9,7 +9,7 @@ type Message struct {
 	ID      string         // for the broker's deduplication; may be empty
 	Headers map[string]any // strings, booleans, int64 and float64; read only
 	Body    []byte         // read only
-	Form    *Form          // of a message for a user's program; only a [Follower]'s driver gets one
+	Form    *Form          // of a message for a user's program; only a driver that lists "app" gets one
 }
 
 // Outcome is what a publisher learned about one message.
@@ -48,15 +48,13 @@ type Delivery struct {
 	Offset      int64          // in the broker's own numbering, or None
 	Shard       int            // from 0, or None
 	Headers     map[string]any // JSON values, less the lab's own headers; nil when there are none
-	DiedIn      string         // for a dead letter, the queue that it last left
-	Reason      string         // for a dead letter, why, in the broker's word
+	Reason      string         // if it has come as a dead letter, why it left the last of its Deaths, in the broker's word
 	Attempt     int            // the broker's own count of its deliveries, from 1; 0 if it keeps none
 	Receipt     Receipt
 
 	// Deaths lists the queues that have dead-lettered it, as far as the message tells, the latest last.
 	Deaths []Death
-	// Body is read only, and only until the handler returns. It is nil if the driver does not pass
-	// bodies on, so an empty one must not be nil.
+	// Body is read only, and only until the handler returns.
 	Body []byte
 	// Prospect is for a last read.
 	Prospect Prospect
@@ -79,26 +77,18 @@ type Receipt interface {
 	Republish(topic string) (Outcome, error)
 }
 
-// Retrier is a Receipt that can bring a delivery back after a delay, to its own queue alone, in the way that
-// the broker's users do. Until then the message counts as kept by that queue.
-type Retrier interface {
-	Retry(delay time.Duration) error
-}
-
-// CumulativeAcker is a Receipt that can ack its delivery and all the consumer's earlier ones at once.
-type CumulativeAcker interface {
-	AckAll() error
-}
-
-// KeepAliver is a Receipt that can tell the broker that its delivery is still being worked on. The lab may call
-// KeepAlive concurrently with any other method.
-type KeepAliver interface {
-	KeepAlive() error
-}
-
 // Reply is the answer to a request.
 type Reply struct {
 	From  string // the consumer that sent it
 	Inbox string // the address that it came to
 	Body  []byte
+}
+
+// Form is how a message that is made for a user's program differs from the lab's own. Frameworks refuse a header that is
+// not text, so it bears its number as text.
+type Form struct {
+	ContentType string
+	Unmarked    bool // it does not bear its number at all, as its body tells it from the others
+	// Properties is the driver's own record of a [Captured] message. It takes the place of the message's headers.
+	Properties any
 }

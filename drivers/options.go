@@ -81,7 +81,7 @@ type Consumer struct {
 	NoFlush    bool          // Subscribe returns without waiting for the broker, where the protocol allows
 	Node       int           // from 1; 0 is any node that is up
 	User       string        // of the plan; empty is the lab's own, who may do all
-	KeepAlive  time.Duration // the lab calls [KeepAliver] this often for each message in hand
+	KeepAlive  time.Duration // the lab calls [ReceiptExtras.KeepAlive] this often for each message in hand
 	Uses       Uses
 	Native     Native
 }
@@ -90,7 +90,7 @@ type Consumer struct {
 type Uses struct {
 	Requeue, DelayedRequeue, Reject, Reply bool
 	Republish                              []string        // topics
-	Retry                                  []time.Duration // the delays that it may pass to a [Retrier]
+	Retry                                  []time.Duration // the delays that it may pass to [ReceiptExtras.Retry]
 	AckAll                                 bool
 	// Several says that the handler may answer one delivery more than once, or answer under AutoAck. The driver must
 	// then send every answer to the broker unchanged.

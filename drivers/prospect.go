@@ -6,7 +6,7 @@ type Prospect uint8
 
 // The prospects. Saved histories hold these numbers.
 const (
-	Untold    Prospect = iota // the driver does not say
+	Unstated  Prospect = iota // the driver does not say
 	Due                       // the queue will deliver it
 	Buffered                  // it will not, but a live client has it in line for its handler
 	Exhausted                 // it is out of deliveries, and the broker has yet to act on that
@@ -14,17 +14,3 @@ const (
 	Passed                    // the queue has moved past it for another reason, such as an ack that covered it
 	Unclear                   // the broker's state fits more than one of these
 )
-
-// Spender is a Session that sees messages end without a handler's answer, as one does that is acked on arrival.
-type Spender interface {
-	// Spent gives the prospects of those messages by number, whether or not the broker still has their bytes. It asks the
-	// broker nothing. The lab calls it after the queue's last read.
-	Spent(queue string) map[int]Prospect
-}
-
-// Freezer is a Subscription whose client asks for more messages as its handler returns.
-type Freezer interface {
-	// Freeze says that the handler is about to be released, and will act no more. The client keeps its backlog as it
-	// is, and asks for nothing more. It does not wait for the handler.
-	Freeze()
-}

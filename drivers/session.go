@@ -11,6 +11,8 @@ import (
 //
 // A driver never retries on a client's behalf. Under [Plan.Faults] the lab repeats a call that failed,
 // so a session dials a node that is up whenever a connection of its own is gone.
+//
+// What only some brokers can do is in [SessionExtras].
 type Session interface {
 	// Declare creates a queue, or asks for it again, and returns the limits that it asked for.
 	Declare(ctx context.Context, queue Queue) (Limits, error)
@@ -35,7 +37,8 @@ type Session interface {
 	// ReadBack passes every message that the broker keeps for the queue to found, without receipts,
 	// and ends on the broker's own high-water mark. No step follows it, and handlers no longer act,
 	// so it may detach consumers and consume. A queue may be read again. Sync and Stored are called
-	// between last reads only for a queue with [Limits.TTLAtEntry], or whose consumer is a [Holder].
+	// between last reads only for a queue with [Limits.TTLAtEntry], or whose consumer has
+	// [SubscriptionExtras.Unanswered].
 	ReadBack(ctx context.Context, queue string, found func(Delivery)) error
 
 	// Close ends every connection and goroutine. On an attached server it removes what the cell made.
@@ -63,42 +66,6 @@ type Limits struct {
 	ByPriority         bool           `json:"by_priority,omitempty"`          // a message may overtake those of another priority
 }
 
-// Fetcher is a Session that can ask once for what a queue has.
-type Fetcher interface {
-	// Fetch hands at most count messages to handle before it returns, and waits for none. The
-	// subscription takes no more, and keeps what the handler left unfinished.
-	Fetch(ctx context.Context, consumer Consumer, count int, handle Handler) (Subscription, error)
-}
-
-// Requester is a Session that can send a request and wait for the first reply.
-type Requester interface {
-	// Request waits until ctx ends. The outcome is Confirmed with a reply, Refused when the broker
-	// says that nobody serves the topic, and Unknown when the time is up.
-	Request(ctx context.Context, publishing Publishing, message Message) (Reply, Outcome, error)
-}
-
-// Caller is a Session that serves api steps.
-type Caller interface {
-	// Call returns the body of the answer, beside a [Refusal] too.
-	Call(ctx context.Context, call Call) ([]byte, error)
-}
-
-// Inspector is a Session that can tell whether a queue exists, without counting as a use of it.
-type Inspector interface {
-	Exists(ctx context.Context, queue string) (bool, error)
-}
-
-// Locator is a Session that can tell which node leads a queue, or holds its only copy.
-type Locator interface {
-	Leader(ctx context.Context, queue string) (node int, err error)
-}
-
-// Clock is a Session that can read the broker's clock, which need not be the lab's.
-type Clock interface {
-	// Now returns a time that the broker's clock showed during the call.
-	Now(ctx context.Context) (time.Time, error)
-}
-
 // Handler takes one consumer's deliveries, one at a time and in order. It may block for long, as a
 // slow application does, and messages then wait wherever the real client keeps them.
 type Handler func(Delivery)
@@ -122,35 +89,6 @@ type Subscription interface {
 	// Crash resets the socket, once the acks sent so far have arrived, and returns when the broker has
 	// noticed. It does not wait for the handler.
 	Crash(ctx context.Context) error
-}
-
-// Fetched is the Subscription of a fetch that can tell how the broker ended it.
-type Fetched interface {
-	// Status is empty if the broker sent none, as when the fetch got all that it asked for.
-	Status() (code, words string)
-}
-
-// Holder is a Subscription to which the broker lends messages until it answers or leaves, and that can list them.
-type Holder interface {
-	// Unanswered returns, without receipts, the deliveries that have reached the client and have had no answer, also
-	// those that no handler saw. The lab calls it when the handler acts no more, before it leaves or the queue is read.
-	Unanswered(ctx context.Context) ([]Delivery, error)
-}
-
-// Staller is a Subscription whose connection can go silent.
-type Staller interface {
-	// Stall stops reading and writing the socket, once the acks sent so far have arrived, and leaves it open.
-	// From then on the consumer counts as departed, and Sync waits for the broker to take back what it held.
-	Stall(ctx context.Context) error
-}
-
-// Healer is a Subscription whose connection can go silent for a while.
-type Healer interface {
-	// Suspend holds up all traffic, once the acks sent so far have arrived. The consumer stays attached, and
-	// Sync does not wait for it.
-	Suspend(ctx context.Context) error
-	// Heal lets the traffic go on. If either side has given up meanwhile, the subscription is lost.
-	Heal()
 }
 
 // Publisher sends the messages of one step. The lab calls one method at a time.

@@ -1,15 +1,5 @@
 package drivers
 
-import "context"
-
-// Surveyor is a Session that can ask the broker which routes and limits are in force, whoever set them.
-// Without it, the lab accounts for messages by [Outcome.Routed] and the limits that Declare returns.
-type Surveyor interface {
-	// Survey reads what is in force now. In a cell that accounts for its messages, the lab calls it before the first
-	// publish and after each later step that can change a route.
-	Survey(ctx context.Context) (Survey, error)
-}
-
 // Survey is what was in force at one time. The lab keeps it, so it must never change.
 type Survey struct {
 	// Unchanged says that nothing has been asked of the broker since the last survey that could make
@@ -29,9 +19,9 @@ type QueueState struct {
 	// Store names the place that holds this queue's messages, such as a stream, if other queues can share it. The
 	// messages of all those queues then count towards the same size limits.
 	Store string
-	// Takers are the queues that remove messages from this one as they finish or copy them. When a scenario asks for
+	// RemovedBy lists the queues that remove messages from this one as they finish or copy them. When a scenario asks for
 	// the fate of this queue's messages, the lab looks in those queues too.
-	Takers []string
+	RemovedBy []string
 
 	DeadLetters   bool     // it passes dead letters on, even if no queue takes them
 	DeadLettersTo []string // every queue that one of them could enter next, whatever its topic
@@ -84,25 +74,11 @@ const (
 	CauseDeliveryLimit Cause = "delivery-limit"
 )
 
-// BulkReader is a Session whose last read can leave out what the lab does not need.
-type BulkReader interface {
-	// ReadPart is [Session.ReadBack] for a part of what the queue keeps. It may pass more than is asked for.
-	ReadPart(ctx context.Context, queue string, part Part, found func(Delivery)) error
-}
-
 // Part is what the lab needs of a last read.
 type Part struct {
-	Skip   []Span // the offsets of finished messages, ascending
-	Bodies bool
+	Skip       []Span // the offsets of finished messages, ascending
+	SkipBodies bool
 }
 
 // Span is a run of offsets, with both of its ends.
 type Span struct{ First, Last int64 }
-
-// Withholder is a Session whose broker can keep messages that no reader can get, such as those that it
-// holds for a consumer that is gone.
-type Withholder interface {
-	// Withheld counts the messages that the queue keeps and no reader can get. The lab calls it after the
-	// queue's last read, and only if messages are missing.
-	Withheld(ctx context.Context, queue string) (int64, error)
-}

@@ -6,12 +6,14 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
+	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
-var _ drivers.AppDriver = driver{}
+var _ worker.Driver = driver{}
 
-func (driver) SupportsApps(cell drivers.Cell) (drivers.AppTraits, error) {
-	traits := drivers.AppTraits{ByTimer: cell.Target == jetStreamTarget, AtMostOnce: cell.Target == coreTarget}
+func (driver) SupportsApps(cell drivers.Cell) (worker.Traits, error) {
+	traits := worker.Traits{ByTimer: cell.Target == jetStreamTarget, AtMostOnce: cell.Target == coreTarget}
 	traits.Silence = "By default a NATS client pings every 2 minutes and gives up at the third, which takes 4 to 6 minutes."
 	replicated := slices.ContainsFunc(cell.Plan.Queues, func(q drivers.Queue) bool { return q.Replicas > 1 })
 	if cell.Target == coreTarget && (replicated || len(cell.Plan.Changes) > 0) {
@@ -21,10 +23,10 @@ func (driver) SupportsApps(cell drivers.Cell) (drivers.AppTraits, error) {
 }
 
 // Readable leaves out the streams, as a program reads a consumer.
-func (driver) Readable(layout drivers.Layout) []string {
+func (driver) Readable(layout topology.Layout) []string {
 	return slices.DeleteFunc(slices.Clone(layout.Queues), func(name string) bool { return !strings.Contains(name, "/") })
 }
 
-func (driver) Approach(layout drivers.Layout, queue, topic string) (drivers.Approach, error) {
+func (driver) Approach(layout topology.Layout, queue, topic string) (worker.Approach, error) {
 	return jetstream.Approach(layout, queue, topic)
 }

@@ -54,12 +54,7 @@ type observed struct {
 
 type jetStreamSession interface {
 	drivers.Session
-	drivers.Caller
-	drivers.Changer
-	drivers.Inspector
-	drivers.Surveyor
-	drivers.BulkReader
-	drivers.Spender
+	drivers.Extras[drivers.SessionExtras]
 }
 
 type observedSession struct {

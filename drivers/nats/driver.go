@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -27,6 +28,9 @@ func checkNative(target, step string, native drivers.Native) error {
 func (driver) Supports(cell drivers.Cell) error {
 	if cell.Target == coreTarget && len(cell.Plan.Loads) > 0 {
 		return drivers.Unsupported("Streams and consumers are JetStream's; core NATS has nothing to load.")
+	}
+	if cell.Target == coreTarget && (cell.Plan.Probe != "" || slices.Contains(cell.Plan.Words, "export")) {
+		return drivers.Skipped("Core NATS has no streams or consumers to probe or export.")
 	}
 	if cell.Target == coreTarget {
 		return core.Supports(cell.Plan)

@@ -7,7 +7,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
-func (driver) Promise(target string, settings drivers.Native) drivers.Promise {
+func promiseOf(target string, settings drivers.Native) drivers.Promise {
 	if target == coreTarget {
 		return drivers.Promise{Nothing: "Core NATS confirms no message and keeps none."}
 	}

@@ -21,22 +21,23 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/socket"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/tap"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 var (
-	_ drivers.AppDriver = driver{}
-	_ drivers.Host      = (*session)(nil)
+	_ worker.Driver = driver{}
+	_ worker.Host   = (*session)(nil)
 )
 
-func (driver) SupportsApps(cell drivers.Cell) (drivers.AppTraits, error) {
+func (driver) SupportsApps(cell drivers.Cell) (worker.Traits, error) {
 	replicated := func(q drivers.Queue) bool { return q.Replicas > 1 && kindOf(cell.Target, q) == classicKind }
 	switch {
 	case cell.Target == streamTarget:
-		return drivers.AppTraits{}, drivers.Skipped("The relay reads AMQP 0-9-1, and cannot read the stream protocol.")
+		return worker.Traits{}, drivers.Skipped("The relay reads AMQP 0-9-1, and cannot read the stream protocol.")
 	case slices.ContainsFunc(cell.Plan.Queues, replicated):
-		return drivers.AppTraits{}, drivers.Skipped("A classic queue has no replicas to take over; try " + quorumTarget + ".")
+		return worker.Traits{}, drivers.Skipped("A classic queue has no replicas to take over; try " + quorumTarget + ".")
 	}
-	return drivers.AppTraits{}, nil
+	return worker.Traits{}, nil
 }
 
 func (s *session) DeclareForApp(ctx context.Context, queue drivers.Queue) (drivers.Limits, error) {
@@ -46,7 +47,7 @@ func (s *session) DeclareForApp(ctx context.Context, queue drivers.Queue) (drive
 // entrance is a program's way into the vhost.
 type entrance struct {
 	*session
-	app       drivers.App
+	app       worker.App
 	appClient *appClient
 	login     server.Endpoint
 
@@ -59,7 +60,7 @@ type entrance struct {
 	expiry atomic.Int64 // the longest time to live that the program has given a message
 }
 
-func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntrance, error) {
+func (s *session) Admit(ctx context.Context, app worker.App) (worker.Access, error) {
 	if q := s.topology.known(app.Queue); q != nil && (q.sharded || q.kind == streamKind) {
 		return nil, drivers.Skipped("The lab cannot follow a program that reads a stream or a sharded queue.")
 	}
@@ -77,8 +78,8 @@ func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntran
 	return &entrance{session: s, app: app, login: login, appClient: s.subscriptions.addApp(app)}, nil
 }
 
-func (e *entrance) Dial(ctx context.Context) (net.Conn, int, error) {
-	node := e.pick(0)
+func (e *entrance) Dial(ctx context.Context, node int) (net.Conn, int, error) {
+	node = e.pick(node)
 	to, err := e.endpoint("", node)
 	if err != nil {
 		return nil, 0, err
@@ -87,9 +88,9 @@ func (e *entrance) Dial(ctx context.Context) (net.Conn, int, error) {
 	return conn, node, err
 }
 
-func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
+func (e *entrance) Address(relay netip.AddrPort) worker.Address {
 	address := url.URL{Scheme: "amqp", User: url.UserPassword(e.login.User, e.login.Password), Host: relay.String(), Path: "/" + e.name}
-	return drivers.Address{
+	return worker.Address{
 		Env: map[string]string{
 			"AMQP_URL": address.String(), "QUEUE": e.app.Queue, "SPRING_RABBITMQ_ADDRESSES": address.String(),
 			"CELERY_BROKER_URL": address.String(), "CELERY_BROKER_READ_URL": address.String(), "CELERY_BROKER_WRITE_URL": address.String(),
@@ -102,8 +103,8 @@ func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
 	}
 }
 
-func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
-	return func(node int, watcher drivers.Watcher) drivers.Tap {
+func (e *entrance) Taps() func(int, worker.Watcher) worker.Tap {
+	return func(node int, watcher worker.Watcher) worker.Tap {
 		return &tap.Tap{
 			Queue: e.app.Queue, Watcher: watcher, Declaring: e.makeWay,
 			Published: func(m tap.Message) { e.forwarded(watcher, m) },
@@ -163,7 +164,7 @@ func (e *entrance) adoptQueue(ctx context.Context) error {
 	case own == nil:
 		return nil
 	case own.Exclusive:
-		return drivers.Unfit("it declares its queue exclusive, so the lab can neither bind nor read it, and its messages end with its connection")
+		return worker.Unfit("it declares its queue exclusive, so the lab can neither bind nor read it, and its messages end with its connection")
 	}
 	if _, err := e.Declare(ctx, *e.app.Declared); err != nil {
 		return err

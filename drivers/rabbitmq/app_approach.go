@@ -9,25 +9,27 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
-func (driver) Readable(layout drivers.Layout) []string { return layout.Queues }
+func (driver) Readable(layout topo.Layout) []string { return layout.Queues }
 
 // Approach goes by the file's bindings. Where none will do for a plain message, it takes the default exchange.
-func (driver) Approach(layout drivers.Layout, name, topic string) (drivers.Approach, error) {
+func (driver) Approach(layout topo.Layout, name, topic string) (worker.Approach, error) {
 	vhost, err := definitions.Open(layout)
 	if err != nil {
-		return drivers.Approach{}, err
+		return worker.Approach{}, err
 	}
 	q := vhost.Queues[slices.IndexFunc(vhost.Queues, func(q definitions.Queue) bool { return q.Name == name })]
 	if kind(vhost.TypeOf(q)) == streamKind {
-		return drivers.Approach{}, fmt.Errorf("%s is a stream, on which the lab cannot follow a program", name)
+		return worker.Approach{}, fmt.Errorf("%s is a stream, on which the lab cannot follow a program", name)
 	}
 	replicated := func(q definitions.Queue) bool {
 		return kind(vhost.TypeOf(q)) != classicKind && setting(q.Arguments, "x-quorum-initial-group-size", int64(3)) >= 3
 	}
-	by := func(exchange, key string, reached []string) (drivers.Approach, error) {
-		approach := drivers.Approach{Topic: key, Native: drivers.Native{"exchange": exchange}, Replicated: replicated(q)}
+	by := func(exchange, key string, reached []string) (worker.Approach, error) {
+		approach := worker.Approach{Topic: key, Native: drivers.Native{"exchange": exchange}, Replicated: replicated(q)}
 		for _, other := range vhost.Queues {
 			if other.Name != name && !replicated(other) && slices.Contains(reached, other.Name) {
 				approach.Fragile = append(approach.Fragile, other.Name)
@@ -51,7 +53,7 @@ func (driver) Approach(layout drivers.Layout, name, topic string) (drivers.Appro
 		}
 	}
 	if topic != "" && topic != name {
-		return drivers.Approach{}, fmt.Errorf("no binding of the file takes the key %q to the queue %s", topic, name)
+		return worker.Approach{}, fmt.Errorf("no binding of the file takes the key %q to the queue %s", topic, name)
 	}
 	return by("", name, nil)
 }

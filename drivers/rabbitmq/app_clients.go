@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // The barrier cannot reach a consumer that is a user's program, or one whose connection is suspended. So it asks
@@ -22,7 +22,7 @@ type appClient struct {
 	broken map[int]int64 // by node, the consumers that it had when the broker's side broke a connection
 }
 
-func (r *subscriptions) addApp(app drivers.App) *appClient {
+func (r *subscriptions) addApp(app worker.App) *appClient {
 	g := &appClient{part: app.Queue, held: app.Held, broken: map[int]int64{}}
 	r.consumed.Store(app.Queue, true)
 	r.mu.Lock()

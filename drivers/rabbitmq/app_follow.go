@@ -12,9 +12,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/tap"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
-
-var _ drivers.Follower = (*entrance)(nil)
 
 // forApp builds a message for a user's program.
 func forApp(m *drivers.Message) amqp.Publishing {
@@ -37,23 +36,21 @@ func destination(m tap.Message) string {
 	return fmt.Sprintf("the exchange %s with the key %q", m.Exchange, m.Key)
 }
 
-func (e *entrance) forwarded(watcher drivers.Watcher, m tap.Message) {
+func (e *entrance) forwarded(watcher worker.Watcher, m tap.Message) {
 	ms, _ := strconv.ParseInt(m.Expiration, 10, 64) // the broker refuses one that is no number
 	expiry := time.Duration(ms) * time.Millisecond
 	if int64(expiry) > e.expiry.Load() {
 		e.expiry.Store(int64(expiry))
 	}
-	if tracker, ok := watcher.(drivers.Tracker); ok {
-		tracker.Forwarded(describe(m.Key, m.Headers, m.Body), destination(m))
-	}
+	watcher.Forwarded(describe(m.Key, m.Headers, m.Body), destination(m))
 }
 
-func (e *entrance) Capture(watcher drivers.Watcher, made func(drivers.Captured)) drivers.Tap {
+func (e *entrance) Capture(watcher worker.Watcher, made func(worker.Captured)) worker.Tap {
 	return &tap.Tap{
 		Watcher: watcher, Diverts: true, Declaring: func(context.Context, tap.Declaration) {}, Broken: func(int) {}, Describe: describe,
 		Published: func(m tap.Message) {
 			headers, _ := plain(m.Headers).(map[string]any)
-			made(drivers.Captured{
+			made(worker.Captured{
 				Message: drivers.Message{Topic: m.Key, Headers: headers, Body: m.Body, Form: &drivers.Form{Properties: m.Publishing}},
 				Native:  drivers.Native{"exchange": m.Exchange}, To: destination(m),
 			})
@@ -75,7 +72,7 @@ func (e *entrance) routes(ctx context.Context) (*route.Table, []*queue, error) {
 	return table, queues, err
 }
 
-func (e *entrance) Reaches(ctx context.Context, m drivers.Captured) (bool, error) {
+func (e *entrance) Reaches(ctx context.Context, m worker.Captured) (bool, error) {
 	table, _, err := e.routes(ctx)
 	if err != nil {
 		return false, err
@@ -110,7 +107,7 @@ func (e *entrance) retryQueues(table *route.Table, queues []*queue) map[*queue]t
 	return found
 }
 
-func (e *entrance) Outlook(ctx context.Context) (outlook drivers.Outlook, err error) {
+func (e *entrance) Outlook(ctx context.Context) (outlook worker.Outlook, err error) {
 	table, queues, err := e.routes(ctx)
 	if err != nil {
 		return outlook, err
@@ -148,7 +145,7 @@ func (e *entrance) makeOutput(ctx context.Context) error {
 	return err
 }
 
-func (e *entrance) Elsewhere(ctx context.Context, found func(drivers.Resting)) error {
+func (e *entrance) Elsewhere(ctx context.Context, found func(worker.Resting)) error {
 	table, queues, err := e.routes(ctx)
 	if err != nil {
 		return err
@@ -159,7 +156,7 @@ func (e *entrance) Elsewhere(ctx context.Context, found func(drivers.Resting)) e
 			continue
 		}
 		_, returns := retries[q]
-		err := e.ReadBack(ctx, q.name, func(d drivers.Delivery) { found(drivers.Resting{Delivery: d, Queue: q.name, Returns: returns}) })
+		err := e.ReadBack(ctx, q.name, func(d drivers.Delivery) { found(worker.Resting{Delivery: d, Queue: q.name, Returns: returns}) })
 		// A queue of the program's own may have gone with its connection, or be about to.
 		if err != nil && !isRefusal(err, amqp.NotFound) && !isRefusal(err, amqp.ResourceLocked) {
 			return err

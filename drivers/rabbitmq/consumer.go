@@ -258,3 +258,7 @@ func (c *consumer) hasRoom() bool {
 	}
 	return !c.cancelled.Load() && !c.conn.Hushed() && (window == 0 || c.unacked() < window)
 }
+
+func (c *consumer) Extras() drivers.SubscriptionExtras {
+	return drivers.SubscriptionExtras{Stall: c.Stall, Suspend: c.Suspend, Heal: c.Heal, Status: c.Status, Unanswered: c.Unanswered}
+}

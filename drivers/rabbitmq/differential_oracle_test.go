@@ -69,21 +69,19 @@ func (w watched) Open(ctx context.Context, srv drivers.Server, cell drivers.Cell
 		return nil, err
 	}
 	*w.oracle = *newOracle(w.world) // a cell that runs again begins afresh
-	return &watchedSession{inner.(accounting), w.oracle}, w.connect(ctx, srv, cell.Name)
-}
-
-type accounting interface {
-	drivers.Session
-	drivers.Caller
-	drivers.Fetcher
-	drivers.Inspector
-	drivers.Surveyor
-	drivers.Withholder
+	return &watchedSession{inner, drivers.ExtrasOf[drivers.SessionExtras](inner), w.oracle}, w.connect(ctx, srv, cell.Name)
 }
 
 type watchedSession struct {
-	accounting
+	drivers.Session
+	inner  drivers.SessionExtras
 	oracle *oracle
+}
+
+func (s *watchedSession) Extras() drivers.SessionExtras {
+	extras := s.inner
+	extras.Call = s.Call
+	return extras
 }
 
 var emptying = regexp.MustCompile(`^/api/queues/{vhost}/(\w+)(/contents)?$`)
@@ -107,14 +105,14 @@ func (s *watchedSession) Call(ctx context.Context, call drivers.Call) ([]byte, e
 		o.countedBy = time.Now().Truncate(time.Second).Add(time.Second)
 		time.Sleep(time.Until(o.countedBy))
 	}
-	return s.accounting.Call(ctx, call)
+	return s.inner.Call(ctx, call)
 }
 
 func (s *watchedSession) Close(ctx context.Context) error {
 	o := s.oracle
 	defer o.api.Close()
 	o.readTrace()
-	return errors.Join(o.conn.Close(), s.accounting.Close(ctx), o.api.Trace(ctx, false), o.api.DeleteVhost(ctx))
+	return errors.Join(o.conn.Close(), s.Session.Close(ctx), o.api.Trace(ctx, false), o.api.DeleteVhost(ctx))
 }
 
 func (o *oracle) connect(ctx context.Context, srv drivers.Server, vhost string) (err error) {

@@ -68,7 +68,7 @@ func testClock(t *testing.T, srv drivers.Server) {
 	defer func() { testkit.Check(t, s.Close(t.Context())) }()
 	// Erlang's clock follows the machine's loosely.
 	before := time.Now().Add(-time.Second)
-	if now := testkit.Must(s.(drivers.Clock).Now(t.Context()))(t); now.Before(before) || now.After(time.Now().Add(time.Second)) {
+	if now := testkit.Must(drivers.ExtrasOf[drivers.SessionExtras](s).Now(t.Context()))(t); now.Before(before) || now.After(time.Now().Add(time.Second)) {
 		t.Errorf("on this machine, at %v, the broker says %v", time.Now(), now)
 	}
 }

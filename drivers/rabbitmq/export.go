@@ -3,11 +3,8 @@ package rabbitmq
 import (
 	"context"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 )
-
-var _ drivers.Exporter = (*session)(nil)
 
 func (s *session) Export(ctx context.Context) ([]byte, error) {
 	export, err := s.api.Definitions(ctx)

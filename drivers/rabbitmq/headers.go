@@ -91,9 +91,6 @@ func numberIn(headers map[string]any) int {
 // describe builds a delivery from a message's routing key, headers and body.
 func describe(key string, headers map[string]any, body []byte) drivers.Delivery {
 	d := drivers.Delivery{Topic: key, Offset: drivers.None, Shard: drivers.None, Body: body}
-	if body == nil {
-		d.Body = []byte{}
-	}
 	for name, value := range headers {
 		switch name {
 		case numberHeader:
@@ -109,7 +106,7 @@ func describe(key string, headers map[string]any, body []byte) drivers.Delivery 
 	}
 	if deaths, _ := d.Headers["x-death"].([]any); len(deaths) > 0 {
 		latest, _ := deaths[0].(map[string]any)
-		d.DiedIn, d.Reason = setting(latest, "queue", ""), setting(latest, "reason", "")
+		d.Reason = setting(latest, "reason", "")
 	}
 	d.Deaths = deathsIn(d.Headers)
 	return d
@@ -158,12 +155,10 @@ func (t *topology) delivery(m *amqp.Delivery, shard int) drivers.Delivery {
 	d := describe(m.RoutingKey, m.Headers, m.Body)
 	d.Redelivered, d.Shard = m.Redelivered, shard
 	d.Offset = setting(d.Headers, "x-stream-offset", d.Offset)
-	if d.Deaths = slices.DeleteFunc(d.Deaths, func(death drivers.Death) bool { return isWaiting(death.Queue) }); isWaiting(d.DiedIn) {
-		d.DiedIn, d.Reason = "", "" // a retry is no dead letter
+	if last := len(d.Deaths) - 1; last >= 0 && isWaiting(d.Deaths[last].Queue) {
+		d.Reason = "" // a retry is no dead letter
 	}
-	if d.DiedIn != "" {
-		d.DiedIn = t.nameOf(d.DiedIn)
-	}
+	d.Deaths = slices.DeleteFunc(d.Deaths, func(death drivers.Death) bool { return isWaiting(death.Queue) })
 	for i := range d.Deaths {
 		d.Deaths[i].Queue = t.nameOf(d.Deaths[i].Queue)
 	}

@@ -11,13 +11,14 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // loaded is a team's definitions, as the cell has set them up.
 type loaded struct {
 	*definitions.Vhost
 	scale    definitions.Scale
-	refused  []drivers.RefusedObject
+	refused  []topo.RefusedObject
 	absent   map[object]bool // refused, or left out
 	plugins  map[string]bool // the exchanges that were left out for want of one
 	standIns map[string]bool // the queues that the lab made for a policy
@@ -28,10 +29,10 @@ type loaded struct {
 type object struct{ kind, name string }
 
 // Load makes one request for each object, as an import would stop at the first that the broker refuses.
-func (s *session) Load(ctx context.Context, load drivers.Load) (_ drivers.Loaded, err error) {
+func (s *session) Load(ctx context.Context, load topo.Load) (_ topo.Loaded, err error) {
 	l := &loaded{absent: map[object]bool{}, plugins: map[string]bool{}}
 	if l.Vhost, err = definitions.Open(load.Layout); err != nil {
-		return drivers.Loaded{}, err
+		return topo.Loaded{}, err
 	}
 	if load.QueueType != "" {
 		l.Convert(load.QueueType)
@@ -41,20 +42,20 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (_ drivers.Loaded
 		l.scale = l.Scale(s.cell.Plan.Probe)
 	}
 	if err := s.publisherPool.flush(ctx); err != nil {
-		return drivers.Loaded{}, err
+		return topo.Loaded{}, err
 	}
 	defer s.topology.changed()
 	to := loader{s.pool}
 	for _, part := range []func(context.Context, *loaded) error{to.loadPolicies, to.loadExchanges, to.loadQueues, to.loadBindings} {
 		if err := part(ctx, l); err != nil {
-			return drivers.Loaded{}, err
+			return topo.Loaded{}, err
 		}
 	}
 	if s.cell.Plan.Faults && slices.ContainsFunc(l.Queues, func(q definitions.Queue) bool { return l.TypeOf(q) == string(quorumKind) }) {
 		err = s.fence.pass(ctx) // a quorum queue that is made just before a kill may not come back
 	}
 	s.loaded = l
-	return drivers.Loaded{Refused: l.refused, LeftOut: l.LeftOut, Changed: l.Changed, Untold: l.Untold}, err
+	return topo.Loaded{Refused: l.refused, LeftOut: l.LeftOut, Changed: l.Changed, NotTried: l.Untold}, err
 }
 
 // note keeps a refusal, and returns any other error.
@@ -64,7 +65,7 @@ func (l *loaded) note(kind, name string, err error) error {
 		return err
 	}
 	l.absent[object{kind, name}] = true
-	l.refused = append(l.refused, drivers.RefusedObject{Kind: kind, Name: name, Code: refusal.Code, Words: strings.Join(strings.Fields(refusal.Words), " ")})
+	l.refused = append(l.refused, topo.RefusedObject{Kind: kind, Name: name, Code: refusal.Code, Words: strings.Join(strings.Fields(refusal.Words), " ")})
 	return nil
 }
 

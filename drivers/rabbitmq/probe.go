@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // prober tries the queues that a load step has set up. A consumer on every queue catches each message at its
@@ -26,19 +26,19 @@ type prober struct {
 	turning  map[[2]string]*way // by that queue and the turns that their dead letters take
 	fed      map[string][]*way  // by that queue, all on which a dead letter came, also where another is like it
 	policies int                // that the probe has set for good
-	seen     drivers.Probed
+	seen     topo.Probed
 }
 
-func (s *session) Probe(ctx context.Context, probe drivers.Probe, progress func(string)) (drivers.Probed, error) {
+func (s *session) Probe(ctx context.Context, probe topo.Probe, progress func(string)) (topo.Probed, error) {
 	p := &prober{
-		session: s, progress: progress, queues: map[string]*queue{}, seen: drivers.NewProbed(),
+		session: s, progress: progress, queues: map[string]*queue{}, seen: topo.NewProbed(),
 		ways: map[string][]*way{}, labelled: map[[2]string]*way{}, turning: map[[2]string]*way{}, fed: map[string][]*way{},
 	}
-	stages := map[drivers.Probe][]func(context.Context) error{
-		drivers.ProbePaths:     {p.survey, p.readPolicies, p.attach, p.discover, p.poison, p.overflow, p.tryStreams, p.outliveQueues},
-		drivers.ProbeExpiry:    {p.survey, p.attach, p.discover, p.expire, p.circle, p.circlePoison, p.ageStreams},
-		drivers.ProbeRestart:   {p.survey, p.leaveMessages},
-		drivers.ProbeRestarted: {p.findMessages},
+	stages := map[topo.Probe][]func(context.Context) error{
+		topo.ProbePaths:     {p.survey, p.readPolicies, p.attach, p.discover, p.poison, p.overflow, p.tryStreams, p.outliveQueues},
+		topo.ProbeExpiry:    {p.survey, p.attach, p.discover, p.expire, p.circle, p.circlePoison, p.ageStreams},
+		topo.ProbeRestart:   {p.survey, p.leaveMessages},
+		topo.ProbeRestarted: {p.findMessages},
 	}
 	defer func() { p.close(ctx) }() // a stage sets the catcher
 	for _, stage := range stages[probe] {
@@ -75,7 +75,7 @@ func (p *prober) survey(ctx context.Context) (err error) {
 		bound[b.Destination] = bound[b.Destination] || p.loaded.plugins[b.Source] || x != nil && !route.Foreseeable(x.Type)
 	}
 	for name, q := range p.queues {
-		described := drivers.ProbedQueue{
+		described := topo.ProbedQueue{
 			Type: string(q.kind), Log: q.kind == streamKind, Bound: bound[name],
 			Temporary: p.loaded.scale.AutoDeleted[name], StandIn: p.loaded.standIns[name],
 		}
@@ -86,7 +86,7 @@ func (p *prober) survey(ctx context.Context) (err error) {
 			described.MaxAge = age.String()
 		}
 		if exchange := q.inForce.text("dead-letter-exchange"); exchange != nil {
-			described.DeadLetters = &drivers.DeadLetters{
+			described.DeadLetters = &topo.DeadLetters{
 				Exchange: *exchange, Key: q.inForce.text("dead-letter-routing-key"),
 				Missing:     p.table.Exchanges[*exchange] == nil && !p.loaded.plugins[*exchange],
 				KeysIgnored: ignoresKeys(p.table.Exchanges[*exchange]),

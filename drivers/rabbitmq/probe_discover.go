@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // mostWays bounds the keys that a queue is tried with, beyond those of its own bindings and those that take a new turn.
@@ -21,7 +21,7 @@ func (p *prober) discover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	trips := map[*way]drivers.Trip{}
+	trips := map[*way]topo.Fate{}
 	for len(fresh) > 0 {
 		fresh = slices.DeleteFunc(fresh, func(w *way) bool { return p.queues[w.queue()].kind == streamKind })
 		p.doing("rejecting %d messages", len(fresh))
@@ -76,7 +76,7 @@ func (p *prober) publishSamples(ctx context.Context) (fresh []*way, err error) {
 	p.table.Closed = func(next string) bool { return !open[next] || !route.Foreseeable(p.table.Exchanges[next].Type) }
 	for _, name := range slices.Sorted(maps.Keys(open)) {
 		if x := p.table.Exchanges[name]; open[name] && x != nil && (route.Foreseeable(x.Type) || route.Picks(x.Type)) {
-			p.seen.Entrances[name] = drivers.Entrance{Type: x.Type, Unseen: p.unseen[name], Routes: map[string][]string{}}
+			p.seen.Destinations[name] = topo.Destination{Type: x.Type, Unseen: p.unseen[name], Routes: map[string][]string{}}
 			for _, sample := range p.table.Samples(name) {
 				starts = append(starts, &way{start: sample})
 			}
@@ -94,7 +94,7 @@ func (p *prober) publishSamples(ctx context.Context) (fresh []*way, err error) {
 		}
 		reached = p.widen(w, reached)
 		if len(reached) > 0 || w.confirmed && !p.unseen[w.start.Exchange] {
-			p.seen.Entrances[w.start.Exchange].Routes[w.start.String()] = reached
+			p.seen.Destinations[w.start.Exchange].Routes[w.start.String()] = reached
 		}
 	}
 	if fresh, err = p.openSideDoors(ctx, starts); err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const notInTime = "its limit had not acted when the lab stopped waiting"
@@ -18,9 +18,9 @@ func (p *prober) expire(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return p.enterTrips(ctx, p.seen.Expired, walks, func(w *walk, trip *drivers.Trip) {
-			if trip.End == drivers.EndDropped && len(p.loopOf(w.way)) == 1 {
-				trip.Flaw = drivers.FlawCycle
+		return p.enterTrips(ctx, p.seen.Expired, walks, func(w *walk, trip *topo.Fate) {
+			if trip.End == topo.EndDropped && len(p.loopOf(w.way)) == 1 {
+				trip.Flaw = topo.FlawCycle
 			}
 			if w.deliveries > 0 {
 				*trip = unknown(notInTime)
@@ -80,7 +80,7 @@ func (p *prober) circle(ctx context.Context) error {
 	walks, err := p.leaveToExpire(ctx, queues, ways, ack)
 	for _, w := range walks {
 		if trip := p.seen.Expired[w.queue()][p.labelOf(w.way)]; w.deliveries == 0 && w.onward == nil && !w.later {
-			trip.Flaw, trip.Loop = drivers.FlawCycle, p.loopOf(w.way)
+			trip.Flaw, trip.Loop = topo.FlawCycle, p.loopOf(w.way)
 			p.seen.Expired.Set(w.queue(), p.labelOf(w.way), trip)
 		} else if time.Since(began) > limitPatience {
 			p.seen.Expired.Set(w.queue(), p.labelOf(w.way), unknown(notInTime))
@@ -110,7 +110,7 @@ func (p *prober) circlePoison(ctx context.Context) error {
 	walks, err := p.leaveToExpire(ctx, queues, ways, p.giveBack)
 	for _, w := range walks {
 		if w.deliveries > 0 && !p.loops(w) && w.onward == nil && !w.later && !p.queues[w.queue()].keepsDeadLetters() {
-			p.seen.Circled.Set(w.queue(), p.labelOf(w.way), drivers.Trip{End: drivers.EndDropped, Deliveries: p.deliveriesOf(w), Loop: p.loopOf(w.way)})
+			p.seen.Circled.Set(w.queue(), p.labelOf(w.way), topo.Fate{End: topo.EndDropped, Deliveries: p.deliveriesOf(w), Loop: p.loopOf(w.way)})
 		}
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -61,7 +61,7 @@ func (p *prober) outliveQueues(ctx context.Context) error {
 		described.Deleted = idle[q.name].String()
 		p.seen.Queues[q.name] = described
 		if w.onward == nil && (!hasTTL(q) || idle[q.name] <= p.loaded.scale.TTL(*q.inForce.limit("message-ttl"))) {
-			p.seen.Expired.Set(q.name, anyKey, drivers.Trip{End: drivers.EndDropped, Flaw: drivers.FlawQueueExpires})
+			p.seen.Expired.Set(q.name, anyKey, topo.Fate{End: topo.EndDropped, Flaw: topo.FlawQueueExpires})
 		}
 	}
 	return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -47,8 +47,8 @@ func (p *prober) poison(ctx context.Context) error {
 	for _, q := range p.pick(func(q *queue) bool { return q.kind != streamKind }) {
 		first = append(first, p.ways[q.name][0])
 	}
-	enter := func(w *way, trip drivers.Trip) { p.seen.Poison.Set(w.queue(), p.labelOf(w), trip) }
-	err := p.giveBackAll(ctx, first, p.giveBack, func(w *way, trip drivers.Trip) {
+	enter := func(w *way, trip topo.Fate) { p.seen.Poison.Set(w.queue(), p.labelOf(w), trip) }
+	err := p.giveBackAll(ctx, first, p.giveBack, func(w *way, trip topo.Fate) {
 		if enter(w, trip); trip.Deliveries > 0 { // the key matters only where the message leaves
 			rest, counted = append(rest, p.ways[w.queue()][1:]...), append(counted, w)
 		}
@@ -59,9 +59,9 @@ func (p *prober) poison(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.giveBackAll(ctx, counted, p.nackBack, func(w *way, trip drivers.Trip) {
-		if trip.End == drivers.EndLoops && p.queues[w.queue()].inForce["delivery-limit"] != nil {
-			trip.Flaw = drivers.FlawNackLoops
+	return p.giveBackAll(ctx, counted, p.nackBack, func(w *way, trip topo.Fate) {
+		if trip.End == topo.EndLoops && p.queues[w.queue()].inForce["delivery-limit"] != nil {
+			trip.Flaw = topo.FlawNackLoops
 		}
 		if rejected := p.seen.Poison[w.queue()][p.labelOf(w)]; trip.End != rejected.End || trip.Deliveries != rejected.Deliveries {
 			p.seen.Poison.Set(w.queue(), p.labelOf(w)+byNack, trip)
@@ -69,7 +69,7 @@ func (p *prober) poison(ctx context.Context) error {
 	})
 }
 
-func (p *prober) giveBackAll(ctx context.Context, ways []*way, answer answer, enter func(*way, drivers.Trip)) error {
+func (p *prober) giveBackAll(ctx context.Context, ways []*way, answer answer, enter func(*way, topo.Fate)) error {
 	p.doing("giving back %d messages again and again", len(ways))
 	walks, err := p.newWalker(answer).send(ctx, ways)
 	if err != nil {
@@ -80,7 +80,7 @@ func (p *prober) giveBackAll(ctx context.Context, ways []*way, answer answer, en
 		trip, left := trips[w]
 		switch {
 		case !left:
-			trip.End = drivers.EndLoops
+			trip.End = topo.EndLoops
 		case w.deliveries == 0:
 			trip = unknown("a second message did not reach it as the first had")
 		case w.onward == nil && p.queues[w.queue()].delays():
@@ -182,11 +182,11 @@ func (p *prober) overflow(ctx context.Context) error {
 				oldest[i] = newest[i]
 			}
 		}
-		return p.enterTrips(ctx, p.seen.Overflow, oldest, func(w *walk, trip *drivers.Trip) {
+		return p.enterTrips(ctx, p.seen.Overflow, oldest, func(w *walk, trip *topo.Fate) {
 			if full[w.queue()] && w.onward == nil {
-				*trip = drivers.Trip{End: drivers.EndRefused}
+				*trip = topo.Fate{End: topo.EndRefused}
 				if w.asDeadLetter && w.deliveries == 0 {
-					trip.Flaw = drivers.FlawTurnsAway
+					trip.Flaw = topo.FlawTurnsAway
 				}
 			}
 		})
@@ -218,12 +218,12 @@ func (p *prober) fill(ctx context.Context, queues []*queue) (full map[string]boo
 }
 
 // enterTrips notes the ends of messages that waited in a queue, which kept those that were delivered in the end.
-func (p *prober) enterTrips(ctx context.Context, into drivers.Trips, walks []*walk, amend func(*walk, *drivers.Trip)) error {
+func (p *prober) enterTrips(ctx context.Context, into topo.Fates, walks []*walk, amend func(*walk, *topo.Fate)) error {
 	trips, err := p.conclude(ctx, slices.DeleteFunc(slices.Clone(walks), func(w *walk) bool { return w.deliveries > 0 }))
 	for _, w := range walks {
 		trip, left := trips[w]
 		if !left {
-			trip.End = drivers.EndKept
+			trip.End = topo.EndKept
 		}
 		amend(w, &trip)
 		into.Set(w.queue(), p.labelOf(w.way), trip)

@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -28,14 +29,14 @@ type contest struct {
 func (p *prober) readPolicies(ctx context.Context) error {
 	for _, c := range []contest{
 		{"policy", "policies", "", p.loaded.Policies},
-		{"operator policy", "operator-policies", drivers.OperatorPolicy, p.loaded.OperatorPolicies},
+		{"operator policy", "operator-policies", topo.OperatorPolicy, p.loaded.OperatorPolicies},
 	} {
 		if len(c.policies) == 0 {
 			continue
 		}
 		if err := p.judge(ctx, c); errors.Is(err, errNoWinners) {
 			for _, policy := range c.policies {
-				p.seen.Policies[policy.Name+c.suffix] = drivers.PolicyRecord{Why: err.Error()}
+				p.seen.Policies[policy.Name+c.suffix] = topo.PolicyRecord{Why: err.Error()}
 			}
 		} else if err != nil {
 			return err
@@ -86,7 +87,7 @@ func (p *prober) judge(ctx context.Context, c contest) error {
 		if err != nil {
 			return err
 		}
-		record := drivers.PolicyRecord{InForce: inForce[name], Outdone: map[string]string{}, ItsTerms: slices.Sorted(maps.Keys(policy.Definition))}
+		record := topo.PolicyRecord{InForce: inForce[name], Outdone: map[string]string{}, ItsTerms: slices.Sorted(maps.Keys(policy.Definition))}
 		for _, queue := range slices.DeleteFunc(matched, func(queue string) bool { return winners[queue] == name }) {
 			if shouldWin(queue) {
 				record.Skipped = append(record.Skipped, queue)
@@ -105,7 +106,7 @@ func (p *prober) judge(ctx context.Context, c contest) error {
 }
 
 // unfitKeys tries each key of a policy by itself, on the queues that the broker skipped it for.
-func (p *prober) unfitKeys(ctx context.Context, c contest, policy definitions.Policy, record drivers.PolicyRecord) (unfit []string, err error) {
+func (p *prober) unfitKeys(ctx context.Context, c contest, policy definitions.Policy, record topo.PolicyRecord) (unfit []string, err error) {
 	if record.Skipped == nil {
 		return nil, nil
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 )
 
@@ -57,7 +57,7 @@ func (p *prober) leaveMessages(ctx context.Context) (err error) {
 func (p *prober) findMessages(ctx context.Context) error {
 	p.doing("looking for the messages in %d queues", len(p.loaded.filled))
 	for _, q := range p.loaded.filled {
-		p.seen.Restart.Set(q.name, anyKey, drivers.Trip{End: drivers.EndDropped})
+		p.seen.Restart.Set(q.name, anyKey, topo.Fate{End: topo.EndDropped})
 	}
 	left, sentinels := slices.Clone(p.loaded.filled), int64(0)
 	var last error
@@ -70,7 +70,7 @@ func (p *prober) findMessages(ctx context.Context) error {
 		c.sentinels = sentinels
 		defer func() { sentinels = c.sentinels }()
 		c.handle = func(a arrival) error {
-			p.seen.Restart.Set(a.queue, anyKey, drivers.Trip{End: drivers.EndKept})
+			p.seen.Restart.Set(a.queue, anyKey, topo.Fate{End: topo.EndKept})
 			return a.Ack(false)
 		}
 		left, last = p.lookIn(ctx, c, left)

@@ -6,8 +6,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // tryStreams rejects a message in each stream, gives one back, and fills those that have a limit.
@@ -18,7 +18,7 @@ func (p *prober) tryStreams(ctx context.Context) error {
 		return err
 	}
 	for _, q := range streams {
-		for requeue, trips := range map[bool]drivers.Trips{false: p.seen.Rejected, true: p.seen.Poison} {
+		for requeue, trips := range map[bool]topo.Fates{false: p.seen.Rejected, true: p.seen.Poison} {
 			trip, err := p.rejectInStream(ctx, q, requeue)
 			if trips.Set(q.name, anyKey, trip); err != nil {
 				return err
@@ -77,22 +77,22 @@ func (p *prober) reread(ctx context.Context, q *queue, number int64, answer func
 
 func acknowledge(a arrival) error { return a.Ack(false) }
 
-func (p *prober) rejectInStream(ctx context.Context, q *queue, requeue bool) (drivers.Trip, error) {
+func (p *prober) rejectInStream(ctx context.Context, q *queue, requeue bool) (topo.Fate, error) {
 	number, err := p.mark(ctx, q)
 	if err != nil {
-		return drivers.Trip{}, err
+		return topo.Fate{}, err
 	}
 	deliveries, err := p.reread(ctx, q, number, func(a arrival) error { return a.Reject(requeue) })
 	switch {
 	case isRefusal(err, amqp.NotImplemented):
-		return drivers.Trip{End: drivers.EndRefused}, nil
+		return topo.Fate{End: topo.EndRefused}, nil
 	case err != nil || deliveries > 1:
-		return drivers.Trip{End: drivers.EndLoops}, err
+		return topo.Fate{End: topo.EndLoops}, err
 	}
 	if still, err := p.reread(ctx, q, number, acknowledge); err != nil || still == 0 {
-		return drivers.Trip{End: drivers.EndDropped}, err
+		return topo.Fate{End: topo.EndDropped}, err
 	}
-	return drivers.Trip{End: drivers.EndKept}, nil
+	return topo.Fate{End: topo.EndKept}, nil
 }
 
 // rereadPatience ends a read that may never end: a reader can stop for good when retention removes the segment
@@ -100,7 +100,7 @@ func (p *prober) rejectInStream(ctx context.Context, q *queue, requeue bool) (dr
 const rereadPatience = 3 * time.Second
 
 // outgrow writes to streams until a message in each has gone. A stream looks at its limits when it begins a segment.
-func (p *prober) outgrow(ctx context.Context, into drivers.Trips, streams []*queue) (err error) {
+func (p *prober) outgrow(ctx context.Context, into topo.Fates, streams []*queue) (err error) {
 	p.doing("writing to %d streams until their limits act", len(streams))
 	marks := map[*queue]int64{}
 	for _, q := range streams {
@@ -128,7 +128,7 @@ func (p *prober) outgrow(ctx context.Context, into drivers.Trips, streams []*que
 			case err != nil:
 				return false, err
 			case still == 0:
-				into.Set(q.name, anyKey, drivers.Trip{End: drivers.EndDropped, Flaw: drivers.FlawRetention})
+				into.Set(q.name, anyKey, topo.Fate{End: topo.EndDropped, Flaw: topo.FlawRetention})
 				delete(marks, q)
 				deadline, late = time.Now().Add(limitPatience), false
 			}

@@ -7,8 +7,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // way is how to get a message with a given key into a queue: a publish, and a reject in each queue before it.
@@ -174,7 +174,7 @@ func (w *walker) take(a arrival) error {
 }
 
 // conclude says what became of messages that have left their queue, or should have.
-func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]drivers.Trip, error) {
+func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]topo.Fate, error) {
 	missing := slices.ContainsFunc(walks, func(w *walk) bool { return w.onward == nil && p.queues[w.queue()].keepsDeadLetters() })
 	kept := map[string]int64{}
 	if missing {
@@ -187,11 +187,11 @@ func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]drivers
 			return nil, err
 		}
 	}
-	trips := map[*walk]drivers.Trip{}
+	trips := map[*walk]topo.Fate{}
 	for _, w := range walks {
-		q, trip := p.queues[w.queue()], drivers.Trip{End: drivers.EndDropped}
+		q, trip := p.queues[w.queue()], topo.Fate{End: topo.EndDropped}
 		for _, next := range w.onward {
-			trip.End, trip.To = drivers.EndMoved, append(trip.To, next.queue)
+			trip.End, trip.To = topo.EndMoved, append(trip.To, next.queue)
 		}
 		trip.To = slices.Compact(slices.Sorted(slices.Values(trip.To)))
 		switch exchange := q.inForce.text("dead-letter-exchange"); {
@@ -199,11 +199,11 @@ func (p *prober) conclude(ctx context.Context, walks []*walk) (map[*walk]drivers
 		case exchange != nil && p.unseen[*exchange]:
 			trip = unknown("its dead letters go to an exchange that was left out")
 		case q.keepsDeadLetters() && kept[q.name] > 0:
-			trip = drivers.Trip{End: drivers.EndKept, Flaw: drivers.FlawGivenUp}
+			trip = topo.Fate{End: topo.EndKept, Flaw: topo.FlawGivenUp}
 		}
 		trips[w] = trip
 	}
 	return trips, nil
 }
 
-func unknown(why string) drivers.Trip { return drivers.Trip{End: drivers.EndUnknown, Why: why} }
+func unknown(why string) topo.Fate { return topo.Fate{End: topo.EndUnknown, Why: why} }

@@ -6,7 +6,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
-func (driver) Promise(target string, _ drivers.Native) drivers.Promise {
+func promiseOf(target string, _ drivers.Native) drivers.Promise {
 	// Erlang gives up on a silent node after up to 75 s, and a node that starts takes a while longer.
 	promise := drivers.Promise{Recovery: 150 * time.Second}
 	switch target {

@@ -7,6 +7,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	topo "github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -22,10 +23,19 @@ func Broker() drivers.Broker {
 		Title:          "RabbitMQ",
 		DefaultVersion: "4.2.5",
 		NewestTried:    "4.3.5",
-		Words: append(drivers.FirstWords(),
-			"update", "purge", "delete", "stall", "user", "user.publish", "user.consume", "consumer.user", "publish.user",
-			"queue.backoff", "consumer.keep_alive", "on_message.retry", "on_message.ack-all", "on_message.all", "publish.atomic",
-			"load", "load.queue_type", "probe", "export"),
+		Words: []drivers.Word{
+			"queue", "queue.topics", "queue.durable", "queue.exclusive", "queue.auto_delete", "queue.expires", "queue.ttl",
+			"queue.max_length", "queue.max_bytes", "queue.overflow", "queue.delivery_limit", "queue.dead_letter", "queue.backoff",
+			"queue.ack_timeout", "queue.max_priority", "queue.single_active", "queue.shards", "queue.replicas", "queue.node",
+			"consumer", "fetch", "consumer.queue", "consumer.undeclared", "consumer.topics", "consumer.prefetch", "consumer.ack",
+			"consumer.stop_after", "consumer.priority", "consumer.from", "consumer.flush", "consumer.node", "consumer.user",
+			"consumer.keep_alive", "on_message.ack", "on_message.requeue", "on_message.reject", "on_message.reply",
+			"on_message.republish", "on_message.retry", "on_message.ack-all", "on_message.all",
+			"publish", "request", "publish.topic", "publish.headers", "publish.id", "publish.ttl", "publish.priority",
+			"publish.persistent", "publish.confirm", "publish.node", "publish.user", "publish.atomic",
+			"crash", "stop", "stall", "update", "purge", "delete", "user", "user.publish", "user.consume", "api",
+			"exists", "leader_of", "diverged", "app", "load", "load.queue_type", "probe", "export",
+		},
 		Targets: []drivers.Target{
 			{Name: classicTarget, Summary: "a classic queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
 			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
@@ -34,29 +44,14 @@ func Broker() drivers.Broker {
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),
 		Driver:  driver{},
+		Promise: promiseOf,
 
 		CheckNative: checkNative,
 		CheckCall:   manage.Check,
-		Definitions: &drivers.Definitions{
+		Definitions: &topo.Definitions{
 			Target: classicTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend,
 			Operator: definitions.Operator, Releases: []string{"3.10.8", "3.12.13", "3.13.7", "4.1.3", "4.2.5", "4.3.5"},
 			Conversions: map[string]string{quorumTarget: string(quorumKind)},
 		},
 	}
 }
-
-var (
-	_ drivers.Fetcher    = (*session)(nil)
-	_ drivers.Requester  = (*session)(nil)
-	_ drivers.Caller     = (*session)(nil)
-	_ drivers.Inspector  = (*session)(nil)
-	_ drivers.Locator    = (*session)(nil)
-	_ drivers.Surveyor   = (*session)(nil)
-	_ drivers.Withholder = (*session)(nil)
-	_ drivers.Changer    = (*session)(nil)
-	_ drivers.UserMaker  = (*session)(nil)
-	_ drivers.Clock      = (*session)(nil)
-	_ drivers.Loader     = (*session)(nil)
-	_ drivers.Prober     = (*session)(nil)
-	_ drivers.Holder     = (*consumer)(nil)
-)

@@ -200,3 +200,7 @@ func (c *consumer) stop(ctx context.Context) error {
 	})
 	return errors.Join(err, c.release())
 }
+
+func (r *receipt) Extras() drivers.ReceiptExtras {
+	return drivers.ReceiptExtras{Retry: r.Retry, AckAll: r.AckAll}
+}

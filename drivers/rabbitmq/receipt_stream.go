@@ -86,3 +86,7 @@ func raise(mark *atomic.Int64, to int64) {
 		old = mark.Load()
 	}
 }
+
+func (b *streamReceipt) Extras() drivers.ReceiptExtras {
+	return drivers.ReceiptExtras{AckAll: b.AckAll, KeepAlive: b.KeepAlive}
+}

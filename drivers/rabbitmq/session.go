@@ -120,3 +120,11 @@ func withoutOwnQueues(reply []byte) []byte {
 	}
 	return reply
 }
+
+func (s *session) Extras() drivers.SessionExtras {
+	return drivers.SessionExtras{
+		Fetch: s.Fetch, Request: s.Request, Call: s.Call, Change: s.Change, MakeUser: s.MakeUser,
+		Exists: s.Exists, Leader: s.Leader, ReadReplicas: s.ReadReplicas, Load: s.Load, Probe: s.Probe, Export: s.Export,
+		Now: s.Now, Survey: s.Survey, Withheld: s.Withheld,
+	}
+}

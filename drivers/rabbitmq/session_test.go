@@ -71,7 +71,7 @@ func testStreamMadeAgain(t *testing.T, srv drivers.Server) {
 				t.Fatalf("message %d to %q: %+v", n, names, outcomes[0])
 			}
 			for _, name := range names {
-				testkit.Must(s.(drivers.Changer).Change(t.Context(), drivers.Change{Word: "delete", Queue: drivers.Queue{Name: name}}))(t)
+				testkit.Must(drivers.ExtrasOf[drivers.SessionExtras](s).Change(t.Context(), drivers.Change{Word: "delete", Queue: drivers.Queue{Name: name}}))(t)
 			}
 		}
 		testkit.Check(t, s.Close(t.Context()))
@@ -117,7 +117,9 @@ func testHungBroker(t *testing.T, cluster launch.Cluster) {
 			fails("Declare", func(ctx context.Context) error { return second(s.Declare(ctx, queue)) })
 			fails("Subscribe", func(ctx context.Context) error { return second(subscribe(ctx)) })
 			fails("Stored", func(ctx context.Context) error { return second(s.Stored(ctx, "work")) })
-			fails("Exists", func(ctx context.Context) error { return second(s.(drivers.Inspector).Exists(ctx, "work")) })
+			fails("Exists", func(ctx context.Context) error {
+				return second(drivers.ExtrasOf[drivers.SessionExtras](s).Exists(ctx, "work"))
+			})
 			fails("Crash", sub.Crash)
 			fails("ReadBack", func(ctx context.Context) error { return s.ReadBack(ctx, "work", func(drivers.Delivery) {}) })
 			if err := s.Close(t.Context()); err != nil {

@@ -23,6 +23,8 @@ type session struct {
 	readers []*reader
 }
 
+func (s *session) Extras() drivers.SessionExtras { return drivers.SessionExtras{Fetch: s.Fetch} }
+
 func (s *session) Declare(ctx context.Context, q drivers.Queue) (drivers.Limits, error) {
 	g := s.newGroup(q.Name, q.Topics, q.Shards)
 	if g.ackTimeout = q.AckTimeout; g.sharded {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // placeholder is ${NAME}, ${NAME:-DEFAULT} or ${NAME:DEFAULT}.
@@ -31,7 +31,7 @@ var (
 )
 
 // Decode reads a file into a value. A bare placeholder is read as text, and credentials are taken out of URIs.
-func Decode(file drivers.File, into any) error { return unmarshal(file, cleaned(file.Text), into) }
+func Decode(file topology.File, into any) error { return unmarshal(file, cleaned(file.Text), into) }
 
 // cleaned quotes bare placeholders, and takes credentials out of URIs.
 func cleaned(text []byte) []byte {
@@ -74,7 +74,7 @@ func endOfString(text []byte, start int) int {
 	return len(text)
 }
 
-func unmarshal(file drivers.File, text []byte, into any) error {
+func unmarshal(file topology.File, text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("%s: this is not JSON: %w", place(file, text, syntax.Offset-1), err)
@@ -90,7 +90,7 @@ func unmarshal(file drivers.File, text []byte, into any) error {
 	return nil
 }
 
-func place(file drivers.File, text []byte, offset int64) string {
+func place(file topology.File, text []byte, offset int64) string {
 	before := text[:max(0, min(offset, int64(len(text))))]
 	line := before[bytes.LastIndexByte(before, '\n')+1:]
 	return fmt.Sprintf("%s:%d:%d", file.Path, file.LinesBefore+bytes.Count(before, []byte("\n"))+1, len(bytes.Runes(line))+1)
@@ -176,7 +176,7 @@ func Encode(value any) ([]byte, error) {
 }
 
 // HasKey reports whether a file is an object with one of some keys, or a list that begins with one.
-func HasKey(file drivers.File, keys ...string) (bool, error) {
+func HasKey(file topology.File, keys ...string) (bool, error) {
 	text := cleaned(file.Text)
 	if err := unmarshal(file, text, new(skipped)); err != nil {
 		return false, err

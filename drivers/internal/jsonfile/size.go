@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // A value takes far more room in memory than in a file. Real exports reach the limit on bytes before these.
@@ -15,7 +15,7 @@ const (
 )
 
 // CheckSize refuses files that hold too much to be decoded. It builds nothing, and stops at the limit.
-func CheckSize(files []drivers.File) error {
+func CheckSize(files []topology.File) error {
 	values := 0
 	for _, file := range files {
 		for i, depth := 0, 0; i < len(file.Text); i++ {

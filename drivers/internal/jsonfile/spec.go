@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Spec is the spec of a Kubernetes resource, or an object in one. Each key is taken once, so that those which nobody
@@ -20,13 +20,13 @@ type Spec struct {
 }
 
 type wholeSpec struct {
-	drivers.Resource
+	topology.Resource
 	parts []Spec
 	err   error
 }
 
 // SpecOf opens a resource.
-func SpecOf(r drivers.Resource) Spec { return (&wholeSpec{Resource: r}).open(r.Spec, "spec") }
+func SpecOf(r topology.Resource) Spec { return (&wholeSpec{Resource: r}).open(r.Spec, "spec") }
 
 func (w *wholeSpec) open(text []byte, name string) Spec {
 	s := Spec{prefix: name + ".", whole: w}

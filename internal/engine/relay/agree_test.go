@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -60,16 +62,16 @@ func agree(t *testing.T, broker drivers.Broker, server drivers.Server, cell driv
 		return session
 	}
 	direct := open(server)
-	entrance := testkit.Must(direct.(drivers.Host).Admit(ctx, drivers.App{Queue: "jobs", Held: func() (int64, bool) { return 0, false }}))(t)
+	entrance := testkit.Must(direct.(worker.Host).Admit(ctx, worker.App{Queue: "jobs", Held: func() (int64, bool) { return 0, false }}))(t)
 
 	var seen, own ledger
 	taps, noise := entrance.Taps(), &noise{random: rand.New(rand.NewPCG(seed, 1))}
-	r := testkit.Must(relay.Listen(func(ctx context.Context) (net.Conn, int, error) {
-		conn, node, err := entrance.Dial(ctx)
+	r := testkit.Must(relay.Listen(func(ctx context.Context, node int) (net.Conn, int, error) {
+		conn, node, err := entrance.Dial(ctx, node)
 		return chopped{conn, noise}, node, err
 	}, func(node int) relay.Observer { return observer{taps(node, &seen)} }))(t)
 	t.Cleanup(r.Close)
-	probe, _, err := entrance.Dial(ctx)
+	probe, _, err := entrance.Dial(ctx, 0)
 	testkit.Check(t, err)
 	testkit.Check(t, probe.Close())
 	server.Nodes = detour{server.Nodes, probe.RemoteAddr().String(), chop(t, r.Addr().String(), noise)}
@@ -129,13 +131,13 @@ func (h *handler) handle(d drivers.Delivery) {
 		switch receipt, choice := h.held[i].Receipt, h.random.IntN(6); {
 		case h.onlyAll || h.ackAll && choice == 0:
 			receipt, h.longestAck = h.held[len(h.held)-1].Receipt, max(h.longestAck, len(h.held))
-			h.answer(0, len(h.held), drivers.Acked, receipt.(drivers.CumulativeAcker).AckAll)
+			h.answer(0, len(h.held), worker.Acked, drivers.ExtrasOf[drivers.ReceiptExtras](receipt).AckAll)
 		case choice == 1:
-			h.answer(i, i+1, drivers.Requeued, func() error { return receipt.Requeue(0) })
+			h.answer(i, i+1, worker.Requeued, func() error { return receipt.Requeue(0) })
 		case choice == 2:
-			h.answer(i, i+1, drivers.Rejected, receipt.Reject)
+			h.answer(i, i+1, worker.Rejected, receipt.Reject)
 		default:
-			h.answer(i, i+1, drivers.Acked, receipt.Ack)
+			h.answer(i, i+1, worker.Acked, receipt.Ack)
 		}
 	}
 	if h.ended == messages {
@@ -143,9 +145,9 @@ func (h *handler) handle(d drivers.Delivery) {
 	}
 }
 
-func (h *handler) answer(from, to int, answer drivers.Answer, send func() error) {
+func (h *handler) answer(from, to int, answer worker.Answer, send func() error) {
 	for _, d := range h.held[from:to] {
-		if h.own.Answered(d.N, answer, 0); answer != drivers.Requeued {
+		if h.own.Answered(d.N, answer, 0); answer != worker.Requeued {
 			h.ended++
 		}
 	}
@@ -168,11 +170,11 @@ func (l *ledger) Delivered(d drivers.Delivery) int {
 	return d.N
 }
 
-func (l *ledger) Answered(n int, answer drivers.Answer, _ time.Duration) {
+func (l *ledger) Answered(n int, answer worker.Answer, _ time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if answer == drivers.AckedWithLater {
-		answer = drivers.Acked
+	if answer == worker.AckedWithLater {
+		answer = worker.Acked
 	}
 	l.answers = append(l.answers, fmt.Sprint(n, answer))
 }
@@ -185,15 +187,18 @@ func (l *ledger) lists() [2][]string {
 
 type silence struct{}
 
-func (silence) Call(string, string)      {}
-func (silence) Note(string)              {}
-func (silence) Emulated(string)          {}
-func (silence) Reading()                 {}
-func (silence) Stopped(*drivers.Refusal) {}
-func (silence) Heartbeat(time.Duration)  {}
-func (silence) Remark(string)            {}
+func (silence) Call(string, string)                 {}
+func (silence) Note(string)                         {}
+func (silence) Emulated(string)                     {}
+func (silence) Reading()                            {}
+func (silence) Stopped(*drivers.Refusal)            {}
+func (silence) Heartbeat(time.Duration)             {}
+func (silence) Remark(string)                       {}
+func (silence) Forwarded(drivers.Delivery, string)  {}
+func (silence) Lent(int, func())                    {}
+func (silence) RelayTo(int) (netip.AddrPort, error) { return netip.AddrPort{}, nil }
 
-type observer struct{ drivers.Tap }
+type observer struct{ worker.Tap }
 
 func (observer) Silent(bool)     {}
 func (observer) Ended(error)     {}

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 const (
@@ -63,7 +63,7 @@ func (l *link) run() {
 
 	<-l.life.Done()
 	cause := context.Cause(l.life)
-	_, unreadable := errors.AsType[drivers.Unreadable](cause)
+	_, unreadable := errors.AsType[worker.Unreadable](cause)
 	abrupt := unreadable || errors.Is(cause, ErrCut) || !errors.Is(cause, io.EOF)
 	for _, s := range []*side{l.client, l.broker} {
 		s.hangUp(abrupt)
@@ -120,7 +120,7 @@ func reset(conn net.Conn) {
 func (l *link) pump(from, to *side, tap func(context.Context, io.Reader, io.Writer) error, who error) {
 	f := &flow{link: l, from: from, to: to}
 	err := tap(l.life, f, &f.passed)
-	if _, unreadable := errors.AsType[drivers.Unreadable](err); !unreadable {
+	if _, unreadable := errors.AsType[worker.Unreadable](err); !unreadable {
 		err = errors.Join(who, cmp.Or(f.err, err)) // to the tap, an end inside a frame is another error
 	}
 	l.end(err)

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // The causes of a connection's end that are not the broker's doing.
@@ -20,50 +20,69 @@ var (
 	ErrClientLeft = errors.New("the program closed its connection")
 )
 
-// Dial connects to the broker.
-type Dial func(ctx context.Context) (conn net.Conn, node int, err error)
+// Dial connects to a node of the broker, or for 0 to any, and says which it reached.
+type Dial func(ctx context.Context, node int) (conn net.Conn, reached int, err error)
 
 // Observer follows one connection.
 type Observer interface {
-	drivers.Tap
+	worker.Tap
 	// Silent hears when the connection stalls, and when it heals.
 	Silent(silent bool)
 	// Drops is asked before bytes that the tap has read are sent on, and may have them lost on their way.
 	Drops(fromClient bool) bool
-	// Ended is the last call. The cause is [ErrCut], [ErrClientLeft], a [drivers.Unreadable], or else the broker's doing.
+	// Ended is the last call. The cause is [ErrCut], [ErrClientLeft], a [worker.Unreadable], or else the broker's doing.
 	Ended(cause error)
 }
 
 // Relay is safe for concurrent use.
 type Relay struct {
-	listener *net.TCPListener
-	dial     Dial
-	observe  func(node int) Observer
-	life     context.Context
-	end      context.CancelCauseFunc
-	running  sync.WaitGroup
+	first   netip.AddrPort
+	room    chan struct{} // has an item for each open connection
+	dial    Dial
+	observe func(node int) Observer
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
 
-	mu    sync.Mutex
-	links map[*link]struct{}
-	full  bool // it has turned a connection away
+	mu        sync.Mutex
+	listeners map[int]*net.TCPListener // by the node that each leads to; 0 is any
+	links     map[*link]struct{}
+	full      bool // it has turned a connection away
 }
 
 // Listen starts a relay. While no node can be dialled, it resets each connection that it accepts.
 func Listen(dial Dial, observe func(node int) Observer) (*Relay, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	r := &Relay{dial: dial, observe: observe, room: make(chan struct{}, MaxLinks), listeners: map[int]*net.TCPListener{}, links: map[*link]struct{}{}}
+	r.life, r.end = context.WithCancelCause(context.Background())
+	first, err := r.AddrOf(0)
 	if err != nil {
+		r.end(err)
 		return nil, err
 	}
-	r := &Relay{listener: listener, dial: dial, observe: observe, links: map[*link]struct{}{}}
-	r.life, r.end = context.WithCancelCause(context.Background())
-	r.running.Go(r.accept)
+	r.first = first
 	return r, nil
 }
 
-// Addr is where the program connects.
-func (r *Relay) Addr() netip.AddrPort {
-	addr := r.listener.Addr().(*net.TCPAddr).AddrPort()
-	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+// Addr is where the program connects first. It leads to any node.
+func (r *Relay) Addr() netip.AddrPort { return r.first }
+
+// AddrOf returns the address that leads to one node, and opens its port the first time.
+func (r *Relay) AddrOf(node int) (netip.AddrPort, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil {
+		return netip.AddrPort{}, net.ErrClosed
+	}
+	if r.listeners[node] == nil {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return netip.AddrPort{}, err
+		}
+		r.listeners[node] = listener
+		r.running.Go(func() { r.accept(listener, node) })
+	}
+	addr := r.listeners[node].Addr().(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()), nil
 }
 
 // MaxLinks keeps a program that leaks connections from using up the lab's descriptors.
@@ -76,18 +95,17 @@ func (r *Relay) WasFull() bool {
 	return r.full
 }
 
-func (r *Relay) accept() {
-	room := make(chan struct{}, MaxLinks)
+func (r *Relay) accept(listener net.Listener, node int) {
 	for {
-		client, err := r.listener.Accept()
+		client, err := listener.Accept()
 		if err != nil {
 			return
 		}
 		select {
-		case room <- struct{}{}:
+		case r.room <- struct{}{}:
 			r.running.Go(func() {
-				r.serve(client)
-				<-room
+				r.serve(client, node)
+				<-r.room
 			})
 		default:
 			r.mu.Lock()
@@ -98,8 +116,8 @@ func (r *Relay) accept() {
 	}
 }
 
-func (r *Relay) serve(client net.Conn) {
-	broker, node, err := r.dial(r.life)
+func (r *Relay) serve(client net.Conn, wanted int) {
+	broker, node, err := r.dial(r.life, wanted)
 	if err != nil {
 		reset(client)
 		return
@@ -164,6 +182,10 @@ func (r *Relay) Open() (working, stalled int) {
 // Close resets every connection, and returns when no goroutine is left. It may be repeated.
 func (r *Relay) Close() {
 	r.end(ErrCut)
-	_ = r.listener.Close() // it fails only if it is closed already
+	r.mu.Lock()
+	for _, listener := range r.listeners {
+		_ = listener.Close() // it fails only if it is closed already
+	}
+	r.mu.Unlock()
 	r.running.Wait()
 }

@@ -30,7 +30,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, server: testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t), ended: make(chan error, 8)}
-	r.Relay = testkit.Must(relay.Listen(func(context.Context) (net.Conn, int, error) {
+	r.Relay = testkit.Must(relay.Listen(func(context.Context, int) (net.Conn, int, error) {
 		conn, err := net.Dial("tcp", r.server.Addr().String())
 		return conn, 1, err
 	}, func(int) relay.Observer { return plain{ended: r.ended} }))(t)

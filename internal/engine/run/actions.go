@@ -45,11 +45,14 @@ func (c *consumer) requeue(action *scenario.Action, job *task) {
 }
 
 func (c *consumer) retry(action *scenario.Action, job *task) {
-	if receipt, ok := receiptAs[drivers.Retrier](c, job, "retry a message"); ok {
-		delay := action.Delays[min(job.attempt, len(action.Delays))-1]
-		c.answer(facts.Requeued, job, delay)
-		job.link.check(receipt.Retry(delay))
+	retry := job.extras().Retry
+	if retry == nil {
+		c.t.fail(c.t.unserved("on_message.retry", "ReceiptExtras.Retry"))
+		return
 	}
+	delay := action.Delays[min(job.attempt, len(action.Delays))-1]
+	c.answer(facts.Requeued, job, delay)
+	job.link.check(retry(delay))
 }
 
 func (c *consumer) reject(_ *scenario.Action, job *task) {
@@ -58,8 +61,9 @@ func (c *consumer) reject(_ *scenario.Action, job *task) {
 }
 
 func (c *consumer) ackAll(_ *scenario.Action, job *task) {
-	receipt, ok := receiptAs[drivers.CumulativeAcker](c, job, "ack several messages at once")
-	if !ok {
+	ackAll := job.extras().AckAll
+	if ackAll == nil {
+		c.t.fail(c.t.unserved("on_message.ack-all", "ReceiptExtras.AckAll"))
 		return
 	}
 	for _, earlier := range c.held {
@@ -69,7 +73,7 @@ func (c *consumer) ackAll(_ *scenario.Action, job *task) {
 	}
 	c.held = slices.DeleteFunc(c.held, func(earlier *task) bool { return earlier.link == job.link })
 	c.answer(facts.Acked, job, 0)
-	job.link.check(receipt.AckAll())
+	job.link.check(ackAll())
 }
 
 func (c *consumer) reply(action *scenario.Action, job *task) {
@@ -132,7 +136,8 @@ func (c *consumer) ackHeld() {
 // answer records what the consumer tells the broker of a delivery.
 func (c *consumer) answer(kind facts.Kind, job *task, delay time.Duration) {
 	c.t.log.Add(facts.Event{Kind: kind, Actor: c.name, Queue: c.queue, N: int32(job.n), Flag: job.answered, Value: int64(delay)})
-	if job.answered = true; c.options.KeepAlive > 0 {
+	job.answered = true
+	if c.options.KeepAlive > 0 {
 		c.inHand.Delete(job)
 	}
 }
@@ -142,17 +147,11 @@ func (c *consumer) keepAlive() {
 	for poll.Sleep(c.active, c.options.KeepAlive) == nil {
 		for key := range c.inHand.Range {
 			job := key.(*task)
-			if receipt, ok := receiptAs[drivers.KeepAliver](c, job, "say that a message is still in hand"); ok && job.link == c.link.Load() {
-				job.link.check(receipt.KeepAlive())
+			if keepAlive := job.extras().KeepAlive; keepAlive == nil {
+				c.t.fail(c.t.unserved("consumer.keep_alive", "ReceiptExtras.KeepAlive"))
+			} else if job.link == c.link.Load() {
+				job.link.check(keepAlive())
 			}
 		}
 	}
-}
-
-// receiptAs ends the cell as skipped if a receipt lacks an optional method.
-func receiptAs[T any](c *consumer, job *task, what string) (receipt T, ok bool) {
-	if receipt, ok = job.receipt.(T); !ok {
-		c.t.fail(c.t.driverCannot(what))
-	}
-	return receipt, ok
 }

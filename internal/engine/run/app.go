@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -26,6 +27,7 @@ func init() {
 		subject:  func(do scenario.App) string { return do.Name },
 		plan: func(s *script, _ int, do scenario.App) {
 			s.plan.Live = true // a program may declare and bind what it likes
+			s.plan.Words = append(s.plan.Words, "app")
 			s.pauses += do.Patience
 		},
 		take: func(t *cellRun, _ int, do scenario.App) (stepResult, error) { return t.startApp(do) },
@@ -44,7 +46,7 @@ type app struct {
 	scenario.App
 	t        *cellRun
 	program  *Program
-	entrance drivers.AppEntrance
+	entrance worker.Access
 	queue    facts.Name
 	copies   []*appCopy
 	fed      feeding
@@ -59,13 +61,13 @@ type app struct {
 }
 
 func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
-	host, ok := t.session.(drivers.Host)
+	host, ok := t.session.(worker.Host)
 	if !ok {
-		return stepResult{}, t.driverCannot("let a program in")
+		return stepResult{}, t.unserved("app", "session that is a worker.Host")
 	}
 	a := &app{App: do, t: t, program: t.Programs[do.Name], queue: t.log.Name(do.Queue)}
 	a.messages = map[int]*appMessage{}
-	wish := drivers.App{Name: do.Name, Queue: do.Queue, Output: do.Output, Held: a.held}
+	wish := worker.App{Name: do.Name, Queue: do.Queue, Output: do.Output, Held: a.held}
 	if i := slices.IndexFunc(t.plan.Queues, func(q drivers.Queue) bool { return q.Name == do.Queue }); i >= 0 {
 		wish.Declared, wish.Yield = &t.plan.Queues[i], t.mayYield(t.plan.Queues[i])
 	}
@@ -115,7 +117,7 @@ func (a *app) checkLoaded() error {
 		if event.Kind != facts.StepEnded || event.Flag || t.steps[event.N-1].Word != "load" {
 			continue
 		}
-		if exists, err := t.read(t.ctx, facts.Probe{Counter: facts.ExistsCounter, Queue: a.Queue}); err == nil && exists == 0 {
+		if exists, err := t.read(t.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: a.Queue}); err == nil && exists == 0 {
 			return a.unfit(a.Name, fmt.Sprintf("the broker refused the topology, and has no queue %s: %s", a.Queue, history.Detail(event).Text), nil)
 		}
 	}
@@ -145,7 +147,7 @@ func (t *cellRun) declarer(queue string) func(context.Context, drivers.Queue) (d
 	if a := t.appOf(queue); a != nil {
 		return a.entrance.Declare
 	}
-	host, ok := t.session.(drivers.Host)
+	host, ok := t.session.(worker.Host)
 	if ok && slices.ContainsFunc(t.Scenario.Apps(t.Target), func(a scenario.App) bool { return a.Queue == queue }) {
 		return host.DeclareForApp
 	}
@@ -178,7 +180,7 @@ func (a *app) awaitReading() error {
 	if err != nil || a.Queue == "" {
 		return err
 	}
-	var unfit drivers.Unfit
+	var unfit worker.Unfit
 	err = a.t.persist(a.t.ctx, func(ctx context.Context) error {
 		if err := a.entrance.Attached(ctx); !errors.As(err, &unfit) {
 			return err
@@ -191,7 +193,7 @@ func (a *app) awaitReading() error {
 	return err
 }
 
-// held is [drivers.App.Held].
+// held is [worker.App.Held].
 func (a *app) held() (held int64, silent bool) {
 	for _, c := range a.copies {
 		_, stalled := c.relay.Open()

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/netip"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
@@ -22,7 +24,7 @@ const maxRemarks = 4
 
 // appConn is one connection of a program. It is the watcher of its tap, and the observer of its link.
 type appConn struct {
-	drivers.Tap
+	worker.Tap
 	copy *appCopy
 	node int
 
@@ -109,7 +111,7 @@ func (conn *appConn) Stopped(cause *drivers.Refusal) {
 
 func (conn *appConn) Ended(cause error) {
 	event := facts.Event{Kind: facts.Disconnected}
-	switch _, unreadable := errors.AsType[drivers.Unreadable](cause); {
+	switch _, unreadable := errors.AsType[worker.Unreadable](cause); {
 	case unreadable:
 		_ = conn.copy.unfit(cause.Error() + ", which it speaks; have it connect to the URL that it is given, as that is") // that ends the cell
 		return
@@ -186,26 +188,26 @@ func (conn *appConn) Delivered(d drivers.Delivery) int {
 	return d.N
 }
 
-var answerEvents = map[drivers.Answer]facts.Event{
-	drivers.Acked: {Kind: facts.Acked}, drivers.Requeued: {Kind: facts.Requeued}, drivers.Rejected: {Kind: facts.Rejected},
-	drivers.AckedOnDelivery: {Kind: facts.Acked, Value: facts.AckedOnDelivery}, drivers.AckedWithLater: {Kind: facts.Acked, Value: facts.AckedWithLater},
+var answerEvents = map[worker.Answer]facts.Event{
+	worker.Acked: {Kind: facts.Acked}, worker.Requeued: {Kind: facts.Requeued}, worker.Rejected: {Kind: facts.Rejected},
+	worker.AckedOnDelivery: {Kind: facts.Acked, Value: facts.AckedOnDelivery}, worker.AckedWithLater: {Kind: facts.Acked, Value: facts.AckedWithLater},
 }
 
-func (conn *appConn) Answered(n int, answer drivers.Answer, delay time.Duration) {
+func (conn *appConn) Answered(n int, answer worker.Answer, delay time.Duration) {
 	defer conn.lock()()
 	c, a, event := conn.copy, conn.copy.app, answerEvents[answer]
 	event.N, event.Value = int32(n), cmp.Or(event.Value, int64(delay))
 	switch answer {
-	case drivers.AckedOnDelivery:
+	case worker.AckedOnDelivery:
 		a.automatic = true
 		conn.reach(anyMoment, n)
 		if conn.deaf {
 			event.Value = facts.AckedUnreached
 		}
-	case drivers.Acked, drivers.AckedWithLater:
+	case worker.Acked, worker.AckedWithLater:
 		conn.reach(facts.BeforeAck, n)
 	}
-	if conn.muted() && answer != drivers.AckedOnDelivery {
+	if conn.muted() && answer != worker.AckedOnDelivery {
 		return
 	}
 	conn.held = max(0, conn.held-1)
@@ -220,7 +222,7 @@ func (conn *appConn) Answered(n int, answer drivers.Answer, delay time.Duration)
 	if event.Kind == facts.Acked && a.ReportsWork() {
 		c.owe(m, n, isNew)
 	}
-	if answer == drivers.Acked {
+	if answer == worker.Acked {
 		conn.reach(facts.AtAck, n)
 	}
 }
@@ -297,3 +299,5 @@ func (a *app) remark(text string) {
 		a.remarks = append(a.remarks, text)
 	}
 }
+
+func (c *appConn) RelayTo(node int) (netip.AddrPort, error) { return c.copy.relay.AddrOf(node) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
@@ -30,7 +30,7 @@ type appCopy struct {
 	name    string
 	actor   facts.Name
 	relay   *relay.Relay
-	address drivers.Address
+	address worker.Address
 	output  supervise.Output
 
 	// The app's lock guards the rest.

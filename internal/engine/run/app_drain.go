@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/work"
@@ -54,7 +54,7 @@ type waiting struct {
 	askedAt, ledgerAt    time.Time
 	wasAway, cameBack    bool
 	starting             *appRun // the one run whose start does not count, beside those that follow the lab's signals
-	outlook              *drivers.Outlook
+	outlook              *worker.Outlook
 	emptySince           time.Time // zero unless the broker had nothing when it was last asked
 	delay                time.Duration
 	timeUp               bool
@@ -92,7 +92,7 @@ func (w *waiting) look() (over bool, err error) {
 	if record.Loops() || record.AllFinished() && !w.quiet {
 		return true, nil
 	}
-	outlook := *cmp.Or(w.outlook, &drivers.Outlook{})
+	outlook := *cmp.Or(w.outlook, &worker.Outlook{})
 	w.noteProgress(record, outlook, now)
 	handsEmpty := record.HandsEmpty(outlook)
 	if handsEmpty && w.isDue(w.askedAt) || now.Sub(w.askedAt) >= longLull && now.Sub(w.progressAt) >= longLull {
@@ -123,9 +123,9 @@ func (w *waiting) isDue(last time.Time) bool {
 }
 
 func (w *waiting) ask() error {
-	var outlook drivers.Outlook
+	var outlook worker.Outlook
 	err := w.t.persist(w.t.ctx, func(ctx context.Context) (err error) {
-		outlook, err = w.fed.follower.Outlook(ctx)
+		outlook, err = w.entrance.Outlook(ctx)
 		return err
 	})
 	if err != nil {
@@ -135,7 +135,7 @@ func (w *waiting) ask() error {
 	return nil
 }
 
-func (w *waiting) noteProgress(record *work.Record, outlook drivers.Outlook, now time.Time) {
+func (w *waiting) noteProgress(record *work.Record, outlook worker.Outlook, now time.Time) {
 	if progress := record.Progress(outlook); progress > w.progress {
 		w.progress, w.progressAt = progress, now
 	}
@@ -153,7 +153,7 @@ func (w *waiting) noteProgress(record *work.Record, outlook drivers.Outlook, now
 }
 
 // delayOf is how long a timer may yet keep a message from the program.
-func (w *waiting) delayOf(record *work.Record, outlook drivers.Outlook) time.Duration {
+func (w *waiting) delayOf(record *work.Record, outlook worker.Outlook) time.Duration {
 	delay := max(outlook.Delay, record.Delay())
 	if loans, limit := w.liveLoans(); len(loans) > 0 {
 		delay += limit
@@ -203,7 +203,7 @@ func (a *app) lookElsewhere() error {
 		return nil
 	}
 	err := t.persist(t.ctx, func(ctx context.Context) error {
-		return a.fed.follower.Elsewhere(ctx, func(r drivers.Resting) {
+		return a.entrance.Elsewhere(ctx, func(r worker.Resting) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			if n := cmp.Or(r.N, a.recognize(r.Delivery)); a.fed.messages[n] != nil {

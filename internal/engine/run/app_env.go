@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 )
 
@@ -38,12 +38,12 @@ func (s *service) relayed() string {
 // listen opens the relays that the app has beside those of its copies.
 func (a *app) listen() (err error) {
 	blind := func(int) relay.Observer { return relay.Blind{} }
-	a.nowhere, err = relay.Listen(func(context.Context) (net.Conn, int, error) { return nil, 0, errDown }, blind)
+	a.nowhere, err = relay.Listen(func(context.Context, int) (net.Conn, int, error) { return nil, 0, errDown }, blind)
 	if err != nil || !a.Dependency {
 		return err
 	}
 	s := &service{}
-	s.Relay, err = relay.Listen(func(ctx context.Context) (net.Conn, int, error) {
+	s.Relay, err = relay.Listen(func(ctx context.Context, _ int) (net.Conn, int, error) {
 		if s.down.Load() {
 			return nil, 0, errDown
 		}
@@ -61,7 +61,7 @@ func (a *app) listen() (err error) {
 }
 
 // commandLine fills in a program's arguments, and lists its variables. The dependency may be empty.
-func (a *app) commandLine(program *Program, address drivers.Address, dependency string) (command, env []string) {
+func (a *app) commandLine(program *Program, address worker.Address, dependency string) (command, env []string) {
 	// Python would keep its lines back until it has 8 KiB of them, and lose them when it is killed.
 	variables, values := map[string]string{"PYTHONUNBUFFERED": "1"}, map[string]string{}
 	for _, name := range inherited {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -41,7 +42,6 @@ func init() {
 
 // feeding is the messages of an app's feed steps. The app's lock guards its maps, which do not change once it has started.
 type feeding struct {
-	follower drivers.Follower
 	messages map[int]*fedMessage
 	byBody   map[string]int // 0 for a body that several have
 	byID     map[string]int
@@ -51,7 +51,7 @@ type feeding struct {
 
 // fedMessage is a message that is made for a program.
 type fedMessage struct {
-	drivers.Captured
+	worker.Captured
 	id  string // what stands for {uuid} in it
 	bad bool
 }
@@ -78,10 +78,6 @@ func (a *app) makeMessages() error {
 	if steps == nil {
 		return nil
 	}
-	follower, ok := a.entrance.(drivers.Follower)
-	if !ok {
-		return a.t.driverCannot("follow a program's messages")
-	}
 	ledger, err := a.runLedger()
 	if err != nil {
 		return err
@@ -90,8 +86,8 @@ func (a *app) makeMessages() error {
 	for _, step := range a.t.numberings {
 		published += step.Count
 	}
-	fed := feeding{follower: follower, messages: map[int]*fedMessage{}, next: a.program.takeNumbers(len(steps), published, ledger)}
-	maker := &maker{app: a, follower: follower, reaches: map[string]bool{}}
+	fed := feeding{messages: map[int]*fedMessage{}, next: a.program.takeNumbers(len(steps), published, ledger)}
+	maker := &maker{app: a, reaches: map[string]bool{}}
 	defer maker.close()
 	for i, do := range steps {
 		m, err := maker.make(do, fed.next+i)
@@ -110,9 +106,8 @@ func (a *app) makeMessages() error {
 // maker makes the messages of one app.
 type maker struct {
 	*app
-	follower drivers.Follower
-	sender   *sender         // nil until it is needed
-	reaches  map[string]bool // by where a message is sent
+	sender  *sender         // nil until it is needed
+	reaches map[string]bool // by where a message is sent
 }
 
 func (k *maker) make(do scenario.Feed, n int) (m *fedMessage, err error) {
@@ -138,7 +133,7 @@ func (k *maker) make(do scenario.Feed, n int) (m *fedMessage, err error) {
 	return m, err
 }
 
-func (k *maker) checkRoute(m drivers.Captured) error {
+func (k *maker) checkRoute(m worker.Captured) error {
 	reaches, err := k.leadsToQueue(m)
 	if err == nil && !reaches {
 		return k.unfit(k.Name, fmt.Sprintf("the topic %s does not lead to the queue that it reads", m.Topic), nil)
@@ -146,12 +141,12 @@ func (k *maker) checkRoute(m drivers.Captured) error {
 	return err
 }
 
-func (k *maker) leadsToQueue(m drivers.Captured) (bool, error) {
+func (k *maker) leadsToQueue(m worker.Captured) (bool, error) {
 	if k.reaches[m.To] {
 		return true, nil
 	}
 	err := k.t.persist(k.t.ctx, func(ctx context.Context) (err error) {
-		k.reaches[m.To], err = k.follower.Reaches(ctx, m)
+		k.reaches[m.To], err = k.entrance.Reaches(ctx, m)
 		return err
 	})
 	return k.reaches[m.To], err

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
 )
@@ -22,7 +22,7 @@ func (a *app) runLedger() (counts map[int]int, err error) {
 	if a.Ledger == "" {
 		return nil, nil
 	}
-	command, env := a.commandLine(a.t.Programs[a.Ledger], drivers.Address{}, a.program.Dependency)
+	command, env := a.commandLine(a.t.Programs[a.Ledger], worker.Address{}, a.program.Dependency)
 	tries := 0
 	err = poll.Until(a.t.ctx, poll.Doubling(retryPause, time.Second), func() (bool, error) {
 		counts = map[int]int{}

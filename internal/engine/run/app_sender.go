@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
@@ -31,13 +33,13 @@ type sender struct {
 	input        *os.File           // of one that is started once
 
 	mu       sync.Mutex
-	made     []drivers.Captured // since it was given the latest number
-	accepted string             // the latest line that is a number
+	made     []worker.Captured // since it was given the latest number
+	accepted string            // the latest line that is a number
 }
 
 // capture has the sender make message n. Until it has made one that the relay saw, only one cell runs it, since it
 // may be sending to a broker of the team's.
-func (k *maker) capture(n int) (m drivers.Captured, err error) {
+func (k *maker) capture(n int) (m worker.Captured, err error) {
 	if k.sender == nil {
 		if k.sender, err = k.newSender(); err != nil {
 			return m, err
@@ -70,7 +72,7 @@ func (k *maker) newSender() (_ *sender, err error) {
 	k.mu.Unlock()
 	s := &sender{maker: k, program: k.t.Programs[k.Sender]}
 	s.relay, err = relay.Listen(k.entrance.Dial, func(int) relay.Observer {
-		return senderConn{Tap: k.follower.Capture(remarker{k.app}, s.keep), app: k.app}
+		return senderConn{Tap: k.entrance.Capture(remarker{s}, s.keep), app: k.app}
 	})
 	if err != nil {
 		return nil, err
@@ -96,7 +98,7 @@ func (k *maker) close() {
 	s.relay.Close()
 }
 
-func (s *sender) keep(m drivers.Captured) {
+func (s *sender) keep(m worker.Captured) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.made = append(s.made, m)
@@ -116,14 +118,14 @@ func (s *sender) unfit(format string, args ...any) error {
 }
 
 // send returns the one message for the queue that crossed the relay while the sender had number n in hand.
-func (s *sender) send(n int) (m drivers.Captured, err error) {
+func (s *sender) send(n int) (m worker.Captured, err error) {
 	s.mu.Lock()
 	s.made = nil
 	s.mu.Unlock()
 	if err := s.hand(strconv.Itoa(n)); err != nil {
 		return m, err
 	}
-	var made, ours []drivers.Captured
+	var made, ours []worker.Captured
 	accepted := time.Now()
 	err = poll.Until(s.t.ctx, upTo(brokerPause), func() (bool, error) {
 		s.mu.Lock()
@@ -209,7 +211,7 @@ func (s *sender) start(number string, once bool) (err error) {
 
 // senderConn is one connection of a sender.
 type senderConn struct {
-	drivers.Tap
+	worker.Tap
 	app *app
 }
 
@@ -217,17 +219,22 @@ func (senderConn) Silent(bool)     {}
 func (senderConn) Drops(bool) bool { return false }
 
 func (c senderConn) Ended(cause error) {
-	if _, unreadable := errors.AsType[drivers.Unreadable](cause); unreadable {
+	if _, unreadable := errors.AsType[worker.Unreadable](cause); unreadable {
 		c.app.remark("It was cut off, as " + cause.Error() + ".")
 	}
 }
 
 // remarker is a watcher that hears only remarks.
-type remarker struct{ app *app }
+type remarker struct{ sender *sender }
 
-func (r remarker) Remark(text string)                        { r.app.remark(text) }
-func (remarker) Reading()                                    {}
-func (remarker) Stopped(*drivers.Refusal)                    {}
-func (remarker) Delivered(drivers.Delivery) int              { return 0 }
-func (remarker) Answered(int, drivers.Answer, time.Duration) {}
-func (remarker) Heartbeat(time.Duration)                     {}
+func (r remarker) Remark(text string)                       { r.sender.remark(text) }
+func (remarker) Reading()                                   {}
+func (remarker) Stopped(*drivers.Refusal)                   {}
+func (remarker) Delivered(drivers.Delivery) int             { return 0 }
+func (remarker) Answered(int, worker.Answer, time.Duration) {}
+func (remarker) Heartbeat(time.Duration)                    {}
+
+func (remarker) Forwarded(drivers.Delivery, string) {}
+func (remarker) Lent(int, func())                   {}
+
+func (r remarker) RelayTo(node int) (netip.AddrPort, error) { return r.sender.relay.AddrOf(node) }

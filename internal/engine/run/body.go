@@ -103,8 +103,6 @@ func (s *script) checkBody(d *drivers.Delivery) facts.Body {
 	switch {
 	case step == nil:
 		return facts.Intact
-	case d.Body == nil:
-		return facts.Unchecked
 	case step.Body != nil && string(d.Body) == step.fill(*step.Body, d.N):
 		return facts.Intact
 	case step.Body != nil:

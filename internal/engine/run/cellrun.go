@@ -30,6 +30,7 @@ type cellRun struct {
 	*script
 	deployment *deployment
 	session    drivers.Session
+	extras     drivers.SessionExtras
 	log        *facts.Log
 	evidence   evidence
 	routes     routes
@@ -44,7 +45,7 @@ type cellRun struct {
 	background []*publisher
 	numbered   int // messages given a number so far
 	beganAt    map[string]time.Time
-	counted    map[facts.Probe]reading
+	counted    map[facts.CounterOf]reading
 	answers    *answers
 	attempts   attempts
 }
@@ -54,7 +55,7 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	defer script.takeTurns(ctx)()
 	t := &cellRun{
 		script: script, deployment: s,
-		beganAt: map[string]time.Time{}, counted: map[facts.Probe]reading{},
+		beganAt: map[string]time.Time{}, counted: map[facts.CounterOf]reading{},
 		attempts: newAttempts(script.countsAttempts),
 	}
 	if err := t.open(ctx, name); err != nil {
@@ -116,7 +117,7 @@ func (t *cellRun) open(ctx context.Context, name string) error {
 		err = context.Cause(ctx)
 		t.deployment.giveUp(err)
 	}
-	t.session = session
+	t.session, t.extras = session, drivers.ExtrasOf[drivers.SessionExtras](session)
 	return err
 }
 

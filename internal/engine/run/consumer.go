@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,10 +32,10 @@ type consumer struct {
 	resting   chan struct{} // the watcher receives from it while it has no work to do
 	link      atomic.Pointer[link]
 	blocked   atomic.Bool
-	severed   atomic.Bool    // a step has cut or stalled its connection, so it comes back from a loss
-	suspended drivers.Healer // the connection that the next heal is for
-	returning bool           // it has lost a connection; for the watcher
-	gone      bool           // it has crashed or stopped
+	severed   atomic.Bool // a step has cut or stalled its connection, so it comes back from a loss
+	heal      func()      // ends the stall of its connection; nil if there is none
+	returning bool        // it has lost a connection; for the watcher
+	gone      bool        // it has crashed or stopped
 
 	inHand sync.Map // with keep_alive, each *task that has had no answer
 
@@ -47,6 +48,14 @@ type link struct {
 	sub    drivers.Subscription
 	broken chan error // takes the first error of a receipt
 	up     func()     // records a reconnection, once: when the call returns, or before a delivery that comes sooner
+}
+
+// extras are all nil for a consumer that has no connection.
+func (l *link) extras() (none drivers.SubscriptionExtras) {
+	if l == nil {
+		return none
+	}
+	return drivers.ExtrasOf[drivers.SubscriptionExtras](l.sub)
 }
 
 func (t *cellRun) newConsumer(step scenario.Step, options drivers.Consumer, group string, actions []scenario.Action) *consumer {
@@ -85,23 +94,19 @@ func (t *cellRun) attach(step scenario.Step, do scenario.Consumer, members []dri
 }
 
 func (t *cellRun) fetch(step scenario.Step, do scenario.Fetch) (stepResult, error) {
-	fetcher, ok := t.session.(drivers.Fetcher)
-	if !ok {
-		return stepResult{}, t.driverCannot("fetch messages")
-	}
 	c := t.newConsumer(step, do.Consumer, do.Name, do.OnMessage)
 	close(c.watched)
 	err := c.start(func(ctx context.Context) error {
 		return c.connect(func(handle drivers.Handler) (drivers.Subscription, error) {
-			return fetcher.Fetch(ctx, do.Consumer, do.Count, handle)
+			return t.extras.Fetch(ctx, do.Consumer, do.Count, handle)
 		})
 	})
 	if err != nil {
 		return stepResult{}, err
 	}
 	reply := map[string]facts.Value{"status": nil, "words": nil}
-	if fetched, ok := c.link.Load().sub.(drivers.Fetched); ok {
-		if code, words := fetched.Status(); code != "" {
+	if status := c.link.Load().extras().Status; status != nil {
+		if code, words := status(); code != "" {
 			reply["status"], reply["words"] = code, words
 		}
 	}
@@ -176,10 +181,8 @@ func (c *consumer) inTurn(do func()) error {
 
 // freeze returns once the consumer does nothing more. Its connection stays as it is.
 func (c *consumer) freeze() error {
-	if l := c.link.Load(); l != nil {
-		if sub, ok := l.sub.(drivers.Freezer); ok {
-			sub.Freeze()
-		}
+	if freeze := c.link.Load().extras().Freeze; freeze != nil {
+		freeze()
 	}
 	c.halt()
 	<-c.watched
@@ -193,10 +196,10 @@ func (c *consumer) crash() error {
 // stallForGood is for a stall that no heal follows.
 func (c *consumer) stallForGood() error {
 	return c.leave(facts.Event{Kind: facts.Crashed, Flag: true}, func(sub drivers.Subscription, ctx context.Context) error {
-		if staller, ok := sub.(drivers.Staller); ok {
-			return staller.Stall(ctx)
+		if stall := drivers.ExtrasOf[drivers.SubscriptionExtras](sub).Stall; stall != nil {
+			return stall(ctx)
 		}
-		return c.t.driverCannot("make this consumer's connection go silent")
+		return c.t.unserved("stall", "SubscriptionExtras.Stall")
 	})
 }
 
@@ -217,10 +220,8 @@ func (c *consumer) leave(event facts.Event, end func(drivers.Subscription, conte
 
 // unanswered lists what the client of a frozen consumer has, if the driver can tell.
 func (c *consumer) unanswered(ctx context.Context) ([]drivers.Delivery, error) {
-	if l := c.link.Load(); l != nil {
-		if holder, ok := l.sub.(drivers.Holder); ok {
-			return holder.Unanswered(ctx)
-		}
+	if unanswered := c.link.Load().extras().Unanswered; unanswered != nil {
+		return unanswered(ctx)
 	}
 	return nil, nil
 }
@@ -244,7 +245,7 @@ func (c *consumer) goodbye(call func(context.Context) error) error {
 	if !c.t.plan.Faults {
 		return call(c.t.ctx)
 	}
-	if err := attempt(c.t.ctx, call); isUnproved(err) {
+	if err := attempt(c.t.ctx, call); isUnproved(err) || errors.As(err, new(mistake)) {
 		return err
 	} else if err != nil {
 		c.t.evidence.Note(c.options.Name + " left without the broker's answer: " + err.Error())

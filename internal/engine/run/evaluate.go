@@ -28,16 +28,16 @@ type reading struct {
 // count records the counters that the expressions read, each once. If the driver could only guess at one, count
 // records the guess, reads the rest, and returns the [drivers.Unproved].
 func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
-	fresh := map[facts.Probe]bool{}
+	fresh := map[facts.CounterOf]bool{}
 	for _, expr := range exprs {
-		for _, probe := range expr.Counters {
-			if fresh[probe] {
+		for _, counter := range expr.Counters {
+			if fresh[counter] {
 				continue
 			}
-			fresh[probe] = true
+			fresh[counter] = true
 			var now reading
 			err := t.persist(t.ctx, func(ctx context.Context) (err error) {
-				now.value, err = t.read(ctx, probe)
+				now.value, err = t.read(ctx, counter)
 				return err
 			})
 			switch {
@@ -45,15 +45,15 @@ func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
 			case isUnproved(err):
 				unproved = err
 			case !isAnswer(err):
-				return fmt.Errorf("reading %s(%s): %w", probe.Counter, probe.Queue, err)
+				return fmt.Errorf("reading %s(%s): %w", counter.Counter, counter.Queue, err)
 			default:
 				now = reading{unknown: true}
-				t.evidence.Note(fmt.Sprintf("%s(%s) had no value: %v", probe.Counter, probe.Queue, err))
+				t.evidence.Note(fmt.Sprintf("%s(%s) had no value: %v", counter.Counter, counter.Queue, err))
 			}
-			if last, known := t.counted[probe]; !known || last != now {
-				t.counted[probe] = now
+			if last, known := t.counted[counter]; !known || last != now {
+				t.counted[counter] = now
 				t.log.Add(facts.Event{
-					Kind: facts.Counted, Actor: t.log.Name(string(probe.Counter)), Queue: t.log.Name(probe.Queue),
+					Kind: facts.Counted, Actor: t.log.Name(string(counter.Counter)), Queue: t.log.Name(counter.Queue),
 					Value: now.value, Flag: now.unknown,
 				})
 			}
@@ -62,24 +62,23 @@ func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
 	return unproved
 }
 
-func (t *cellRun) read(ctx context.Context, probe facts.Probe) (int64, error) {
-	switch probe.Counter {
+func (t *cellRun) read(ctx context.Context, counter facts.CounterOf) (int64, error) {
+	switch counter.Counter {
 	case facts.MemoryCounter:
 		return t.deployment.cluster.Memory(ctx)
 	case facts.DivergedCounter:
-		return t.compareReplicas(ctx, probe.Queue)
+		return t.compareReplicas(ctx, counter.Queue)
 	case facts.ExistsCounter:
-		inspector, ok := t.session.(drivers.Inspector)
-		if !ok {
-			return 0, t.driverCannot("ask whether a queue exists")
+		if t.extras.Exists == nil { // the lab asks on its own account too
+			return 0, drivers.Skipped("The driver of " + t.Target + " cannot ask whether a queue exists.")
 		}
-		exists, err := inspector.Exists(ctx, probe.Queue)
+		exists, err := t.extras.Exists(ctx, counter.Queue)
 		if exists {
 			return 1, err
 		}
 		return 0, err
 	default:
-		return t.session.Stored(ctx, probe.Queue)
+		return t.session.Stored(ctx, counter.Queue)
 	}
 }
 
@@ -150,12 +149,8 @@ func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask 
 }
 
 func (t *cellRun) callAPI(do scenario.API) (end stepResult, err error) {
-	caller, ok := t.session.(drivers.Caller)
-	if !ok {
-		return end, t.driverCannot("call the broker's API")
-	}
 	call := func(ctx context.Context) error {
-		body, err := caller.Call(ctx, do.Call)
+		body, err := t.extras.Call(ctx, do.Call)
 		end.reply = replyOf(body)
 		return err
 	}

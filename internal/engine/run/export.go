@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -26,21 +26,20 @@ func init() {
 
 // export replies with the topology, or with nothing if there is none.
 func (t *cellRun) export(_ int, do scenario.Export) (end stepResult, err error) {
-	exporter, ok := t.session.(drivers.Exporter)
-	if !ok || t.Broker.Definitions == nil {
-		return end, t.driverCannot("export a topology")
+	if t.Broker.Definitions == nil {
+		return end, t.unserved("export", "Broker.Definitions")
 	}
 	var text []byte
 	began, changed, hasQueue := time.Now(), time.Now(), false
 	err = poll.Until(t.ctx, poll.Doubling(ExportStillness/30, ExportStillness/10), func() (bool, error) {
 		var now []byte
 		err := t.persist(t.ctx, func(ctx context.Context) (err error) {
-			now, err = exporter.Export(ctx)
+			now, err = t.extras.Export(ctx)
 			return err
 		})
 		if !bytes.Equal(now, text) {
-			layouts, _ := t.Broker.Definitions.Read([]drivers.File{{Text: now}}) // whoever loads the reply hears of a mistake
-			hasQueue = slices.ContainsFunc(layouts, func(l drivers.Layout) bool { return len(l.Queues) > 0 })
+			layouts, _ := t.Broker.Definitions.Read([]topology.File{{Text: now}}) // whoever loads the reply hears of a mistake
+			hasQueue = slices.ContainsFunc(layouts, func(l topology.Layout) bool { return len(l.Queues) > 0 })
 			text, changed = now, time.Now()
 		}
 		if err == nil && changed.Sub(began) > do.Within {

@@ -20,8 +20,11 @@ var healers []func(*cellRun) error
 
 func init() {
 	define(operation[scenario.Fault]{
-		plan: func(s *script, index int, _ scenario.Fault) {
+		plan: func(s *script, index int, do scenario.Fault) {
 			s.faults, s.plan.Faults = append(s.faults, s.steps[index]), true
+			if do.LeaderOf != "" {
+				s.plan.Words = append(s.plan.Words, "leader_of")
+			}
 		},
 		take: func(t *cellRun, _ int, do scenario.Fault) (stepResult, error) {
 			err := t.fault(do)
@@ -70,13 +73,9 @@ func (t *cellRun) fault(do scenario.Fault) (err error) {
 func (t *cellRun) nodesOf(do scenario.Fault) ([]int, error) {
 	switch {
 	case do.LeaderOf != "":
-		locator, ok := t.session.(drivers.Locator)
-		if !ok {
-			return nil, t.driverCannot("name the node that leads a queue")
-		}
 		var node int
 		err := t.persist(t.ctx, func(ctx context.Context) (err error) {
-			node, err = locator.Leader(ctx, do.LeaderOf)
+			node, err = t.extras.Leader(ctx, do.LeaderOf)
 			return err
 		})
 		return []int{node}, err

@@ -32,6 +32,10 @@ type task struct {
 	answered bool
 }
 
+func (job *task) extras() drivers.ReceiptExtras {
+	return drivers.ExtrasOf[drivers.ReceiptExtras](job.receipt)
+}
+
 func (c *consumer) handle(l *link, d *drivers.Delivery) {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
@@ -92,10 +96,14 @@ func (l *link) check(err error) {
 }
 
 func (t *cellRun) detailOfDelivery(d *drivers.Delivery) facts.DetailID {
-	if len(d.Headers) == 0 && d.DiedIn == "" && d.Reason == "" && len(d.Deaths) == 0 {
+	if len(d.Headers) == 0 && d.Reason == "" && len(d.Deaths) == 0 {
 		return 0
 	}
-	return t.log.Detail(facts.Detail{Headers: d.Headers, DiedIn: d.DiedIn, Reason: d.Reason, Deaths: d.Deaths})
+	detail := facts.Detail{Headers: d.Headers, Reason: d.Reason, Deaths: d.Deaths}
+	if last := len(d.Deaths) - 1; last >= 0 && d.Reason != "" {
+		detail.DiedIn = d.Deaths[last].Queue
+	}
+	return t.log.Detail(detail)
 }
 
 // numbered puts a message's number in place of "{n}".

@@ -53,7 +53,7 @@ func (t *cellRun) observe(survey *surveyor) error {
 	}
 	history := t.log.History()
 	r := &lastRead{cellRun: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}, guard: newGuard(history)}
-	if r.bulk, _ = t.session.(drivers.BulkReader); r.bulk != nil {
+	if t.extras.Narrow != nil {
 		r.finished = finishedOffsets(history)
 		for _, queue := range account.Limited(history) {
 			delete(r.finished, t.log.Name(queue))
@@ -62,7 +62,7 @@ func (t *cellRun) observe(survey *surveyor) error {
 	if err := r.run(); err != nil {
 		return err
 	}
-	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && survey.broker != nil {
+	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && survey.ask != nil {
 		t.evidence.Note("The broker confirmed these messages, and no queue took them, so they have no fate: " + facts.Format(facts.Normalize(unrouted)))
 	}
 	return nil
@@ -73,7 +73,6 @@ type lastRead struct {
 	*cellRun
 	needs    needs
 	names    []string
-	bulk     drivers.BulkReader  // or nil
 	finished facts.Tables[int64] // by queue, one more than the offset at which a message was finished
 	found    facts.Tables[bool]
 	fresh    int // how many were found for the first time
@@ -116,7 +115,7 @@ func (r *lastRead) run() error {
 	for _, queue := range queues {
 		r.recordSpent(queue)
 		r.log.Add(facts.Event{
-			Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bulk == nil || slices.Contains(r.needs.bodies, queue),
+			Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bringsBodies(queue),
 			Value: withheld[queue], Count: int32(max(0, r.guard.of(queue).unread-withheld[queue])),
 		})
 	}
@@ -125,11 +124,10 @@ func (r *lastRead) run() error {
 
 // recordSpent records the messages that the driver saw end, and that the last read did not find.
 func (r *lastRead) recordSpent(queue string) {
-	spender, ok := r.session.(drivers.Spender)
-	if !ok {
+	if r.extras.Spent == nil {
 		return
 	}
-	name, spent := r.log.Name(queue), spender.Spent(queue)
+	name, spent := r.log.Name(queue), r.extras.Spent(queue)
 	for _, n := range slices.Sorted(maps.Keys(spent)) {
 		if !*r.found.At(name, int32(n)) {
 			r.log.Add(facts.Event{Kind: facts.Spent, Queue: name, N: int32(n), Value: int64(spent[n])})
@@ -145,10 +143,9 @@ func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
 		return nil, nil
 	}
 	withheld := map[string]int64{}
-	broker, ok := r.session.(drivers.Withholder)
-	for i := 0; ok && i < len(lacking); i++ {
+	for i := 0; r.extras.Withheld != nil && i < len(lacking); i++ {
 		err := r.persist(r.ctx, func(ctx context.Context) (err error) {
-			withheld[lacking[i]], err = broker.Withheld(ctx, lacking[i])
+			withheld[lacking[i]], err = r.extras.Withheld(ctx, lacking[i])
 			return err
 		})
 		if err != nil {
@@ -168,12 +165,25 @@ func (r *lastRead) readAgain(queues ...string) error {
 }
 
 // record notes that a queue keeps a message, which it may have lent to a consumer.
-func (r *lastRead) record(queue facts.Name, d drivers.Delivery, lent bool) {
-	if d.Headers = nil; d.DiedIn != r.last.DiedIn || d.Reason != r.last.Reason || !slices.Equal(d.Deaths, r.last.Deaths) {
+func (r *lastRead) record(queue facts.Name, d drivers.Delivery, lent bool, body facts.Body) {
+	d.Headers = nil
+	if d.Reason != r.last.Reason || !slices.Equal(d.Deaths, r.last.Deaths) {
 		r.last, r.lastDetail = d, r.detailOfDelivery(&d)
 	}
 	*r.found.At(queue, int32(d.N)), r.fresh = true, r.fresh+1
-	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Flag: lent, Detail: r.lastDetail, Body: r.checkBody(&d), Value: int64(d.Prospect)})
+	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Flag: lent, Detail: r.lastDetail, Body: body, Value: int64(d.Prospect)})
+}
+
+// bringsBodies reports whether the read of a queue has the bodies. A driver leaves them out only when it is told that it may.
+func (r *lastRead) bringsBodies(queue string) bool {
+	return r.extras.Narrow == nil || slices.Contains(r.needs.bodies, queue)
+}
+
+func (r *lastRead) bodyOf(d *drivers.Delivery, read bool) facts.Body {
+	if !read {
+		return facts.Unchecked
+	}
+	return r.checkBody(d)
 }
 
 func (r *lastRead) read(queue string, again bool) (err error) {
@@ -183,30 +193,31 @@ func (r *lastRead) read(queue string, again bool) (err error) {
 		}
 	}()
 	name, guarded := r.log.Name(queue), r.guard.of(queue)
-	finished := r.finished[name]
+	finished, withBodies := r.finished[name], r.bringsBodies(queue)
+	if r.extras.Narrow != nil {
+		r.extras.Narrow(queue, drivers.Part{Skip: r.skippable(name), SkipBodies: !withBodies})
+	}
 	found := func(d drivers.Delivery) {
 		switch {
 		case guarded.comesBack(d):
 		case again && *r.found.At(name, int32(d.N)), finished != nil && d.Offset >= 0 && *finished.At(int32(d.N)) == d.Offset+1:
 		default:
 			guarded.unread--
-			if !r.sentByTheRead(guarded, d) {
-				r.record(name, d, false)
+			body := r.bodyOf(&d, withBodies)
+			if !r.sentByTheRead(guarded, d, body) {
+				r.record(name, d, false, body)
 			}
 		}
 	}
 	err = r.persist(r.ctx, func(ctx context.Context) error {
 		defer func() { again = true }() // a try that fails may have found some
-		if r.bulk == nil {
-			return r.session.ReadBack(ctx, queue, found)
-		}
-		return r.bulk.ReadPart(ctx, queue, drivers.Part{Skip: r.skippable(name), Bodies: slices.Contains(r.needs.bodies, queue)}, found)
+		return r.session.ReadBack(ctx, queue, found)
 	})
 	if !isRefusal(err) {
 		return err
 	}
 	// Only a queue that is gone keeps nothing. One that is out of reach may still have every message.
-	if exists, unknown := r.cellRun.read(r.ctx, facts.Probe{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
+	if exists, unknown := r.cellRun.read(r.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
 		return facts.Doubtf("the broker would not say what it keeps: %v", err)
 	}
 	r.evidence.Note(fmt.Sprintf("At the end there was no queue %s to read.", queue))

@@ -118,7 +118,7 @@ func (r *lastRead) recordHeld(queue string) error {
 			return err
 		}
 		for _, d := range deliveries {
-			r.record(c.queue, d, true)
+			r.record(c.queue, d, true, r.checkBody(&d))
 			g.held[d.N] = true
 			g.lent[copyOf{d.N, fmt.Sprint(d.Deaths)}]++
 			g.unread--
@@ -163,7 +163,7 @@ func expiredIntoLoop(queue string) error {
 
 // sentByTheRead reports whether a dead letter has left another queue only since the last read began. It then records
 // the message in that queue, which is where the scenario left it.
-func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery) bool {
+func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery, body facts.Body) bool {
 	var from *guarded
 	var at int
 	for i, death := range d.Deaths {
@@ -183,7 +183,7 @@ func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery) bool {
 		return false
 	}
 	if name := r.log.Name(d.Deaths[at].Queue); !*r.found.At(name, int32(d.N)) {
-		r.record(name, beforeDeath(d, at), false)
+		r.record(name, beforeDeath(d, at), false, body)
 		from.unread--
 	}
 	return true
@@ -197,9 +197,9 @@ func beforeDeath(d drivers.Delivery, at int) drivers.Delivery {
 			deaths = append(deaths, death)
 		}
 	}
-	d.Deaths, d.DiedIn, d.Reason = append(deaths, d.Deaths[:at]...), "", ""
+	d.Deaths, d.Reason = append(deaths, d.Deaths[:at]...), ""
 	if last := len(d.Deaths) - 1; last >= 0 {
-		d.DiedIn = d.Deaths[last].Queue
+		d.Reason = string(d.Deaths[last].Cause)
 	}
 	return d
 }
@@ -218,7 +218,7 @@ func (t *cellRun) checkCleanUp(needs needs) error {
 	}
 	history, counters := t.log.History(), countersOf(t.Scenario)
 	counted := func(queue string) bool {
-		return slices.Contains(counters, facts.Probe{Counter: facts.StoredCounter, Queue: queue})
+		return slices.Contains(counters, facts.CounterOf{Counter: facts.StoredCounter, Queue: queue})
 	}
 	read := needs.names(history)
 	if needs.lastRead() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -42,18 +43,14 @@ func (s *script) checkLoads() error {
 
 // LoadReply is the reply of a load step.
 type LoadReply struct {
-	drivers.Loaded
+	topology.Loaded
 	Vhost     string `json:"vhost"`
 	QueueType string `json:"queue_type"`
 }
 
 // load sets up all that the broker takes, and then ends as refused if it did not take all.
 func (t *cellRun) load(_ int, do scenario.Load) (end stepResult, err error) {
-	loader, ok := t.session.(drivers.Loader)
-	if !ok {
-		return end, t.driverCannot("load a topology")
-	}
-	loaded, err := loader.Load(t.ctx, do.Load)
+	loaded, err := t.extras.Load(t.ctx, do.Load)
 	if err != nil {
 		return end, err
 	}
@@ -71,11 +68,7 @@ func (t *cellRun) load(_ int, do scenario.Load) (end stepResult, err error) {
 }
 
 func (t *cellRun) probe(index int, do scenario.Probe) (end stepResult, err error) {
-	prober, ok := t.session.(drivers.Prober)
-	if !ok {
-		return end, t.driverCannot("probe a topology")
-	}
-	seen, err := prober.Probe(t.ctx, do.What, func(doing string) {
+	seen, err := t.extras.Probe(t.ctx, do.What, func(doing string) {
 		t.log.Add(facts.Event{Kind: facts.StepBegan, N: int32(index + 1), Detail: t.log.Detail(facts.Detail{Text: "probe: " + doing})})
 	})
 	if err == nil {

@@ -79,14 +79,11 @@ func sameAnswer(a, b drivers.Outcome) bool {
 }
 
 // requester sends each message as a request, and records its reply.
-type requester struct {
-	p       *publisher
-	session drivers.Requester
-}
+type requester struct{ p *publisher }
 
 func (r requester) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) (err error) {
 	var reply drivers.Reply
-	reply, outcomes[0], err = r.session.Request(ctx, r.p.Publishing, batch[0])
+	reply, outcomes[0], err = r.p.t.extras.Request(ctx, r.p.Publishing, batch[0])
 	if log := r.p.t.log; outcomes[0].Result == drivers.Confirmed {
 		log.Add(facts.Event{
 			Kind: facts.GotReply, Actor: log.Name(reply.From), N: int32(batch[0].N), Topic: log.Name(reply.Inbox),

@@ -3,7 +3,6 @@ package run
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
@@ -121,8 +120,11 @@ func init() {
 	})
 	define(operation[scenario.Await]{
 		subject: func(do scenario.Await) string { return do.Until.Source },
-		plan:    func(s *script, _ int, do scenario.Await) { s.limit(do.Within) },
-		take:    func(t *cellRun, _ int, do scenario.Await) (stepResult, error) { return t.await(do) },
+		plan: func(s *script, _ int, do scenario.Await) {
+			s.limit(do.Within)
+			s.planCounters(do.Until)
+		},
+		take: func(t *cellRun, _ int, do scenario.Await) (stepResult, error) { return t.await(do) },
 	})
 	define(operation[scenario.Wait]{
 		subject: func(do scenario.Wait) string { return do.For.String() },
@@ -135,6 +137,7 @@ func init() {
 		take: func(t *cellRun, _ int, _ scenario.Settle) (stepResult, error) { return stepResult{}, t.settle() },
 	})
 	define(operation[scenario.Record]{
+		plan: func(s *script, _ int, do scenario.Record) { s.planCounters(exprsOf(do.Facts)...) },
 		take: func(t *cellRun, index int, do scenario.Record) (stepResult, error) {
 			return t.record(t.steps[index].Word, do.Facts)
 		},
@@ -145,6 +148,7 @@ func init() {
 		plan: func(s *script, _ int, do scenario.API) {
 			s.plan.Calls, s.plan.Live = append(s.plan.Calls, do.Call), true
 			s.limit(do.Within)
+			s.planCounters(do.Until)
 		},
 		take: func(t *cellRun, _ int, do scenario.API) (stepResult, error) { return t.callAPI(do) },
 	})
@@ -164,20 +168,6 @@ func (t *cellRun) finishHeld(name string) error {
 		}
 		if err := c.inTurn(c.ackHeld); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// checkWords skips a cell that uses a word of which its driver has never heard.
-func (s *script) checkWords() error {
-	known := s.Broker.Words
-	if known == nil {
-		known = drivers.FirstWords()
-	}
-	for _, word := range s.plan.Words {
-		if !slices.Contains(known, word) {
-			return drivers.Skipped(fmt.Sprintf("The driver of %s does not know %s.", s.Target, word))
 		}
 	}
 	return nil

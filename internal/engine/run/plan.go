@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -38,12 +39,13 @@ func prepare(index int, cell Cell) *script {
 			s.timer(hiddenTimer)
 		}
 	}
+	s.planCounters(needsOf(cell.Scenario).exprs...)
 	slices.Sort(s.plan.Words)
 	s.plan.Words = slices.Compact(s.plan.Words)
 	s.plan.Topology, s.plan.Timed = cell.Scenario.Topology, cell.Scenario.Timed
 	s.plan.Settings = len(cell.Scenario.Settings[cell.Broker.Name]) > 0
 	// For the trial of a restart, a load puts off every timer of its own.
-	if s.plan.Settings || len(s.plan.Calls) > 0 || len(s.plan.Loads) > 0 && s.plan.Probe != drivers.ProbeRestart {
+	if s.plan.Settings || len(s.plan.Calls) > 0 || len(s.plan.Loads) > 0 && s.plan.Probe != topology.ProbeRestart {
 		s.timer(hiddenTimer)
 	}
 	s.timer(clientTimer)

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
@@ -111,11 +112,11 @@ func (s *script) checkApps(name string) error {
 			return drivers.Skipped(fmt.Sprintf("The messages of a feed step have no fate; ask work(%q) what became of them.", app.Name))
 		}
 	}
-	driver, ok := s.Broker.Driver.(drivers.AppDriver)
-	if !ok {
-		return drivers.Skipped(fmt.Sprintf("The driver of %s cannot let a program in.", s.Target))
+	driver, err := worker.DriverOf(s.Broker)
+	if err != nil {
+		return err
 	}
-	_, err := driver.SupportsApps(s.cell(name))
+	_, err = driver.SupportsApps(s.cell(name))
 	return err
 }
 

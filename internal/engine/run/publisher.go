@@ -109,11 +109,7 @@ func (p *publisher) dial(ctx context.Context) error {
 
 func (p *publisher) connect() error {
 	if p.Request {
-		session, ok := p.t.session.(drivers.Requester)
-		if !ok {
-			return p.t.driverCannot("send a request")
-		}
-		p.conn = requester{p, session}
+		p.conn = requester{p}
 		return nil
 	}
 	ctx := p.wanted

@@ -12,11 +12,11 @@ import (
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
-func countersOf(s *scenario.Scenario) (probes []facts.Probe) {
+func countersOf(s *scenario.Scenario) (counters []facts.CounterOf) {
 	for _, expr := range needsOf(s).exprs {
-		probes = append(probes, expr.Counters...)
+		counters = append(counters, expr.Counters...)
 	}
-	return probes
+	return counters
 }
 
 // Recompute works out a cell's facts and figures again from what an earlier run of the same steps recorded.
@@ -71,9 +71,9 @@ func (a *answers) retake(ctx context.Context, history facts.History) error {
 }
 
 func checkReadings(s *scenario.Scenario, saved facts.Observation) error {
-	for _, probe := range countersOf(s) {
-		if !slices.Contains(saved.Counters, probe) {
-			return fmt.Errorf("it needs %s(%s) at the end, which that run never read", probe.Counter, probe.Queue)
+	for _, counter := range countersOf(s) {
+		if !slices.Contains(saved.Counters, counter) {
+			return fmt.Errorf("it needs %s(%s) at the end, which that run never read", counter.Counter, counter.Queue)
 		}
 	}
 	needs, history := needsOf(s), saved.History

@@ -19,12 +19,8 @@ type replicaEntry struct {
 
 // compareReplicas counts the offsets at which the copies of a queue differ, and notes the first.
 func (t *cellRun) compareReplicas(ctx context.Context, queue string) (int64, error) {
-	reader, ok := t.session.(drivers.ReplicaReader)
-	if !ok {
-		return 0, t.driverCannot("read each replica of a queue")
-	}
 	copies := map[int]map[int64]replicaEntry{}
-	nodes, err := reader.ReadReplicas(ctx, queue, func(node int, d drivers.Delivery) {
+	nodes, err := t.extras.ReadReplicas(ctx, queue, func(node int, d drivers.Delivery) {
 		if copies[node] == nil {
 			copies[node] = map[int64]replicaEntry{}
 		}

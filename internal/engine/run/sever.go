@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -36,7 +35,7 @@ func (t *cellRun) sever(index int, do scenario.Sever) error {
 	}
 	t.recordFault(index, do.Name)
 	for _, c := range t.consumers {
-		if !c.gone && c.suspended == nil && (c.options.Name == do.Name || c.group == do.Name) {
+		if !c.gone && c.heal == nil && (c.options.Name == do.Name || c.group == do.Name) {
 			c.severed.Store(true)
 			if err := harm(c); err != nil {
 				return err
@@ -83,12 +82,12 @@ func (c *consumer) suspend() error {
 	if l == nil {
 		return nil
 	}
-	healer, ok := l.sub.(drivers.Healer)
-	if !ok {
-		return c.t.driverCannot("make this consumer's connection go silent for a while")
+	extras := l.extras()
+	if extras.Suspend == nil || extras.Heal == nil {
+		return c.t.unserved("stall", "SubscriptionExtras.Suspend and Heal")
 	}
-	c.suspended = healer
-	err := c.goodbye(healer.Suspend)
+	c.heal = extras.Heal
+	err := c.goodbye(extras.Suspend)
 	c.t.log.Add(facts.Event{Kind: facts.Crashed, Actor: c.name, Flag: true})
 	return err
 }
@@ -100,10 +99,10 @@ func (t *cellRun) healStalls() error {
 		}
 	}
 	for _, c := range t.consumers {
-		if c.suspended != nil {
+		if c.heal != nil {
 			t.log.Add(facts.Event{Kind: facts.Reconnected, Actor: c.name, Flag: true})
-			c.suspended.Heal()
-			c.suspended = nil
+			c.heal()
+			c.heal = nil
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package run
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -62,10 +61,4 @@ func isAnswer(err error) bool {
 func detailOf(err error) facts.Detail {
 	seen := failed(err)
 	return facts.Detail{Code: seen.Code, Text: seen.Reason}
-}
-
-// driverCannot is for an optional interface that a session lacks. That says nothing of the protocol, whose
-// own gaps the driver names in Supports.
-func (t *cellRun) driverCannot(what string) error {
-	return drivers.Skipped(fmt.Sprintf("The driver of %s cannot %s.", t.Target, what))
 }

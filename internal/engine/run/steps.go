@@ -21,6 +21,9 @@ type stepResult struct {
 }
 
 func (t *cellRun) takeSteps() error {
+	if err := t.checkExtras(); err != nil {
+		return err
+	}
 	if err := t.cause(t.beginFaults()); err != nil {
 		return fmt.Errorf("before the first step: %w", err)
 	}
@@ -69,12 +72,12 @@ func (t *cellRun) takeSteps() error {
 // readClock notes when a step begins, if a consumer will start from then. It is the broker that stamps
 // messages, so it goes by the broker's clock.
 func (t *cellRun) readClock(label string) error {
-	clock, ok := t.session.(drivers.Clock)
-	if t.beganAt[label] = time.Now(); !ok || label == "" || !slices.Contains(t.timeLabels, label) {
+	t.beganAt[label] = time.Now()
+	if t.extras.Now == nil || label == "" || !slices.Contains(t.timeLabels, label) {
 		return nil
 	}
 	return t.persist(t.ctx, func(ctx context.Context) (err error) {
-		t.beganAt[label], err = clock.Now(ctx)
+		t.beganAt[label], err = t.extras.Now(ctx)
 		return err
 	})
 }
@@ -110,13 +113,9 @@ func (t *cellRun) declare(queue drivers.Queue) error {
 }
 
 func (t *cellRun) change(change drivers.Change) error {
-	changer, ok := t.session.(drivers.Changer)
-	if !ok {
-		return t.driverCannot(string(change.Word) + " a queue")
-	}
 	began := t.log.Now()
 	return t.persist(t.ctx, func(ctx context.Context) error {
-		removal, err := changer.Change(ctx, change)
+		removal, err := t.extras.Change(ctx, change)
 		if err == nil && removal != nil {
 			if t.plan.Faults { // a try whose answer was lost may have taken the rest
 				removal.Count = drivers.None
@@ -130,9 +129,5 @@ func (t *cellRun) change(change drivers.Change) error {
 }
 
 func (t *cellRun) makeUser(user drivers.User) error {
-	maker, ok := t.session.(drivers.UserMaker)
-	if !ok {
-		return t.driverCannot("make a user")
-	}
-	return t.persist(t.ctx, func(ctx context.Context) error { return maker.MakeUser(ctx, user) })
+	return t.persist(t.ctx, func(ctx context.Context) error { return t.extras.MakeUser(ctx, user) })
 }

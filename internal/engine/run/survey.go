@@ -17,9 +17,9 @@ import (
 // surveyor asks the broker what is in force, for the goroutine that takes the steps.
 type surveyor struct {
 	*cellRun
-	broker    drivers.Surveyor // nil if the driver cannot ask, or nothing in the cell needs the answer
-	due       bool             // a step may have changed something since the last answer
-	began     time.Duration    // the first such step
+	ask       func(context.Context) (drivers.Survey, error) // nil if the driver cannot ask, or nothing in the cell needs the answer
+	due       bool                                          // a step may have changed something since the last answer
+	began     time.Duration                                 // the first such step
 	inForce   map[string]drivers.QueueState
 	mayExpire map[string]bool // queues that have had a TTL, or messages with one
 }
@@ -27,7 +27,7 @@ type surveyor struct {
 func (t *cellRun) newSurveyor() *surveyor {
 	s := &surveyor{cellRun: t, due: true, inForce: map[string]drivers.QueueState{}, mayExpire: map[string]bool{}}
 	if needsOf(t.Scenario).lastRead() {
-		s.broker, _ = t.session.(drivers.Surveyor)
+		s.ask = t.extras.Survey
 	}
 	return s
 }
@@ -39,7 +39,7 @@ func (s *surveyor) around(step scenario.Step, take func() error) error {
 			return err
 		}
 	}
-	if !operationOf(step).reroutes || s.broker == nil || s.numbered == 0 {
+	if !operationOf(step).reroutes || s.ask == nil || s.numbered == 0 {
 		return take()
 	}
 	_, raw := step.Do.(scenario.API)
@@ -77,12 +77,12 @@ func (s *surveyor) lookForExpired() {
 // catchUp makes a survey if one is due. Under faults the scenario goes on without an answer, and what
 // happens to messages until the next is in doubt.
 func (s *surveyor) catchUp() error {
-	if s.broker == nil || !s.due {
+	if s.ask == nil || !s.due {
 		return nil
 	}
 	var survey drivers.Survey
 	ask := func(ctx context.Context) (err error) {
-		survey, err = s.broker.Survey(ctx)
+		survey, err = s.ask(ctx)
 		return err
 	}
 	var err error
@@ -122,7 +122,7 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 		q.Empty, q.Swept, q.Gains = false, false, nil
 		if before, known := s.inForce[q.Name]; !known || !reflect.DeepEqual(before, q) {
 			events = append(events, facts.Event{Kind: facts.InForce, Queue: name, Topic: s.log.Name(q.Store), Flag: q.DeadLetters, Detail: s.log.Detail(facts.Detail{
-				Limits: q.Limits, Text: q.Doubt, Route: &drivers.Route{To: q.Takers, Maybe: q.DeadLettersTo},
+				Limits: q.Limits, Text: q.Doubt, Route: &drivers.Route{To: q.RemovedBy, Maybe: q.DeadLettersTo},
 			})})
 		}
 		s.inForce[q.Name] = q

@@ -141,8 +141,10 @@ type ahead struct {
 	by time.Duration
 }
 
+func (a ahead) Extras() drivers.SessionExtras { return drivers.SessionExtras{Now: a.Now} }
+
 func (a ahead) Now(ctx context.Context) (time.Time, error) {
-	now, err := a.Session.(drivers.Clock).Now(ctx)
+	now, err := drivers.ExtrasOf[drivers.SessionExtras](a.Session).Now(ctx)
 	return now.Add(a.by), err
 }
 
@@ -191,7 +193,9 @@ func (l late) ReadBack(ctx context.Context, queue string, found func(drivers.Del
 	return l.Session.ReadBack(ctx, queue, found)
 }
 
-func (late) Withheld(context.Context, string) (int64, error) { return 1, nil }
+func (late) Extras() drivers.SessionExtras {
+	return drivers.SessionExtras{Withheld: func(context.Context, string) (int64, error) { return 1, nil }}
+}
 
 func TestWhatComesAfterTheLastReadIsReadToo(t *testing.T) {
 	t.Parallel()

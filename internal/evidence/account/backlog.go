@@ -69,10 +69,6 @@ func (t *visitIndex) replay(q *queue) {
 	for _, survey := range q.emptied {
 		changes, lastEmptied = append(changes, change{at: survey.to, do: func() { b.empty(survey) }}), survey.to
 	}
-	// A driver need not say that its queue is a log: a finished message that the last read found shows it.
-	isLog := slices.ContainsFunc(t.visits[q], func(v *visit) bool {
-		return v.kept && (v.state().finishes > 0 || v.state().has(read|rejected|claimed))
-	})
 	visits := t.sharingRoom(q)
 	t.trimTopics(q, visits)
 	copies := map[int32]int{}
@@ -89,7 +85,7 @@ func (t *visitIndex) replay(q *queue) {
 		}
 		changes = append(changes, change{at, v.n, func() { b.push(e, at) }})
 		changes = append(changes, b.loanChanges(e, at, copies[v.n])...)
-		if !isLog && (s.finishes > 0 || s.has(rejected|handedOn|detouring|claimed)) {
+		if s.finishes > 0 || s.has(rejected|handedOn|detouring|claimed) {
 			changes = append(changes, change{max(at, s.last), v.n, func() {
 				if !b.limits.KeepsFinished {
 					b.remove(e)

@@ -27,7 +27,7 @@ func TestStoredIsAPromise(t *testing.T) {
 		want  string
 	}{
 		"each prospect": {
-			tell(log(drivers.Limits{}, 6), facts.Found, drivers.Untold, drivers.Due, drivers.Buffered, drivers.Exhausted, drivers.GivenUp, drivers.Passed),
+			tell(log(drivers.Limits{}, 6), facts.Found, drivers.Unstated, drivers.Due, drivers.Buffered, drivers.Exhausted, drivers.GivenUp, drivers.Passed),
 			`{"stored": [1, 2], "held": [3], "discarded": [4, 5], "lost": [6]}`,
 		},
 		"a dead letter must arrive, once it is due": {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // Kind is what happened. The comment on each kind names the fields of Event that it sets.
@@ -36,7 +37,7 @@ const (
 	Found                    // Queue, N, Flag (a consumer has it), Body, Value (its [drivers.Prospect]), Detail.DiedIn, .Reason and .Deaths: the last read found the message
 	Fault                    // Actor (its FaultKind), Value (the node, if it is one), Flag (it harms nothing), Detail.Text (the rest); recorded as the fault begins
 	Surveyed                 // Value (when the change before it began, as At), Detail.Text (why it failed): the broker was asked what is in force
-	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (its takers) and .Text (a doubt); after Surveyed, if they are new
+	InForce                  // Queue, Flag (it passes dead letters on), Topic (its store), Detail.Limits, .Route.Maybe (where to), .Route.To (the queues that remove its messages) and .Text (a doubt); after Surveyed, if they are new
 	Emptied                  // Queue, Value (when the change before it or the question began, as At), Flag (a raw call may be the cause): it held nothing
 	Gained                   // N, Count, Queue: the latest survey found earlier messages to be the queue's
 	Onward                   // N, Count, Queue, Value (a survey's number, from 1), Detail.Route: where the queue would dead-letter them from then on
@@ -97,7 +98,7 @@ type Body uint8
 const (
 	Intact Body = iota // or the lab did not send the message
 	Damaged
-	Unchecked // the driver gave no body
+	Unchecked // the history does not tell, as the body was not read
 )
 
 // Name stands for a string of a History. Zero is the empty string.
@@ -122,10 +123,10 @@ type Detail struct {
 	Route    *drivers.Route  `json:"route,omitempty"`
 
 	// These are of a user's program.
-	Terms     *Terms           `json:"terms,omitempty"`     // of Joined
-	Strike    *Strike          `json:"strike,omitempty"`    // of a Fault, whose N is then the message that it was timed by
-	Heartbeat *time.Duration   `json:"heartbeat,omitempty"` // of Crashed: what the silent connection had asked for, if the wire shows it
-	Outlook   *drivers.Outlook `json:"outlook,omitempty"`
+	Terms     *Terms          `json:"terms,omitempty"`     // of Joined
+	Strike    *Strike         `json:"strike,omitempty"`    // of a Fault, whose N is then the message that it was timed by
+	Heartbeat *time.Duration  `json:"heartbeat,omitempty"` // of Crashed: what the silent connection had asked for, if the wire shows it
+	Outlook   *worker.Outlook `json:"outlook,omitempty"`
 }
 
 // Counter is a number that only the broker, or its launcher, knows.

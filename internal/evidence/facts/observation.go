@@ -46,13 +46,13 @@ type Observation struct {
 	Early  map[string]Value `json:"-"`                 // the facts that were recorded before that
 
 	// Whole says that every step and the last readings were taken, so that the history alone decides the facts.
-	Whole      bool    `json:"whole"`
-	Counters   []Probe `json:"counters,omitempty"`    // that were read at the end
-	EveryQueue bool    `json:"every_queue,omitempty"` // the last read was of all the queues that the cell had
+	Whole      bool        `json:"whole"`
+	Counters   []CounterOf `json:"counters,omitempty"`    // that were read at the end
+	EveryQueue bool        `json:"every_queue,omitempty"` // the last read was of all the queues that the cell had
 }
 
-// Probe is one reading of a counter.
-type Probe struct {
+// CounterOf names a counter, and the queue that it is read for.
+type CounterOf struct {
 	Counter Counter `json:"counter"`
 	Queue   string  `json:"queue,omitempty"`
 }

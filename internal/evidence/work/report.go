@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -46,7 +47,7 @@ type Finding struct {
 type judge struct {
 	*Record
 	Report
-	outlook  drivers.Outlook // at the end of the last wait
+	outlook  worker.Outlook // at the end of the last wait
 	timeUp   bool
 	handedOn func(*forward) bool
 	calm     bool // nothing went wrong that the program did not do itself

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/work"
 )
 
 // tell makes a history of a worker that has finished messages 1 to 3, and was then sent 4 and 5. A word of the story
 // is an event, with the message's number and any place after colons. The worker's lines follow its acks by lag.
-func tell(story string, lag time.Duration, outlook drivers.Outlook) facts.History {
+func tell(story string, lag time.Duration, outlook worker.Outlook) facts.History {
 	log, now := facts.NewLog(nil), time.Duration(0)
 	worker, queue := log.Name("worker"), log.Name("jobs")
 	add := func(event facts.Event, detail facts.Detail) {
@@ -65,11 +66,11 @@ func tell(story string, lag time.Duration, outlook drivers.Outlook) facts.Histor
 
 func TestWhatAHistoryProves(t *testing.T) {
 	const five = " get:5 done:5 ack:5 end "
-	due := drivers.Outlook{Due: true}
+	due := worker.Outlook{Due: true}
 	for name, c := range map[string]struct {
 		story   string
 		lag     time.Duration
-		outlook drivers.Outlook
+		outlook worker.Outlook
 		want    string // the cause, the lost messages, and some of the words
 	}{
 		"a message that is only kept":          {story: "get:4 kill back" + five, outlook: due, want: "stuck [] 1 message (4) unfinished"},

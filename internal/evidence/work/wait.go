@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -23,7 +23,7 @@ const (
 )
 
 // Progress grows when the program gets further, and is bounded, so that a loop cannot keep the lab waiting.
-func (r *Record) Progress(outlook drivers.Outlook) (progress int) {
+func (r *Record) Progress(outlook worker.Outlook) (progress int) {
 	deliveries := freeDeliveries
 	if outlook.Deliveries <= MaxDeliveries {
 		deliveries = max(deliveries, outlook.Deliveries)
@@ -51,7 +51,7 @@ func (r *Record) Loops() bool {
 }
 
 // HandsEmpty reports whether the program has nothing left to do, unless the broker gives it more.
-func (r *Record) HandsEmpty(outlook drivers.Outlook) bool {
+func (r *Record) HandsEmpty(outlook worker.Outlook) bool {
 	handedOn, works := r.handedOn(), r.any(r.finished)
 	return !r.any(func(j *job) bool {
 		switch {
@@ -72,12 +72,12 @@ func (r *Record) HandsEmpty(outlook drivers.Outlook) bool {
 }
 
 // spent reports whether the message has had all the deliveries that its queue allows.
-func (j *job) spent(outlook drivers.Outlook) bool {
+func (j *job) spent(outlook worker.Outlook) bool {
 	return outlook.Deliveries > 0 && j.deliveries == outlook.Deliveries
 }
 
 // Stillness is how long nothing must happen before empty hands and an empty queue mean that nothing more will.
-func (r *Record) Stillness(outlook drivers.Outlook) time.Duration {
+func (r *Record) Stillness(outlook worker.Outlook) time.Duration {
 	// No count of the broker's has a message that is on its way from one queue to another.
 	const inTransit, inRetryLoop = 300 * time.Millisecond, 2 * time.Second
 	switch {

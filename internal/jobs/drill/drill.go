@@ -12,7 +12,7 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 )
 
@@ -22,7 +22,7 @@ const Prefix = "drill-"
 // Setup is what all the drills of one program share.
 type Setup struct {
 	Target        string
-	Traits        drivers.AppTraits
+	Traits        worker.Traits
 	Queue         string
 	Topic         string
 	Output        string // may be empty, as may the next three
@@ -37,7 +37,7 @@ type Setup struct {
 
 	Patience, StartWithin, Grace time.Duration
 
-	topology *topology // nil unless it has loaded one
+	topology *teamTopology // nil unless it has loaded one
 }
 
 // drill is an entry of the table of drills.

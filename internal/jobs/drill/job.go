@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -203,11 +204,11 @@ func (j *Job) advise(unfit error, drills int) error {
 func (j *Job) chooseTarget() error {
 	var usable []string
 	refusals := map[string]error{}
-	traits := map[string]drivers.AppTraits{}
+	traits := map[string]worker.Traits{}
 	for _, broker := range j.Request.Brokers {
 		for _, target := range broker.Targets {
 			refusals[target.Name] = errors.New("its driver cannot let a program in")
-			if driver, ok := broker.Driver.(drivers.AppDriver); ok {
+			if driver, err := worker.DriverOf(broker); err == nil {
 				traits[target.Name], refusals[target.Name] = driver.SupportsApps(drivers.Cell{Target: target.Name})
 			}
 			if target.Name == j.Setup.Target {

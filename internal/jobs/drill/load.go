@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
@@ -15,18 +17,21 @@ import (
 // topologyFile is the copy of a team's topology that the scenarios load. It has no credential.
 const topologyFile = "drill-topology.json"
 
-// topology is a team's own, in which the drills take place.
-type topology struct {
+// teamTopology is a team's own topology, in which the drills take place.
+type teamTopology struct {
 	text     []byte
 	hasQueue bool // else a queue step makes the program's queue
-	drivers.Approach
+	worker.Approach
 }
 
 // Load has the drills take place in a team's topology. It fills in the queue and the topic, if they are empty
 // and the topology has that queue.
 func (s *Setup) Load(broker drivers.Broker, sources []teamfiles.Source) error {
-	driver := broker.Driver.(drivers.AppDriver)
-	var layouts, homes []drivers.Layout
+	driver, err := worker.DriverOf(broker)
+	if err != nil {
+		return err
+	}
+	var layouts, homes []topology.Layout
 	var queues, meant []string
 	for _, source := range sources {
 		if source.Broker.Name != broker.Name {
@@ -48,7 +53,7 @@ func (s *Setup) Load(broker drivers.Broker, sources []teamfiles.Source) error {
 	case s.Traits.AtMostOnce:
 		return fmt.Errorf("%s keeps nothing, so it has no use for a topology", s.Target)
 	case queues == nil && len(layouts) == 1:
-		s.topology = &topology{text: layouts[0].Text}
+		s.topology = &teamTopology{text: layouts[0].Text}
 		return nil
 	case meant == nil:
 		return fmt.Errorf("it has no queue %.60q%s", s.Queue, yamlfile.Choices(s.Queue, queues))
@@ -58,7 +63,7 @@ func (s *Setup) Load(broker drivers.Broker, sources []teamfiles.Source) error {
 		return fmt.Errorf("it has %d queues that the program may read, so add --queue%s", len(meant), yamlfile.Choices("", meant))
 	}
 	approach, err := driver.Approach(homes[0], meant[0], s.Topic)
-	s.Queue, s.Topic, s.topology = meant[0], approach.Topic, &topology{homes[0].Text, true, approach}
+	s.Queue, s.Topic, s.topology = meant[0], approach.Topic, &teamTopology{homes[0].Text, true, approach}
 	return err
 }
 

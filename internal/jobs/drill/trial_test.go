@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -50,7 +51,7 @@ func (r *trial) cell(t *testing.T) run.Cell {
 	setup := drill.Setup{
 		Target: r.target, Queue: "jobs", Topic: "jobs", Body: `{"n": {n}}`, Poison: "?", Done: done, Count: 20, Copies: 1,
 		Patience: 12 * time.Second, StartWithin: time.Minute, Grace: 10 * time.Second, Feed: r.sender != "", Dependency: r.dependency != "",
-		Traits: testkit.Must(broker.Driver.(drivers.AppDriver).SupportsApps(drivers.Cell{Target: r.target}))(t),
+		Traits: testkit.Must(testkit.Must(worker.DriverOf(broker))(t).SupportsApps(drivers.Cell{Target: r.target}))(t),
 	}
 	if r.setup != nil {
 		r.setup(&setup)

@@ -58,6 +58,10 @@ type losingSession struct {
 	lost    atomic.Bool
 }
 
+func (s *losingSession) Extras() drivers.SessionExtras {
+	return drivers.ExtrasOf[drivers.SessionExtras](s.Session)
+}
+
 func (s *losingSession) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
 	inner, err := s.Session.Publisher(ctx, publishing)
 	return losingPublisher{inner, s}, err

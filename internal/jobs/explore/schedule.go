@@ -79,8 +79,8 @@ type Space struct {
 // NewSpace checks what a search is asked for. With no words it takes every kind of fault that the nodes can bear.
 func NewSpace(broker drivers.Broker, target string, nodes int, words []string, settings drivers.Native) (Space, error) {
 	s := Space{Broker: broker, Target: target, Nodes: nodes, Settings: settings, Promise: drivers.Promise{Recovery: 2 * time.Minute}}
-	if promiser, ok := broker.Driver.(drivers.Promiser); ok {
-		s.Promise = promiser.Promise(target, settings)
+	if broker.Promise != nil {
+		s.Promise = broker.Promise(target, settings)
 	}
 	if s.Promise.Nothing != "" {
 		return s, fmt.Errorf("%s has nothing to lose, so there is nothing to search for. %s", target, s.Promise.Nothing)

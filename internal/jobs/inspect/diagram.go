@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // diagram is what the page lays out for one vhost. Every arrow is a way that a message was seen to take.
@@ -42,7 +42,7 @@ const (
 )
 
 func (h *ways) diagram(findings []Finding) *diagram {
-	d, places, cell := &diagram{Vhost: h.Loaded.Vhost}, map[[2]string]int{}, h.cells[drivers.ProbePaths]
+	d, places, cell := &diagram{Vhost: h.Loaded.Vhost}, map[[2]string]int{}, h.cells[topology.ProbePaths]
 	add := func(shape, name, kind string) int {
 		places[[2]string{shape, name}], d.Boxes = len(d.Boxes), append(d.Boxes, &box{Shape: shape, Name: name, Type: kind, Like: len(d.Boxes)})
 		return len(d.Boxes) - 1
@@ -50,12 +50,12 @@ func (h *ways) diagram(findings []Finding) *diagram {
 	for _, name := range sortedKeys(h.Queues) {
 		add("queue", name, h.Queues[name].Type)
 	}
-	for _, name := range sortedKeys(h.Entrances) {
+	for _, name := range sortedKeys(h.Destinations) {
 		if h.roles.deadOnly[name] {
 			continue
 		}
-		from, keys := add("exchange", name, h.Entrances[name].Type), map[string]bool{}
-		for _, queues := range h.Entrances[name].Routes {
+		from, keys := add("exchange", name, h.Destinations[name].Type), map[string]bool{}
+		for _, queues := range h.Destinations[name].Routes {
 			for _, queue := range queues {
 				keys[queue] = true
 			}

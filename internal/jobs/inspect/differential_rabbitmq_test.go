@@ -15,6 +15,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -306,11 +307,11 @@ func (v verdict) guessed(s sighting) bool {
 
 func drops(o inspect.TripSummary) bool {
 	for _, trip := range o.ByKey {
-		if trip.End == drivers.EndDropped {
+		if trip.End == topology.EndDropped {
 			return true
 		}
 	}
-	return o.End == drivers.EndDropped
+	return o.End == topology.EndDropped
 }
 
 func (v verdict) checkLosses(o observation, file *definitions) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Kind is a sort of finding.
@@ -61,7 +61,7 @@ type Finding struct {
 	trial, key string
 
 	causes  []cause
-	refusal drivers.RefusedObject
+	refusal topology.RefusedObject
 	meant   string // the one queue that a copied message should enter
 	newLoss bool   // an earlier variant did not have it
 	way     int    // which of the broker's edits the fix is
@@ -69,13 +69,13 @@ type Finding struct {
 
 // cause is one flaw behind a finding, with the message that shows it.
 type cause struct {
-	flaw       drivers.Flaw
+	flaw       topology.Flaw
 	level      Level
 	trial, key string
 }
 
 // flaws lists those that give a finding its level.
-func (f *Finding) flaws() (flaws []drivers.Flaw) {
+func (f *Finding) flaws() (flaws []topology.Flaw) {
 	for _, by := range f.causes {
 		if by.level == f.Level && !slices.Contains(flaws, by.flaw) {
 			flaws = append(flaws, by.flaw)
@@ -88,7 +88,7 @@ func (f *Finding) flaws() (flaws []drivers.Flaw) {
 func (h *vhost) grade(f *Finding) {
 	worst := f.causes[max(0, slices.IndexFunc(f.causes, func(by cause) bool { return by.level == Problem }))]
 	f.Level, f.trial, f.key = worst.level, worst.trial, worst.key
-	f.Cell = cmp.Or(h.cellOf(worst.trial, f.Subject), h.cells[drivers.ProbeRestart])
+	f.Cell = cmp.Or(h.cellOf(worst.trial, f.Subject), h.cells[topology.ProbeRestart])
 	var choices []string
 	for _, flaw := range f.flaws() {
 		if choice := h.fix(flaw); !slices.Contains(choices, choice) {
@@ -108,11 +108,11 @@ type finder struct {
 func (h *vhost) findings() []Finding {
 	f := &finder{vhost: h, places: map[[2]string]int{}}
 	for _, object := range h.Loaded.Refused {
-		f.add(Refused, object.Name, cause{flaw: drivers.FlawRefused, level: Problem}, "The broker does not take this %s: %s %s", object.Kind, object.Code,
+		f.add(Refused, object.Name, cause{flaw: topology.FlawRefused, level: Problem}, "The broker does not take this %s: %s %s", object.Kind, object.Code,
 			strings.ReplaceAll(object.Words, "{vhost}", h.Loaded.Vhost)).refusal = object
 	}
 	for _, name := range sortedKeys(h.Queues) {
-		for _, look := range []func(string, drivers.ProbedQueue){f.lost, f.lostUnrejected, f.copied, f.stuck, f.endless, f.dropped, f.deleted, f.fills, f.unreachable} {
+		for _, look := range []func(string, topology.ProbedQueue){f.lost, f.lostUnrejected, f.copied, f.stuck, f.endless, f.dropped, f.deleted, f.fills, f.unreachable} {
 			look(name, h.Queues[name])
 		}
 	}
@@ -122,8 +122,8 @@ func (h *vhost) findings() []Finding {
 	for _, name := range sortedKeys(h.Policies) {
 		f.policy(name, h.Policies[name])
 	}
-	for _, name := range sortedKeys(h.Entrances) {
-		f.entrance(name, h.Entrances[name])
+	for _, name := range sortedKeys(h.Destinations) {
+		f.entrance(name, h.Destinations[name])
 	}
 	for i := range f.found {
 		if q := h.Queues[f.found[i].Subject]; q.StandIn && !f.found[i].onEntrance {
@@ -145,13 +145,13 @@ func (f *finder) add(kind Kind, subject string, by cause, format string, args ..
 	return found
 }
 
-func keysThat(trips map[string]drivers.Trip, ends ...drivers.End) []string {
+func keysThat(trips map[string]topology.Fate, ends ...topology.End) []string {
 	keys := slices.DeleteFunc(sortedKeys(trips), func(key string) bool { return !slices.Contains(ends, trips[key].End) })
 	return append([]string(nil), keys...)
 }
 
 // keyWhere returns the key of the first trip that passes a test.
-func keyWhere(trips map[string]drivers.Trip, test func(drivers.Trip) bool) (key string, found bool) {
+func keyWhere(trips map[string]topology.Fate, test func(topology.Fate) bool) (key string, found bool) {
 	for _, key := range sortedKeys(trips) {
 		if test(trips[key]) {
 			return key, true
@@ -160,11 +160,11 @@ func keyWhere(trips map[string]drivers.Trip, test func(drivers.Trip) bool) (key 
 	return "", false
 }
 
-func keyWith(trips map[string]drivers.Trip, flaw drivers.Flaw) (key string, found bool) {
-	return keyWhere(trips, func(t drivers.Trip) bool { return t.Flaw == flaw })
+func keyWith(trips map[string]topology.Fate, flaw topology.Flaw) (key string, found bool) {
+	return keyWhere(trips, func(t topology.Fate) bool { return t.Flaw == flaw })
 }
 
-func hasFlaw(trips map[string]drivers.Trip, flaw drivers.Flaw) bool {
+func hasFlaw(trips map[string]topology.Fate, flaw topology.Flaw) bool {
 	_, has := keyWith(trips, flaw)
 	return has
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // claim is what the scenarios of a trial say of their edit: that it mends a finding. They have it as the fact "fixes".
@@ -50,12 +50,12 @@ func (v *Variant) offerFixes(h *vhost) {
 
 // doesNoHarmTo reports whether a trial ran to its end, and showed nothing newly lost, refused or stuck.
 func (h *vhost) doesNoHarmTo(before *vhost) bool {
-	if h.cutShort || h.cells[drivers.ProbePaths] == "" || h.cells[drivers.ProbeExpiry] == "" || harms(before, h) != nil {
+	if h.cutShort || h.cells[topology.ProbePaths] == "" || h.cells[topology.ProbeExpiry] == "" || harms(before, h) != nil {
 		return false
 	}
-	for name, entrance := range before.Entrances {
+	for name, entrance := range before.Destinations {
 		for key, queues := range entrance.Routes {
-			now, tried := h.Entrances[name].Routes[key]
+			now, tried := h.Destinations[name].Routes[key]
 			if tried && slices.ContainsFunc(queues, func(queue string) bool { return !slices.Contains(now, queue) && h.has(queue) }) {
 				return false
 			}
@@ -95,7 +95,7 @@ func (h *vhost) has(queue string) bool {
 
 // mends reports whether a trial has none of the flaws that make a finding a problem.
 func (h *vhost) mends(f *Finding) bool {
-	if f.Kind == Volatile && h.cells[drivers.ProbeRestart] == "" {
+	if f.Kind == Volatile && h.cells[topology.ProbeRestart] == "" {
 		return false
 	}
 	flaws := f.flaws()

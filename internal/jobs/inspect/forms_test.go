@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 )
@@ -174,7 +175,7 @@ func TestAnExportByRabbitmqctlIsNeitherBlamedNorPassed(t *testing.T) {
 	}
 	found := topologyIn(t, out)
 	want := []string{"mail://ann@corp classic", "mail://bo@corp classic", "parked classic", "twolines classic", "work classic"}
-	if got := queuesOf(found); !slices.Equal(got, want) || found.Variants[0].Queues[4].Rejected.End != drivers.EndUnknown {
+	if got := queuesOf(found); !slices.Equal(got, want) || found.Variants[0].Queues[4].Rejected.End != topology.EndUnknown {
 		t.Errorf("queues %q:\n%s", got, printed)
 	}
 	if slices.ContainsFunc(found.Variants[0].Findings, func(f inspect.Finding) bool { return f.Kind == inspect.Refused || f.Kind == inspect.DeadLettersLost }) ||

@@ -3,7 +3,7 @@ package inspect
 import (
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // harm is a trial that ends worse for a queue than it did.
@@ -12,8 +12,8 @@ type harm struct {
 	lost         bool // or else it is refused, or cannot be told
 }
 
-func losing(t drivers.Trip) bool {
-	return t.End == drivers.EndDropped || givenUp(t) || t.Flaw == drivers.FlawTurnsAway
+func losing(t topology.Fate) bool {
+	return t.End == topology.EndDropped || givenUp(t) || t.Flaw == topology.FlawTurnsAway
 }
 
 // harms sets the trials of a vhost beside those of an earlier one. A queue that only one of them has is passed over.
@@ -30,7 +30,7 @@ func harms(before, after *vhost) (all []harm) {
 			if trial == circled && slices.ContainsFunc(sortedKeys(before.Poison[queue]), func(key string) bool { return losing(before.Poison[queue][key]) }) {
 				continue
 			}
-			if lost := newly(was, now, losing); lost || newly(was, now, ends(drivers.EndRefused)) || newly(was, now, ends(drivers.EndUnknown)) {
+			if lost := newly(was, now, losing); lost || newly(was, now, ends(topology.EndRefused)) || newly(was, now, ends(topology.EndUnknown)) {
 				all = append(all, harm{queue, trial, lost})
 			}
 		}
@@ -38,13 +38,13 @@ func harms(before, after *vhost) (all []harm) {
 	return all
 }
 
-func ends(end drivers.End) func(drivers.Trip) bool {
-	return func(t drivers.Trip) bool { return t.End == end }
+func ends(end topology.End) func(topology.Fate) bool {
+	return func(t topology.Fate) bool { return t.End == end }
 }
 
 // newly reports whether some trip is now bad that was not, or is so after fewer deliveries. A key that was not tried
 // before counts as all that were.
-func newly(was, now map[string]drivers.Trip, bad func(drivers.Trip) bool) bool {
+func newly(was, now map[string]topology.Fate, bad func(topology.Fate) bool) bool {
 	someKey, some := keyWhere(was, bad)
 	for key, trip := range now {
 		old, tried := was[key]

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -62,12 +63,12 @@ func (q Queue) Outcomes() []TripSummary {
 
 // TripSummary sums up the trips of one kind from a queue.
 type TripSummary struct {
-	End        drivers.End             `json:"outcome"`
-	To         []string                `json:"to,omitempty"`
-	Deliveries int                     `json:"deliveries,omitempty"`
-	Why        string                  `json:"why,omitempty"`
-	ByKey      map[string]drivers.Trip `json:"by_key,omitempty"` // where the key made a difference
-	Cell       string                  `json:"cell,omitempty"`   // follows "report.html#" in the link to its evidence
+	End        topology.End             `json:"outcome"`
+	To         []string                 `json:"to,omitempty"`
+	Deliveries int                      `json:"deliveries,omitempty"`
+	Why        string                   `json:"why,omitempty"`
+	ByKey      map[string]topology.Fate `json:"by_key,omitempty"` // where the key made a difference
+	Cell       string                   `json:"cell,omitempty"`   // follows "report.html#" in the link to its evidence
 }
 
 func (o TripSummary) String() string {
@@ -104,16 +105,16 @@ func (v *Variant) as() string { return *cmp.Or(v.As, new(string)) }
 
 // vhost is the facts of one layout's cells.
 type vhost struct {
-	drivers.Probed
+	topology.Probed
 	Loaded struct {
-		drivers.Loaded
+		topology.Loaded
 		Vhost string `json:"vhost"`
 	} `json:"loaded"`
 	Fixes []claim `json:"fixes"` // of a layout with edits
 
 	stem     string
-	cells    map[drivers.Probe]string // anchors of those that were observed
-	fix      func(drivers.Flaw) string
+	cells    map[topology.Probe]string // anchors of those that were observed
+	fix      func(topology.Flaw) string
 	roles    roles
 	found    []Finding
 	cutShort bool
@@ -134,7 +135,7 @@ func Of(r *report.Report, brokers []drivers.Broker) *Inspection {
 		if !slices.Contains(tags[cell.Scenario], Tag) || broker < 0 || !strings.HasPrefix(cell.Scenario, Tag+"-") {
 			continue
 		}
-		probe := drivers.Probe(cell.Scenario[cut+1:])
+		probe := topology.Probe(cell.Scenario[cut+1:])
 		if slices.ContainsFunc(probeScenarios, func(t probeScenario) bool { return t.probe == probe }) {
 			in.variant(brokers[broker], cell.Version, tags[cell.Scenario]).add(brokers[broker], cell.Scenario[:cut], probe, &cell)
 		}
@@ -174,14 +175,14 @@ func (in *Inspection) variant(broker drivers.Broker, version string, tags []stri
 }
 
 // add lays a cell's facts over those of its vhost. A map that is read into keeps what it has.
-func (v *Variant) add(broker drivers.Broker, stem string, probe drivers.Probe, cell *report.Result) {
+func (v *Variant) add(broker drivers.Broker, stem string, probe topology.Probe, cell *report.Result) {
 	isTrial, list := trialStem.MatchString(stem), &v.vhosts
 	if isTrial {
 		list = &v.trials
 	}
 	i := slices.IndexFunc(*list, func(h *vhost) bool { return h.stem == stem })
 	if i < 0 {
-		i, *list = len(*list), append(*list, &vhost{stem: stem, cells: map[drivers.Probe]string{}, fix: broker.Definitions.Fix})
+		i, *list = len(*list), append(*list, &vhost{stem: stem, cells: map[topology.Probe]string{}, fix: broker.Definitions.Fix})
 	}
 	h := (*list)[i]
 	refused := slices.Clone(h.Loaded.Refused)
@@ -189,7 +190,7 @@ func (v *Variant) add(broker drivers.Broker, stem string, probe drivers.Probe, c
 	if err == nil {
 		err = json.Unmarshal(text, h)
 	}
-	if h.cells[drivers.ProbePaths] != "" { // that cell has the most of the file unchanged
+	if h.cells[topology.ProbePaths] != "" { // that cell has the most of the file unchanged
 		h.Loaded.Refused = refused
 	}
 	why := ""
@@ -208,7 +209,7 @@ func (v *Variant) add(broker drivers.Broker, stem string, probe drivers.Probe, c
 		v.LeftOut, v.Changed = append(v.LeftOut, h.Loaded.LeftOut...), slices.Concat(v.Changed, h.Loaded.Changed, h.Changed)
 	default:
 		v.cutShort = true
-		v.leaveUntold(why, map[drivers.Probe][]Kind{drivers.ProbePaths: Kinds, drivers.ProbeExpiry: shownBy[expired], drivers.ProbeRestart: shownBy[restart]}[probe]...)
+		v.leaveUntold(why, map[topology.Probe][]Kind{topology.ProbePaths: Kinds, topology.ProbeExpiry: shownBy[expired], topology.ProbeRestart: shownBy[restart]}[probe]...)
 	}
 }
 
@@ -232,8 +233,8 @@ func (v *Variant) sumUp() {
 		for _, name := range sortedOnce(slices.Concat(sortedKeys(h.Queues), sortedKeys(h.Restart))) {
 			v.Queues = append(v.Queues, h.queue(name))
 		}
-		for _, name := range sortedKeys(h.Entrances) {
-			v.Exchanges = append(v.Exchanges, Exchange{h.Loaded.Vhost, name, h.Entrances[name].Type, h.Entrances[name].Routes})
+		for _, name := range sortedKeys(h.Destinations) {
+			v.Exchanges = append(v.Exchanges, Exchange{h.Loaded.Vhost, name, h.Destinations[name].Type, h.Destinations[name].Routes})
 		}
 		v.noteUnknowns(h, v.Queues[first:])
 		v.offerFixes(h)
@@ -245,43 +246,43 @@ func (v *Variant) sumUp() {
 	})
 }
 
-func (h *vhost) trips(trial string) drivers.Trips { return trials[trial].trips(h) }
+func (h *vhost) trips(trial string) topology.Fates { return trials[trial].trips(h) }
 
 // cellOf names the cell that made a trial in a queue, if it ran to its end.
 func (h *vhost) cellOf(trial, queue string) string {
 	switch {
 	case trial == restart:
-		return h.cells[drivers.ProbeRestart]
-	case trial == circled, trial == expired && !hasFlaw(h.Expired[queue], drivers.FlawQueueExpires):
-		return h.cells[drivers.ProbeExpiry]
+		return h.cells[topology.ProbeRestart]
+	case trial == circled, trial == expired && !hasFlaw(h.Expired[queue], topology.FlawQueueExpires):
+		return h.cells[topology.ProbeExpiry]
 	}
-	return h.cells[drivers.ProbePaths]
+	return h.cells[topology.ProbePaths]
 }
 
 func (h *vhost) queue(name string) Queue {
-	described, paths := h.Queues[name], h.cells[drivers.ProbePaths]
+	described, paths := h.Queues[name], h.cells[topology.ProbePaths]
 	q := Queue{
 		Vhost: h.Loaded.Vhost, Name: name, Type: described.Type, Role: h.roles.of(name),
 		Rejected: outcomeOf(h.Rejected[name], paths), Poison: outcomeOf(h.Poison[name], paths), Overflow: outcomeOf(h.Overflow[name], paths),
-		Expired: outcomeOf(h.Expired[name], h.cellOf(expired, name)), Restart: outcomeOf(h.Restart[name], h.cells[drivers.ProbeRestart]),
+		Expired: outcomeOf(h.Expired[name], h.cellOf(expired, name)), Restart: outcomeOf(h.Restart[name], h.cells[topology.ProbeRestart]),
 	}
 	if described.Policy != "" {
 		q.Policy = &described.Policy
 	}
-	if !described.Unread && q.Rejected.End == drivers.EndNone {
-		q.Rejected = TripSummary{End: drivers.EndUnknown, Why: drivers.NoWayIn, Cell: paths}
+	if !described.Unread && q.Rejected.End == topology.EndNone {
+		q.Rejected = TripSummary{End: topology.EndUnknown, Why: topology.NoWayIn, Cell: paths}
 		q.Poison = q.Rejected
 	}
 	return q
 }
 
 // endOrder says which end stands for trips that differ.
-var endOrder = []drivers.End{drivers.EndUnknown, drivers.EndLoops, drivers.EndMoved, drivers.EndDropped, drivers.EndKept, drivers.EndRefused}
+var endOrder = []topology.End{topology.EndUnknown, topology.EndLoops, topology.EndMoved, topology.EndDropped, topology.EndKept, topology.EndRefused}
 
-func outcomeOf(trips map[string]drivers.Trip, cell string) TripSummary {
-	o := TripSummary{End: drivers.EndNone, Cell: cell}
+func outcomeOf(trips map[string]topology.Fate, cell string) TripSummary {
+	o := TripSummary{End: topology.EndNone, Cell: cell}
 	if cell == "" {
-		return TripSummary{End: drivers.EndUnknown, Why: "a trial was not made, or did not run to its end"}
+		return TripSummary{End: topology.EndUnknown, Why: "a trial was not made, or did not run to its end"}
 	}
 	keys := sortedKeys(trips)
 	for i, key := range keys {

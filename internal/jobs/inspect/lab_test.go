@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/cli"
 	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
 )
@@ -107,7 +108,7 @@ func checkOutcomes(t *testing.T, queues []inspect.Queue, want map[string]string)
 	for _, q := range queues {
 		var words []string
 		for _, outcome := range q.Outcomes() {
-			if words = append(words, outcome.String()); outcome.End == drivers.EndUnknown && want[q.Name] == "" {
+			if words = append(words, outcome.String()); outcome.End == topology.EndUnknown && want[q.Name] == "" {
 				t.Errorf("%s: %+v", q.Name, outcome)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 )
 
@@ -74,7 +74,7 @@ type pick struct {
 
 // trial is a layout with some edits.
 type trial struct {
-	drivers.Mended
+	topology.Mended
 	stem    string
 	claims  []claim
 	remakes bool
@@ -82,14 +82,14 @@ type trial struct {
 
 // edit makes a trial, which has no claims if the broker has no edit for any of the picks.
 func (p patient) edit(picks []pick) (t trial, err error) {
-	var repairs []drivers.Repair
+	var repairs []topology.Repair
 	for _, pick := range picks {
 		for _, flaw := range pick.flaws() {
-			repairs = append(repairs, drivers.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Meant: pick.meant, Way: pick.way})
+			repairs = append(repairs, topology.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Meant: pick.meant, Alternative: pick.way})
 		}
 	}
 	definitions := p.source.Broker.Definitions
-	if t.Mended, err = definitions.Mend(drivers.Load{Layout: p.source.Layout, QueueType: definitions.Conversions[p.variant.as()]}, &p.Probed, repairs); err != nil {
+	if t.Mended, err = definitions.Mend(topology.Load{Layout: p.source.Layout, QueueType: definitions.Conversions[p.variant.as()]}, &p.Probed, repairs); err != nil {
 		return t, err
 	}
 	edits := t.Edits

@@ -140,7 +140,7 @@ func (p *page) add(v *Variant, differences []Difference) {
 	shown, all := shownVariant{Variant: v}, vhostWays{}
 	for _, h := range v.vhosts {
 		w := waysOf(h)
-		if all[h.Loaded.Vhost] = w; len(h.Queues)+len(h.Entrances) > 0 {
+		if all[h.Loaded.Vhost] = w; len(h.Queues)+len(h.Destinations) > 0 {
 			shown.Diagrams = append(shown.Diagrams, w.diagram(v.Findings))
 		}
 	}

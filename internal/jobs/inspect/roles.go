@@ -38,7 +38,7 @@ func rolesOf(h *vhost) roles {
 		}
 	}
 	published := map[string]bool{}
-	for name, entrance := range h.Entrances {
+	for name, entrance := range h.Destinations {
 		for _, queues := range entrance.Routes {
 			for _, queue := range queues {
 				r.reached[queue], published[queue] = true, published[queue] || !forDead[name]
@@ -55,7 +55,7 @@ func rolesOf(h *vhost) roles {
 	}
 	for name := range forDead {
 		r.deadOnly[name] = true
-		for _, queues := range h.Entrances[name].Routes {
+		for _, queues := range h.Destinations[name].Routes {
 			for _, queue := range queues {
 				r.deadOnly[name] = r.deadOnly[name] && (r.parks[queue] || r.waits[queue] && r.givenUpTo[queue])
 			}

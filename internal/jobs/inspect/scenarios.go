@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 )
@@ -22,13 +22,13 @@ const (
 
 // probeScenario is one of the scenarios of a layout.
 type probeScenario struct {
-	probe           drivers.Probe
+	probe           topology.Probe
 	title, question string
 	rest            string // the steps after the load, and the facts
 }
 
 var probeScenarios = []probeScenario{
-	{drivers.ProbePaths, "where messages go", "Where does a message go when it is published, rejected, always given back, or one too many?", `
+	{topology.ProbePaths, "where messages go", "Where does a message go when it is published, rejected, always given back, or one too many?", `
   - probe: {what: paths, as: probe}
 observe:
   loaded: step("load").reply
@@ -43,7 +43,7 @@ observe:
   tried: len(queues)
 answer: "Queues tried: {tried}"
 `},
-	{drivers.ProbeExpiry, "what expires", "Where does a message go when nobody reads it in time?", `
+	{topology.ProbeExpiry, "what expires", "Where does a message go when nobody reads it in time?", `
   - probe: {what: expiry, as: probe}
 observe:
   loaded: step("load").reply
@@ -53,7 +53,7 @@ observe:
   tried: len(expired)
 answer: "Queues in which messages expire: {tried}"
 `},
-	{drivers.ProbeRestart, "what outlives a restart", "Is each queue still there after a restart, with its message?", `
+	{topology.ProbeRestart, "what outlives a restart", "Is each queue still there after a restart, with its message?", `
   - probe: restart
   - kill
   - restart
@@ -130,7 +130,7 @@ func (s scenarioSet) write(files map[string][]byte) {
 	// It is far more than a sound broker needs, and only ends a probe that hangs.
 	timeout := 3*time.Minute + time.Duration(len(s.source.Queues))*2*time.Second
 	for _, t := range probeScenarios {
-		if t.probe == drivers.ProbeRestart && !s.restarts {
+		if t.probe == topology.ProbeRestart && !s.restarts {
 			continue
 		}
 		files[fmt.Sprintf("%s-%s.yaml", s.stem, t.probe)] = fmt.Appendf(nil, `format: 1

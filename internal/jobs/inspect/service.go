@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/lab"
@@ -41,9 +43,9 @@ observe:
 func (j *Job) serviceBroker() (chosen drivers.Broker, err error) {
 	var usable []string
 	for _, broker := range j.Request.Brokers {
-		driver, takesApps := broker.Driver.(drivers.AppDriver)
+		driver, cannot := worker.DriverOf(broker)
 		for _, target := range broker.Targets {
-			if !takesApps || broker.Definitions == nil {
+			if cannot != nil || broker.Definitions == nil {
 				continue
 			}
 			if traits, refusal := driver.SupportsApps(drivers.Cell{Target: target.Name}); refusal != nil || traits.AtMostOnce {
@@ -107,7 +109,7 @@ func (j *Job) declared(ctx context.Context) ([]teamfiles.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	layouts, err := broker.Definitions.Read([]drivers.File{{Path: "what the command declares", Text: text}})
+	layouts, err := broker.Definitions.Read([]topology.File{{Path: "what the command declares", Text: text}})
 	sources := make([]teamfiles.Source, len(layouts))
 	for at, layout := range layouts {
 		layout.Version = ""

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // shownBy lists the kinds of finding that each trial can show.
@@ -37,7 +37,7 @@ func (v *Variant) noteUnknowns(h *vhost, queues []Queue) {
 	subjects, kinds := map[string][]string{}, map[string][]Kind{}
 	for _, q := range queues {
 		for i, o := range q.Outcomes() {
-			if o.End == drivers.EndUnknown && (o.Cell != "" || !v.cutShort) {
+			if o.End == topology.EndUnknown && (o.Cell != "" || !v.cutShort) {
 				subjects[o.Why], kinds[o.Why] = append(subjects[o.Why], q.Name), append(kinds[o.Why], shownBy[outcomeNames[i]]...)
 			}
 		}
@@ -45,7 +45,7 @@ func (v *Variant) noteUnknowns(h *vhost, queues []Queue) {
 	for _, why := range sortedKeys(subjects) {
 		v.leaveUntold(fmt.Sprintf("%s%s: %s", few(slices.Compact(subjects[why]), 4), where, why), kinds[why]...)
 	}
-	if unseen := slices.DeleteFunc(sortedKeys(h.Entrances), func(name string) bool { return !h.Entrances[name].Unseen }); len(unseen) > 0 {
+	if unseen := slices.DeleteFunc(sortedKeys(h.Destinations), func(name string) bool { return !h.Destinations[name].Unseen }); len(unseen) > 0 {
 		v.leaveUntold(few(unseen, 4)+where+": some publishes go on to an exchange that was left out", Unroutable)
 	}
 	for _, name := range sortedKeys(h.Policies) {
@@ -53,7 +53,7 @@ func (v *Variant) noteUnknowns(h *vhost, queues []Queue) {
 			v.leaveUntold(name+where+": "+why, PolicyIgnored)
 		}
 	}
-	for _, why := range h.Loaded.Untold {
+	for _, why := range h.Loaded.NotTried {
 		v.leaveUntold(why+where, slices.DeleteFunc(slices.Clone(Kinds), func(kind Kind) bool { return kind == Unroutable })...)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // hop is one thing that happened to a message.
@@ -17,15 +17,15 @@ type hop struct {
 
 // trials gives each trial's trips, and what was done in it.
 var trials = map[string]struct {
-	trips func(*vhost) drivers.Trips
+	trips func(*vhost) topology.Fates
 	done  string
 }{
-	"rejected": {func(h *vhost) drivers.Trips { return h.Rejected }, "A worker rejected it, without requeue."},
-	"poison":   {func(h *vhost) drivers.Trips { return h.Poison }, "A worker gave it back each time that it came."},
-	"expired":  {func(h *vhost) drivers.Trips { return h.Expired }, "Nobody read it in time."},
-	"overflow": {func(h *vhost) drivers.Trips { return h.Overflow }, "The queue was filled past its limit."},
-	"restart":  {func(h *vhost) drivers.Trips { return h.Restart }, "The node was killed, and started again."},
-	"circled":  {func(h *vhost) drivers.Trips { return h.Circled }, "A worker gave it back until it ran out of deliveries, and it went round."},
+	"rejected": {func(h *vhost) topology.Fates { return h.Rejected }, "A worker rejected it, without requeue."},
+	"poison":   {func(h *vhost) topology.Fates { return h.Poison }, "A worker gave it back each time that it came."},
+	"expired":  {func(h *vhost) topology.Fates { return h.Expired }, "Nobody read it in time."},
+	"overflow": {func(h *vhost) topology.Fates { return h.Overflow }, "The queue was filled past its limit."},
+	"restart":  {func(h *vhost) topology.Fates { return h.Restart }, "The node was killed, and started again."},
+	"circled":  {func(h *vhost) topology.Fates { return h.Circled }, "A worker gave it back until it ran out of deliveries, and it went round."},
 }
 
 // ways tells where the messages of one vhost went.
@@ -37,11 +37,11 @@ type ways struct {
 func waysOf(h *vhost) *ways {
 	w := &ways{h, map[[2]string]string{}}
 	for _, forDeadLetters := range []bool{false, true} {
-		for _, name := range sortedKeys(h.Entrances) {
+		for _, name := range sortedKeys(h.Destinations) {
 			if h.roles.deadOnly[name] != forDeadLetters {
 				continue
 			}
-			for key, queues := range h.Entrances[name].Routes {
+			for key, queues := range h.Destinations[name].Routes {
 				for _, queue := range queues {
 					at := [2]string{queue, key}
 					w.entered[at] = cmp.Or(w.entered[at], name)
@@ -55,7 +55,7 @@ func waysOf(h *vhost) *ways {
 // of is the way of the message that shows a finding. It is nil if no one message does.
 func (w *ways) of(f Finding) []hop {
 	if f.onEntrance {
-		queues, tried := w.Entrances[f.Subject].Routes[f.key]
+		queues, tried := w.Destinations[f.Subject].Routes[f.key]
 		if !tried || len(queues) > 0 {
 			return nil
 		}
@@ -83,8 +83,8 @@ func (w *ways) of(f Finding) []hop {
 	if trip.Deliveries > 1 {
 		hops = append(hops, hop{Text: fmt.Sprintf("It came %d times.", trip.Deliveries)})
 	}
-	left := trip.End == drivers.EndMoved || trip.End == drivers.EndDropped && f.Kind == DeadLettersLost
-	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && trip.Flaw != drivers.FlawQueueExpires {
+	left := trip.End == topology.EndMoved || trip.End == topology.EndDropped && f.Kind == DeadLettersLost
+	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && trip.Flaw != topology.FlawQueueExpires {
 		hops = append(hops, hop{Text: "Its dead-letter route is " + routeWords(route, key) + "."})
 	}
 	return append(hops, endOf(trip))
@@ -104,14 +104,14 @@ func keyWords(key string) string {
 }
 
 // keyAfter is the key that a message has as a dead letter.
-func keyAfter(route *drivers.DeadLetters, key string) string {
+func keyAfter(route *topology.DeadLetters, key string) string {
 	if route != nil && route.Key != nil {
 		return *route.Key
 	}
 	return key
 }
 
-func routeWords(route *drivers.DeadLetters, key string) string {
+func routeWords(route *topology.DeadLetters, key string) string {
 	exchange := "the exchange " + route.Exchange
 	if route.Exchange == "" {
 		exchange = "the default exchange"
@@ -122,19 +122,19 @@ func routeWords(route *drivers.DeadLetters, key string) string {
 	return exchange + ", with " + keyWords(keyAfter(route, key))
 }
 
-func endOf(trip drivers.Trip) hop {
+func endOf(trip topology.Fate) hop {
 	switch {
-	case trip.End == drivers.EndDropped:
+	case trip.End == topology.EndDropped:
 		return hop{"It was then in no queue.", "bad"}
 	case len(trip.Loop) > 0:
 		return hop{"It came back by way of " + few(trip.Loop, mostSubjects) + ".", "warn"}
-	case trip.End == drivers.EndMoved:
+	case trip.End == topology.EndMoved:
 		return hop{Text: "It entered " + few(trip.To, mostSubjects) + "."}
-	case trip.End == drivers.EndLoops:
+	case trip.End == topology.EndLoops:
 		return hop{"It was still coming when the lab stopped.", "warn"}
-	case trip.End == drivers.EndKept:
+	case trip.End == topology.EndKept:
 		return hop{Text: "The broker still kept it."}
-	case trip.End == drivers.EndRefused:
+	case trip.End == topology.EndRefused:
 		return hop{"The broker refused the publish.", "warn"}
 	}
 	return hop{"The lab could not tell what became of it: " + trip.Why + ".", "warn"}
@@ -143,12 +143,12 @@ func endOf(trip drivers.Trip) hop {
 // lossAhead words a loss that an outcome does not show by itself: of some keys, or further on where nobody reads.
 func (w *ways) lossAhead(queue, trial string) string {
 	trips := trials[trial].trips(w.vhost)[queue]
-	if lost := keysThat(trips, drivers.EndDropped); len(lost) == len(trips) {
+	if lost := keysThat(trips, topology.EndDropped); len(lost) == len(trips) {
 		return ""
 	} else if len(lost) > 0 {
 		return "lost with " + few(quoted(lost), 2)
 	}
-	if trial == "poison" && keysThat(w.Circled[queue], drivers.EndDropped) != nil {
+	if trial == "poison" && keysThat(w.Circled[queue], topology.EndDropped) != nil {
 		return "then dropped on its way back"
 	}
 	for _, key := range sortedKeys(trips) {
@@ -160,19 +160,19 @@ func (w *ways) lossAhead(queue, trial string) string {
 }
 
 // expiresIn follows a dead letter through the queues in which it expires, and names the one that drops the last copy.
-func (w *ways) expiresIn(from, key string, trip drivers.Trip, passed map[string]bool) (last string) {
+func (w *ways) expiresIn(from, key string, trip topology.Fate, passed map[string]bool) (last string) {
 	key = keyAfter(w.Queues[from].DeadLetters, key)
 	for _, queue := range trip.To {
 		next, tried := w.Expired[queue][key]
 		if all := w.Expired[queue]; !tried && len(all) > 0 {
-			if first := sortedKeys(all)[0]; standsForAny(first) || len(keysThat(all, drivers.EndDropped)) == len(all) {
+			if first := sortedKeys(all)[0]; standsForAny(first) || len(keysThat(all, topology.EndDropped)) == len(all) {
 				next = all[first]
 			}
 		}
 		switch {
 		case passed[queue]:
 			return ""
-		case next.End == drivers.EndDropped:
+		case next.End == topology.EndDropped:
 			last = queue
 		default:
 			passed[queue] = true
@@ -186,8 +186,8 @@ func (w *ways) expiresIn(from, key string, trip drivers.Trip, passed map[string]
 
 // lostKeys lists the keys with which a queue's dead letters were lost.
 func (w *ways) lostKeys(queue string) (keys []string) {
-	for _, trips := range []drivers.Trips{w.Rejected, w.Poison, w.Expired, w.Overflow} {
-		for _, key := range keysThat(trips[queue], drivers.EndDropped) {
+	for _, trips := range []topology.Fates{w.Rejected, w.Poison, w.Expired, w.Overflow} {
+		for _, key := range keysThat(trips[queue], topology.EndDropped) {
 			keys = append(keys, keyAfter(w.Queues[queue].DeadLetters, key))
 		}
 	}

@@ -18,11 +18,11 @@ import (
 // Expr is a checked expression. It is safe for concurrent use.
 type Expr struct {
 	Source     string
-	Counters   []facts.Probe // what must be recorded as Counted events before it is evaluated
-	Fates      []string      // queues whose fate it reads; they, and their dead-letter queues, need the last read
-	EveryQueue bool          // all of the cell's queues need the last read
-	Bodies     []string      // queues whose last read must bring the bodies
-	Reads      []string      // the facts that it names
+	Counters   []facts.CounterOf // what must be recorded as Counted events before it is evaluated
+	Fates      []string          // queues whose fate it reads; they, and their dead-letter queues, need the last read
+	EveryQueue bool              // all of the cell's queues need the last read
+	Bodies     []string          // queues whose last read must bring the bodies
+	Reads      []string          // the facts that it names
 
 	scope   Scope
 	program *vm.Program

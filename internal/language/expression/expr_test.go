@@ -136,7 +136,7 @@ func TestAnExpressionListsWhatItNeeds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	counters := []facts.Probe{{Counter: facts.StoredCounter, Queue: "a"}, {Counter: facts.ExistsCounter, Queue: "made"}, {Counter: facts.MemoryCounter}}
+	counters := []facts.CounterOf{{Counter: facts.StoredCounter, Queue: "a"}, {Counter: facts.ExistsCounter, Queue: "made"}, {Counter: facts.MemoryCounter}}
 	if !slices.Equal(e.Counters, counters) || !slices.Equal(e.Fates, []string{"a", "b"}) || !slices.Equal(e.Reads, []string{"x"}) {
 		t.Errorf("got counters %v, fates %v and facts %v", e.Counters, e.Fates, e.Reads)
 	}

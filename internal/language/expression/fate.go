@@ -87,7 +87,7 @@ func damaged(e *evaluation, subjects []subject) (any, error) {
 		case facts.Damaged:
 			list = append(list, int(event.N))
 		case facts.Unchecked:
-			err = drivers.Skipped("The driver of " + e.Target + " does not pass on the bodies of messages.")
+			err = drivers.Skipped("The history lacks the bodies of these messages.")
 		}
 	}
 	for event := range eventsOf(e.History, subjects) {

@@ -150,7 +150,7 @@ func (r *resolver) checkCall(node *ast.CallNode) error {
 	case !f.takes(len(node.Arguments)):
 		return errorAt(node, fmt.Errorf("wrong number of arguments; write %s", f.usage))
 	case f.counter == facts.MemoryCounter:
-		r.Counters = appendNew(r.Counters, facts.Probe{Counter: facts.MemoryCounter})
+		r.Counters = appendNew(r.Counters, facts.CounterOf{Counter: facts.MemoryCounter})
 	case f.lastRead && (f.names == nil || len(node.Arguments) == 0):
 		r.EveryQueue = true
 	}
@@ -178,7 +178,7 @@ func (r *resolver) checkArgument(name string, i int, argument ast.Node) error {
 	case f.lastRead:
 		r.Fates = appendNew(r.Fates, literal.Value)
 	case f.counter != "":
-		r.Counters = appendNew(r.Counters, facts.Probe{Counter: f.counter, Queue: literal.Value})
+		r.Counters = appendNew(r.Counters, facts.CounterOf{Counter: f.counter, Queue: literal.Value})
 	}
 	is, err := r.scope.meaning(literal.Value, f.wants(i))
 	if f.bodies && is == aQueue && r.scope.Place == AtEnd {

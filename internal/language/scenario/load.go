@@ -6,20 +6,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 )
 
 // Load sets up a team's topology.
 type Load struct {
-	drivers.Load
+	topology.Load
 	Broker string // whose files they are
 	File   string // the first, as the step names it
 }
 
 // Probe tries every queue that was loaded.
-type Probe struct{ What drivers.Probe }
+type Probe struct{ What topology.Probe }
 
 func (Load) operation()  {}
 func (Probe) operation() {}
@@ -87,13 +87,13 @@ func (p *parser) readLayout(n *node, files []string, namespace *string) (_ teamf
 
 func (p *parser) probe(*Step) form {
 	var probe Probe
-	what := oneOf(drivers.ProbePaths, drivers.ProbeExpiry, drivers.ProbeRestart, drivers.ProbeRestarted)
+	what := oneOf(topology.ProbePaths, topology.ProbeExpiry, topology.ProbeRestart, topology.ProbeRestarted)
 	return form{
 		options: options{labs(short(opt("what", what, &probe.What, "What it tries on every queue.")))},
 		finish: func(n *node) Operation {
-			wanted := []drivers.Probe(nil)
-			if probe.What == drivers.ProbeRestarted {
-				wanted = []drivers.Probe{drivers.ProbeRestart}
+			wanted := []topology.Probe(nil)
+			if probe.What == topology.ProbeRestarted {
+				wanted = []topology.Probe{topology.ProbeRestart}
 			}
 			switch {
 			case p.loads != 1 && !p.anywhere.hasAPI:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
@@ -32,7 +33,7 @@ type parser struct {
 	expressions map[*node]bool
 	loads       int           // how many steps have loaded a topology
 	topologies  topologyCache // may be nil; see [Snapshot]
-	probes      []drivers.Probe
+	probes      []topology.Probe
 }
 
 // Parse reads a file with one scenario against the brokers. The error lists every mistake.

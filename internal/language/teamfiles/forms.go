@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // otherForm is the error for a topology that is kept in a form which the lab cannot read.
@@ -52,7 +52,7 @@ func (r *reader) namesAnOperator(text []byte) bool {
 }
 
 // sort hands a file to the reader of its form. Its content decides that, as standard input has no name.
-func (r *reader) sort(file drivers.File) error {
+func (r *reader) sort(file topology.File) error {
 	text, ending := bytes.TrimSpace(file.Text), extension(file.Path)
 	isJSON := ending == ".json" || len(text) > 0 && bytes.ContainsAny(text[:1], "{[") && !bytes.HasPrefix(text, []byte("{{")) && ending != ".yaml" && ending != ".yml"
 	switch {
@@ -83,8 +83,8 @@ func excusable(err error) bool {
 }
 
 // joinedValues cuts a file between JSON values that follow one another, as the outputs of several commands do.
-func joinedValues(file drivers.File) func(yield func(drivers.File) bool) {
-	return func(yield func(drivers.File) bool) {
+func joinedValues(file topology.File) func(yield func(topology.File) bool) {
+	return func(yield func(topology.File) bool) {
 		rest, depth, quoted := file, 0, false
 		for i := 0; i < len(rest.Text); i++ {
 			switch c := rest.Text[i]; {
@@ -121,7 +121,7 @@ func (p *present) UnmarshalJSON([]byte) error {
 	return nil
 }
 
-func (r *reader) jsonValue(file drivers.File) error {
+func (r *reader) jsonValue(file topology.File) error {
 	var top struct {
 		APIVersion, Kind, AsyncAPI, Resource, Topics, Partitions, NumPartitions present
 
@@ -150,7 +150,7 @@ func (r *reader) jsonValue(file drivers.File) error {
 }
 
 // offer gives JSON to the first broker that knows it.
-func (r *reader) offer(file drivers.File) (known bool, err error) {
+func (r *reader) offer(file topology.File) (known bool, err error) {
 	for _, broker := range r.brokers {
 		if known, err := broker.Definitions.Knows(file); err != nil {
 			return false, err

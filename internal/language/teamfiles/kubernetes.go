@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -34,7 +34,7 @@ type manifest struct {
 	other     string // advice on a form that it holds
 }
 
-func (r *reader) yamlFile(file drivers.File) error {
+func (r *reader) yamlFile(file topology.File) error {
 	if r.texts++; r.texts > maxFiles {
 		return fmt.Errorf("%s: %w", file.Path, errTooMuch)
 	}
@@ -136,7 +136,7 @@ func field(object *yaml.Node, key string) *yaml.Node {
 func (m *manifest) resource(object *yaml.Node) error {
 	group, _, _ := strings.Cut(field(object, "apiVersion").Value, "/")
 	metadata := field(object, "metadata")
-	r := drivers.Resource{
+	r := topology.Resource{
 		Path: m.path, Line: object.Line, Kind: field(object, "kind").Value,
 		Name: field(metadata, "name").Value, Namespace: field(metadata, "namespace").Value,
 	}
@@ -170,7 +170,7 @@ func (m *manifest) resource(object *yaml.Node) error {
 	return nil
 }
 
-func (m *manifest) ofOperator(broker *takings, r drivers.Resource, spec *yaml.Node) (err error) {
+func (m *manifest) ofOperator(broker *takings, r topology.Resource, spec *yaml.Node) (err error) {
 	if isTemplate(spec) {
 		return otherForm{m.path, chart}
 	}
@@ -260,7 +260,7 @@ func asKubernetes(node *yaml.Node) {
 var looksLikeTopology = regexp.MustCompile(`"(destination_type|auto_delete|apply-to|ack_policy|durable_name|max_msgs)"\s*:`)
 
 // values takes the topologies among the values of a ConfigMap or a Secret. It keeps and quotes no other value.
-func (m *manifest) values(r drivers.Resource, object *yaml.Node) error {
+func (m *manifest) values(r topology.Resource, object *yaml.Node) error {
 	values := map[string][]byte{}
 	for _, list := range []string{"data", "binaryData", "stringData"} {
 		for pair := range slices.Chunk(field(object, list).Content, 2) {
@@ -278,7 +278,7 @@ func (m *manifest) values(r drivers.Resource, object *yaml.Node) error {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		for part := range joinedValues(drivers.File{Path: r.Place() + "/" + key, Text: values[key], Embedded: true}) {
+		for part := range joinedValues(topology.File{Path: r.Place() + "/" + key, Text: values[key], Embedded: true}) {
 			known, err := m.offer(part)
 			m.taken = m.taken || known
 			switch start := bytes.TrimSpace(part.Text); {

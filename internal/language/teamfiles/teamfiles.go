@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 )
 
@@ -28,7 +29,7 @@ const (
 // Source is one broker's layout.
 type Source struct {
 	Broker drivers.Broker
-	drivers.Layout
+	topology.Layout
 }
 
 // Read takes files, and the JSON and YAML files anywhere in folders. In a folder it passes over what is hidden, the
@@ -78,13 +79,13 @@ func ReadWithInput(brokers []drivers.Broker, names []string, skip string, input 
 // takings is what has been found for one broker.
 type takings struct {
 	drivers.Broker
-	files     []drivers.File
+	files     []topology.File
 	remarks   []string
-	resources []drivers.Resource
+	resources []topology.Resource
 	places    map[[3]string]int // in resources, by kind, namespace and name
 }
 
-func (t *takings) layouts() ([]drivers.Layout, error) {
+func (t *takings) layouts() ([]topology.Layout, error) {
 	if t.resources != nil {
 		files, remarks, err := t.Definitions.Operator.Convert(t.resources)
 		if err != nil {
@@ -209,7 +210,7 @@ func (r *reader) file(path string, named bool) error {
 	return r.sort(file)
 }
 
-func (r *reader) read(path string, from io.Reader) (file drivers.File, err error) {
+func (r *reader) read(path string, from io.Reader) (file topology.File, err error) {
 	file.Path = path
 	if file.Text, err = io.ReadAll(transform.NewReader(io.LimitReader(from, r.room+1), unicode.BOMOverride(transform.Nop))); err != nil {
 		return file, fmt.Errorf("%s: %w", path, err)

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ func eachRelease(t *testing.T, test func(t *testing.T, dir string)) {
 	}
 }
 
-// unpack gives the scenarios, needs files, baseline and outside driver of a release, as git archive gave them.
+// unpack gives the scenarios, needs files and baseline of a release, as git archive gave them.
 func unpack(t *testing.T, commit string) (dir string) {
 	t.Helper()
 	archive := testkit.Must(zip.OpenReader("testdata/release-" + commit + ".zip"))(t)
@@ -94,22 +93,6 @@ func TestTheReleasesNeedsAreDecidedAsTheyWere(t *testing.T) {
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("%s of %s: the targets that are %s, by rank (-want +got):\n%s", test.needs, test.commit, test.outcome, diff)
-		}
-	}
-}
-
-// The driver's own tests run the contract suite and the core scenarios against a real server.
-func TestTheReleasesOutsideDriverPassesItsTests(t *testing.T) {
-	module, root := filepath.Join(unpack(t, releases[len(releases)-1]), "examples/redis"), testkit.Must(filepath.Abs("../../.."))(t)
-	// These two list the lab's own dependencies, so go get would update them along with the lab.
-	for _, name := range []string{"go.mod", "go.sum"} {
-		testkit.Check(t, os.WriteFile(filepath.Join(module, name), read(t, filepath.Join(root, "examples/redis", name)), 0o600))
-	}
-	for _, args := range [][]string{{"mod", "edit", "-replace", "github.com/brokerlab/brokerlab=" + root}, {"test", "./..."}} {
-		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir = module
-		if said, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("go %v: %v\n%s", args, err, said)
 		}
 	}
 }

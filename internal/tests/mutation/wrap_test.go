@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
@@ -72,31 +71,23 @@ func (d driver) Open(ctx context.Context, server drivers.Server, cell drivers.Ce
 	if err != nil {
 		return nil, err
 	}
-	s := session{inner, d.mutant}
-	if asking, ok := inner.(surveying); ok {
-		return surveyingSession{s, asking}, nil
-	}
-	return s, nil
+	return session{inner, drivers.ExtrasOf[drivers.SessionExtras](inner), d.mutant}, nil
 }
 
-// surveying is what a session that can ask the broker about its routes has. Without it, the lab does not ask.
-type surveying interface {
-	drivers.Surveyor
-	drivers.Withholder
-}
-
-type surveyingSession struct {
-	session
-	surveying
-}
-
-// session has every optional method. Supports has ruled out the plans that need one that is missing inside.
 type session struct {
 	drivers.Session
+	inner drivers.SessionExtras
 	mutant
 }
 
-func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, found func(drivers.Delivery)) error {
+// Extras may have more than the inner session's, as Supports has ruled out the plans that would need those.
+func (s session) Extras() drivers.SessionExtras {
+	extras := s.inner
+	extras.Fetch, extras.Change, extras.Request, extras.Call = s.Fetch, s.Change, s.Request, s.Call
+	return extras
+}
+
+func (s session) ReadBack(ctx context.Context, queue string, found func(drivers.Delivery)) error {
 	shown := found
 	if s.hide {
 		var held *drivers.Delivery
@@ -108,10 +99,7 @@ func (s session) ReadPart(ctx context.Context, queue string, part drivers.Part, 
 			held = &d
 		}
 	}
-	if bulk, ok := s.Session.(drivers.BulkReader); ok {
-		return bulk.ReadPart(ctx, queue, part, shown)
-	}
-	return s.ReadBack(ctx, queue, shown)
+	return s.Session.ReadBack(ctx, queue, shown)
 }
 
 func (s session) Sync(ctx context.Context) (bool, error) {
@@ -133,7 +121,7 @@ func (s session) Subscribe(ctx context.Context, consumer drivers.Consumer, handl
 
 func (s session) Fetch(ctx context.Context, consumer drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
 	return s.attach(handle, func(handle drivers.Handler) (drivers.Subscription, error) {
-		return s.Session.(drivers.Fetcher).Fetch(ctx, changed(consumer, s.consumer), count, handle)
+		return s.inner.Fetch(ctx, changed(consumer, s.consumer), count, handle)
 	})
 }
 
@@ -153,33 +141,15 @@ type subscription struct {
 
 func (s subscription) Backlog() int { return s.Subscription.Backlog() + int(s.withheld.Load()) }
 
-func (s subscription) Status() (code, words string) {
-	if fetched, ok := s.Subscription.(drivers.Fetched); ok {
-		return fetched.Status()
-	}
-	return "", ""
-}
-
-func (s subscription) Stall(ctx context.Context) error {
-	return s.Subscription.(drivers.Staller).Stall(ctx)
+func (s subscription) Extras() drivers.SubscriptionExtras {
+	return drivers.ExtrasOf[drivers.SubscriptionExtras](s.Subscription)
 }
 
 func (s session) Change(ctx context.Context, change drivers.Change) (*drivers.Removal, error) {
 	if s.skipChanges {
 		return nil, nil
 	}
-	return s.Session.(drivers.Changer).Change(ctx, changed(change, s.change))
-}
-
-func (s session) MakeUser(ctx context.Context, user drivers.User) error {
-	return s.Session.(drivers.UserMaker).MakeUser(ctx, user)
-}
-
-func (s session) Now(ctx context.Context) (time.Time, error) {
-	if clock, ok := s.Session.(drivers.Clock); ok {
-		return clock.Now(ctx)
-	}
-	return time.Now(), nil
+	return s.inner.Change(ctx, changed(change, s.change))
 }
 
 func (s session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
@@ -207,25 +177,14 @@ func (s session) Request(ctx context.Context, publishing drivers.Publishing, mes
 	if s.message != nil {
 		s.message(&message, true)
 	}
-	return s.Session.(drivers.Requester).Request(ctx, changed(publishing, s.publishing), message)
+	return s.inner.Request(ctx, changed(publishing, s.publishing), message)
 }
 
 func (s session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	if s.skipCalls {
 		return nil, nil
 	}
-	return s.Session.(drivers.Caller).Call(ctx, call)
-}
-
-func (s session) Exists(ctx context.Context, queue string) (bool, error) {
-	return s.Session.(drivers.Inspector).Exists(ctx, queue)
-}
-
-func (s session) Leader(ctx context.Context, queue string) (int, error) {
-	if locator, ok := s.Session.(drivers.Locator); ok {
-		return locator.Leader(ctx, queue)
-	}
-	return 0, drivers.Unsupported("No node leads a queue here.")
+	return s.inner.Call(ctx, call)
 }
 
 // harmless is a launcher whose brokers come to no harm.

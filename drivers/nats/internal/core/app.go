@@ -12,12 +12,10 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/tap"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
-var (
-	_ drivers.Host     = (*session)(nil)
-	_ drivers.Follower = (*entrance)(nil)
-)
+var _ worker.Host = (*session)(nil)
 
 func (s *session) DeclareForApp(ctx context.Context, q drivers.Queue) (drivers.Limits, error) {
 	return s.Declare(ctx, q)
@@ -31,7 +29,7 @@ type entrance struct {
 	copies  atomic.Int64
 }
 
-func (s *session) Admit(_ context.Context, app drivers.App) (drivers.AppEntrance, error) {
+func (s *session) Admit(_ context.Context, app worker.App) (worker.Access, error) {
 	if app.Declared == nil || len(app.Declared.Topics) == 0 || app.Declared.Shards > 0 {
 		return nil, drivers.Skipped("On Core NATS the lab follows a program by the topics of a queue step that has no shards.")
 	}
@@ -42,13 +40,13 @@ func (s *session) Admit(_ context.Context, app drivers.App) (drivers.AppEntrance
 	return &entrance{Entrance: shared, session: s, queue: *app.Declared}, err
 }
 
-func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
+func (e *entrance) Address(relay netip.AddrPort) worker.Address {
 	return e.AddressWith(relay, map[string]string{"QUEUE": e.queue.Name, "SUBJECT": e.queue.Topics[0]})
 }
 
-func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
+func (e *entrance) Taps() func(int, worker.Watcher) worker.Tap {
 	e.copies.Add(1)
-	return func(_ int, watcher drivers.Watcher) drivers.Tap {
+	return func(_ int, watcher worker.Watcher) worker.Tap {
 		return tap.Tap{Listener: listener{e.session.Account, watcher, e.queue.Topics}}
 	}
 }
@@ -74,25 +72,25 @@ func (e *entrance) Busy(ctx context.Context) (bool, error) {
 func (e *entrance) Left(context.Context) error { return nil }
 
 // Outlook has no timers, as nothing is kept for a queue group.
-func (e *entrance) Outlook(ctx context.Context) (drivers.Outlook, error) {
+func (e *entrance) Outlook(ctx context.Context) (worker.Outlook, error) {
 	busy, err := e.Busy(ctx)
-	return drivers.Outlook{Due: busy}, err
+	return worker.Outlook{Due: busy}, err
 }
 
-func (e *entrance) Elsewhere(context.Context, func(drivers.Resting)) error { return nil }
+func (e *entrance) Elsewhere(context.Context, func(worker.Resting)) error { return nil }
 
-func (e *entrance) Capture(watcher drivers.Watcher, made func(drivers.Captured)) drivers.Tap {
+func (e *entrance) Capture(watcher worker.Watcher, made func(worker.Captured)) worker.Tap {
 	return tap.Tap{Listener: wire.Captor{Watcher: watcher, Made: made}}
 }
 
-func (e *entrance) Reaches(_ context.Context, m drivers.Captured) (bool, error) {
+func (e *entrance) Reaches(_ context.Context, m worker.Captured) (bool, error) {
 	return wire.Overlap([]string{m.Topic}, e.queue.Topics), nil
 }
 
 // listener follows one connection. With no acks, a message is finished once it is sent.
 type listener struct {
 	account *wire.Account
-	watcher drivers.Watcher
+	watcher worker.Watcher
 	topics  []string
 }
 
@@ -108,7 +106,7 @@ func (l listener) Subscribed(subject string) {
 
 func (l listener) Received(m *nats.Msg) {
 	if !wire.IsBarrier(m) && wire.Overlap([]string{m.Subject}, l.topics) {
-		l.watcher.Answered(l.watcher.Delivered(wire.Decode(l.account.Relabel(m))), drivers.AckedOnDelivery, 0)
+		l.watcher.Answered(l.watcher.Delivered(wire.Decode(l.account.Relabel(m))), worker.AckedOnDelivery, 0)
 	}
 }
 

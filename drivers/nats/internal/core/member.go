@@ -240,3 +240,11 @@ func (r *receipt) Republish(topic string) (drivers.Outcome, error) {
 	err := m.conn.Send(m.session.life, wire.Copy(r.msg, topic), &outcome, drivers.Unconfirmed)
 	return outcome, err
 }
+
+func (m *member) Extras() drivers.SubscriptionExtras {
+	return drivers.SubscriptionExtras{Stall: m.Stall, Suspend: m.Suspend, Heal: m.Heal}
+}
+
+func (r *receipt) Extras() drivers.ReceiptExtras {
+	return drivers.ReceiptExtras{KeepAlive: r.KeepAlive}
+}

@@ -160,3 +160,11 @@ func (s *session) Close(ctx context.Context) error {
 	s.mu.Unlock()
 	return s.Account.Close(ctx)
 }
+
+func (s *session) Extras() drivers.SessionExtras {
+	return drivers.SessionExtras{Request: s.Request, Call: s.Call, MakeUser: s.MakeUser, Exists: s.Exists, Leader: s.Leader, ReadReplicas: s.ReadReplicas}
+}
+
+func (s *session) ReadReplicas(context.Context, string, func(int, drivers.Delivery)) ([]int, error) {
+	return nil, drivers.Skipped("A queue group stores nothing, so it has no replicas to read.")
+}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // mostPatient is the highest max_deliver that a trial sits through.
@@ -40,7 +40,7 @@ func (a *Account) AsFiled() map[string]AsFiled {
 }
 
 // Fit makes the account fit for some nodes, and for a probe if there is one.
-func (a *Account) Fit(nodes int, probe drivers.Probe) {
+func (a *Account) Fit(nodes int, probe topology.Probe) {
 	for _, e := range slices.Concat(a.Streams, a.Consumers) {
 		if replicas, _ := e.Config["num_replicas"].(int64); replicas > int64(nodes) && replicas <= 5 {
 			e.Config["num_replicas"] = int64(nodes)
@@ -61,7 +61,7 @@ func (a *Account) Fit(nodes int, probe drivers.Probe) {
 // mostBytes keeps a stream from being refused for the size of this machine, as the server reserves max_bytes up front.
 const mostBytes = int64(1 << 20)
 
-func (a *Account) fitForProbe(probe drivers.Probe) {
+func (a *Account) fitForProbe(probe topology.Probe) {
 	workQueues := map[string]bool{}
 	for _, stream := range a.Streams {
 		workQueues[stream.Name()] = stream.text("retention") == "workqueue"
@@ -87,7 +87,7 @@ func (a *Account) fitForProbe(probe drivers.Probe) {
 			c.Config["max_deliver"] = int64(max(mostPatient, len(backoff)) + 1)
 			a.say("The lab cut each max_deliver above 50 to a little over 50, and added the rest to the deliveries that it counted.")
 		}
-		if probe == drivers.ProbeRestart && c.text("ack_policy") != "none" && c.text("ack_policy") != "" {
+		if probe == topology.ProbeRestart && c.text("ack_policy") != "none" && c.text("ack_policy") != "" {
 			// A kill can undo the last acks, and the trial must then sit out the ack wait.
 			c.Config["ack_wait"] = int64(time.Second)
 			delete(c.Config, "backoff")

@@ -6,25 +6,25 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
-var remedies = map[drivers.Flaw]func(*Account, drivers.Repair) drivers.Edit{
-	drivers.FlawRefused:      (*Account).dropUnknown,
-	drivers.FlawQueueExpires: (*Account).keepConsumer,
-	drivers.FlawNoConsumer:   (*Account).addReader,
+var remedies = map[topology.Flaw]func(*Account, topology.Repair) topology.Edit{
+	topology.FlawRefused:      (*Account).dropUnknown,
+	topology.FlawQueueExpires: (*Account).keepConsumer,
+	topology.FlawNoConsumer:   (*Account).addReader,
 }
 
-// Mend is a [drivers.Mender].
-func Mend(load drivers.Load, _ *drivers.Probed, repairs []drivers.Repair) (mended drivers.Mended, err error) {
+// Mend is a [topology.Mender].
+func Mend(load topology.Load, _ *topology.Probed, repairs []topology.Repair) (mended topology.Mended, err error) {
 	a, err := Open(load.Layout)
 	if err != nil {
 		return mended, err
 	}
-	mended.Edits = make([]drivers.Edit, len(repairs))
+	mended.Edits = make([]topology.Edit, len(repairs))
 	for i, r := range repairs {
-		if remedy := remedies[r.Flaw]; remedy != nil && r.Way == 0 {
+		if remedy := remedies[r.Flaw]; remedy != nil && r.Alternative == 0 {
 			mended.Edits[i] = remedy(a, r)
 		}
 	}
@@ -39,7 +39,7 @@ func Mend(load drivers.Load, _ *drivers.Probed, repairs []drivers.Repair) (mende
 	})
 	consumers := slices.DeleteFunc(slices.Clone(a.Consumers), func(c Entry) bool {
 		return !slices.ContainsFunc(streams, func(stream Entry) bool { return stream.Name() == c.Stream }) &&
-			!slices.ContainsFunc(repairs, func(r drivers.Repair) bool { return r.Subject == c.Queue() })
+			!slices.ContainsFunc(repairs, func(r topology.Repair) bool { return r.Subject == c.Queue() })
 	})
 	mended.Export, err = jsonfile.Encode(Account{Name: a.Name, Streams: streams, Consumers: consumers})
 	return mended, err
@@ -60,21 +60,21 @@ var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 // misnamed has the names that other tools give to a setting.
 var misnamed = map[string]string{"replicas": "num_replicas", "durable": "durable_name"}
 
-func (a *Account) dropUnknown(r drivers.Repair) drivers.Edit {
+func (a *Account) dropUnknown(r topology.Repair) topology.Edit {
 	config, found := a.config(r.Subject), unknownField.FindStringSubmatch(r.Refusal.Words)
 	if found == nil || config[found[1]] == nil {
-		return drivers.Edit{}
+		return topology.Edit{}
 	}
 	key, value := found[1], config[found[1]]
 	delete(config, key)
 	if meant := misnamed[key]; meant != "" && config[meant] == nil {
 		config[meant] = value
-		return drivers.Edit{Text: fmt.Sprintf("rename %q to %q", key, meant)}
+		return topology.Edit{Text: fmt.Sprintf("rename %q to %q", key, meant)}
 	}
-	return drivers.Edit{Text: fmt.Sprintf("remove %q, which this version does not know", key)}
+	return topology.Edit{Text: fmt.Sprintf("remove %q, which this version does not know", key)}
 }
 
-func (a *Account) keepConsumer(r drivers.Repair) (edit drivers.Edit) {
+func (a *Account) keepConsumer(r topology.Repair) (edit topology.Edit) {
 	c := Entry{Config: a.config(r.Subject)}
 	if c.Config == nil {
 		return edit
@@ -92,7 +92,7 @@ func (a *Account) keepConsumer(r drivers.Repair) (edit drivers.Edit) {
 	return edit
 }
 
-func (a *Account) addReader(r drivers.Repair) drivers.Edit {
+func (a *Account) addReader(r topology.Repair) topology.Edit {
 	a.Consumers = append(a.Consumers, Entry{Stream: r.Subject, Config: jsonfile.Table{"durable_name": "worker", "ack_policy": "explicit"}})
-	return drivers.Edit{Text: `make a durable consumer with "ack_policy": "explicit" together with the stream, for your workers to use`}
+	return topology.Edit{Text: `make a durable consumer with "ack_policy": "explicit" together with the stream, for your workers to use`}
 }

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // maxObjects stands well above what one team keeps in files.
@@ -67,7 +67,7 @@ var (
 )
 
 // Knows reports whether a file has any key of a stream, a consumer, their info, or a list of those.
-func Knows(file drivers.File) (bool, error) {
+func Knows(file topology.File) (bool, error) {
 	known, err := jsonfile.HasKey(file, slices.Concat(streamKeys, consumerKeys, []string{"config", "streams", "consumers"})...)
 	if known && file.Embedded {
 		return surely(file), nil
@@ -76,10 +76,10 @@ func Knows(file drivers.File) (bool, error) {
 }
 
 // surely reports whether a file has a stream or a consumer with a setting that nothing else would have.
-func surely(file drivers.File) bool {
+func surely(file topology.File) bool {
 	var top json.RawMessage
 	var a Account
-	if jsonfile.CheckSize([]drivers.File{file}) != nil || jsonfile.Decode(file, &top) != nil || a.addJSON(top, file.Path) != nil {
+	if jsonfile.CheckSize([]topology.File{file}) != nil || jsonfile.Decode(file, &top) != nil || a.addJSON(top, file.Path) != nil {
 		return false
 	}
 	return slices.ContainsFunc(slices.Concat(a.Streams, a.Consumers), func(e Entry) bool {
@@ -90,7 +90,7 @@ func surely(file drivers.File) bool {
 }
 
 // Read joins the files into one account, or into one for each that they name.
-func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
+func Read(files []topology.File) (layouts []topology.Layout, err error) {
 	if err := jsonfile.CheckSize(files); err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
 	return layouts, nil
 }
 
-func (a *Account) layout() (layout drivers.Layout, err error) {
+func (a *Account) layout() (layout topology.Layout, err error) {
 	layout.Namespace = a.Name
 	for _, e := range slices.Concat(a.Streams, a.Consumers) {
 		metadata, _ := e.Config["metadata"].(map[string]any)
@@ -180,7 +180,7 @@ func (t *tally) count(value json.RawMessage) error {
 }
 
 // Open returns the account of a layout that [Read] made.
-func Open(layout drivers.Layout) (a *Account, err error) {
+func Open(layout topology.Layout) (a *Account, err error) {
 	a = new(Account)
 	return a, json.Unmarshal(layout.Text, a)
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Operator is NACK. Its defaults are not the server's: a stream is in memory, and a consumer takes no acks.
-var Operator = &drivers.Operator{Group: "jetstream.nats.io", Convert: convert}
+var Operator = &topology.Operator{Group: "jetstream.nats.io", Convert: convert}
 
 // field is a key of a resource, and the setting that NACK makes of it.
 type field struct {
@@ -65,7 +65,7 @@ var (
 // ownKeys say how NACK connects, and what it may change. The lab never reads their values.
 var ownKeys = []string{"servers", "creds", "nkey", "tls", "tlsFirst", "preventDelete", "preventUpdate", "description", "metadata"}
 
-func convert(resources []drivers.Resource) (files []drivers.File, remarks []string, err error) {
+func convert(resources []topology.Resource) (files []topology.File, remarks []string, err error) {
 	var parts []Account
 	var places []string
 	for _, r := range resources {
@@ -99,7 +99,7 @@ func convert(resources []drivers.Resource) (files []drivers.File, remarks []stri
 			a.Name = ""
 		}
 		text, mistake := jsonfile.Encode(a)
-		files, err = append(files, drivers.File{Path: places[i], Text: text}), errors.Join(err, mistake)
+		files, err = append(files, topology.File{Path: places[i], Text: text}), errors.Join(err, mistake)
 	}
 	return files, slices.Compact(slices.Sorted(slices.Values(remarks))), err
 }

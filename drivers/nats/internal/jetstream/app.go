@@ -10,9 +10,10 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
-var _ drivers.Host = (*session)(nil)
+var _ worker.Host = (*session)(nil)
 
 // DeclareForApp also takes a name of the form STREAM/CONSUMER, as a program may have both fixed.
 func (s *session) DeclareForApp(ctx context.Context, q drivers.Queue) (drivers.Limits, error) {
@@ -89,7 +90,7 @@ func (s *session) track(ctx context.Context, id cursorID, q *queue) (*cursor, er
 type entrance struct {
 	*wire.Entrance
 	session *session
-	app     drivers.App
+	app     worker.App
 	told    cursorID // the names that the program is given
 
 	making sync.Mutex // held while the lab's stream or consumer makes way; guards makingWay
@@ -110,7 +111,7 @@ type policy struct {
 	labsWait         bool // its ack wait is that of the queue's step, and no choice of the program's
 }
 
-func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntrance, error) {
+func (s *session) Admit(ctx context.Context, app worker.App) (worker.Access, error) {
 	shared, err := s.Entrance()
 	if err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func (s *session) Admit(ctx context.Context, app drivers.App) (drivers.AppEntran
 	return e, nil
 }
 
-func (e *entrance) Address(relay netip.AddrPort) drivers.Address {
+func (e *entrance) Address(relay netip.AddrPort) worker.Address {
 	names := map[string]string{"QUEUE": e.app.Queue, "STREAM": e.told.stream, "CONSUMER": e.told.name}
 	if e.app.Declared != nil && len(e.app.Declared.Topics) > 0 {
 		names["SUBJECT"] = e.app.Declared.Topics[0]
@@ -195,7 +196,7 @@ func (e *entrance) adoptConsumer(ctx context.Context) error {
 	s.mu.Unlock()
 	c, err := s.track(ctx, id, q)
 	if missing(err) {
-		return drivers.Unfit(fmt.Sprintf("it asks %s/%s for messages, and neither it nor a step has made that consumer", id.stream, id.name))
+		return worker.Unfit(fmt.Sprintf("it asks %s/%s for messages, and neither it nor a step has made that consumer", id.stream, id.name))
 	} else if err != nil {
 		return err
 	}
@@ -211,7 +212,7 @@ func (e *entrance) checkStream(ctx context.Context, name string) error {
 	case err != nil:
 		return err
 	case len(step.Topics) > 0 && !wire.Overlap(step.Topics, info.Config.Subjects):
-		return drivers.Unfit(fmt.Sprintf("its stream %s takes %s, and the lab sends to %s; name a topic that it takes",
+		return worker.Unfit(fmt.Sprintf("its stream %s takes %s, and the lab sends to %s; name a topic that it takes",
 			name, strings.Join(info.Config.Subjects, " and "), strings.Join(step.Topics, " and ")))
 	case step.Replicas > 1 && len(info.Cluster.Replicas) == 0:
 		return drivers.Skipped("The program makes its stream with one replica, so there is none to take over.")

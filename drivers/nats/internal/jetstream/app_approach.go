@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // Approach finds a subject that both a loaded consumer and its stream take.
-func Approach(layout drivers.Layout, queue, topic string) (drivers.Approach, error) {
+func Approach(layout topology.Layout, queue, topic string) (worker.Approach, error) {
 	account, err := definitions.Open(layout)
 	if err != nil {
-		return drivers.Approach{}, err
+		return worker.Approach{}, err
 	}
 	own := account.Consumers[slices.IndexFunc(account.Consumers, func(c definitions.Entry) bool { return c.Queue() == queue })]
 	of := account.Streams[slices.IndexFunc(account.Streams, func(st definitions.Entry) bool { return st.Name() == own.Stream })]
@@ -25,9 +26,9 @@ func Approach(layout drivers.Layout, queue, topic string) (drivers.Approach, err
 		Replicas int `json:"num_replicas"`
 	}
 	if err := cmp.Or(json.Unmarshal(wire.JSON(own.Config), &consumer.Config), json.Unmarshal(wire.JSON(of.Config), &stream)); err != nil {
-		return drivers.Approach{}, fmt.Errorf("the settings of %s: %w", queue, err)
+		return worker.Approach{}, fmt.Errorf("the settings of %s: %w", queue, err)
 	}
-	approach := drivers.Approach{Topic: topic, Replicated: stream.Replicas >= 3}
+	approach := worker.Approach{Topic: topic, Replicated: stream.Replicas >= 3}
 	// What a stream copies or renames, the lab does not work out ahead.
 	indirect := stream.Transform != nil || len(stream.origins()) > 0
 	if len(stream.Subjects) == 0 && !indirect {

@@ -11,19 +11,18 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/tap"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
-var _ drivers.Follower = (*entrance)(nil)
-
-func (e *entrance) Outlook(ctx context.Context) (drivers.Outlook, error) {
+func (e *entrance) Outlook(ctx context.Context) (worker.Outlook, error) {
 	id := e.consumer()
 	info, err := e.session.consumerInfo(ctx, id.stream, id.name)
 	if missing(err) {
-		return drivers.Outlook{}, nil
+		return worker.Outlook{}, nil
 	} else if err != nil {
-		return drivers.Outlook{}, err
+		return worker.Outlook{}, err
 	}
-	outlook := drivers.Outlook{Deliveries: max(0, info.deliveryLimit())}
+	outlook := worker.Outlook{Deliveries: max(0, info.deliveryLimit())}
 	if info.NumAckPending > 0 {
 		outlook.Delay = slices.Max(append(info.Config.Backoff, info.Config.AckWait))
 	}
@@ -57,7 +56,7 @@ func (e *entrance) makeOutput(ctx context.Context) error {
 	}
 	config := settings{"name": outputStream, "subjects": []string{output}, "num_replicas": int64(s.Plan.Topology.Size())}
 	if err := s.configure(ctx, "", "STREAM.CREATE."+outputStream, config, config, nil); wire.RefusalIn(err) != nil {
-		return drivers.Unfit(fmt.Sprintf("its output %s is no stream, and no subject that a stream can take: %v", output, err))
+		return worker.Unfit(fmt.Sprintf("its output %s is no stream, and no subject that a stream can take: %v", output, err))
 	} else if err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (e *entrance) streams(ctx context.Context) (streams []streamInfo, err error
 	return streams, err
 }
 
-func (e *entrance) Elsewhere(ctx context.Context, found func(drivers.Resting)) error {
+func (e *entrance) Elsewhere(ctx context.Context, found func(worker.Resting)) error {
 	id := e.consumer()
 	var own []string // the subjects of the program's queue
 	if info, err := e.session.consumerInfo(ctx, id.stream, id.name); err == nil {
@@ -101,8 +100,8 @@ func (e *entrance) Elsewhere(ctx context.Context, found func(drivers.Resting)) e
 
 // resting describes a message of a stream. JetStream's dead letter is an advisory that names a message, which a team
 // keeps in a stream.
-func (e *entrance) resting(stream string, m *stored) drivers.Resting {
-	r := drivers.Resting{Delivery: wire.Decode(&m.Msg), Queue: stream}
+func (e *entrance) resting(stream string, m *stored) worker.Resting {
+	r := worker.Resting{Delivery: wire.Decode(&m.Msg), Queue: stream}
 	if e.app.Output != "" && wire.Within(m.Subject, e.app.Output) {
 		r.Queue = e.app.Output
 	}
@@ -118,11 +117,11 @@ func (e *entrance) resting(stream string, m *stored) drivers.Resting {
 	return r
 }
 
-func (e *entrance) Capture(watcher drivers.Watcher, made func(drivers.Captured)) drivers.Tap {
+func (e *entrance) Capture(watcher worker.Watcher, made func(worker.Captured)) worker.Tap {
 	return tap.Tap{Listener: wire.Captor{Watcher: watcher, Made: made, Answer: wire.JSON(settings{"stream": e.consumer().stream, "seq": 1})}}
 }
 
-func (e *entrance) Reaches(ctx context.Context, m drivers.Captured) (bool, error) {
+func (e *entrance) Reaches(ctx context.Context, m worker.Captured) (bool, error) {
 	id, subject := e.consumer(), []string{m.Topic}
 	stream, err := e.session.streamInfo(ctx, id.stream)
 	if err != nil {

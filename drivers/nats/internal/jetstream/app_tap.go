@@ -13,9 +13,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/tap"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 const (
@@ -36,9 +36,9 @@ type holding struct {
 	cumulative bool // an ack of it covers all before it
 }
 
-func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
+func (e *entrance) Taps() func(int, worker.Watcher) worker.Tap {
 	held := &holdings{byReply: map[string]holding{}}
-	return func(_ int, watcher drivers.Watcher) drivers.Tap {
+	return func(_ int, watcher worker.Watcher) worker.Tap {
 		return tap.Tap{Listener: &listener{entrance: e, held: held, watcher: watcher}}
 	}
 }
@@ -47,7 +47,7 @@ func (e *entrance) Taps() func(int, drivers.Watcher) drivers.Tap {
 type listener struct {
 	entrance   *entrance
 	held       *holdings
-	watcher    drivers.Watcher
+	watcher    worker.Watcher
 	subscribed sync.Map // the subjects that have no wildcard, as a push consumer's has none
 }
 
@@ -94,24 +94,24 @@ func (l *listener) findPushes() {
 }
 
 func (l *listener) answer(reply string, body []byte) {
-	answer, delay := drivers.Acked, time.Duration(0)
+	answer, delay := worker.Acked, time.Duration(0)
 	switch word, rest := string(body[:min(4, len(body))]), bytes.TrimSpace(body[min(4, len(body)):]); word {
 	case "", "+ACK", "+OK", "+NXT":
 	case "+TER":
-		answer = drivers.Rejected
+		answer = worker.Rejected
 	case "-NAK":
 		var options struct{ Delay time.Duration }
 		if json.Unmarshal(rest, &options) != nil {
 			options.Delay, _ = time.ParseDuration(string(rest)) // to the server, too, a malformed delay is none
 		}
-		answer, delay = drivers.Requeued, options.Delay
+		answer, delay = worker.Requeued, options.Delay
 	default:
 		return
 	}
 	own, covered, known := l.held.release(reply, answer)
 	for _, h := range covered {
 		h.trail.ended(h.seq, acked)
-		l.watcher.Answered(h.n, drivers.AckedWithLater, 0)
+		l.watcher.Answered(h.n, worker.AckedWithLater, 0)
 	}
 	if known {
 		own.trail.ended(own.seq, endings[answer])
@@ -119,16 +119,16 @@ func (l *listener) answer(reply string, body []byte) {
 	}
 }
 
-var endings = map[drivers.Answer]ending{drivers.Acked: acked, drivers.Rejected: rejected, drivers.Requeued: open}
+var endings = map[worker.Answer]ending{worker.Acked: acked, worker.Rejected: rejected, worker.Requeued: open}
 
 // release returns the delivery that an answer is for, and the earlier ones that it covers, in order. To the server a
 // terminate is an ack too.
-func (h *holdings) release(reply string, answer drivers.Answer) (own holding, covered []holding, known bool) {
+func (h *holdings) release(reply string, answer worker.Answer) (own holding, covered []holding, known bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	own, known = h.byReply[reply]
 	delete(h.byReply, reply)
-	if !own.cumulative || answer == drivers.Requeued {
+	if !own.cumulative || answer == worker.Requeued {
 		return own, nil, known
 	}
 	for reply, earlier := range h.byReply {
@@ -163,11 +163,11 @@ func (l *listener) delivered(m *nats.Msg, meta *nats.MsgMetadata) {
 	trail.delivered(seq, n, d.Attempt, open)
 	if p.ack == "none" {
 		trail.ended(seq, acked)
-		l.watcher.Answered(n, drivers.AckedOnDelivery, 0)
+		l.watcher.Answered(n, worker.AckedOnDelivery, 0)
 		return
 	}
-	if tracker, ok := l.watcher.(drivers.Tracker); ok && p.labsWait {
-		tracker.Lent(n, func() { l.entrance.extend(m.Reply) })
+	if p.labsWait {
+		l.watcher.Lent(n, func() { l.entrance.extend(m.Reply) })
 	}
 	l.held.mu.Lock()
 	defer l.held.mu.Unlock()

@@ -232,3 +232,7 @@ func (p *puller) flushAcks(ctx context.Context) error {
 	})
 	return err
 }
+
+func (d *delivery) Extras() drivers.ReceiptExtras {
+	return drivers.ReceiptExtras{Retry: d.Retry, AckAll: d.AckAll, KeepAlive: d.KeepAlive}
+}

@@ -6,12 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/definitions"
 )
-
-var _ drivers.Exporter = (*session)(nil)
 
 func (s *session) Export(ctx context.Context) ([]byte, error) {
 	streams, err := s.listStreams(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // loaded is a team's streams and consumers, as far as the server has taken them.
@@ -25,7 +26,7 @@ var unfitForSubject = regexp.MustCompile(`[\s.*>\x00-\x1f]`)
 
 func subjectWord(name string) string { return unfitForSubject.ReplaceAllString(name, "_") }
 
-func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.Loaded, err error) {
+func (s *session) Load(ctx context.Context, load topology.Load) (result topology.Loaded, err error) {
 	account, err := definitions.Open(load.Layout)
 	if err != nil {
 		return result, err
@@ -39,7 +40,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.L
 	result.LeftOut, result.Changed = account.LeftOut, account.Changed
 	note := func(kind, name string, err error) error {
 		if refusal := wire.RefusalIn(err); refusal != nil {
-			result.Refused, err = append(result.Refused, drivers.RefusedObject{Kind: kind, Name: name, Code: refusal.Code, Words: refusal.Words}), nil
+			result.Refused, err = append(result.Refused, topology.RefusedObject{Kind: kind, Name: name, Code: refusal.Code, Words: refusal.Words}), nil
 		}
 		return err
 	}
@@ -59,7 +60,7 @@ func (s *session) Load(ctx context.Context, load drivers.Load) (result drivers.L
 	}
 	for _, consumer := range account.Consumers {
 		if s.loaded.streams[consumer.Stream] == nil {
-			result.Untold = append(result.Untold, consumer.Queue()+": its stream was refused")
+			result.NotTried = append(result.NotTried, consumer.Queue()+": its stream was refused")
 			continue
 		}
 		q := &queue{Queue: drivers.Queue{Name: consumer.Queue()}, stream: consumer.Stream, loaded: true}

@@ -132,7 +132,7 @@ func (m *member) state(r *router, members []*member) drivers.QueueState {
 	for _, other := range members {
 		consumes := other.on == m.on && m.filters == nil && other != m
 		if other.left == nil && (consumes || slices.ContainsFunc(m.on.links, func(l link) bool { return l.to == other.on })) {
-			state.Takers = append(state.Takers, other.name)
+			state.RemovedBy = append(state.RemovedBy, other.name)
 		}
 	}
 	return state

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // anyKey labels a trip: a consumer treats all its subjects alike.
@@ -24,7 +25,7 @@ type prober struct {
 	clients      []drivers.Subscription
 	ways         map[string]string // by queue or stream, a subject that leads there
 	keepsNothing map[string]bool   // the streams that drop each message at once
-	seen         drivers.Probed
+	seen         topology.Probed
 
 	mu       sync.Mutex
 	messages []*marker
@@ -41,17 +42,17 @@ type marker struct {
 	got     map[string]int                                               // deliveries, by queue
 }
 
-func (s *session) Probe(ctx context.Context, probe drivers.Probe, progress func(string)) (drivers.Probed, error) {
+func (s *session) Probe(ctx context.Context, probe topology.Probe, progress func(string)) (topology.Probed, error) {
 	p := &prober{
-		session: s, progress: progress, seen: drivers.NewProbed(),
+		session: s, progress: progress, seen: topology.NewProbed(),
 		infos: map[string]*streamInfo{}, ways: map[string]string{}, keepsNothing: map[string]bool{}, advised: map[string]bool{},
 	}
 	discover := []func(context.Context) error{p.survey, p.attach, p.route}
-	stages := map[drivers.Probe][]func(context.Context) error{
-		drivers.ProbePaths:     append(discover[:3:3], p.reject, p.poison, p.detach, p.overflow, p.outliveConsumers),
-		drivers.ProbeExpiry:    append(discover[:3:3], p.detach, p.expire),
-		drivers.ProbeRestart:   append(discover[:3:3], p.detach, p.leaveMessages),
-		drivers.ProbeRestarted: {p.findMessages, p.detach},
+	stages := map[topology.Probe][]func(context.Context) error{
+		topology.ProbePaths:     append(discover[:3:3], p.reject, p.poison, p.detach, p.overflow, p.outliveConsumers),
+		topology.ProbeExpiry:    append(discover[:3:3], p.detach, p.expire),
+		topology.ProbeRestart:   append(discover[:3:3], p.detach, p.leaveMessages),
+		topology.ProbeRestarted: {p.findMessages, p.detach},
 	}
 	for _, stage := range stages[probe] {
 		if err := stage(ctx); err != nil {
@@ -93,7 +94,7 @@ func (p *prober) survey(ctx context.Context) error {
 		}
 		p.infos[name] = &info
 		config := &info.Config
-		described := drivers.ProbedQueue{
+		described := topology.ProbedQueue{
 			Type: config.Retention, Log: info.keepsFinished(),
 			Bound:  config.Transform != nil || slices.ContainsFunc(config.origins(), func(from source) bool { return from.Transforms != nil }),
 			Notice: len(config.Subjects) > 0 && strings.HasPrefix(config.Subjects[0], "$JS.EVENT."),

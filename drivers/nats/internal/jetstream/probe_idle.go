@@ -6,11 +6,12 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const notInTime = "its limit had not acted when the lab stopped waiting"
 
-func unknown(why string) drivers.Trip { return drivers.Trip{End: drivers.EndUnknown, Why: why} }
+func unknown(why string) topology.Fate { return topology.Fate{End: topology.EndUnknown, Why: why} }
 
 // outliveConsumers comes last, as it costs the consumers that may not be idle for ever. Their times have been put
 // off, and are now brought near.

@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
-	anyWord = drivers.AnyWord
+	anyWord = topology.AnyWord
 	// spreadWords is how many subjects are tried on a stream that may share them out by a hash.
 	spreadWords = 64
 )
@@ -48,9 +48,9 @@ func (p *prober) route(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range samples {
-		if _, known := p.seen.Entrances[s.enters]; !known {
+		if _, known := p.seen.Destinations[s.enters]; !known {
 			config := &p.infos[s.enters].Config
-			p.seen.Entrances[s.enters] = drivers.Entrance{Type: "stream", Stream: true, Keeps: config.Retention != "interest", Routes: map[string][]string{}}
+			p.seen.Destinations[s.enters] = topology.Destination{Type: "stream", Stream: true, Keeps: config.Retention != "interest", Routes: map[string][]string{}}
 		}
 		reached := append([]string{}, slices.Sorted(maps.Keys(s.got))...)
 		for _, name := range reached {
@@ -60,7 +60,7 @@ func (p *prober) route(ctx context.Context) error {
 		if p.seen.Queues[s.enters].Unread && !p.keepsNothing[s.enters] {
 			reached = append([]string{s.enters}, reached...)
 		}
-		p.seen.Entrances[s.enters].Routes[s.subject] = reached
+		p.seen.Destinations[s.enters].Routes[s.subject] = reached
 	}
 	for _, s := range samples {
 		if !p.keepsNothing[s.enters] {
@@ -85,7 +85,7 @@ func (p *prober) findCopies(ctx context.Context) error {
 			return err
 		}
 		for _, m := range p.messages {
-			if routes := p.seen.Entrances[m.enters].Routes; copied[m.n] && routes != nil {
+			if routes := p.seen.Destinations[m.enters].Routes; copied[m.n] && routes != nil {
 				routes[m.subject] = slices.Sorted(slices.Values(append(routes[m.subject], stream)))
 				p.ways[stream] = cmp.Or(p.ways[stream], m.subject)
 			}

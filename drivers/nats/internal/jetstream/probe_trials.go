@@ -7,6 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 const (
@@ -64,7 +65,7 @@ func (p *prober) share() (groups []alike, markers map[alike]*marker) {
 
 // tryAnswer sends each consumer a message to answer in this way. That of consumers whose acks cover earlier messages
 // goes alone, as their ack of another would finish their own.
-func (p *prober) tryAnswer(ctx context.Context, into drivers.Trips, advisory string, answer func(*marker, string, drivers.Receipt) error) error {
+func (p *prober) tryAnswer(ctx context.Context, into topology.Fates, advisory string, answer func(*marker, string, drivers.Receipt) error) error {
 	groups, markers := p.share()
 	rounds := [][]alike{nil}
 	for _, group := range groups {
@@ -99,7 +100,7 @@ func (p *prober) tryAnswer(ctx context.Context, into drivers.Trips, advisory str
 	return nil
 }
 
-func (p *prober) tripOf(ctx context.Context, q *queue, m *marker, advisory string) (trip drivers.Trip, err error) {
+func (p *prober) tripOf(ctx context.Context, q *queue, m *marker, advisory string) (trip topology.Fate, err error) {
 	p.mu.Lock()
 	deliveries, seq, loops, c := m.got[q.Name], m.seqs[q.Name], p.loops(m, q.Name), q.cursors[0]
 	p.mu.Unlock()
@@ -107,16 +108,16 @@ func (p *prober) tripOf(ctx context.Context, q *queue, m *marker, advisory strin
 	case deliveries == 0:
 		return unknown("a second message did not reach it as the first had"), nil
 	case loops:
-		return drivers.Trip{End: drivers.EndLoops}, nil
+		return topology.Fate{End: topology.EndLoops}, nil
 	}
 	if trip.End, err = p.endOf(ctx, q.stream, seq); advisory == "MAX_DELIVERIES" {
-		trip.Deliveries, trip.Flaw = deliveries, drivers.FlawGivenUp
+		trip.Deliveries, trip.Flaw = deliveries, topology.FlawGivenUp
 		if deliveries == c.maxDeliver {
 			trip.Deliveries = p.loaded.asFiled[q.Name].MaxDeliver
 		}
 	}
 	if !c.acks {
-		trip.Flaw = drivers.FlawNoAcknowledges
+		trip.Flaw = topology.FlawNoAcknowledges
 	} else if err == nil {
 		trip.Noticed, err = p.noticed(ctx, advisoryPrefix+"CONSUMER."+advisory+"."+c.String())
 	}
@@ -124,11 +125,11 @@ func (p *prober) tripOf(ctx context.Context, q *queue, m *marker, advisory strin
 }
 
 // endOf asks a stream whether it still has a message.
-func (p *prober) endOf(ctx context.Context, stream string, seq uint64) (drivers.End, error) {
+func (p *prober) endOf(ctx context.Context, stream string, seq uint64) (topology.End, error) {
 	if m, err := p.next(ctx, stream, seq, ">"); m == nil || m.seq != seq {
-		return drivers.EndDropped, err
+		return topology.EndDropped, err
 	}
-	return drivers.EndKept, nil
+	return topology.EndKept, nil
 }
 
 // noticed lists the queues whose stream has taken an advisory.
@@ -167,13 +168,13 @@ func (p *prober) mark(ctx context.Context, stream string) (seq uint64, refusal *
 }
 
 // enterAll gives every queue of a stream the end that a message in that stream had.
-func (p *prober) enterAll(into drivers.Trips, stream string, trip drivers.Trip) {
-	if trip.End == drivers.EndDropped {
-		trip.Flaw = drivers.FlawRetention
+func (p *prober) enterAll(into topology.Fates, stream string, trip topology.Fate) {
+	if trip.End == topology.EndDropped {
+		trip.Flaw = topology.FlawRetention
 	}
 	for _, queue := range p.queuesOn(stream) {
 		if p.ways[queue] == "" {
-			into.Set(queue, anyKey, unknown(drivers.NoWayIn))
+			into.Set(queue, anyKey, unknown(topology.NoWayIn))
 		} else {
 			into.Set(queue, anyKey, trip)
 		}
@@ -201,7 +202,7 @@ func (p *prober) overflow(ctx context.Context) error {
 		for sent := 0; sent < 2*trialLength && refusal == nil && err == nil; sent++ {
 			_, refusal, err = p.mark(ctx, stream)
 		}
-		trip := drivers.Trip{End: drivers.EndRefused}
+		trip := topology.Fate{End: topology.EndRefused}
 		switch {
 		case err != nil:
 		case refusal == nil:
@@ -209,7 +210,7 @@ func (p *prober) overflow(ctx context.Context) error {
 		case p.infos[stream].keepsFinished() && config.MaxAge <= 0 && !config.AllowRollup && limit["max_msgs_per_subject"] == nil: // nothing else makes room
 			var full bool
 			if full, err = p.staysFull(ctx, stream); full {
-				trip.Flaw = drivers.FlawFills
+				trip.Flaw = topology.FlawFills
 			}
 		}
 		if p.enterAll(p.seen.Overflow, stream, trip); err != nil {
@@ -242,13 +243,13 @@ func (p *prober) expire(ctx context.Context) (err error) {
 	}
 	deadline := time.Now().Add(limitPatience)
 	for _, stream := range aging {
-		var end drivers.End
+		var end topology.End
 		err := wire.Poll(ctx, func() (_ bool, err error) {
 			end, err = p.endOf(ctx, stream, marks[stream])
-			return end == drivers.EndDropped || time.Now().After(deadline), err
+			return end == topology.EndDropped || time.Now().After(deadline), err
 		})
-		trip := drivers.Trip{End: end}
-		if end == drivers.EndKept {
+		trip := topology.Fate{End: end}
+		if end == topology.EndKept {
 			trip = unknown(notInTime)
 		}
 		if p.enterAll(p.seen.Expired, stream, trip); err != nil {
@@ -296,8 +297,8 @@ func (p *prober) findMessages(ctx context.Context) error {
 			if q := p.queue(name); q != nil {
 				err = p.read(ctx, q)
 			} else if _, err = p.streamInfo(ctx, name); err == nil && m.seqs[name] > 0 {
-				var end drivers.End
-				if end, err = p.endOf(ctx, name, m.seqs[name]); end == drivers.EndDropped && err == nil {
+				var end topology.End
+				if end, err = p.endOf(ctx, name, m.seqs[name]); end == topology.EndDropped && err == nil {
 					return true, nil
 				}
 			}
@@ -314,12 +315,12 @@ func (p *prober) findMessages(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for name, m := range p.loaded.waiting {
-		trip := drivers.Trip{End: drivers.EndDropped}
+		trip := topology.Fate{End: topology.EndDropped}
 		switch {
 		case m.n == 0 && m.seqs[name] == 0:
-			trip = unknown(drivers.NoWayIn)
+			trip = unknown(topology.NoWayIn)
 		case there[name] && (m.n == 0 || m.got[name] > 0):
-			trip.End = drivers.EndKept
+			trip.End = topology.EndKept
 		}
 		p.seen.Restart.Set(name, anyKey, trip)
 	}

@@ -246,3 +246,7 @@ func (p *puller) leave(ctx context.Context, how wire.Exit) error {
 	err := p.flushAcks(ctx)
 	return errors.Join(err, p.session.Leave(ctx, p.conn, how))
 }
+
+func (p *puller) Extras() drivers.SubscriptionExtras {
+	return drivers.SubscriptionExtras{Stall: p.Stall, Suspend: p.Suspend, Heal: p.Heal, Status: p.Status, Freeze: p.Freeze}
+}

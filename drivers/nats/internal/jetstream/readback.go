@@ -14,10 +14,7 @@ const worthSkipping = 4096
 // ReadBack reads the stream itself, which under limits retention keeps finished messages too. The state of the
 // queue's consumers says which of its messages they will still deliver.
 func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.Delivery)) error {
-	return s.ReadPart(ctx, name, drivers.Part{Bodies: true}, found)
-}
-
-func (s *session) ReadPart(ctx context.Context, name string, part drivers.Part, found func(drivers.Delivery)) error {
+	part := s.needed[name]
 	if err := s.awaitCopies(ctx); err != nil {
 		return err
 	}
@@ -36,12 +33,10 @@ func (s *session) ReadPart(ctx context.Context, name string, part drivers.Part, 
 		return nil
 	}
 	for _, within := range without(span{max(stream.State.FirstSeq, own.start()), stream.State.LastSeq}, part.Skip) {
-		err := s.scan(ctx, &stream, within, part.Bodies, func(m *stored) {
+		err := s.scan(ctx, &stream, within, !part.SkipBodies, func(m *stored) {
 			if own.has(m) {
 				delivery := wire.Decode(&m.Msg)
-				if delivery.Offset = int64(m.seq); !part.Bodies {
-					delivery.Body = nil
-				}
+				delivery.Offset = int64(m.seq)
 				if at := takerOf(consumers, m); at != nil {
 					delivery.Prospect = at.prospect(m.seq)
 				} else if !raw {
@@ -55,6 +50,13 @@ func (s *session) ReadPart(ctx context.Context, name string, part drivers.Part, 
 		}
 	}
 	return nil
+}
+
+func (s *session) Narrow(name string, part drivers.Part) {
+	if s.needed == nil {
+		s.needed = map[string]drivers.Part{}
+	}
+	s.needed[name] = part
 }
 
 // portionOf goes by the filters that the lab asked for, if no survey has found the queue.

@@ -25,8 +25,9 @@ type session struct {
 	inventory inventory
 	surveyor  surveyor
 	copying   map[linkID]progress
-	loaded    *loaded  // by the latest load step
-	trails    sync.Map // each cursorID's *trail
+	loaded    *loaded                 // by the latest load step
+	needed    map[string]drivers.Part // by queue, what its last read must bring
+	trails    sync.Map                // each cursorID's *trail
 
 	setup sync.Mutex // held while streams and consumers are made; taken before mu
 
@@ -154,3 +155,11 @@ func (s *session) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 }
 
 var readOnly = regexp.MustCompile(`^\$SYS\.|^\$JS\.API\.(INFO$|DIRECT\.GET\.|STREAM\.MSG\.GET\.|(STREAM|CONSUMER)\.(INFO|LIST|NAMES))`)
+
+func (s *session) Extras() drivers.SessionExtras {
+	return drivers.SessionExtras{
+		Fetch: s.Fetch, Call: s.Call, Change: s.Change, MakeUser: s.MakeUser,
+		Exists: s.Exists, Leader: s.Leader, ReadReplicas: s.ReadReplicas, Load: s.Load, Probe: s.Probe, Export: s.Export,
+		Now: s.Now, Survey: s.Survey, Narrow: s.Narrow, Withheld: s.Withheld, Spent: s.Spent,
+	}
+}

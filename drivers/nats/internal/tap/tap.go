@@ -16,7 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 const (
@@ -41,7 +41,7 @@ type Diverter interface {
 	Divert(m *nats.Msg) (answer []byte, taken bool)
 }
 
-// Tap is a [drivers.Tap].
+// Tap is a [worker.Tap].
 type Tap struct{ Listener }
 
 // FromClient reads what the program sends.
@@ -63,7 +63,7 @@ func (t Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) error
 	}
 	const tlsHandshake = 0x16
 	if first, err := r.from.Peek(1); err == nil && first[0] == tlsHandshake {
-		return drivers.Unreadable("TLS")
+		return worker.Unreadable("TLS")
 	}
 	for {
 		verb, rest, err := r.line()
@@ -74,9 +74,9 @@ func (t Tap) FromClient(ctx context.Context, from io.Reader, to io.Writer) error
 		case verb == "SUB" && len(args) > 0:
 			t.Subscribed(args[0])
 		case verb == "GET":
-			err = drivers.Unreadable("HTTP or WebSocket")
+			err = worker.Unreadable("HTTP or WebSocket")
 		case strings.HasPrefix(verb, "AMQP"):
-			err = drivers.Unreadable("AMQP on a NATS target")
+			err = worker.Unreadable("AMQP on a NATS target")
 		}
 		if err == nil {
 			_, err = held.WriteTo(to)
@@ -121,7 +121,7 @@ func (r *reader) line() (verb, rest string, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
 		if part, err = r.from.ReadSlice('\n'); len(line)+len(part) > maxLine {
-			return "", "", drivers.Unreadable(fmt.Sprintf("a line of more than %d bytes", maxLine))
+			return "", "", worker.Unreadable(fmt.Sprintf("a line of more than %d bytes", maxLine))
 		}
 		line = append(line, part...)
 	}
@@ -175,7 +175,7 @@ func (r *reader) message(hasHeader bool, args []string, fixed int, hear func(*na
 	}
 	whole, header := sizes[0], sizes[:2][1]
 	if err != nil || len(args) < fixed || header < 0 || header > whole || whole > maxPayload {
-		return drivers.Unreadable("a message whose first line is not of the NATS protocol")
+		return worker.Unreadable("a message whose first line is not of the NATS protocol")
 	}
 	r.payload.Reset()
 	if _, err := io.CopyN(&r.payload, io.TeeReader(r.from, r.to), int64(whole)); err != nil {

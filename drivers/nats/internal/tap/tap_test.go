@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // diary is a listener that writes down what it hears.
@@ -58,7 +58,7 @@ func TestAClientLearnsOfNoOtherNode(t *testing.T) {
 }
 
 func TestTLSIsNamed(t *testing.T) {
-	if err := (Tap{new(diary)}).FromClient(t.Context(), strings.NewReader("\x16\x03\x01"), io.Discard); !errors.Is(err, drivers.Unreadable("TLS")) {
+	if err := (Tap{new(diary)}).FromClient(t.Context(), strings.NewReader("\x16\x03\x01"), io.Discard); !errors.Is(err, worker.Unreadable("TLS")) {
 		t.Errorf("it ended with %v", err)
 	}
 }
@@ -77,7 +77,7 @@ func FuzzTap(f *testing.F) {
 			}
 			var passed bytes.Buffer
 			err := read(t.Context(), split(bytes.NewReader(sent)), &passed)
-			_, unreadable := errors.AsType[drivers.Unreadable](err)
+			_, unreadable := errors.AsType[worker.Unreadable](err)
 			same := bytes.HasPrefix(sent, passed.Bytes()) && (unreadable || passed.Len() == len(sent))
 			if !same && !bytes.Contains(sent, []byte("connect_urls")) {
 				t.Fatalf("of %q it passed on %q, and ended with %v", sent, &passed, err)

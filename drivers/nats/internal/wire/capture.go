@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // applyForm gives a message for a user's program its headers.
@@ -29,17 +30,17 @@ func isOrdinary(subject string) bool {
 	return !strings.HasPrefix(subject, "$") && !strings.HasPrefix(subject, nats.InboxPrefix)
 }
 
-// Forwarded tells a watcher that wants to know of a message that its program publishes.
-func Forwarded(watcher drivers.Watcher, m *nats.Msg) {
-	if tracker, ok := watcher.(drivers.Tracker); ok && isOrdinary(m.Subject) {
-		tracker.Forwarded(Decode(m), m.Subject)
+// Forwarded tells a watcher of a message that its program publishes.
+func Forwarded(watcher worker.Watcher, m *nats.Msg) {
+	if isOrdinary(m.Subject) {
+		watcher.Forwarded(Decode(m), m.Subject)
 	}
 }
 
 // Captor listens to a connection of a team's sender, and takes its messages.
 type Captor struct {
-	Watcher drivers.Watcher
-	Made    func(drivers.Captured)
+	Watcher worker.Watcher
+	Made    func(worker.Captured)
 	Answer  []byte // to a message that has a reply subject
 }
 
@@ -48,7 +49,7 @@ func (c Captor) Divert(m *nats.Msg) (answer []byte, taken bool) {
 	if !isOrdinary(m.Subject) {
 		return nil, false
 	}
-	c.Made(drivers.Captured{To: m.Subject, Message: drivers.Message{Topic: m.Subject, Body: bytes.Clone(m.Data), Form: &drivers.Form{Properties: m.Header}}})
+	c.Made(worker.Captured{To: m.Subject, Message: drivers.Message{Topic: m.Subject, Body: bytes.Clone(m.Data), Form: &drivers.Form{Properties: m.Header}}})
 	return c.Answer, true
 }
 

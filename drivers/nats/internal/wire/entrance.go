@@ -15,6 +15,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // Entrance is the part of a program's way into the account that both targets share.
@@ -36,9 +37,9 @@ func (a *Account) Entrance() (*Entrance, error) {
 	return e, err
 }
 
-// Dial connects to the first node that is up.
-func (e *Entrance) Dial(ctx context.Context) (net.Conn, int, error) {
-	node, err := e.account.resolve(0)
+// Dial connects to a node, or for 0 to the first that is up.
+func (e *Entrance) Dial(ctx context.Context, node int) (net.Conn, int, error) {
+	node, err := e.account.resolve(node)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -56,14 +57,14 @@ func (e *Entrance) Dial(ctx context.Context) (net.Conn, int, error) {
 }
 
 // AddressWith tells a program the relay's URL and some names. Each is a variable, and in lower case a placeholder.
-func (e *Entrance) AddressWith(relay netip.AddrPort, names map[string]string) drivers.Address {
+func (e *Entrance) AddressWith(relay netip.AddrPort, names map[string]string) worker.Address {
 	address := url.URL{Scheme: "nats", Host: relay.String()}
 	if e.login.User != "" {
 		address.User = url.UserPassword(e.login.User, e.login.Password)
 	} else if e.login.Token != "" {
 		address.User = url.User(e.login.Token)
 	}
-	told := drivers.Address{
+	told := worker.Address{
 		Env: map[string]string{"NATS_URL": address.String()},
 		Values: map[string]string{
 			"url": address.String(), "host": relay.Addr().String(), "port": strconv.Itoa(int(relay.Port())),

@@ -78,14 +78,12 @@ func NumberOf(m *nats.Msg) int {
 // Decode returns what a message says of its delivery.
 func Decode(m *nats.Msg) drivers.Delivery {
 	d := drivers.Delivery{N: NumberOf(m), Offset: drivers.None, Body: m.Data}
-	if d.Body == nil {
-		d.Body = []byte{}
-	}
+	var diedIn string
 	d.Topic, d.Shard = topicOf(m.Subject)
 	for name, values := range m.Header {
 		switch name {
 		case DiedInHeader:
-			d.DiedIn = values[0]
+			diedIn = values[0]
 		case ReasonHeader:
 			d.Reason = values[0]
 		case numberHeader, ReplierHeader, PinHeader:
@@ -96,8 +94,8 @@ func Decode(m *nats.Msg) drivers.Delivery {
 			d.Headers[name] = strings.Join(values, ", ")
 		}
 	}
-	if d.DiedIn != "" {
-		d.Deaths = []drivers.Death{{Queue: d.DiedIn, Cause: causes[d.Reason], Count: 1}}
+	if diedIn != "" {
+		d.Deaths = []drivers.Death{{Queue: diedIn, Cause: causes[d.Reason], Count: 1}}
 	}
 	return d
 }

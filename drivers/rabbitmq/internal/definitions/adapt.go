@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // TypeOf returns the type that a queue asks for, itself or through its vhost.
@@ -85,10 +85,10 @@ func original(originals map[int64]int64, scaled int64) time.Duration {
 
 // Scale makes the limits that a probe is about small, and puts off the timers that would get in its way. Values
 // that compete keep their order, and one that the broker would refuse stays as it is.
-func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
+func (v *Vhost) Scale(probe topology.Probe) (s Scale) {
 	later := func(ms int64) int64 { return min(ms+putOff, longest) }
 	s.expires = v.replace("expires", 1, longest, later)
-	if probe == drivers.ProbeExpiry {
+	if probe == topology.ProbeExpiry {
 		all := v.values("message-ttl", true)
 		s.ttls = v.replace("message-ttl", 0, longest, func(ms int64) int64 { return shortestTTL + rank(ms, all)/2 })
 		if v.shortenStreams() || len(s.ttls) > 0 {
@@ -97,7 +97,7 @@ func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
 	} else {
 		s.ttls = v.replace("message-ttl", 0, longest, later)
 	}
-	if probe == drivers.ProbePaths {
+	if probe == topology.ProbePaths {
 		if length, bytes := v.shrink("max-length", leastLength), v.shrink("max-length-bytes", leastBytes); length || bytes {
 			v.Changed = append(v.Changed, "To see queues overflow, the lab set each limit to about 20 messages or 128 KiB, in the same order.")
 		}
@@ -110,7 +110,7 @@ func (v *Vhost) Scale(probe drivers.Probe) (s Scale) {
 	if len(limits) > 0 {
 		v.Changed = append(v.Changed, "The lab cut each delivery limit above 50 to a little over 50, in the same order, and added the rest to the deliveries that it counted.")
 	}
-	if probe == drivers.ProbeRestart {
+	if probe == topology.ProbeRestart {
 		return s
 	}
 	s.AutoDeleted = map[string]bool{}

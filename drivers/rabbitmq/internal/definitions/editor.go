@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // These end the names of a queue that an edit adds for dead letters, and of a policy that it adds for one object.
@@ -24,10 +24,10 @@ func idleDefinition() jsonfile.Table { return jsonfile.Table{"overflow": "reject
 // editor changes a vhost, and words each change.
 type editor struct {
 	*Vhost
-	seen *drivers.Probed
-	edit drivers.Edit            // of the repair in hand
-	own  map[string]string       // by queue, the policy that an edit has given it
-	done map[string]drivers.Edit // the changes that serve several repairs
+	seen *topology.Probed
+	edit topology.Edit            // of the repair in hand
+	own  map[string]string        // by queue, the policy that an edit has given it
+	done map[string]topology.Edit // the changes that serve several repairs
 }
 
 func (e *editor) say(format string, args ...any) {
@@ -42,7 +42,7 @@ func (e *editor) say(format string, args ...any) {
 func (e *editor) once(what string, change func()) {
 	if _, made := e.done[what]; !made {
 		outer := e.edit
-		e.edit = drivers.Edit{}
+		e.edit = topology.Edit{}
 		change()
 		e.done[what], e.edit = e.edit, outer
 	}
@@ -77,7 +77,7 @@ func (v *Vhost) typeOfExchange(name string) string {
 func (v *Vhost) federates(p Policy) bool { return slices.Contains(v.LeftOut, federationOf+p.Name) }
 
 func (v *Vhost) listOf(subject string) (policies *[]Policy, name string) {
-	if name, is := strings.CutSuffix(subject, drivers.OperatorPolicy); is {
+	if name, is := strings.CutSuffix(subject, topology.OperatorPolicy); is {
 		return &v.OperatorPolicies, name
 	}
 	return &v.Policies, subject

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // The limits stand well above what one team keeps in a file.
@@ -29,7 +29,7 @@ func fullVhost(name string) error {
 }
 
 // count stops at the first entry that takes one file past a limit. It leaves other mistakes to the decoding proper.
-func count(source drivers.File) error {
+func count(source topology.File) error {
 	named := map[string]bool{}
 	upTo := func(most int, loaded bool) jsonfile.Each {
 		counts := map[string]int{}

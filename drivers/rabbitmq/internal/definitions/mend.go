@@ -9,35 +9,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // remedy is one edit for a flaw. It says nothing through the editor if it does not fit.
-type remedy func(e *editor, r drivers.Repair)
+type remedy func(e *editor, r topology.Repair)
 
 // remedies has the least edit first.
-var remedies = map[drivers.Flaw][]remedy{
-	drivers.FlawRefused:       {(*editor).satisfy},
-	drivers.FlawNoExchange:    {(*editor).addDeadLetterExchange},
-	drivers.FlawNoRoute:       {(*editor).catchDeadLetters, (*editor).park},
-	drivers.FlawGivenUp:       {(*editor).catchDeadLetters, (*editor).park},
-	drivers.FlawCycle:         {(*editor).dropTTL},
-	drivers.FlawQueueExpires:  {func(e *editor, r drivers.Repair) { e.unset(r.Subject, "expires", true) }},
-	drivers.FlawPoisonCycle:   {(*editor).liftLimit},
-	drivers.FlawParkedGets:    {(*editor).liftLimit},
-	drivers.FlawSpent:         {(*editor).park, (*editor).liftLimit},
-	drivers.FlawNoDeadLetters: {(*editor).park},
-	drivers.FlawSelfLoop:      {(*editor).park},
-	drivers.FlawCopied:        {(*editor).sendBack},
-	drivers.FlawKeysIgnored:   {(*editor).heedKeys},
-	drivers.FlawVolatile:      {func(e *editor, r drivers.Repair) { e.makeDurable(r.Subject) }},
-	drivers.FlawPolicyOutdone: {(*editor).mergePolicy},
-	drivers.FlawPolicySkipped: {(*editor).trimPolicy},
+var remedies = map[topology.Flaw][]remedy{
+	topology.FlawRefused:       {(*editor).satisfy},
+	topology.FlawNoExchange:    {(*editor).addDeadLetterExchange},
+	topology.FlawNoRoute:       {(*editor).catchDeadLetters, (*editor).park},
+	topology.FlawGivenUp:       {(*editor).catchDeadLetters, (*editor).park},
+	topology.FlawCycle:         {(*editor).dropTTL},
+	topology.FlawQueueExpires:  {func(e *editor, r topology.Repair) { e.unset(r.Subject, "expires", true) }},
+	topology.FlawPoisonCycle:   {(*editor).liftLimit},
+	topology.FlawParkedGets:    {(*editor).liftLimit},
+	topology.FlawSpent:         {(*editor).park, (*editor).liftLimit},
+	topology.FlawNoDeadLetters: {(*editor).park},
+	topology.FlawSelfLoop:      {(*editor).park},
+	topology.FlawCopied:        {(*editor).sendBack},
+	topology.FlawKeysIgnored:   {(*editor).heedKeys},
+	topology.FlawVolatile:      {func(e *editor, r topology.Repair) { e.makeDurable(r.Subject) }},
+	topology.FlawPolicyOutdone: {(*editor).mergePolicy},
+	topology.FlawPolicySkipped: {(*editor).trimPolicy},
 }
 
-// Mend is a [drivers.Mender].
-func Mend(load drivers.Load, seen *drivers.Probed, repairs []drivers.Repair) (mended drivers.Mended, err error) {
+// Mend is a [topology.Mender].
+func Mend(load topology.Load, seen *topology.Probed, repairs []topology.Repair) (mended topology.Mended, err error) {
 	v, err := Open(load.Layout)
 	if err != nil {
 		return mended, err
@@ -45,11 +45,11 @@ func Mend(load drivers.Load, seen *drivers.Probed, repairs []drivers.Repair) (me
 	if load.QueueType != "" {
 		v.Convert(load.QueueType)
 	}
-	e := &editor{Vhost: v, seen: seen, own: map[string]string{}, done: map[string]drivers.Edit{}}
+	e := &editor{Vhost: v, seen: seen, own: map[string]string{}, done: map[string]topology.Edit{}}
 	for _, r := range repairs {
-		e.edit = drivers.Edit{}
-		if ways := remedies[r.Flaw]; r.Way < len(ways) {
-			ways[r.Way](e, r)
+		e.edit = topology.Edit{}
+		if ways := remedies[r.Flaw]; r.Alternative < len(ways) {
+			ways[r.Alternative](e, r)
 		}
 		mended.Edits = append(mended.Edits, e.edit)
 	}
@@ -60,7 +60,7 @@ func Mend(load drivers.Load, seen *drivers.Probed, repairs []drivers.Repair) (me
 	return mended, err
 }
 
-func (v *Vhost) layout() (layout drivers.Layout, err error) {
+func (v *Vhost) layout() (layout topology.Layout, err error) {
 	layout.Namespace = v.Vhosts[0].Name
 	for _, q := range v.Queues {
 		layout.Queues = append(layout.Queues, q.Name)
@@ -70,7 +70,7 @@ func (v *Vhost) layout() (layout drivers.Layout, err error) {
 }
 
 // dropTTL leaves alone a TTL that may be the delay of a retry, as messages would then wait for ever.
-func (e *editor) dropTTL(r drivers.Repair) {
+func (e *editor) dropTTL(r topology.Repair) {
 	ttl, _ := time.ParseDuration(e.seen.Queues[r.Subject].TTL) // the probe wrote it
 	for _, trip := range e.seen.Expired[r.Subject] {
 		if len(trip.Loop) > 1 && ttl < time.Hour {
@@ -80,14 +80,14 @@ func (e *editor) dropTTL(r drivers.Repair) {
 	e.unset(r.Subject, "message-ttl", false)
 }
 
-func (e *editor) liftLimit(r drivers.Repair) {
-	if e.set(r.Subject, jsonfile.Table{"delivery-limit": int64(-1)}); e.edit.Text != "" && r.Flaw != drivers.FlawParkedGets {
+func (e *editor) liftLimit(r topology.Repair) {
+	if e.set(r.Subject, jsonfile.Table{"delivery-limit": int64(-1)}); e.edit.Text != "" && r.Flaw != topology.FlawParkedGets {
 		e.say("a message that is always given back then comes with no end")
 	}
 }
 
 // park sends all of a queue's dead letters to the one other queue that gets some, or else to a new one.
-func (e *editor) park(r drivers.Repair) {
+func (e *editor) park(r topology.Repair) {
 	var to []string
 	for _, trip := range e.seen.Rejected[r.Subject] {
 		to = append(to, trip.To...)
@@ -103,13 +103,13 @@ func (e *editor) park(r drivers.Repair) {
 }
 
 // sendBack has a waiting queue return its messages to one queue alone.
-func (e *editor) sendBack(r drivers.Repair) {
+func (e *editor) sendBack(r topology.Repair) {
 	if r.Meant != "" {
 		e.set(r.Subject, jsonfile.Table{"dead-letter-exchange": "", "dead-letter-routing-key": r.Meant})
 	}
 }
 
-func (e *editor) heedKeys(r drivers.Repair) {
+func (e *editor) heedKeys(r topology.Repair) {
 	name := e.seen.Queues[r.Subject].DeadLetters.Exchange
 	e.once("type "+name, func() {
 		x := e.exchange(name)
@@ -121,7 +121,7 @@ func (e *editor) heedKeys(r drivers.Repair) {
 	})
 }
 
-func (e *editor) addDeadLetterExchange(r drivers.Repair) {
+func (e *editor) addDeadLetterExchange(r topology.Repair) {
 	name := e.seen.Queues[r.Subject].DeadLetters.Exchange
 	e.once("exchange "+name, func() {
 		if e.exchange(name) == nil && !e.addBoundExchange(name) {
@@ -159,7 +159,7 @@ func (v *Vhost) typeForBindings(name string) (exchangeType string) {
 }
 
 // catchDeadLetters gives a queue to the dead letters that reach none, and leaves the way of the others as it is.
-func (e *editor) catchDeadLetters(r drivers.Repair) {
+func (e *editor) catchDeadLetters(r topology.Repair) {
 	to := e.seen.Queues[r.Subject].DeadLetters
 	switch exchangeType := e.typeOfExchange(to.Exchange); {
 	case to.Missing:
@@ -187,7 +187,7 @@ func (e *editor) catchDeadLetters(r drivers.Repair) {
 }
 
 // satisfy does what the broker's refusal asks for, where that is plain.
-func (e *editor) satisfy(r drivers.Repair) {
+func (e *editor) satisfy(r topology.Repair) {
 	words := r.Refusal.Words
 	names := func(key string) bool {
 		return regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(key) + `($|[^\w-])`).MatchString(words)
@@ -213,7 +213,7 @@ func (e *editor) satisfy(r drivers.Repair) {
 		}
 	case "policy", "operator policy":
 		if r.Refusal.Kind != "policy" {
-			r.Subject += drivers.OperatorPolicy
+			r.Subject += topology.OperatorPolicy
 		}
 		if p := e.policy(r.Subject); p != nil {
 			e.dropKeys(r.Subject, slices.DeleteFunc(slices.Sorted(maps.Keys(p.Definition)), func(key string) bool { return !names(key) }))
@@ -237,7 +237,7 @@ func (e *editor) completeBinding(b Binding) {
 	}
 }
 
-func (e *editor) trimPolicy(r drivers.Repair) {
+func (e *editor) trimPolicy(r topology.Repair) {
 	// Where the policy is in force, its keys are at work.
 	if record := e.seen.Policies[r.Subject]; !record.InForce {
 		e.dropKeys(r.Subject, record.Unfit)
@@ -245,7 +245,7 @@ func (e *editor) trimPolicy(r drivers.Repair) {
 }
 
 // mergePolicy moves the keys of a policy that never wins into those that do.
-func (e *editor) mergePolicy(r drivers.Repair) {
+func (e *editor) mergePolicy(r topology.Repair) {
 	loser := e.policy(r.Subject)
 	if loser == nil {
 		return

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // checkNamesStayApart refuses a file in which two objects differ only in what was cut out as a credential.
-func (f *file) checkNamesStayApart(source drivers.File) (err error) {
+func (f *file) checkNamesStayApart(source topology.File) (err error) {
 	var written struct{ Queues, Exchanges []Object }
 	if bytes.Contains(source.Text, []byte("://")) {
 		_ = json.Unmarshal(source.Text, &written) // with a bare placeholder it is no JSON, and gives no names

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // maxName is AMQP's own limit.
 const maxName = 255
 
 // Knows reports whether a file has any key of a definitions file.
-func Knows(file drivers.File) (bool, error) {
+func Knows(file topology.File) (bool, error) {
 	if file.Embedded {
 		return surely(file)
 	}
@@ -26,10 +26,10 @@ func Knows(file drivers.File) (bool, error) {
 }
 
 // surely reports whether a file has an object with a key that only definitions give it.
-func surely(file drivers.File) (is bool, err error) {
+func surely(file topology.File) (is bool, err error) {
 	with := func(keys ...string) jsonfile.Each {
 		return func(item json.RawMessage) error {
-			has, _ := jsonfile.HasKey(drivers.File{Text: item}, keys...) // the item is sound JSON
+			has, _ := jsonfile.HasKey(topology.File{Text: item}, keys...) // the item is sound JSON
 			is = is || has
 			return nil
 		}
@@ -72,14 +72,14 @@ type parameter struct {
 }
 
 // Read joins the files, as the broker does a folder of them, and parts them by vhost.
-func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
+func Read(files []topology.File) (layouts []topology.Layout, err error) {
 	r := &reader{vhosts: map[string]*Vhost{}}
 	vhosts, err := r.read(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, v := range vhosts {
-		layout := drivers.Layout{Namespace: v.Vhosts[0].Name, Version: r.version}
+		layout := topology.Layout{Namespace: v.Vhosts[0].Name, Version: r.version}
 		if slices.ContainsFunc(v.Exchanges, func(x Exchange) bool { return x.Type == UnknownType }) {
 			layout.Remarks = []string{"rabbitmqctl exports no internal exchange. To try the routes through those, export with GET /api/definitions."}
 		}
@@ -95,7 +95,7 @@ func Read(files []drivers.File) (layouts []drivers.Layout, err error) {
 }
 
 // Open returns the vhost of a layout that [Read] made.
-func Open(layout drivers.Layout) (v *Vhost, err error) {
+func Open(layout topology.Layout) (v *Vhost, err error) {
 	v = new(Vhost)
 	return v, json.Unmarshal(layout.Text, v)
 }
@@ -106,7 +106,7 @@ type reader struct {
 	version string   // of the first file that names one
 }
 
-func (r *reader) read(files []drivers.File) (vhosts []*Vhost, err error) {
+func (r *reader) read(files []topology.File) (vhosts []*Vhost, err error) {
 	if err := jsonfile.CheckSize(files); err != nil {
 		return nil, err
 	}

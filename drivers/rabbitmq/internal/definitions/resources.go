@@ -9,27 +9,27 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Operator is the Messaging Topology Operator. Its defaults are not an import's: an exchange is transient unless it is
 // called durable.
-var Operator = &drivers.Operator{Group: "rabbitmq.com", Convert: convert}
+var Operator = &topology.Operator{Group: "rabbitmq.com", Convert: convert}
 
 // resourceKinds add a resource to its vhost.
-var resourceKinds = map[string]func(v *Vhost, r drivers.Resource, spec jsonfile.Spec){
+var resourceKinds = map[string]func(v *Vhost, r topology.Resource, spec jsonfile.Spec){
 	"Queue":       addQueue,
 	"Exchange":    addExchange,
 	"Binding":     addBinding,
 	"SuperStream": addSuperStream,
-	"Policy": func(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+	"Policy": func(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 		v.Policies = append(v.Policies, policyOf(spec, "all"))
 	},
-	"OperatorPolicy": func(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+	"OperatorPolicy": func(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 		v.OperatorPolicies = append(v.OperatorPolicies, policyOf(spec, "queues"))
 	},
-	"Vhost": func(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+	"Vhost": func(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 		v.Vhosts[0] = Settings{Name: spec.Need("name"), DefaultQueueType: jsonfile.Take(spec, "defaultQueueType", "")}
 		if spec.Has("limits") {
 			v.LeftOut = append(v.LeftOut, "the limits of the vhost")
@@ -56,7 +56,7 @@ type part struct {
 	cluster cluster
 }
 
-func convert(resources []drivers.Resource) (files []drivers.File, remarks []string, err error) {
+func convert(resources []topology.Resource) (files []topology.File, remarks []string, err error) {
 	var parts []part
 	queues := 0
 	for _, r := range resources {
@@ -85,7 +85,7 @@ func convert(resources []drivers.Resource) (files []drivers.File, remarks []stri
 	keepClustersApart(parts)
 	for _, p := range parts {
 		text, mistake := jsonfile.Encode(p.Vhost)
-		files, err = append(files, drivers.File{Path: p.place, Text: text}), errors.Join(err, mistake)
+		files, err = append(files, topology.File{Path: p.place, Text: text}), errors.Join(err, mistake)
 	}
 	return files, slices.Compact(slices.Sorted(slices.Values(remarks))), err
 }
@@ -116,7 +116,7 @@ func keepClustersApart(parts []part) {
 }
 
 // clusterOf names the cluster that a resource is for, with its namespace if the file gives that.
-func clusterOf(r drivers.Resource, spec jsonfile.Spec) cluster {
+func clusterOf(r topology.Resource, spec jsonfile.Spec) cluster {
 	reference := jsonfile.Take(spec, "rabbitmqClusterReference", struct {
 		Name, Namespace  string
 		ConnectionSecret struct{ Name string }
@@ -128,7 +128,7 @@ func argumentsOf(spec jsonfile.Spec) jsonfile.Table {
 	return jsonfile.Take(spec, "arguments", jsonfile.Table{})
 }
 
-func addQueue(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+func addQueue(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 	q := Queue{
 		Object: Object{Name: spec.Need("name")}, Arguments: jsonfile.Table{},
 		Durable: Is(jsonfile.Take(spec, "durable", true)), AutoDelete: Is(jsonfile.Take(spec, "autoDelete", false)),
@@ -141,14 +141,14 @@ func addQueue(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
 	v.Queues = append(v.Queues, q)
 }
 
-func addExchange(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+func addExchange(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 	v.Exchanges = append(v.Exchanges, Exchange{
 		Object: Object{Name: spec.Need("name")}, Type: jsonfile.Take(spec, "type", "direct"), Arguments: argumentsOf(spec),
 		Durable: Is(jsonfile.Take(spec, "durable", false)), AutoDelete: Is(jsonfile.Take(spec, "autoDelete", false)),
 	})
 }
 
-func addBinding(v *Vhost, _ drivers.Resource, spec jsonfile.Spec) {
+func addBinding(v *Vhost, _ topology.Resource, spec jsonfile.Spec) {
 	b := Binding{
 		Source: spec.Need("source"), Destination: spec.Need("destination"), DestinationType: spec.Need("destinationType"),
 		Key: jsonfile.Take(spec, "routingKey", ""), Arguments: argumentsOf(spec),
@@ -167,7 +167,7 @@ func policyOf(spec jsonfile.Spec, applyTo string) Policy {
 }
 
 // addSuperStream names the parts after the resource, and not after its spec, as the operator does.
-func addSuperStream(v *Vhost, r drivers.Resource, spec jsonfile.Spec) {
+func addSuperStream(v *Vhost, r topology.Resource, spec jsonfile.Spec) {
 	spec.Skip("name")
 	partitions, keys := jsonfile.Take(spec, "partitions", 3), jsonfile.Take[[]string](spec, "routingKeys", nil)
 	if partitions < 1 || partitions > maxObjects {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // ServesExchanges reports whether a policy does anything for an exchange. One whose federation was left out does.
@@ -77,7 +77,7 @@ func nameFor(pattern string) string {
 	}
 	name := spell(parsed.Simplify())
 	if !strings.HasSuffix(pattern, "$") && (name == "" || strings.ContainsAny(name[len(name)-1:], ".-_")) {
-		name += drivers.AnyWord
+		name += topology.AnyWord
 	}
 	return name
 }
@@ -96,7 +96,7 @@ func spell(r *syntax.Regexp) (name string) {
 		}
 	case syntax.OpStar, syntax.OpPlus:
 		if name = spell(r.Sub[0]); name == "." && r.Sub[0].Op != syntax.OpLiteral {
-			return drivers.AnyWord
+			return topology.AnyWord
 		}
 	case syntax.OpCapture, syntax.OpAlternate:
 		return spell(r.Sub[0])

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Sample is a publish that is meant to follow a binding, or to miss all.
@@ -30,7 +30,7 @@ func Label(key string, headers map[string]any) string {
 }
 
 const (
-	anyWord = drivers.AnyWord
+	anyWord = topology.AnyWord
 	// strayKey has more words than a pattern of stars is likely to.
 	strayKey = "no.binding.has.this.key.of.brokerlab"
 )

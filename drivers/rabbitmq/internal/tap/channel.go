@@ -7,6 +7,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // channel is what a tap knows of one channel. The tap's lock guards it.
@@ -66,10 +67,10 @@ type held struct {
 type answer struct {
 	tag      uint64
 	multiple bool
-	drivers.Answer
+	worker.Answer
 }
 
-var requeueAll = answer{0, true, drivers.Requeued}
+var requeueAll = answer{0, true, worker.Requeued}
 
 func (t *Tap) channel(number uint16) *channel {
 	if t.channels == nil {
@@ -168,7 +169,7 @@ func (c *channel) receive() {
 	d := c.tap.Describe(m.Key, m.Headers, m.Body)
 	d.Redelivered = m.redelivered
 	if n := c.tap.Watcher.Delivered(d); m.noAck {
-		c.tap.Watcher.Answered(n, drivers.AckedOnDelivery, 0)
+		c.tap.Watcher.Answered(n, worker.AckedOnDelivery, 0)
 	} else {
 		c.unacked = append(c.unacked, held{m.tag, n})
 	}

@@ -11,7 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // The client library exports no parser, so this file reads frames and their fields.
@@ -50,7 +50,7 @@ func (f *frames) next() error {
 	f.kind, f.channel = head[0], wire.Uint16(head[1:])
 	size := int64(wire.Uint32(head[3:]))
 	if size > maxFrame {
-		return drivers.Unreadable(fmt.Sprintf("a frame of %d bytes", size))
+		return worker.Unreadable(fmt.Sprintf("a frame of %d bytes", size))
 	}
 	// The buffer grows only as bytes come, so a wrong size costs no memory.
 	f.payload.Reset()
@@ -58,7 +58,7 @@ func (f *frames) next() error {
 		return err
 	}
 	if f.payload.Bytes()[size] != frameEnd {
-		return drivers.Unreadable("a frame that does not end as those of AMQP 0-9-1 do")
+		return worker.Unreadable("a frame that does not end as those of AMQP 0-9-1 do")
 	}
 	f.payload.Truncate(int(size))
 	return nil
@@ -71,13 +71,13 @@ func checkGreeting(first []byte) error {
 	case string(first[:5]) == "AMQP\x00" && first[5] == 0, string(first[:6]) == "AMQP\x01\x01":
 		return nil
 	case string(first[:4]) == "AMQP":
-		return drivers.Unreadable("AMQP 1.0")
+		return worker.Unreadable("AMQP 1.0")
 	case first[0] == tlsHandshake:
-		return drivers.Unreadable("TLS")
+		return worker.Unreadable("TLS")
 	case wire.Uint16(first[4:]) == streamPeerProperties:
-		return drivers.Unreadable("the stream protocol")
+		return worker.Unreadable("the stream protocol")
 	}
-	return drivers.Unreadable(fmt.Sprintf("a protocol that begins with %q", first))
+	return worker.Unreadable(fmt.Sprintf("a protocol that begins with %q", first))
 }
 
 // fields reads a payload. Past its end every field is zero, as a frame that is too short is the broker's to refuse.

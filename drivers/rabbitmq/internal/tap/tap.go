@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 // The methods that matter, each as its class and its number.
@@ -46,10 +47,10 @@ type Declaration struct {
 	Arguments                      map[string]any
 }
 
-// Tap is a [drivers.Tap]. Its exported fields are set before it runs.
+// Tap is a [worker.Tap]. Its exported fields are set before it runs.
 type Tap struct {
 	Queue   string
-	Watcher drivers.Watcher
+	Watcher worker.Watcher
 	// Describe makes a delivery of a message.
 	Describe func(key string, headers map[string]any, body []byte) drivers.Delivery
 	// Declaring is called before the broker gets the declaration of a queue.
@@ -161,7 +162,7 @@ func (t *Tap) request(number uint16, method uint64, args fields) {
 	case basicAck:
 		tag := args.number(8)
 		args.bits(&multiple)
-		c.answer(answer{tag, multiple, drivers.Acked})
+		c.answer(answer{tag, multiple, worker.Acked})
 	case basicReject:
 		tag := args.number(8)
 		args.bits(&requeue)
@@ -192,11 +193,11 @@ func (t *Tap) source(c *channel, args *fields) source {
 	return source{ours: name == t.Queue}
 }
 
-func refusalOf(requeue bool) drivers.Answer {
+func refusalOf(requeue bool) worker.Answer {
 	if requeue {
-		return drivers.Requeued
+		return worker.Requeued
 	}
-	return drivers.Rejected
+	return worker.Rejected
 }
 
 // FromBroker reads what the broker sends.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"testing"
 	"testing/iotest"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/worker"
 )
 
 const greeting = "AMQP\x00\x00\x09\x01"
@@ -21,18 +23,21 @@ const greeting = "AMQP\x00\x00\x09\x01"
 // diary is a watcher that writes down what it hears. A message's number is the length of its body.
 type diary []string
 
-func (d *diary) add(words ...any)               { *d = append(*d, fmt.Sprint(words...)) }
-func (d *diary) Reading()                       {}
-func (d *diary) Remark(string)                  {}
-func (d *diary) Stopped(cause *drivers.Refusal) { d.add("stopped ", cause != nil) }
-func (d *diary) Heartbeat(every time.Duration)  { d.add("heartbeat ", every) }
+func (d *diary) add(words ...any)                    { *d = append(*d, fmt.Sprint(words...)) }
+func (d *diary) Reading()                            {}
+func (d *diary) Remark(string)                       {}
+func (d *diary) Forwarded(drivers.Delivery, string)  {}
+func (d *diary) Lent(int, func())                    {}
+func (d *diary) RelayTo(int) (netip.AddrPort, error) { return netip.AddrPort{}, nil }
+func (d *diary) Stopped(cause *drivers.Refusal)      { d.add("stopped ", cause != nil) }
+func (d *diary) Heartbeat(every time.Duration)       { d.add("heartbeat ", every) }
 
 func (d *diary) Delivered(m drivers.Delivery) int {
 	d.add("got ", len(m.Body))
 	return len(m.Body)
 }
 
-func (d *diary) Answered(n int, answer drivers.Answer, _ time.Duration) {
+func (d *diary) Answered(n int, answer worker.Answer, _ time.Duration) {
 	d.add([]string{"acked ", "requeued ", "rejected ", "acked on delivery "}[answer], n)
 }
 
@@ -139,7 +144,7 @@ func TestWhatATapHears(t *testing.T) {
 }
 
 func TestOtherProtocolsAreNamed(t *testing.T) {
-	for first, want := range map[string]drivers.Unreadable{
+	for first, want := range map[string]worker.Unreadable{
 		"\x16\x03\x01\x02\x00\x01\x00\x01": "TLS", "AMQP\x03\x01\x00\x00": "AMQP 1.0", "AMQP\x00\x01\x00\x00": "AMQP 1.0",
 		"\x00\x00\x00\xf3\x00\x11\x00\x01": "the stream protocol",
 	} {
@@ -170,7 +175,7 @@ func FuzzTap(f *testing.F) {
 			for j, sent := range [][]byte{append([]byte(greeting), first...), broker, append([]byte(greeting), last...)} {
 				var passed bytes.Buffer
 				err := []func(context.Context, io.Reader, io.Writer) error{tap.FromClient, tap.FromBroker}[j%2](t.Context(), split(bytes.NewReader(sent)), &passed)
-				if _, unreadable := errors.AsType[drivers.Unreadable](err); !bytes.HasPrefix(sent, passed.Bytes()) || !unreadable && passed.Len() != len(sent) {
+				if _, unreadable := errors.AsType[worker.Unreadable](err); !bytes.HasPrefix(sent, passed.Bytes()) || !unreadable && passed.Len() != len(sent) {
 					t.Fatalf("of %q it passed on %q, and ended with %v", sent, &passed, err)
 				}
 			}

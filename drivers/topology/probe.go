@@ -1,6 +1,4 @@
-package drivers
-
-import "context"
+package topology
 
 // Probe is what a probe step tries on every queue that a load step has set up.
 type Probe string
@@ -22,25 +20,18 @@ const NoWayIn = "the lab found no message that reaches it and stays"
 // OperatorPolicy follows the name of such a policy in [Probed.Policies].
 const OperatorPolicy = " (operator policy)"
 
-// Prober is a Session that serves probe steps.
-type Prober interface {
-	// Probe sends messages of its own, and reports where it found them. It may read the layout to choose what
-	// to send. It calls progress now and then, with a few words on what it is doing.
-	Probe(ctx context.Context, probe Probe, progress func(doing string)) (Probed, error)
-}
-
 // Probed is what a probe saw. Each probe fills the fields that it is about.
 type Probed struct {
-	Queues    map[string]ProbedQueue  `json:"queues"`
-	Entrances map[string]Entrance     `json:"entrances"`
-	Policies  map[string]PolicyRecord `json:"policies"` // those that match a queue on which they are not in force
+	Queues       map[string]ProbedQueue  `json:"queues"`
+	Destinations map[string]Destination  `json:"entrances"`
+	Policies     map[string]PolicyRecord `json:"policies"` // those that match a queue on which they are not in force
 
-	Rejected Trips `json:"rejected"`
-	Poison   Trips `json:"poison"`
-	Overflow Trips `json:"overflow"`
-	Expired  Trips `json:"expired"`
-	Restart  Trips `json:"restart"`
-	Circled  Trips `json:"circled"` // poison that a retry loop dropped on its way back
+	Rejected Fates `json:"rejected"`
+	Poison   Fates `json:"poison"`
+	Overflow Fates `json:"overflow"`
+	Expired  Fates `json:"expired"`
+	Restart  Fates `json:"restart"`
+	Circled  Fates `json:"circled"` // poison that a retry loop dropped on its way back
 
 	Changed []string `json:"changed"` // sentences on what the probe scaled
 }
@@ -48,8 +39,8 @@ type Probed struct {
 // NewProbed returns a result with nothing in it yet.
 func NewProbed() Probed {
 	return Probed{
-		Queues: map[string]ProbedQueue{}, Entrances: map[string]Entrance{}, Policies: map[string]PolicyRecord{},
-		Rejected: Trips{}, Poison: Trips{}, Overflow: Trips{}, Expired: Trips{}, Restart: Trips{}, Circled: Trips{},
+		Queues: map[string]ProbedQueue{}, Destinations: map[string]Destination{}, Policies: map[string]PolicyRecord{},
+		Rejected: Fates{}, Poison: Fates{}, Overflow: Fates{}, Expired: Fates{}, Restart: Fates{}, Circled: Fates{},
 	}
 }
 
@@ -79,8 +70,8 @@ type DeadLetters struct {
 	KeysIgnored bool    `json:"keys_ignored,omitempty"` // the exchange reads no key, yet its bindings have different ones
 }
 
-// Entrance is an exchange or a stream that takes publishes.
-type Entrance struct {
+// Destination is an exchange or a stream that takes publishes.
+type Destination struct {
 	Type   string              `json:"type"`
 	Stream bool                `json:"stream,omitempty"`
 	Keeps  bool                `json:"keeps,omitempty"`  // it keeps a message that no queue takes
@@ -98,20 +89,20 @@ type PolicyRecord struct {
 	Why      string            `json:"why,omitempty"`       // none of this is known, as a clause
 }
 
-// Trips has, by queue and then by the key that it had there, what became of a message. A queue that lacks the
+// Fates has, by queue and then by the key that it had there, what became of a message. A queue that lacks the
 // limit in question has no entry.
-type Trips map[string]map[string]Trip
+type Fates map[string]map[string]Fate
 
-// Set enters one trip.
-func (t Trips) Set(queue, key string, trip Trip) {
+// Set enters one fate.
+func (t Fates) Set(queue, key string, fate Fate) {
 	if t[queue] == nil {
-		t[queue] = map[string]Trip{}
+		t[queue] = map[string]Fate{}
 	}
-	t[queue][key] = trip
+	t[queue][key] = fate
 }
 
-// Trip is what became of one message in one queue.
-type Trip struct {
+// Fate is what became of one message in one queue.
+type Fate struct {
 	End        End      `json:"outcome"`
 	To         []string `json:"to,omitempty"` // the queues that it next entered, sorted
 	Deliveries int      `json:"deliveries,omitempty"`
@@ -121,10 +112,10 @@ type Trip struct {
 	Why        string   `json:"why,omitempty"`     // for an unknown end, as a clause
 }
 
-// End is how a [Trip] ended.
+// End is how a [Fate] ended.
 type End string
 
-// The ends of a trip.
+// The ends of a fate.
 const (
 	EndMoved   End = "moved"
 	EndDropped End = "dropped"

@@ -1,9 +1,8 @@
-package drivers
+// Package topology is what the command inspect asks of a driver: to read a team's own files, to load them, to try
+// each path in them, and to mend what is wrong. It imports nothing of the lab.
+package topology
 
-import (
-	"context"
-	"fmt"
-)
+import "fmt"
 
 // Definitions is how a broker reads the files in which a team keeps its own topology.
 type Definitions struct {
@@ -82,26 +81,12 @@ type Load struct {
 	QueueType string // converts the queues; empty keeps the file's types
 }
 
-// Loader is a Session that serves load steps.
-type Loader interface {
-	// Load sets up every object of the layout that the broker accepts, and lists those that it refuses. It
-	// scales timers and limits as the cell's [Plan.Probe] needs.
-	Load(ctx context.Context, load Load) (Loaded, error)
-}
-
-// Exporter is a Session that serves export steps.
-type Exporter interface {
-	// Export returns the cell's topology as a file that [Definitions.Read] takes, or nil if it has no queue or exchange.
-	// While the topology stays the same, so does the file.
-	Export(ctx context.Context) ([]byte, error)
-}
-
 // Loaded says how a load went.
 type Loaded struct {
-	Refused []RefusedObject `json:"refused"`
-	LeftOut []string        `json:"left_out"`         // what the files had and the lab never loads
-	Changed []string        `json:"changed"`          // sentences on what the lab scaled or assumed
-	Untold  []string        `json:"untold,omitempty"` // sentences on what was loaded in vain, or not at all, and so cannot be tried
+	Refused  []RefusedObject `json:"refused"`
+	LeftOut  []string        `json:"left_out"`         // what the files had and the lab never loads
+	Changed  []string        `json:"changed"`          // sentences on what the lab scaled or assumed
+	NotTried []string        `json:"untold,omitempty"` // sentences on what was loaded in vain, or not at all, and so cannot be tried
 }
 
 // RefusedObject is a part of a layout that the broker would not take.
@@ -111,29 +96,3 @@ type RefusedObject struct {
 	Code  string `json:"code"`
 	Words string `json:"words"`
 }
-
-// Flaw is what lies behind a finding, which decides how it is mended.
-type Flaw string
-
-// The flaws that a broker may be asked to advise on. In the comments, "it" is the queue that the finding is about.
-const (
-	FlawRefused        Flaw = "refused"
-	FlawNoExchange     Flaw = "no-exchange"     // its dead-letter exchange does not exist
-	FlawNoRoute        Flaw = "no-route"        // no queue takes its dead letters
-	FlawCycle          Flaw = "cycle"           // its dead letters circle by expiry alone, and are dropped
-	FlawPoisonCycle    Flaw = "poison-cycle"    // what runs out of deliveries comes back unrejected, and is dropped
-	FlawQueueExpires   Flaw = "queue-expires"   // it is deleted before its messages expire
-	FlawNoDeadLetters  Flaw = "no-dead-letters" // it drops what a worker gives up on, or what a limit removes
-	FlawRetention      Flaw = "retention"       // it is a log, whose limits remove messages that nobody has read
-	FlawPoison         Flaw = "poison"
-	FlawRetryLoop      Flaw = "retry-loop"
-	FlawCopied         Flaw = "copied"
-	FlawGivenUp        Flaw = "given-up" // it keeps a message that it will never deliver again
-	FlawNoReader       Flaw = "no-reader"
-	FlawPolicyOutdone  Flaw = "policy-outdone"
-	FlawPolicySkipped  Flaw = "policy-skipped"
-	FlawUnroutable     Flaw = "unroutable"
-	FlawUnreachable    Flaw = "unreachable"
-	FlawVolatile       Flaw = "volatile"
-	FlawNoAcknowledges Flaw = "no-acks" // it forgets a message once it has sent it
-)
