@@ -5,7 +5,7 @@ question: >-
   A single node has confirmed five persistent and five transient messages for a durable queue, and five persistent
   ones for a queue that is not durable. Which are there after a kill?
 tags: [fault]
-targets: [nats-jetstream, rabbitmq]
+targets: [keeps]
 sources:
   - https://www.rabbitmq.com/docs/4.2/queues
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_amqqueue_process.erl
@@ -14,8 +14,9 @@ steps:
   - queue: {name: durable, topics: [orders.created]}
   - queue: {name: volatile, topics: [prices.changed], durable: false, may_fail: true, as: declare}
   - publish: {topic: orders.created, count: 5, as: persistent}
-  - publish: {topic: orders.created, count: 5, persistent: false, as: transient, only: [rabbitmq]}
-  - publish: {topic: prices.changed, count: 5, only: [nats-jetstream, rabbitmq-classic]}
+  # JetStream has no transient messages, and a quorum queue or a stream refuses to be transient.
+  - publish: {topic: orders.created, count: 5, persistent: false, as: transient, only: [keeps+!nats]}
+  - publish: {topic: prices.changed, count: 5, only: [keeps+!rabbitmq-quorum+!rabbitmq-stream]}
   - record: {confirmed_before: len(sent("confirmed"))}
   # A quorum queue that is killed within a second or two of its declare may never start again.
   - wait: 3s
@@ -33,7 +34,9 @@ observe:
   lost: fate("durable").lost + (volatile_lost ?? 0)
 answer: "{lost} of {confirmed_before} confirmed messages are lost"
 expect:
-  - facts: {confirmed_after: true, persistent_lost: 0, volatile_exists: false}
+  - facts: {confirmed_after: true, persistent_lost: 0}
+  - targets: [nats-jetstream, rabbitmq]
+    facts: {volatile_exists: false}
   - targets: [nats-jetstream]
     facts: {confirmed_before: 10, volatile_lost: 5, lost: 5}
     answer: A file stream keeps all; a memory stream is gone

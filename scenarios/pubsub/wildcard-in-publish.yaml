@@ -13,7 +13,8 @@ observe:
   a_star_got: map(deliveries("wild"), .topic)
 answer: "Accepted: {accepted}; a.b got {a_b_got}"
 expect:
-  - facts: {accepted: true, a_b_got: [], a_star_got: [a.*]}
+  - targets: [nats, rabbitmq]
+    facts: {accepted: true, a_b_got: [], a_star_got: [a.*]}
     answer: No error; the star is just a word
     because: Only a subscription's wildcards are expanded, so a.* matches the literal star and a.b does not.
 beliefs:

@@ -17,7 +17,8 @@ observe:
   many_words: sort(map(deliveries("rest"), .topic))
 answer: "The many-word wildcard matched {many_words}"
 expect:
-  - facts: {star_in_middle: [time.eu.east, time.us.east], star_at_end: [time.us.east]}
+  - targets: [nats, rabbitmq]
+    facts: {star_in_middle: [time.eu.east, time.us.east], star_at_end: [time.us.east]}
   - targets: [nats]
     facts: {many_words: [time.us.east, time.us.east.atlanta]}
     answer: "* is one word; > is one or more, so not time.us"

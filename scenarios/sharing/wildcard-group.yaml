@@ -15,7 +15,8 @@ observe:
   delivered: len(received("packers"))
 answer: "60 matching orders made {delivered} deliveries"
 expect:
-  - facts: {first_got: &both [orders.eu.created, orders.us.created], second_got: *both}
+  - targets: [nats, rabbitmq]
+    facts: {first_got: &both [orders.eu.created, orders.us.created], second_got: *both}
   - targets: [nats, rabbitmq-classic, rabbitmq-quorum]
     facts: {delivered: 60}
     answer: They share all regions, each order once

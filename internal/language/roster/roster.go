@@ -2,12 +2,14 @@
 package roster
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/lists"
+	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 )
 
 // Roster is the program's brokers. Every list that it returns is in their order.
@@ -30,11 +32,14 @@ var First = Roster{
 // Traits lists the words for a kind of target.
 var Traits = []string{string(drivers.Keeps), string(drivers.Competing), string(drivers.Replicated), string(drivers.Log)}
 
-// And joins traits into the name of the targets that have them all.
-const And = "+"
+// The name of a kind begins with a trait. And adds another that its targets must have, or Not and a name that they must not.
+const (
+	And = "+"
+	Not = "!"
+)
 
 // Targets lists the names of the targets.
-func (r Roster) Targets() []string { return r.having(nil) }
+func (r Roster) Targets() []string { return r.having("") }
 
 // Brokers lists the names of the brokers.
 func (r Roster) Brokers() (names []string) {
@@ -55,25 +60,56 @@ func (r Roster) Named(name string) []string {
 	return Roster{r.BrokerOf(name)}.Targets()
 }
 
-// IsKind reports whether a name is made of traits. A target or a broker of that name comes first.
+// IsKind reports whether a name begins with a trait. A target or a broker of that name comes first.
 func (r Roster) IsKind(name string) bool {
-	unknown := func(word string) bool { return !slices.Contains(Traits, word) }
-	return !slices.ContainsFunc(strings.Split(name, And), unknown) && len(r.Named(name)) == 0
+	first, _, _ := strings.Cut(name, And)
+	return slices.Contains(Traits, first) && len(r.Named(name)) == 0
 }
 
-// Meant is [Roster.Named] for a name that may also be made of traits.
+// Meant is [Roster.Named] for a name that may also be that of a kind.
 func (r Roster) Meant(name string) []string {
-	if r.IsKind(name) {
-		return r.having(strings.Split(name, And))
+	if !r.IsKind(name) {
+		return r.Named(name)
 	}
-	return r.Named(name)
+	targets := r.Targets()
+	for part := range strings.SplitSeq(name, And) {
+		if excluded, not := strings.CutPrefix(part, Not); not {
+			targets = lists.Without(targets, r.Meant(excluded))
+		} else {
+			targets = lists.Common(targets, r.having(drivers.Trait(part)))
+		}
+	}
+	return targets
 }
 
-func (r Roster) having(traits []string) (names []string) {
+// Check says what is wrong with a name, if it is none of a target, a broker or a kind. Other words may stand in its place.
+func (r Roster) Check(name string, others ...string) error {
+	single := slices.Concat(r.Names(), Traits)
+	switch {
+	case slices.Contains(single, name):
+		return nil
+	case !strings.Contains(name, And):
+		return fmt.Errorf("no target %.60q%s", name, yamlfile.Choices(name, append(single, others...)))
+	}
+	for i, part := range strings.Split(name, And) {
+		excluded, not := strings.CutPrefix(part, Not)
+		switch {
+		case not && i == 0:
+			return fmt.Errorf("%.60q must begin with a trait, as keeps+!log does", name)
+		case not && !slices.Contains(single, excluded):
+			return r.Check(excluded)
+		case !not && !slices.Contains(Traits, part):
+			return fmt.Errorf("%q joins traits, and %.60q is none%s", And, part, yamlfile.Choices(part, Traits))
+		}
+	}
+	return nil
+}
+
+// having takes "" for any target.
+func (r Roster) having(trait drivers.Trait) (names []string) {
 	for _, broker := range r {
 		for _, target := range broker.Targets {
-			lacks := func(trait string) bool { return !slices.Contains(target.Traits, drivers.Trait(trait)) }
-			if !slices.ContainsFunc(traits, lacks) {
+			if trait == "" || slices.Contains(target.Traits, trait) {
 				names = append(names, target.Name)
 			}
 		}

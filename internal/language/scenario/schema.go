@@ -14,7 +14,7 @@ import (
 // schema is a piece of JSON Schema.
 type schema map[string]any
 
-var joinedTraits = fmt.Sprintf(`^(%s)(\+(%[1]s))+$`, strings.Join(roster.Traits, "|"))
+var joinedTraits = fmt.Sprintf(`^(%s)(\+(%[1]s|![^+]+))+$`, strings.Join(roster.Traits, "|"))
 
 // Schema returns the JSON Schema of a scenario file, for editors. It knows the shape of a file, and not
 // whether its names and expressions work out.

@@ -128,14 +128,13 @@ func (l *Library) Targets(names []string) ([]string, error) {
 	for _, name := range names {
 		name = strings.TrimSpace(name)
 		meant := l.brokers.Meant(name)
-		switch {
-		case len(meant) > 0:
-		case name == AllTargets:
+		switch err := l.brokers.Check(name, AllTargets); {
+		case err != nil && name == AllTargets:
 			meant = l.brokers.Targets()
-		case l.brokers.IsKind(name):
+		case err != nil:
+			mistakes = append(mistakes, mistakef("%v", err))
+		case len(meant) == 0:
 			mistakes = append(mistakes, mistakef("no target of this program is of the kind %s", name))
-		default:
-			mistakes = append(mistakes, mistakef("no target %q%s", name, yamlfile.Choices(name, slices.Concat(l.brokers.Names(), roster.Traits, []string{AllTargets}))))
 		}
 		targets = including(targets, meant...)
 	}

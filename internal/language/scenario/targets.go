@@ -14,57 +14,29 @@ import (
 	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
-// resolve returns those of some targets that the name of a target or of a broker stands for.
+// resolve returns those of some targets that a name in the file stands for.
 func (p *parser) resolve(n *node, among []string) []string {
-	return p.resolveFrom(n, among, p.brokers.Names())
-}
-
-func (p *parser) resolveFrom(n *node, among, choices []string) []string {
 	name := n.Prose()
-	meant := p.brokers.Named(name)
-	p.mentioned = including(p.mentioned, meant...)
-	found := lists.Common(among, meant)
-	switch {
+	p.mentioned = including(p.mentioned, p.brokers.Named(name)...)
+	found := lists.Common(among, p.brokers.Meant(name))
+	switch err := p.brokers.Check(name); {
 	case p.catalogue:
-	case len(meant) == 0 && strings.Contains(name, ","):
+	case err != nil && strings.Contains(name, ","):
 		n.Errorf("no target %.60q; write several as a list, [a, b]", name)
-	case p.brokers.IsKind(name):
-		n.Errorf("%s is a kind of target, and only a target or a broker will do here", name)
-	case len(meant) == 0:
-		n.Errorf("no target %.60q%s", name, yamlfile.Choices(name, choices))
+	case err != nil:
+		n.Errorf("%v", err)
 		// Read on with the one that was probably meant, so that the checks for it still run.
-		found = lists.Common(among, p.brokers.Meant(suggest.Closest(name, choices)))
+		found = lists.Common(among, p.brokers.Named(suggest.Closest(name, p.brokers.Names())))
 	case len(found) == 0 && len(among) > 0:
-		ignored(n, among)
+		n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", name, strings.Join(among, ", "))
 	}
 	return found
 }
 
-func ignored(n *node, among []string) {
-	n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", n.Prose(), strings.Join(among, ", "))
-}
-
-// resolveKind is resolve for a name that may be made of traits.
-func (p *parser) resolveKind(n *node) []string {
-	name, among := n.Prose(), p.scenario.Targets
-	if p.brokers.IsKind(name) {
-		found := lists.Common(among, p.brokers.Meant(name))
-		if len(found) == 0 && len(among) > 0 && !p.catalogue {
-			ignored(n, among)
-		}
-		return found
-	}
-	if words := strings.Split(name, roster.And); len(words) > 1 {
-		wrong := lists.Without(words, roster.Traits)[0]
-		n.Errorf("%q joins traits, and %.60q is none%s", roster.And, wrong, yamlfile.Choices(wrong, roster.Traits))
-		return nil
-	}
-	return p.resolveFrom(n, among, append(p.brokers.Names(), roster.Traits...))
-}
-
 // targetList reads some of the scenario's targets, and puts them in the order in which the brokers list them.
 func (p *parser) targetList() kind[[]string] {
-	return then(filled(listOf(kind[[]string]{ref("targets"), p.resolveKind})), func(_ *node, found [][]string) []string {
+	one := kind[[]string]{ref("targets"), func(n *node) []string { return p.resolve(n, p.scenario.Targets) }}
+	return then(filled(listOf(one)), func(_ *node, found [][]string) []string {
 		return lists.Common(p.scenario.Targets, slices.Concat(found...))
 	})
 }
@@ -121,7 +93,9 @@ func (p *parser) skip(target, reason string) {
 func (p *parser) byTarget(n *node, among []string, visit func(target string, value *node)) {
 	for _, own := range []bool{false, true} {
 		for _, value := range n.Entries() {
-			if slices.Contains(p.brokers.Targets(), value.Name()) == own {
+			if p.brokers.IsKind(value.Name()) {
+				value.Key.Errorf("%.60s is a kind of target, and only a target or a broker will do here", value.Name())
+			} else if slices.Contains(p.brokers.Targets(), value.Name()) == own {
 				for _, target := range p.resolve(value.Key, among) {
 					visit(target, value)
 				}

@@ -39,6 +39,7 @@ func TestTraitsNameTargets(t *testing.T) {
 	for names, want := range map[string]string{
 		"log":                        "nats-jetstream rabbitmq-stream later-log",
 		"replicated+competing":       "nats-jetstream rabbitmq-quorum later-queue",
+		"keeps+!log+!rabbitmq":       "later-queue",
 		"[log+competing, nats-core]": "nats-core nats-jetstream",
 	} {
 		if got := strings.Join(parseWithLater(t, file("", "targets: "+names)).Targets, " "); got != want {
@@ -51,6 +52,9 @@ func TestMistakesWithTraitsAndChance(t *testing.T) {
 	for text, want := range map[string]string{
 		file("", "targets: kepes"):                                                           `no target "kepes"; did you mean "keeps"?`,
 		file("", "targets: keeps+replicatd"):                                                 `"+" joins traits, and "replicatd" is none; did you mean "replicated"?`,
+		file("", "targets: keeps+!nat"):                                                      `no target "nat"; did you mean "nats"?`,
+		file("", "targets: '!nats+keeps'"):                                                   `"!nats+keeps" must begin with a trait`,
+		file("", "targets: keeps+"):                                                          `"+" joins traits, and "" is none`,
 		file("", "targets: nats+keeps"):                                                      `"+" joins traits, and "nats" is none`,
 		file("  - settle: {only: log}", "targets: nats-core"):                                "log would be ignored, since this runs only on nats-core",
 		file("  - publish: {topic: a, native: {log: {x: 1}}}", ""):                           "log is a kind of target, and only a target or a broker will do here",
