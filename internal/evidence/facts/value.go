@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -178,4 +179,32 @@ func SortedKeys(fields map[string]any) []string {
 		keys = append(keys, strconv.Itoa(number))
 	}
 	return append(keys, words...)
+}
+
+// Narrow goes down into two unequal values, each time to the first part in which they differ, until they have no such
+// part or plain says that a reader can see the difference. In the path to those parts, keyForm formats a map's key.
+func Narrow(a, b Value, keyForm string, plain func(a, b Value) bool) (path string, partOfA, partOfB Value) {
+	if plain(a, b) {
+		return "", a, b
+	}
+	listA, _ := a.([]any)
+	listB, _ := b.([]any)
+	for i := range min(len(listA), len(listB)) {
+		if !Equal(listA[i], listB[i]) {
+			path, partOfA, partOfB = Narrow(listA[i], listB[i], keyForm, plain)
+			return fmt.Sprintf("[%d]%s", i, path), partOfA, partOfB
+		}
+	}
+	mapA, isMapA := a.(map[string]any)
+	mapB, isMapB := b.(map[string]any)
+	if !isMapA || !isMapB {
+		return "", a, b
+	}
+	for _, key := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(mapA)), maps.Keys(mapB)))) {
+		if !Equal(mapA[key], mapB[key]) {
+			path, partOfA, partOfB = Narrow(mapA[key], mapB[key], keyForm, plain)
+			return fmt.Sprintf(keyForm, key) + path, partOfA, partOfB
+		}
+	}
+	return "", a, b
 }

@@ -82,7 +82,7 @@ func fieldsOf(behaviours ...Behaviour) []string {
 
 // String tells the difference in words.
 func (d Difference) String() string {
-	path, was, is := narrow(d.Old, d.New)
+	path, was, is := facts.Narrow(d.Old, d.New, "[%q]", plainToSee)
 	return fmt.Sprintf("%s%s was %s, is now %s", label(d.Field), path, show(d.Field, was), show(d.Field, is))
 }
 
@@ -108,28 +108,12 @@ func show(field string, value facts.Value) string {
 // longestPair is the most text in which a reader can be asked to find what differs between two maps.
 const longestPair = 160
 
-// narrow goes down into two unequal values for as long as their shortened forms read the same, or are long maps.
-func narrow(a, b facts.Value) (path string, partOfA, partOfB facts.Value) {
+// plainToSee is false for two unequal values whose shortened forms read the same, or that are long maps.
+func plainToSee(a, b facts.Value) bool {
 	mapA, _ := a.(map[string]any)
 	mapB, _ := b.(map[string]any)
-	if was, is := facts.Format(a), facts.Format(b); was != is && (mapA == nil || mapB == nil || len(was)+len(is) <= longestPair) {
-		return "", a, b
-	}
-	listA, _ := a.([]any)
-	listB, _ := b.([]any)
-	for i := range min(len(listA), len(listB)) {
-		if !facts.Equal(listA[i], listB[i]) {
-			path, partOfA, partOfB = narrow(listA[i], listB[i])
-			return fmt.Sprintf("[%d]%s", i, path), partOfA, partOfB
-		}
-	}
-	for _, key := range fieldsOf(mapA, mapB) {
-		if !facts.Equal(mapA[key], mapB[key]) {
-			path, partOfA, partOfB = narrow(mapA[key], mapB[key])
-			return fmt.Sprintf("[%q]%s", key, path), partOfA, partOfB
-		}
-	}
-	return "", a, b
+	was, is := facts.Format(a), facts.Format(b)
+	return was != is && (mapA == nil || mapB == nil || len(was)+len(is) <= longestPair)
 }
 
 // Sentences tells differences in words, one each.

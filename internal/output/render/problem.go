@@ -104,34 +104,10 @@ func (c *cell) unmet() []string {
 
 // hiddenDifference points at the difference between two values that look alike once they are shortened.
 func hiddenDifference(check scenario.Check) string {
-	if facts.Format(check.Expected) != facts.Format(check.Observed) {
+	if facts.Equal(check.Expected, check.Observed) || facts.Format(check.Expected) != facts.Format(check.Observed) {
 		return ""
 	}
-	return firstDifference("", check.Expected, check.Observed)
-}
-
-func firstDifference(path string, expected, observed facts.Value) string {
-	if facts.Equal(expected, observed) {
-		return ""
-	}
-	switch expected := expected.(type) {
-	case []any:
-		if observed, ok := observed.([]any); ok {
-			for i := range min(len(expected), len(observed)) {
-				if !facts.Equal(expected[i], observed[i]) {
-					return firstDifference(fmt.Sprintf("%s[%d]", path, i), expected[i], observed[i])
-				}
-			}
-		}
-	case map[string]any:
-		if observed, ok := observed.(map[string]any); ok {
-			for _, key := range slices.Sorted(maps.Keys(expected)) {
-				if !facts.Equal(expected[key], observed[key]) {
-					return firstDifference(path+"."+key, expected[key], observed[key])
-				}
-			}
-		}
-	}
+	path, expected, observed := facts.Narrow(check.Expected, check.Observed, ".%s", func(_, _ facts.Value) bool { return false })
 	return fmt.Sprintf(" (at %s: expected %s, observed %s)", path, facts.Format(expected), facts.Format(observed))
 }
 
