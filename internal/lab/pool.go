@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -127,8 +126,7 @@ func (p *Pool) Borrow(ctx context.Context, spec launch.Spec) (*Warm, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	cause, _, _ := strings.Cut(why.Error(), "; its log:")
-	p.progress(fmt.Sprintf("Replacing %s %s: %s", spec.Broker.Title, broker.Server().Version, cause))
+	p.progress(fmt.Sprintf("Replacing %s %s: %s", spec.Broker.Title, broker.Server().Version, launch.WithoutLog(why)))
 	return p.Boot(ctx, spec)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
+	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
 
 // The launchers' names.
@@ -85,7 +86,7 @@ func (l *launcher) start(ctx context.Context, spec Spec) (string, Cluster, error
 	images, noDocker := l.findImages(ctx, spec)
 	switch {
 	case noDocker == nil:
-		l.sayOnce(fmt.Sprintf("%s runs in docker: an engine answers, and has the image %s", name, images[spec.Version].name))
+		l.sayOnce(fmt.Sprintf("%s runs in docker: an engine answers, and has the image %s", name, images[spec.Version].Name))
 		started, err := l.startDocker(ctx, spec, images)
 		if !errors.Is(err, errNoDisks) || l.Launcher == Docker || l.Images[spec.Broker.Name] != "" || disk.Check(false) != nil {
 			return Docker, started, err
@@ -117,7 +118,7 @@ func Fetch(ctx context.Context, broker drivers.Broker, progress func(string)) er
 }
 
 func dockerRemedy(cause error) string {
-	if errors.Is(cause, errNoEngine) {
+	if errors.Is(cause, docker.ErrNoEngine) {
 		return "install or start Docker (https://docs.docker.com/get-docker)"
 	}
 	return "without a registry, docker/build.sh in brokerlab's source builds a stand-in"

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
 
 // Clean removes what this user's dead runs have left, and names each thing to removed. What belongs to
@@ -89,13 +90,13 @@ func cleanWorkspace(ctx context.Context, dir string, removed func(string)) error
 }
 
 func cleanEngine(ctx context.Context, inScope func(string) bool, removed func(string)) error {
-	e, err := connect(ctx)
-	if errors.Is(err, errNoEngine) {
+	e, err := docker.Connect(ctx)
+	if errors.Is(err, docker.ErrNoEngine) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	things, err := e.removeAll(ctx, func(workspace string) bool {
+	things, err := e.RemoveAll(ctx, func(workspace string) bool {
 		// A restart of the machine empties the temporary folder, and keeps containers.
 		_, err := os.Stat(workspace)
 		return inScope(workspace) && (errors.Is(err, fs.ErrNotExist) || abandoned(workspace))

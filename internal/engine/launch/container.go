@@ -7,14 +7,20 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
+
+	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
+
+// answerLimit is how long the machine or the engine gets to show what it has just been told to do.
+const answerLimit = 10 * time.Second
 
 // dockerNode is one container.
 type dockerNode struct {
-	engine *engine
+	engine *docker.Engine
 	id     string
 	addrs  map[string]string // by port name; set before the node is handed out
 
@@ -24,7 +30,7 @@ type dockerNode struct {
 }
 
 // watch follows a container that has not started yet, so that no line of its log is missed.
-func watch(ctx context.Context, e *engine, id string, log io.Writer) (*dockerNode, error) {
+func watch(ctx context.Context, e *docker.Engine, id string, log io.Writer) (*dockerNode, error) {
 	output, err := e.ContainerAttach(ctx, id, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return nil, err
@@ -65,7 +71,7 @@ func (n *dockerNode) findPorts(ctx context.Context, ports map[string]int) error 
 			if len(bindings) == 0 {
 				return fmt.Errorf("the engine has not published port %d", number)
 			}
-			n.addrs[name] = net.JoinHostPort(n.engine.host, bindings[0].HostPort)
+			n.addrs[name] = net.JoinHostPort(n.engine.Host, bindings[0].HostPort)
 		}
 		return nil
 	})

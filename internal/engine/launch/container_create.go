@@ -23,7 +23,7 @@ import (
 func (h *dockerHost) create(ctx context.Context, node drivers.Node, setup drivers.Setup) (id string, err error) {
 	name := h.name(nodeName(node.Number))
 	config := &container.Config{
-		Image:    h.images[node.Version].id, // what the report names, even if the tag has moved since
+		Image:    h.images[node.Version].ID, // what the report names, even if the tag has moved since
 		Hostname: nodeName(node.Number), Cmd: setup.Args, Env: setup.Env, Labels: h.labels(),
 		ExposedPorts: network.PortSet{},
 	}
@@ -57,7 +57,7 @@ func (h *dockerHost) hostConfig(node drivers.Node, volume string) *container.Hos
 		DNSOptions: []string{"ndots:1"},
 	}
 	for _, number := range h.recipe.Ports {
-		c.PortBindings[tcpPort(number)] = []network.PortBinding{{HostIP: h.engine.publishOn(), HostPort: "0"}} // the engine picks
+		c.PortBindings[tcpPort(number)] = []network.PortBinding{{HostIP: h.engine.PublishOn(), HostPort: "0"}} // the engine picks
 	}
 	switch {
 	case node.DataDir == "":

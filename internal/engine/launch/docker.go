@@ -14,18 +14,19 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
 
 // dockerHost runs nodes as containers, a new one for each start. Clients come in by published ports on
 // the engine's default network. Nodes find each other by name on an internal network of their own, so
 // taking a node off that network cuts it off from its peers and leaves its clients connected.
 type dockerHost struct {
-	engine  *engine
+	engine  *docker.Engine
 	recipe  drivers.Recipe
-	images  map[string]image // by version
-	space   *workspace       // holds the lock, which shows that the run is alive, and any disks
-	peers   string           // the network's name; empty for a single node
-	clients string           // the network that stands in for the default one; empty if the engine has that
+	images  map[string]docker.Image // by version
+	space   *workspace              // holds the lock, which shows that the run is alive, and any disks
+	peers   string                  // the network's name; empty for a single node
+	clients string                  // the network that stands in for the default one; empty if the engine has that
 
 	inMemory bool // the data folders are tmpfs, and not volumes
 
@@ -35,13 +36,13 @@ type dockerHost struct {
 }
 
 // findImages returns the image of each version that a spec needs.
-func (l *launcher) findImages(ctx context.Context, spec Spec) (images map[string]image, err error) {
-	e, err := connect(ctx)
+func (l *launcher) findImages(ctx context.Context, spec Spec) (images map[string]docker.Image, err error) {
+	e, err := docker.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	images = map[string]image{}
+	images = map[string]docker.Image{}
 	for _, version := range spec.versions() {
 		if images[version], err = l.findImage(ctx, e, spec.Broker, version); err != nil {
 			return nil, err
@@ -50,24 +51,19 @@ func (l *launcher) findImages(ctx context.Context, spec Spec) (images map[string
 	return images, nil
 }
 
-func (l *launcher) startDocker(ctx context.Context, spec Spec, images map[string]image) (Cluster, error) {
+func (l *launcher) startDocker(ctx context.Context, spec Spec, images map[string]docker.Image) (Cluster, error) {
 	first := images[spec.Version]
-	info := Info{Launcher: Docker, Image: first.name, Digest: first.digest, Settings: storageSetting(spec.quick())}
+	info := Info{Launcher: Docker, Image: first.Name, Digest: first.Digest, Settings: storageSetting(spec.quick())}
 	return boot(ctx, spec, info, func() (host, error) { return l.newDockerHost(ctx, spec, images) }, l.Progress)
 }
 
-// toTheEnd returns a context for engine calls that make or remove something.
-func toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
-}
-
-func (l *launcher) newDockerHost(ctx context.Context, spec Spec, images map[string]image) (host, error) {
-	e, err := connect(ctx)
+func (l *launcher) newDockerHost(ctx context.Context, spec Spec, images map[string]docker.Image) (host, error) {
+	e, err := docker.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if spec.needsDisks() {
-		if err := e.checkShares(ctx); err != nil {
+		if err := e.CheckShares(ctx); err != nil {
 			return nil, errors.Join(noDisks(err), e.Close())
 		}
 	}
@@ -89,7 +85,7 @@ func (l *launcher) newDockerHost(ctx context.Context, spec Spec, images map[stri
 }
 
 func (h *dockerHost) makeNetworks(ctx context.Context, nodes int) error {
-	ctx, cancel := toTheEnd(ctx)
+	ctx, cancel := docker.ToTheEnd(ctx)
 	defer cancel()
 	_, err := h.engine.NetworkInspect(ctx, network.NetworkBridge, client.NetworkInspectOptions{})
 	if errdefs.IsNotFound(err) { // the engine was started with --bridge=none
@@ -105,9 +101,7 @@ func (h *dockerHost) makeNetworks(ctx context.Context, nodes int) error {
 
 func (h *dockerHost) name(part string) string { return filepath.Base(h.space.dir) + "-" + part }
 
-func (h *dockerHost) labels() map[string]string {
-	return map[string]string{workspaceLabel: h.space.dir, ownerLabel: owner()}
-}
+func (h *dockerHost) labels() map[string]string { return docker.Labels(h.space.dir) }
 
 func (h *dockerHost) place(node *drivers.Node) {
 	ports := allPorts(h.recipe)
@@ -119,13 +113,13 @@ func (h *dockerHost) place(node *drivers.Node) {
 }
 
 func (h *dockerHost) run(caller context.Context, node drivers.Node, setup drivers.Setup, log io.Writer) (instance, error) {
-	ctx, cancel := toTheEnd(caller)
+	ctx, cancel := docker.ToTheEnd(caller)
 	defer cancel()
 	h.mu.Lock()
 	previous, cut := h.containers[node.Number], h.cut[node.Number]
 	h.mu.Unlock()
 	if previous != nil {
-		if err := h.engine.removeContainer(ctx, previous.id); err != nil {
+		if err := h.engine.RemoveContainer(ctx, previous.id); err != nil {
 			return nil, err
 		}
 	}
@@ -180,9 +174,9 @@ func (h *dockerHost) disks() []Disk { return h.space.disks }
 func (h *dockerHost) folder() string { return h.space.dir }
 
 func (h *dockerHost) close() error {
-	ctx, cancel := toTheEnd(context.Background())
+	ctx, cancel := docker.ToTheEnd(context.Background())
 	defer cancel()
-	_, err := h.engine.removeAll(ctx, func(workspace string) bool { return workspace == h.space.dir })
+	_, err := h.engine.RemoveAll(ctx, func(workspace string) bool { return workspace == h.space.dir })
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, n := range h.containers {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
+	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
 
 // Finding says whether a launcher can start the default version of a broker here.
@@ -28,9 +29,9 @@ func Survey(ctx context.Context, broker drivers.Broker) []Finding {
 // SurveyDisks says whether each launcher can give nodes the lab's own disks. It mounts one for a moment.
 func SurveyDisks(ctx context.Context) []Finding {
 	findings := []Finding{{Docker, true, "the engine runs on this kernel, and is given the lab's FUSE mounts"}, {Local, true, "a FUSE file system can be mounted"}}
-	e, err := connect(ctx)
+	e, err := docker.Connect(ctx)
 	if err == nil {
-		err = errors.Join(e.checkShares(ctx), e.Close())
+		err = errors.Join(e.CheckShares(ctx), e.Close())
 	}
 	cannotMount := tryMount()
 	for i, err := range []error{cmp.Or(err, cannotMount), cannotMount} {
@@ -65,20 +66,20 @@ func surveyDocker(ctx context.Context, broker drivers.Broker) Finding {
 	if broker.Recipe.Image.Name == "" {
 		return Finding{Docker, false, broker.Title + " has no image"}
 	}
-	e, err := connect(ctx)
+	e, err := docker.Connect(ctx)
 	if err != nil {
 		return Finding{Docker, false, fmt.Sprintf("%v; %s", err, dockerRemedy(err))}
 	}
 	defer e.Close() //nolint:errcheck // only read
 	names := imageNames(broker, "", broker.DefaultVersion)
-	found, err := e.present(ctx, names)
+	found, err := e.Present(ctx, names)
 	switch {
 	case err == nil:
-		return Finding{Docker, true, fmt.Sprintf("engine %s has the image %s", e.version, found.name)}
+		return Finding{Docker, true, fmt.Sprintf("engine %s has the image %s", e.Version, found.Name)}
 	case os.Getenv(NoPullEnv) != "":
-		return Finding{Docker, false, fmt.Sprintf("engine %s lacks %s, and %s is set; %s", e.version, names[0], NoPullEnv, dockerRemedy(err))}
+		return Finding{Docker, false, fmt.Sprintf("engine %s lacks %s, and %s is set; %s", e.Version, names[0], NoPullEnv, dockerRemedy(err))}
 	}
-	return Finding{Docker, true, fmt.Sprintf("engine %s will try to pull %s; %s", e.version, names[0], dockerRemedy(err))}
+	return Finding{Docker, true, fmt.Sprintf("engine %s will try to pull %s; %s", e.Version, names[0], dockerRemedy(err))}
 }
 
 func surveyLocal(ctx context.Context, broker drivers.Broker) Finding {

@@ -179,6 +179,9 @@ func TestTailIsBoundedAndHidesThePassword(t *testing.T) {
 		fmt.Fprintln(log, i, "hunter2", strings.Repeat("é", 5000))
 	}
 	fmt.Fprint(log, "last words")
+	if brief := WithoutLog(fmt.Errorf("node 1: %w", log.after(log.after(errors.New("failed"))))); brief != "node 1: failed" {
+		t.Errorf("without its logs the error is %q", brief)
+	}
 	text := log.after(errors.New("failed")).Error()
 	if log.raised() != "disk alarm set" || strings.Contains(text, "hunter2") ||
 		!strings.HasPrefix(text, "failed; its log:\n    disk alarm set\n") || !strings.Contains(text, "[967 more lines]") ||

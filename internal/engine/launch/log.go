@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,7 +59,8 @@ func (t *tail) endLine() {
 	if alarming && t.alarm == "" {
 		t.alarm = line
 	}
-	if t.kept = append(append(t.kept, line...), '\n'); len(t.kept) > 2*keptBytes {
+	t.kept = append(append(t.kept, line...), '\n')
+	if len(t.kept) > 2*keptBytes {
 		_, rest, _ := bytes.Cut(t.kept[keptBytes:], []byte("\n"))
 		t.kept = append([]byte("[earlier lines are left out]\n"), rest...)
 	}
@@ -105,5 +107,29 @@ func (t *tail) after(err error) error {
 	if t.skipped > 0 {
 		gap = []string{fmt.Sprintf("[%d more lines]", t.skipped)}
 	}
-	return fmt.Errorf("%w; its log:\n    %s", err, strings.Join(slices.Concat(t.head, gap, t.lines), "\n    "))
+	return loggedError{err, slices.Concat(t.head, gap, t.lines)}
+}
+
+// LogFollows ends the first line of an error that has a program's log on the others.
+const LogFollows = "; its log:"
+
+// loggedError is an error with the lines of a log that may explain it.
+type loggedError struct {
+	cause error
+	lines []string
+}
+
+func (e loggedError) Error() string { return e.cause.Error() + e.log() }
+
+func (e loggedError) Unwrap() error { return e.cause }
+
+func (e loggedError) log() string { return LogFollows + "\n    " + strings.Join(e.lines, "\n    ") }
+
+// WithoutLog words an error for a place that has no room for the logs that it carries.
+func WithoutLog(err error) string {
+	text := err.Error()
+	for logged, ok := errors.AsType[loggedError](err); ok; logged, ok = errors.AsType[loggedError](logged.cause) {
+		text = strings.Replace(text, logged.log(), "", 1)
+	}
+	return text
 }

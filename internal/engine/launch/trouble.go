@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 func (c *cluster) Trouble() error {
@@ -42,8 +41,7 @@ func (c *cluster) ended(number int, life instance, why error) {
 	c.update(number, func(n *node) {
 		if n.instance == life && n.state != down {
 			n.state, n.failure, n.fell = down, why, true
-			cause, _, _ := strings.Cut(why.Error(), "; its log:")
-			c.notes = append(c.notes, fmt.Sprintf("After the scenario's faults, %s went down by itself: %s.", name, cause))
+			c.notes = append(c.notes, fmt.Sprintf("After the scenario's faults, %s went down by itself: %s.", name, WithoutLog(why)))
 		}
 	})
 }

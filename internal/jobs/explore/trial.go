@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -91,6 +92,6 @@ func (t *Trial) reason() string {
 	if t.Result.Verdict == scenario.Unexpected && t.Slow {
 		return "a time limit ran out, on a machine that was slow to boot the nodes too"
 	}
-	reason, _, _ := strings.Cut(t.Result.Reason, "; its log:")
+	reason, _, _ := strings.Cut(t.Result.Reason, launch.LogFollows) // a result has only words
 	return strings.TrimSpace(string(t.Result.Status) + ": " + strings.TrimSpace(t.Result.Code+" "+reason))
 }

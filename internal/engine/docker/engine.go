@@ -1,4 +1,5 @@
-package launch
+// Package docker finds the Docker engine that the user has chosen, gets images into it, and removes what the lab has made there.
+package docker
 
 import (
 	"context"
@@ -29,6 +30,7 @@ const (
 	// the engine would finish it anyway, and what it made would be missed.
 	engineLimit = time.Minute
 
+	loopback     = "127.0.0.1"
 	hostOverride = "TESTCONTAINERS_HOST_OVERRIDE"
 
 	// Everything that is made carries these: the workspace that owns it, and whose that workspace is.
@@ -36,11 +38,11 @@ const (
 	ownerLabel     = "brokerlab.owner"
 )
 
-// engine is a Docker engine that has answered.
-type engine struct {
+// Engine is a Docker engine that has answered.
+type Engine struct {
 	*client.Client
-	version string
-	host    string // where published ports are reached
+	Version string
+	Host    string // where published ports are reached
 }
 
 // chosenContext is read once, so that all brokers of a run are on one engine.
@@ -48,13 +50,13 @@ var chosenContext = sync.OnceValues(func() (dockerContext, error) {
 	tclog.SetDefault(tclog.NewNoopLogger())
 	current, err := currentContext(config.Dir())
 	if err != nil {
-		return current, fmt.Errorf("%w: %w", errNoEngine, err)
+		return current, fmt.Errorf("%w: %w", ErrNoEngine, err)
 	}
 	return current, nil
 })
 
-// connect returns the engine that the user has chosen. The caller closes it.
-func connect(ctx context.Context) (*engine, error) {
+// Connect returns the engine that the user has chosen. The caller closes it.
+func Connect(ctx context.Context) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	found, err := findEngine(ctx)
@@ -65,7 +67,7 @@ func connect(ctx context.Context) (*engine, error) {
 	if err != nil {
 		return nil, errors.Join(noEngine(err), found.Close())
 	}
-	return &engine{Client: found, version: about.Version, host: publishedHost(found.DaemonHost(), os.Getenv(hostOverride))}, nil
+	return &Engine{Client: found, Version: about.Version, Host: publishedHost(found.DaemonHost(), os.Getenv(hostOverride))}, nil
 }
 
 // findEngine takes the engine of the Docker context, and with the default context lets testcontainers find one.
@@ -99,21 +101,22 @@ func discover(ctx context.Context, named string) (*client.Client, error) {
 		return nil, noEngine(err)
 	}
 	if named != "" && named != found.DaemonHost() {
-		return nil, errors.Join(fmt.Errorf("%w at DOCKER_HOST", errNoEngine), found.Close())
+		return nil, errors.Join(fmt.Errorf("%w at DOCKER_HOST", ErrNoEngine), found.Close())
 	}
 	return found.Client, nil
 }
 
-var errNoEngine = errors.New("no Docker engine answers")
+// ErrNoEngine begins the error of a machine on which none answers.
+var ErrNoEngine = errors.New("no Docker engine answers")
 
 func noEngine(cause error) error {
 	if errors.Is(cause, context.Canceled) {
 		return cause
 	}
 	if errors.Is(cause, os.ErrPermission) {
-		return fmt.Errorf("%w: this user may not open its socket", errNoEngine)
+		return fmt.Errorf("%w: this user may not open its socket", ErrNoEngine)
 	}
-	return errNoEngine // the rest is a list of the places that were tried
+	return ErrNoEngine // the rest is a list of the places that were tried
 }
 
 // publishedHost is loopback, unless the user has named another host.
@@ -128,16 +131,16 @@ func publishedHost(daemon, override string) string {
 	return host
 }
 
-// publishOn is the address to which the engine binds published ports. The zero address is all of them.
-func (e *engine) publishOn() netip.Addr {
-	if addr, err := netip.ParseAddr(e.host); err == nil && addr.IsLoopback() {
+// PublishOn is the address to which the engine binds published ports. The zero address is all of them.
+func (e *Engine) PublishOn() netip.Addr {
+	if addr, err := netip.ParseAddr(e.Host); err == nil && addr.IsLoopback() {
 		return addr
 	}
 	return netip.Addr{}
 }
 
-// checkShares says why the engine's containers cannot use a disk of the lab's. They must run on this very kernel.
-func (e *engine) checkShares(ctx context.Context) error {
+// CheckShares says why the engine's containers cannot use a disk of the lab's. They must run on this very kernel.
+func (e *Engine) CheckShares(ctx context.Context) error {
 	if err := disk.Check(true); err != nil {
 		return err
 	}
@@ -152,14 +155,24 @@ func (e *engine) checkShares(ctx context.Context) error {
 	return nil
 }
 
+// Labels go on all that is made for a workspace, so that [Engine.RemoveAll] finds it.
+func Labels(workspace string) map[string]string {
+	return map[string]string{workspaceLabel: workspace, ownerLabel: owner()}
+}
+
+// ToTheEnd returns a context for engine calls that make or remove something.
+func ToTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), engineLimit)
+}
+
 // owner tells this user's workspaces from those of other users and machines that share the engine.
 func owner() string {
 	hostname, _ := os.Hostname() // the user's number alone still serves
 	return fmt.Sprintf("%d@%s", os.Getuid(), hostname)
 }
 
-// removeAll removes this owner's containers, networks and volumes whose workspace is picked, and names them.
-func (e *engine) removeAll(ctx context.Context, pick func(workspace string) bool) (removed []string, err error) {
+// RemoveAll removes this owner's containers, networks and volumes whose workspace is picked, and names them.
+func (e *Engine) RemoveAll(ctx context.Context, pick func(workspace string) bool) (removed []string, err error) {
 	filters := make(client.Filters).Add("label", ownerLabel+"="+owner())
 	var group errgroup.Group
 	remove := func(what string, labels map[string]string, do func() error) {
@@ -176,7 +189,7 @@ func (e *engine) removeAll(ctx context.Context, pick func(workspace string) bool
 
 	containers, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: filters})
 	for _, c := range containers.Items {
-		remove("container "+c.ID[:12], c.Labels, func() error { return e.removeContainer(ctx, c.ID) })
+		remove("container "+c.ID[:12], c.Labels, func() error { return e.RemoveContainer(ctx, c.ID) })
 	}
 	if err := errors.Join(err, group.Wait()); err != nil {
 		return nil, err
@@ -201,8 +214,8 @@ func (e *engine) removeAll(ctx context.Context, pick func(workspace string) bool
 	return removed, nil
 }
 
-// removeContainer kills a container, and removes it with its anonymous volumes.
-func (e *engine) removeContainer(ctx context.Context, id string) error {
+// RemoveContainer kills a container, and removes it with its anonymous volumes.
+func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 	_, err := e.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 	return err
 }

@@ -1,4 +1,4 @@
-package launch
+package docker
 
 import (
 	"cmp"
@@ -58,7 +58,7 @@ func currentContext(dir string) (dockerContext, error) {
 func (c dockerContext) dial(ctx context.Context) (*client.Client, error) {
 	direct, err := c.newClient()
 	if err != nil {
-		return nil, fmt.Errorf("%w: context %q: %w", errNoEngine, c.name, err)
+		return nil, fmt.Errorf("%w: context %q: %w", ErrNoEngine, c.name, err)
 	}
 	if _, err := direct.Ping(ctx, client.PingOptions{}); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w (context %q, at %s)", noEngine(err), c.name, c.host), direct.Close())

@@ -1,4 +1,4 @@
-package launch
+package docker
 
 import "testing"
 
@@ -10,9 +10,9 @@ func TestPortsArePublishedOnLoopbackUnlessTheUserNamesAHost(t *testing.T) {
 		{"tcp://engine.example:2376", "", "engine.example", ""},
 		{"unix:///var/run/docker.sock", "host.example", "host.example", ""},
 	} {
-		e := engine{host: publishedHost(test.daemon, test.override)}
-		if bind, _ := e.publishOn().MarshalText(); e.host != test.dial || string(bind) != test.bind {
-			t.Errorf("%+v: dials %s and binds %q", test, e.host, bind)
+		e := Engine{Host: publishedHost(test.daemon, test.override)}
+		if bind, _ := e.PublishOn().MarshalText(); e.Host != test.dial || string(bind) != test.bind {
+			t.Errorf("%+v: dials %s and binds %q", test, e.Host, bind)
 		}
 	}
 }
