@@ -48,7 +48,7 @@ type SessionExtras struct {
 	// Leader serves "leader_of". It names the node that leads a queue, or holds its only copy.
 	Leader func(ctx context.Context, queue string) (node int, err error)
 
-	// ReadReplicas serves "diverged". It passes on every message of each copy whose node is up, with its offset and
+	// ReadReplicas serves "diverged". It passes on every message of each copy whose node is up, with its shard and offset and
 	// without a receipt. It returns those nodes, and changes nothing that the queue's consumers can see. The error is
 	// a [Skipped] for a queue whose copies cannot be read apart.
 	ReadReplicas func(ctx context.Context, queue string, found func(node int, d Delivery)) (nodes []int, err error)
@@ -75,7 +75,8 @@ type SessionExtras struct {
 	// it, the lab goes by [Outcome.Routed] and the limits that Declare returns.
 	Survey func(ctx context.Context) (Survey, error)
 
-	// Narrow says which part of a queue the lab needs from ReadBack, which may then leave out the rest.
+	// Narrow says which part of a queue the lab needs from ReadBack, which may then leave out the rest. It is only for
+	// a broker whose offsets do not repeat from shard to shard.
 	Narrow func(queue string, part Part)
 
 	// Withheld counts the messages that the queue keeps and no reader can get, such as those that it holds for a
@@ -129,4 +130,9 @@ type ReceiptExtras struct {
 	// KeepAlive serves "consumer.keep_alive". It tells the broker that the delivery is still being worked on. The lab may
 	// call it concurrently with any other method.
 	KeepAlive func() error
+
+	// Revoked reports whether the broker has taken the delivery back though its consumer is still attached, as when its
+	// shard has moved to another. It asks the broker nothing. The lab calls it after the last Sync, for what a handler
+	// still holds. Without it, a hold lasts as long as its connection.
+	Revoked func() bool
 }

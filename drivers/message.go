@@ -23,6 +23,9 @@ type Outcome struct {
 	Duplicate bool
 	// Witnessed says that the broker itself reported Routed. Otherwise the driver worked it out from the routes.
 	Witnessed bool
+	// Shard tells apart the parts of a queue that have its size limits each to itself, as a log's partitions do. Any numbers
+	// up to 32,767 will do. It is 0 where the limits are the whole queue's.
+	Shard int
 }
 
 // Result is the broker's answer to a publish.
@@ -45,7 +48,7 @@ type Delivery struct {
 	N           int // 0 for a message that the lab did not publish
 	Topic       string
 	Redelivered bool           // as the broker says
-	Offset      int64          // in the broker's own numbering, or None
+	Offset      int64          // in the broker's own numbering, which may be the shard's and may have gaps; or None
 	Shard       int            // from 0, or None
 	Headers     map[string]any // JSON values, less the lab's own headers; nil when there are none
 	Reason      string         // if it has come as a dead letter, why it left the last of its Deaths, in the broker's word

@@ -72,7 +72,7 @@ type Consumer struct {
 	Queue      string   // empty for a plain subscriber
 	Topics     []string // of a plain subscriber
 	Undeclared bool     // no queue step declares Queue
-	Index      int      // its place among the consumers of Queue, from 0; picks the shard
+	Index      int      // its place among the consumers of Queue, from 0; picks the shard, unless the broker does
 	Prefetch   int      // how many it may hold; 0 is no limit
 	AutoAck    bool
 	StopAfter  int // the handler gets this many and no more, and the rest stay with the broker; 0 is no end
@@ -102,6 +102,19 @@ type Start struct {
 	Kind  StartKind
 	Value int64     // the message number or the offset
 	Time  time.Time // zero in a Plan, where it is not yet known
+
+	// A consumer that comes back goes on after its last offset on each shard. Its start then holds for Shard alone, which
+	// may be None, and Others is its start on the rest. A driver whose consumers read one shard each can ignore both.
+	Shard  int
+	Others *Start
+}
+
+// On returns where the consumer begins on a shard.
+func (s Start) On(shard int) Start {
+	for s.Others != nil && s.Shard != shard {
+		s = *s.Others
+	}
+	return s
 }
 
 // StartKind is a form of the from option.

@@ -64,7 +64,7 @@ func (t *cellRun) newConsumer(step scenario.Step, options drivers.Consumer, grou
 		name: t.log.Name(options.Name), queue: t.log.Name(cmp.Or(options.Queue, options.Name)),
 		turn: make(chan struct{}, 1), watched: make(chan struct{}), resting: make(chan struct{}),
 	}
-	c.lastOffset = drivers.None
+	c.cursor = cursor{first: options.From, next: map[int]int64{}}
 	c.active, c.halt = context.WithCancel(t.ctx)
 	c.attached, c.detach = context.WithCancel(c.active)
 	// Deliveries can begin before the call that attaches it returns.
@@ -238,6 +238,15 @@ func (c *consumer) recordUnanswered(ctx context.Context) error {
 	}
 	c.t.log.Add(events...)
 	return err
+}
+
+// recordRevoked records which of the messages that a frozen consumer holds are no longer its own.
+func (c *consumer) recordRevoked() {
+	for _, job := range c.held {
+		if revoked := job.extras().Revoked; revoked != nil && !c.gone && job.link == c.link.Load() && revoked() {
+			c.t.log.Add(facts.Event{Kind: facts.Revoked, Actor: c.name, Queue: c.queue, N: int32(job.n)})
+		}
+	}
 }
 
 // goodbye makes a call with which a consumer leaves. Under faults the broker may never get it.

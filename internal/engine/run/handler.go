@@ -15,12 +15,12 @@ import (
 
 // handlerState is what a consumer's handler remembers.
 type handlerState struct {
-	handled    int
-	resumedAt  int // handled, when it last reconnected
-	lastOffset int64
-	held       []*task
-	topic      string // of the last delivery, with its name, as looking one up takes the log's lock
-	topicName  facts.Name
+	handled   int
+	resumedAt int // handled, when it last reconnected
+	cursor    cursor
+	held      []*task
+	topic     string // of the last delivery, with its name, as looking one up takes the log's lock
+	topicName facts.Name
 }
 
 // task is a delivery that has yet to be finished.
@@ -55,7 +55,7 @@ func (c *consumer) handle(l *link, d *drivers.Delivery) {
 	job := &task{n: d.N, receipt: d.Receipt, link: l, attempt: c.t.attempts.next(c.queue, event.N)}
 	action, err := c.choose(&event, job.attempt)
 	c.handled++
-	c.lastOffset = d.Offset
+	c.cursor.pass(d)
 	if err != nil {
 		c.t.fail(fmt.Errorf("on_message of %s: %w", c.options.Name, err))
 		return

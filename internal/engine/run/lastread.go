@@ -51,6 +51,9 @@ func (t *cellRun) observe(survey *surveyor) error {
 	if err := survey.catchUp(); err != nil {
 		return err
 	}
+	for _, c := range t.consumers {
+		c.recordRevoked()
+	}
 	history := t.log.History()
 	r := &lastRead{cellRun: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}, guard: newGuard(history)}
 	if t.extras.Narrow != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -143,9 +142,7 @@ func (c *consumer) reconnect() bool {
 
 // resume makes the next subscription go on where the last one ended. A negative StopAfter is none left.
 func (c *consumer) resume() {
-	if c.options.From != nil && c.lastOffset != drivers.None {
-		c.options.From = &drivers.Start{Kind: drivers.FromOffset, Value: c.lastOffset + 1}
-	}
+	c.options.From = c.cursor.start()
 	if c.options.StopAfter > 0 {
 		if c.options.StopAfter -= c.handled - c.resumedAt; c.options.StopAfter == 0 {
 			c.options.StopAfter = -1

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -11,6 +12,19 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
+// position is the place of a message in a queue.
+type position struct {
+	shard  int // or None
+	offset int64
+}
+
+func (p position) String() string {
+	if p.shard == drivers.None {
+		return fmt.Sprint(p.offset)
+	}
+	return fmt.Sprintf("%d of shard %d", p.offset, p.shard)
+}
+
 // replicaEntry is what one replica holds at an offset.
 type replicaEntry struct {
 	n    int
@@ -19,12 +33,12 @@ type replicaEntry struct {
 
 // compareReplicas counts the offsets at which the copies of a queue differ, and notes the first.
 func (t *cellRun) compareReplicas(ctx context.Context, queue string) (int64, error) {
-	copies := map[int]map[int64]replicaEntry{}
+	copies := map[int]map[position]replicaEntry{}
 	nodes, err := t.extras.ReadReplicas(ctx, queue, func(node int, d drivers.Delivery) {
 		if copies[node] == nil {
-			copies[node] = map[int64]replicaEntry{}
+			copies[node] = map[position]replicaEntry{}
 		}
-		copies[node][d.Offset] = replicaEntry{d.N, crc32.ChecksumIEEE(d.Body)}
+		copies[node][position{d.Shard, d.Offset}] = replicaEntry{d.N, crc32.ChecksumIEEE(d.Body)}
 	})
 	if err != nil {
 		return 0, err
@@ -43,15 +57,15 @@ func (t *cellRun) compareReplicas(ctx context.Context, queue string) (int64, err
 			}
 			holdings = append(holdings, fmt.Sprintf("node %d had %s (of %d in all)", node, what, len(copies[node])))
 		}
-		t.evidence.Note(fmt.Sprintf("At one reading, the replicas of %s differed at %d of their offsets. At the first, %d, %s.",
+		t.evidence.Note(fmt.Sprintf("At one reading, the replicas of %s differed at %d of their offsets. At the first, %v, %s.",
 			queue, len(differing), differing[0], strings.Join(holdings, ", ")))
 	}
 	return int64(len(differing)), nil
 }
 
 // differingOffsets lists, in order, the offsets that some node lacks or has another message at.
-func differingOffsets(nodes []int, copies map[int]map[int64]replicaEntry) []int64 {
-	differing := map[int64]bool{}
+func differingOffsets(nodes []int, copies map[int]map[position]replicaEntry) []position {
+	differing := map[position]bool{}
 	for i, node := range nodes {
 		next := copies[nodes[(i+1)%len(nodes)]]
 		for offset, entry := range copies[node] {
@@ -60,5 +74,7 @@ func differingOffsets(nodes []int, copies map[int]map[int64]replicaEntry) []int6
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(differing))
+	return slices.SortedFunc(maps.Keys(differing), func(a, b position) int {
+		return cmp.Or(cmp.Compare(a.shard, b.shard), cmp.Compare(a.offset, b.offset))
+	})
 }

@@ -33,6 +33,7 @@ type sending struct {
 	since      int  // the latest survey when they were sent
 	until      int  // the latest survey when they were answered
 	again      bool // by a republish
+	shard      int
 }
 
 // latest returns the index of the latest survey, or -1.
@@ -52,7 +53,7 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 			to++
 		}
 		s := how
-		s.message, s.count, s.until = batch[from], to-from, len(r.surveys)-1
+		s.message, s.count, s.until, s.shard = batch[from], to-from, len(r.surveys)-1, outcomes[from].Shard
 		s.message.Body = nil
 		switch {
 		case s.since < 0:
@@ -77,7 +78,7 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 func alike(a, b *drivers.Message) bool { return a.Topic == b.Topic && maps.Equal(a.Headers, b.Headers) }
 
 func sameWay(a, b *drivers.Outcome) bool {
-	return a.Duplicate == b.Duplicate && a.Witnessed == b.Witnessed && slices.Equal(a.Routed, b.Routed)
+	return a.Duplicate == b.Duplicate && a.Witnessed == b.Witnessed && a.Shard == b.Shard && slices.Equal(a.Routed, b.Routed)
 }
 
 func (r *routes) keep(s sending) {
@@ -86,7 +87,7 @@ func (r *routes) keep(s sending) {
 		s.until++
 	}
 	if last := len(r.sendings) - 1; last >= 0 {
-		if l := &r.sendings[last]; l.message.N+l.count == s.message.N && l.since == s.since && l.until == s.until &&
+		if l := &r.sendings[last]; l.message.N+l.count == s.message.N && l.since == s.since && l.until == s.until && l.shard == s.shard &&
 			alike(&l.message, &s.message) && reflect.DeepEqual(l.publishing, s.publishing) {
 			l.count += s.count
 			return
@@ -124,7 +125,9 @@ func queuesOf(route drivers.Route) []string {
 func (r *routes) note(s sending, route drivers.Route) {
 	add := func(queues []string, detail facts.DetailID) {
 		for _, queue := range queues {
-			event := facts.Event{Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Flag: s.again, Detail: detail}
+			event := facts.Event{
+				Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Shard: int16(s.shard), Flag: s.again, Detail: detail,
+			}
 			r.events = extend(r.events, event)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // framing is the allowance for the bytes that a broker adds to each message when it counts towards a size limit.
 const framing = 128
 
-// backlog replays a queue that has a size limit, to tell which messages the limit can have pushed out. Where times are
+// backlog replays a queue, or a shard, that has a size limit, to tell which messages the limit can have pushed out. Where times are
 // not known, it errs towards a full queue, by letting each message enter as early as it can have.
 type backlog struct {
 	*visitIndex
@@ -51,6 +51,17 @@ type change struct {
 
 // replay sets the cause of each missing message that an overflow of the queue explains.
 func (t *visitIndex) replay(q *queue) {
+	visits, shards := t.sharingRoom(q), map[int16][]*visit{}
+	t.trimTopics(q, visits)
+	for _, v := range visits {
+		shards[v.state().shard] = append(shards[v.state().shard], v)
+	}
+	for _, visits := range shards {
+		t.replayShard(q, visits)
+	}
+}
+
+func (t *visitIndex) replayShard(q *queue, visits []*visit) {
 	b := &backlog{visitIndex: t}
 	var changes []change
 	for i, term := range q.terms {
@@ -69,8 +80,6 @@ func (t *visitIndex) replay(q *queue) {
 	for _, survey := range q.emptied {
 		changes, lastEmptied = append(changes, change{at: survey.to, do: func() { b.empty(survey) }}), survey.to
 	}
-	visits := t.sharingRoom(q)
-	t.trimTopics(q, visits)
 	copies := map[int32]int{}
 	for _, v := range visits {
 		if t.loans[v.place] != nil {

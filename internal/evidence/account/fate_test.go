@@ -143,7 +143,7 @@ func TestFate(t *testing.T) {
 			want:  `{"lost": [1], "refused": [2]}`,
 		},
 		"a log fills with what was finished": {
-			story: with(limits{MaxLength: new(int64(2))}).Publish(2, "q").Handles(facts.Acked, "a", 2).Publish(1, "q").Found("q", "", 2, 3),
+			story: with(limits{MaxLength: new(int64(2)), KeepsFinished: true}).Publish(2, "q").Handles(facts.Acked, "a", 2).Publish(1, "q").Found("q", "", 2, 3),
 			want:  `{"discarded": [1], "done": [2], "stored": [3]}`,
 		},
 		"a limit in bytes": {

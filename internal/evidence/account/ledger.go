@@ -52,6 +52,7 @@ type messageState struct {
 	deliveries, finishes int32         // by consumers that share the queue's work; deliveries since it last entered
 	copies               int32         // that the last read found
 	marks                mark
+	shard                int16 // whose size limits it counts towards
 }
 
 func (s *messageState) has(marks mark) bool { return s.marks&marks != 0 }
@@ -195,6 +196,7 @@ func (l *ledger) route(event *facts.Event, at place, republish *facts.Event) {
 	default:
 		s.marks, s.sent = s.marks|origin.marks(), origin.window()
 	}
+	s.shard = event.Shard
 	if event.Detail == 0 {
 		s.marks = s.marks&^perhaps | routed
 	} else if !event.Flag || !s.has(routed) { // a publish that raced with a change is called uncertain afterwards
@@ -261,6 +263,10 @@ func (l *ledger) enterSightings() {
 				at.state().marks |= ackedLate
 			case event.Kind == facts.Rejected:
 				at.state().marks |= rejected
+			}
+		case facts.Revoked:
+			if w != nil {
+				w.letGo(place{l.queueOf(event), event.N})
 			}
 		case facts.Spent:
 			l.queueOf(event).states.At(event.N).marks |= prospectOf(event)
@@ -420,10 +426,15 @@ func (l *ledger) take(w *worker, at place, event *facts.Event) {
 	}
 }
 
-func (w *worker) release(at place, answer *facts.Event) {
-	if w.holds[at]--; w.holds[at] <= 0 {
+func (w *worker) letGo(at place) {
+	w.holds[at]--
+	if w.holds[at] <= 0 {
 		delete(w.holds, at)
 	}
+}
+
+func (w *worker) release(at place, answer *facts.Event) {
+	w.letGo(at)
 	passed, s := w.passed[at], at.state()
 	delete(w.passed, at)
 	s.last = answer.At

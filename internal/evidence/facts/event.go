@@ -24,7 +24,7 @@ const (
 	Disconnected             // Actor, Detail.Code and .Text: the broker or the network ended a client's connection
 	Reconnected              // Actor, Value (the node), Flag (it is the old connection, after a stall)
 	Published                // Actor, N, Count, Topic, Value (when it was due, as At), Flag (it will be abandoned), Detail.Size, .Body, .Priority and .Limits.TTL (its own)
-	Routed                   // N, Count, Queue, Flag (by a republish); Detail.Text (why), if it is not sure, and .Route (its Choice)
+	Routed                   // N, Count, Queue, Shard (see [drivers.Outcome]), Flag (by a republish); Detail.Text (why), if it is not sure, and .Route (its Choice)
 	Answered                 // Actor, N, Count, Result, Flag (dropped as a duplicate), Detail.Code and .Text
 	Delivered                // Actor, Queue, N, Topic, Flag (redelivered), Value (offset), Attempt, Shard, Body, Detail.Headers, .DiedIn, .Reason and .Deaths
 	Acked                    // Actor, Queue, N, Flag (the delivery has had an answer already)
@@ -53,6 +53,7 @@ const (
 	Mentioned                // Actor, Queue, N: a torn line of a program's output may say that it has finished the message
 	Poisoned                 // Queue, N: the message is made so that the program cannot read it
 	Drained                  // Queue, Flag (the time ran out), Value (the delay that was waited out), Count (the program's connections), Detail.Outlook: a wait for a program has ended
+	Revoked                  // Actor, Queue, N: by now the broker has taken the message back from a consumer that is still attached
 )
 
 var kindNames = [...]string{
@@ -61,7 +62,7 @@ var kindNames = [...]string{
 	"replied", "got-reply", "counted", "found", "fault",
 	"surveyed", "in-force", "emptied", "gained", "onward", "read-back", "removed",
 	"finished", "exited", "spent", "unanswered", "swept",
-	"forwarded", "rests", "mentioned", "poisoned", "drained",
+	"forwarded", "rests", "mentioned", "poisoned", "drained", "revoked",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -40,6 +40,8 @@ func Describe(history facts.History, event facts.Event) string {
 		return actor + " is disconnected" + cause(detail)
 	case facts.Unanswered:
 		return actor + "'s client has " + messages + ", unanswered"
+	case facts.Revoked:
+		return "the broker has taken " + messages + " back from " + actor
 	case facts.Finished:
 		return actor + " says that it has finished " + messages
 	case facts.Exited:
