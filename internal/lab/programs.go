@@ -15,6 +15,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
@@ -27,7 +28,7 @@ func (q Request) givePrograms(cells []run.Cell) error {
 	depends := false
 	for i := range cells {
 		cell := &cells[i]
-		cell.Programs = map[string]*run.Program{}
+		cell.Programs = map[string]*worker.Program{}
 		for _, app := range cell.Scenario.Apps(cell.Target) {
 			for _, name := range app.Programs() {
 				if q.Programs[name] == nil {
@@ -55,8 +56,8 @@ func (q Request) givePrograms(cells []run.Cell) error {
 }
 
 // ParsePrograms reads programs that are each given as NAME=COMMAND.
-func ParsePrograms(list []string) (map[string]*run.Program, error) {
-	programs := map[string]*run.Program{}
+func ParsePrograms(list []string) (map[string]*worker.Program, error) {
+	programs := map[string]*worker.Program{}
 	for _, given := range list {
 		name, line, named := strings.Cut(given, "=")
 		if !named || name == "" || strings.ContainsAny(name, " \t") {
@@ -83,7 +84,7 @@ func CheckDependency(address string) error {
 }
 
 // ParseProgram splits a command into words, as a shell would.
-func ParseProgram(line string) (*run.Program, error) {
+func ParseProgram(line string) (*worker.Program, error) {
 	command, err := shellquote.Split(line)
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func ParseProgram(line string) (*run.Program, error) {
 }
 
 // NewProgram finds what it can of a command's mistakes, before a broker starts.
-func NewProgram(command []string) (*run.Program, error) {
+func NewProgram(command []string) (*worker.Program, error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}
@@ -105,11 +106,11 @@ func NewProgram(command []string) (*run.Program, error) {
 		}
 		return nil, fmt.Errorf("cannot start %q: %w%s", secrets.Hide(command[0]), lookup.Err, hint)
 	}
-	return &run.Program{Command: command, Secrets: secrets}, err
+	return &worker.Program{Command: command, Secrets: secrets}, err
 }
 
 // appArgs repeats the flags for some programs, less the values of their arguments.
-func appArgs(programs map[string]*run.Program) (args []string) {
+func appArgs(programs map[string]*worker.Program) (args []string) {
 	for _, name := range slices.Sorted(maps.Keys(programs)) {
 		program := programs[name]
 		args = append(args, "--app", name+"="+shellquote.Join(program.Secrets.Outline(program.Command)...))

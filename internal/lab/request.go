@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -26,8 +26,8 @@ type Request struct {
 	Repeat    int           // at least 1
 	Shard     *report.Shard // nil is the whole run
 
-	Programs   map[string]*run.Program // by name, what the app steps run
-	Dependency string                  // the HOST:PORT of a service that they need
+	Programs   map[string]*worker.Program // by name, what the app steps run
+	Dependency string                     // the HOST:PORT of a service that they need
 
 	Baseline, Accept string // the files of the [Gate]; each may be empty
 

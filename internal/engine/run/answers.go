@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -43,7 +44,7 @@ func (a *answers) takeLast(ctx context.Context, history facts.History) error {
 	a.takeFigures(ctx, history, a.cell.Scenario.Measure)
 	seen := facts.Observation{Status: facts.Observed, Facts: a.facts, Figures: a.figures}
 	if err := a.cell.Scenario.CheckConditions(a.cell.Target, a.cell.Version, seen); err != nil {
-		return mistake{err}
+		return calls.Mistake{Err: err}
 	}
 	return nil
 }
@@ -54,7 +55,7 @@ func (a *answers) takeFacts(ctx context.Context, history facts.History, named []
 		if untold, ok := errors.AsType[facts.Untold](err); ok {
 			return untold
 		} else if err != nil {
-			return mistake{fmt.Errorf("working out %s: %w", fact.Name, err)}
+			return calls.Mistake{Err: fmt.Errorf("working out %s: %w", fact.Name, err)}
 		}
 		a.facts[fact.Name] = value
 	}
@@ -80,7 +81,7 @@ func (a *answers) takeFigures(ctx context.Context, history facts.History, named 
 func (a *answers) conclude(err error) facts.Observation {
 	seen := facts.Observation{Status: facts.Observed}
 	if err != nil {
-		seen = failed(err)
+		seen = calls.Failed(err)
 	}
 	if seen.Status == facts.Observed || seen.Status == facts.Refused {
 		seen.Facts, seen.Figures = a.facts, a.figures

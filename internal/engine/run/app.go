@@ -1,25 +1,22 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
-	"github.com/brokerlab/brokerlab/internal/base/poll"
-	"github.com/brokerlab/brokerlab/internal/engine/relay"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/evidence/work"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
-// stillness is how long a program must have done nothing, with nothing due to it, to count as at rest.
-const stillness = 200 * time.Millisecond
+// programTimer stands for the timers of a cell that only feeds a program.
+const programTimer = 10 * time.Second
 
 func init() {
 	define(operation[scenario.App]{
@@ -30,279 +27,181 @@ func init() {
 			s.plan.Words = append(s.plan.Words, "app")
 			s.pauses += do.Patience
 		},
-		take: func(t *cellRun, _ int, do scenario.App) (stepResult, error) { return t.startApp(do) },
+		take: (*cellRun).startApp,
 	})
 	define(operation[scenario.Signal]{
 		reroutes: true,
 		subject:  func(do scenario.Signal) string { return do.Name },
 		take: func(t *cellRun, index int, do scenario.Signal) (stepResult, error) {
-			return stepResult{}, t.signal(index, do)
+			if do.Restart {
+				t.recordFault(index, do.Name)
+			}
+			return stepResult{}, t.apps.Signal(do)
 		},
 	})
+	define(operation[scenario.Feed]{
+		subject: func(do scenario.Feed) string { return fmt.Sprintf("%d to %s", do.Count, do.App) },
+		plan: func(s *script, _ int, do scenario.Feed) {
+			s.plan.Publishings, s.feeds = append(s.plan.Publishings, do.Publishing), true
+			s.waits(do.For)
+		},
+		take: (*cellRun).feed,
+	})
+	define(operation[scenario.DrainApp]{
+		subject: func(do scenario.DrainApp) string { return do.App },
+		take:    func(t *cellRun, _ int, do scenario.DrainApp) (stepResult, error) { return resultOf(t.apps.Drain(do)) },
+	})
 }
 
-// app is the program of an app step, in all of its copies.
-type app struct {
-	scenario.App
-	t        *cellRun
-	program  *Program
-	entrance worker.Access
-	queue    facts.Name
-	copies   []*appCopy
-	fed      feeding
-	service  *service // its dependency, or nil
-	nowhere  *relay.Relay
-	left     bool // every copy has gone for good, and the broker knows
-
-	mu sync.Mutex // guards the rest, and the state of the copies and their connections
-	appRecord
-	armed  *strike // waits for its moment
-	frozen bool    // nothing more is recorded
+func resultOf(result worker.Result, err error) (stepResult, error) {
+	return stepResult{mishap: result.Mishap, reply: result.Reply}, err
 }
 
-func (t *cellRun) startApp(do scenario.App) (stepResult, error) {
-	host, ok := t.session.(worker.Host)
-	if !ok {
+func (t *cellRun) newApps() *worker.Apps {
+	return worker.New(worker.Cell{
+		Name:     worker.CellName{Scenario: t.Scenario.ID, Target: t.Target, Version: t.Version},
+		Programs: t.Programs, Secrets: t.Secrets(), Faults: t.plan.Faults,
+		Context: t.ctx, Fail: t.fail, Go: t.workers.Go, Persist: t.persist,
+		Log: t.log, Note: t.evidence.Note, NumberIn: t.numberIn, Describe: t.describeDelivery,
+	})
+}
+
+func (t *cellRun) describeDelivery(d *drivers.Delivery) facts.Event {
+	return facts.Event{
+		Kind: facts.Delivered, N: int32(d.N), Topic: t.log.Name(d.Topic), Flag: d.Redelivered, Value: d.Offset,
+		Attempt: int32(d.Attempt), Shard: int16(d.Shard), Detail: t.detailOfDelivery(d), Body: t.checkBody(d),
+	}
+}
+
+func (t *cellRun) startApp(_ int, do scenario.App) (stepResult, error) {
+	if t.host == nil {
 		return stepResult{}, t.unserved("app", "session that is a worker.Host")
 	}
-	a := &app{App: do, t: t, program: t.Programs[do.Name], queue: t.log.Name(do.Queue)}
-	a.messages = map[int]*appMessage{}
-	wish := worker.App{Name: do.Name, Queue: do.Queue, Output: do.Output, Held: a.held}
+	setup := worker.Setup{Host: t.host, NoQueue: t.refusedLoad(do.Queue), Feeds: t.feedsOf(do.Name)}
 	if i := slices.IndexFunc(t.plan.Queues, func(q drivers.Queue) bool { return q.Name == do.Queue }); i >= 0 {
-		wish.Declared, wish.Yield = &t.plan.Queues[i], t.mayYield(t.plan.Queues[i])
+		setup.Declared, setup.Yield = &t.plan.Queues[i], t.mayYield(t.plan.Queues[i])
 	}
-	if err := a.checkLoaded(); err != nil {
-		return stepResult{}, err
+	for _, step := range t.numberings {
+		setup.Published += step.Count
 	}
-	err := t.persist(t.ctx, func(ctx context.Context) (err error) {
-		a.entrance, err = host.Admit(ctx, wish)
-		return err
-	})
-	if err != nil {
-		return stepResult{}, err
-	}
-	t.apps = append(t.apps, a)
-	if err := a.listen(); err != nil {
-		return stepResult{}, err
-	}
-	for _, name := range do.Names {
-		if err := a.addCopy(name); err != nil {
-			return stepResult{}, err
-		}
-	}
-	if !do.ReportsWork() && do.Queue != "" {
-		t.evidence.Note(fmt.Sprintf(unseenWork, do.Name))
-	}
-	if wish.Declared != nil && wish.Declared.AckTimeout > 0 && do.Extend > 0 {
-		t.workers.Go(func() { a.extendLoans(wish.Declared.AckTimeout) })
-	}
-	for _, c := range a.copies {
-		t.workers.Go(c.supervise)
-	}
-	if err := a.awaitReading(); err != nil {
-		return stepResult{}, err
-	}
-	if err := a.makeMessages(); err != nil {
-		return stepResult{}, err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return stepResult{reply: map[string]facts.Value{"heartbeat": a.heartbeat}}, nil
+	return resultOf(t.apps.Start(do, setup))
 }
 
-// checkLoaded ends the cell if the broker has refused a part of a load step, and the program's queue is not there.
-func (a *app) checkLoaded() error {
-	t, history := a.t, a.t.log.History()
+// refusedLoad says why a queue is not there, if the broker has refused a part of a load step.
+func (t *cellRun) refusedLoad(queue string) string {
+	history := t.log.History()
 	for event := range history.All() {
 		if event.Kind != facts.StepEnded || event.Flag || t.steps[event.N-1].Word != "load" {
 			continue
 		}
-		if exists, err := t.read(t.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: a.Queue}); err == nil && exists == 0 {
-			return a.unfit(a.Name, fmt.Sprintf("the broker refused the topology, and has no queue %s: %s", a.Queue, history.Detail(event).Text), nil)
+		if exists, err := t.read(t.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: queue}); err == nil && exists == 0 {
+			return fmt.Sprintf("the broker refused the topology, and has no queue %s: %s", queue, history.Detail(event).Text)
 		}
 	}
-	return nil
+	return ""
 }
-
-// unseenWork is the note of a cell whose program has no pattern or ledger for its finished messages. It takes the program's name.
-const unseenWork = "The lab cannot see the work of %s, only its acks, so it would miss a message that is acked and never finished. " +
-	"A pattern for the lines that say that a message is done shows that."
 
 // mayYield reports whether nothing is lost if a program replaces the queue with its own.
 func (t *cellRun) mayYield(q drivers.Queue) bool {
 	plain := drivers.Queue{Name: q.Name, Topics: q.Topics, Durable: true, Replicas: q.Replicas, Node: q.Node, AckTimeout: q.AckTimeout}
-	return t.numbered == 0 && reflect.DeepEqual(q, plain) && t.appOf(q.Name) == nil &&
+	return t.numbered == 0 && reflect.DeepEqual(q, plain) && t.apps.Reading(q.Name) == nil &&
 		!slices.ContainsFunc(t.consumers, func(c *consumer) bool { return c.options.Queue == q.Name })
-}
-
-func (t *cellRun) appOf(queue string) *app {
-	if i := slices.IndexFunc(t.apps, func(a *app) bool { return a.Queue == queue }); i >= 0 {
-		return t.apps[i]
-	}
-	return nil
 }
 
 // declarer picks who declares a queue, since one that a program reads may have to be as that program wants it.
 func (t *cellRun) declarer(queue string) func(context.Context, drivers.Queue) (drivers.Limits, error) {
-	if a := t.appOf(queue); a != nil {
-		return a.entrance.Declare
+	if access := t.apps.Reading(queue); access != nil {
+		return access.Declare
 	}
-	host, ok := t.session.(worker.Host)
-	if ok && slices.ContainsFunc(t.Scenario.Apps(t.Target), func(a scenario.App) bool { return a.Queue == queue }) {
-		return host.DeclareForApp
+	if t.host != nil && slices.ContainsFunc(t.Scenario.Apps(t.Target), func(a scenario.App) bool { return a.Queue == queue }) {
+		return t.host.DeclareForApp
 	}
 	return t.session.Declare
 }
 
-// slowToStart reports whether the copy has had its time to start, and has yet to read the queue. The caller holds the lock.
-func (c *appCopy) slowToStart() bool {
-	return c.run != nil && !c.run.hasRead && time.Since(c.run.began) > c.app.StartWithin
+func (s *script) feedsOf(app string) (feeds []scenario.Feed) {
+	for _, step := range s.steps {
+		if do, ok := step.Do.(scenario.Feed); ok && do.App == app {
+			feeds = append(feeds, do)
+		}
+	}
+	return feeds
 }
 
-// awaitReading returns when every copy reads the queue, and the queue's topics lead there. With no queue, it is enough
-// that each has connected.
-func (a *app) awaitReading() error {
-	err := poll.Until(a.t.ctx, upTo(historyPause), func() (bool, error) {
-		a.mu.Lock()
-		waits, connected := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.hasRead }), a.connected
-		late := slices.IndexFunc(a.copies, (*appCopy).slowToStart)
-		a.mu.Unlock()
-		switch {
-		case late < 0:
-		case !connected:
-			return false, a.copies[late].unfit(fmt.Sprintf("it did not connect within %v. It may need more time to start, or may not take the broker's address from %s, "+
-				"or from {url} in its arguments", a.StartWithin, a.copies[late].urlVariable()))
-		default:
-			return false, a.copies[late].unfit(fmt.Sprintf("it connected, but did not read the queue %s within %v", a.Queue, a.StartWithin))
+// checkApps says why the programs of a cell cannot run, if that is known without a broker.
+func (s *script) checkApps(name string) error {
+	apps := s.Scenario.Apps(s.Target)
+	if len(apps) == 0 {
+		return nil
+	}
+	for _, app := range apps {
+		for _, name := range app.Programs() {
+			if s.Programs[name] == nil {
+				return drivers.Skipped(fmt.Sprintf("The app %s has no command; compare takes it as --app %[1]s=COMMAND.", name))
+			}
 		}
-		return !waits, nil
-	})
-	if err != nil || a.Queue == "" {
+		if len(s.feedsOf(app.Name)) > 0 && needsOf(s.Scenario).lastRead() {
+			return drivers.Skipped(fmt.Sprintf("The messages of a feed step have no fate; ask work(%q) what became of them.", app.Name))
+		}
+	}
+	driver, err := contract.DriverOf(s.Broker)
+	if err != nil {
 		return err
 	}
-	var unfit worker.Unfit
-	err = a.t.persist(a.t.ctx, func(ctx context.Context) error {
-		if err := a.entrance.Attached(ctx); !errors.As(err, &unfit) {
-			return err
-		}
-		return nil
-	})
-	if unfit != "" {
-		return a.copies[0].unfit(string(unfit))
-	}
+	_, err = driver.SupportsApps(s.cell(name))
 	return err
 }
 
-// held is [worker.App.Held].
-func (a *app) held() (held int64, silent bool) {
-	for _, c := range a.copies {
-		_, stalled := c.relay.Open()
-		silent = silent || stalled > 0
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, c := range a.copies {
-		for conn := range c.reading {
-			held += conn.held
-		}
-	}
-	return held, silent
+func (t *cellRun) feed(index int, do scenario.Feed) (stepResult, error) {
+	p := t.newPublisher(index, do.Publish)
+	defer p.stop()
+	p.Body = nil
+	apps := t.Scenario.Apps(t.Target)
+	queue := apps[slices.IndexFunc(apps, func(a scenario.App) bool { return a.Name == do.App })].Queue
+	began := t.log.Now()
+	return resultOf(t.apps.Feed(do, func(messages []*worker.Message) (left []*worker.Message, why, err error) {
+		left, err = p.feed(messages, t.log.Name(queue), began)
+		return left, p.mishap, err
+	}))
 }
 
-// awaitRest is settle for a program. No barrier can be put into its connections, so this rests on the
-// broker's counts and a short stillness.
-func (a *app) awaitRest() error {
-	if a.left || a.Queue == "" {
-		return nil
-	}
-	a.t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s was taken to be at rest once it had done nothing for %v, with nothing due to it.", a.Name, stillness))
-	progress, progressAt := a.progressMade(), time.Now()
-	events, eventsAt := a.eventsAdded(), time.Now()
-	return poll.Until(a.t.ctx, upTo(brokerPause), func() (bool, error) {
-		busy := a.inWork()
-		if !busy {
-			err := a.t.persist(a.t.ctx, func(ctx context.Context) (err error) {
-				busy, err = a.entrance.Busy(ctx)
-				return err
-			})
-			if err != nil {
-				return false, err
+// feed publishes a program's messages once, and returns those that the broker has not taken.
+func (p *publisher) feed(messages []*worker.Message, queue facts.Name, due time.Duration) (left []*worker.Message, err error) {
+	for len(messages) > 0 {
+		// A publisher has one way to send, and a team's messages may each have their own.
+		count := 1
+		for count < min(len(messages), batchSize) && messages[count].To == messages[0].To {
+			count++
+		}
+		p.Topic, p.Native = messages[0].Topic, messages[0].Native
+		if err := p.connect(); err != nil || p.conn == nil {
+			return nil, cmp.Or(err, context.Cause(p.t.ctx))
+		}
+		batch, outcomes := make([]drivers.Message, count), make([]drivers.Outcome, count)
+		p.events = p.events[:0]
+		for i, m := range messages[:count] {
+			batch[i], p.Size = m.Message, len(m.Body)
+			p.published(batch[:i+1], due)
+		}
+		for i := range p.events {
+			p.events[i].Queue = queue
+		}
+		for _, m := range messages[:count] {
+			if m.Poison {
+				p.events = append(p.events, facts.Event{Kind: facts.Poisoned, Queue: queue, N: int32(m.N)})
 			}
 		}
-		if now := a.eventsAdded(); busy || now != events {
-			events, eventsAt = now, time.Now()
+		p.t.log.Add(p.events...)
+		if err := cmp.Or(p.send(batch, outcomes), p.disconnect()); err != nil {
+			return nil, err
 		}
-		if now := a.progressMade(); now != progress {
-			progress, progressAt = now, time.Now()
-		} else if time.Since(progressAt) > a.Patience {
-			a.t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s was not at rest, and got no further within %v.", a.Name, a.Patience))
-			return true, nil
+		p.conn = nil
+		for i, outcome := range outcomes {
+			if outcome.Result == drivers.Unknown || outcome.Result == drivers.Refused {
+				left = append(left, messages[i])
+			}
 		}
-		return time.Since(eventsAt) >= stillness, nil
-	})
-}
-
-// inWork reports whether a copy is on its way back, or has acked what it has yet to finish.
-func (a *app) inWork() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.down && (len(c.reading) == 0 || c.owes()) })
-}
-
-// endApps ends the programs before the last readings. What they hold then counts as held.
-func (t *cellRun) endApps() error {
-	for _, a := range t.apps {
-		if err := a.readLedger(); err != nil {
-			return err
-		}
-		if err := a.checkPattern(); err != nil {
-			return err
-		}
-		a.mu.Lock()
-		a.frozen = true
-		a.mu.Unlock()
-		if err := t.endCopies(a.copies, scenario.Signal{Kill: true}); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(a.copies, func(c *appCopy) bool { return c.relay.WasFull() }) || a.service != nil && a.service.WasFull() {
-			return facts.Doubtf("%s had %d connections open at once, which is the lab's limit, and the lab turned more away", a.Name, relay.MaxLinks)
-		}
-		if err := a.lookElsewhere(); err != nil {
-			return err
-		}
+		messages = messages[count:]
 	}
-	return nil
-}
-
-// leave tells the driver that the program has gone, once none of its copies is left.
-func (a *app) leave() error {
-	a.mu.Lock()
-	remains := slices.ContainsFunc(a.copies, func(c *appCopy) bool { return !c.down })
-	a.mu.Unlock()
-	if a.left || remains || a.Queue == "" {
-		return nil
-	}
-	a.left = true
-	if err := attempt(a.t.ctx, a.entrance.Left); err != nil {
-		a.t.evidence.Note(a.Name + " left without the broker's answer: " + err.Error())
-	}
-	return context.Cause(a.t.ctx)
-}
-
-// close frees the relays and keeps the output, once no copy runs.
-func (a *app) close() {
-	failedAt := work.Of(a.t.log.History(), a.Name).Report().FailedAt
-	for _, c := range a.copies {
-		c.relay.Close()
-		c.noteOutput(failedAt)
-		if a.program.Printed != nil {
-			a.program.Printed(a.t.Cell, c.name, c.output.Whole())
-		}
-	}
-	if a.nowhere != nil {
-		a.nowhere.Close()
-	}
-	if a.service != nil {
-		a.service.Close()
-	}
+	return left, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -15,7 +16,7 @@ type Cell struct {
 	Version  string // the one it begins on; empty for whatever an attached server announces
 	Upgrade  string // where an upgrade step that names no version leads
 
-	Programs map[string]*Program // by name, what its app steps run
+	Programs map[string]*worker.Program // by name, what its app steps run
 }
 
 // Matrix lists the cells of the scenarios on the targets, or on all of their own when targets is empty.

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/internal/base/poll"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -18,9 +20,6 @@ const (
 	// closeTimeout bounds cleaning up; after an interrupt hastyClose does, so that the run ends in time.
 	closeTimeout = 15 * time.Second
 	hastyClose   = 2 * time.Second
-	// Under faults, a call that fails or takes attemptTimeout is made again after retryPause.
-	attemptTimeout = 10 * time.Second
-	retryPause     = 100 * time.Millisecond
 )
 
 const errTimeUp = facts.Doubt("ran out")
@@ -31,6 +30,7 @@ type cellRun struct {
 	deployment *deployment
 	session    drivers.Session
 	extras     drivers.SessionExtras
+	host       contract.Host // nil unless it lets programs in
 	log        *facts.Log
 	evidence   evidence
 	routes     routes
@@ -41,7 +41,7 @@ type cellRun struct {
 
 	// The rest belongs to the goroutine that takes the steps.
 	consumers  []*consumer
-	apps       []*app
+	apps       *worker.Apps
 	background []*publisher
 	numbered   int // messages given a number so far
 	beganAt    map[string]time.Time
@@ -52,7 +52,7 @@ type cellRun struct {
 
 // perform runs a script once. The error is what ended it early, and is already in the observation.
 func (s *deployment) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
-	defer script.takeTurns(ctx)()
+	defer worker.TakeTurns(ctx, script.Programs)()
 	t := &cellRun{
 		script: script, deployment: s,
 		beganAt: map[string]time.Time{}, counted: map[facts.CounterOf]reading{},
@@ -73,10 +73,11 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the scenario's timeout of %v %w", limit, errTimeUp))
 	defer cancel()
 	t.ctx, t.fail = context.WithCancelCause(limited)
+	t.apps = t.newApps()
 
 	began := time.Now()
 	err := t.takeSteps()
-	t.turnAway(err)
+	t.apps.TurnAway(err)
 	stalled := checkStalls(s.pulse.stalls(), span{began, time.Now()}, script.timers)
 	history, whole := t.log.History(), err == nil
 	if whole {
@@ -94,7 +95,7 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 		seen.Status = facts.Inconclusive
 	}
 	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
-		err = mistake{fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}
+		err = calls.Mistake{Err: fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}
 		seen = discredit(seen, err)
 	}
 	t.evidence.addTo(&seen)
@@ -118,15 +119,14 @@ func (t *cellRun) open(ctx context.Context, name string) error {
 		t.deployment.giveUp(err)
 	}
 	t.session, t.extras = session, drivers.ExtrasOf[drivers.SessionExtras](session)
+	t.host, _ = session.(contract.Host)
 	return err
 }
 
 func (t *cellRun) close(run context.Context) error {
 	t.fail(errors.New("the cell has ended"))
 	t.workers.Wait()
-	for _, a := range t.apps {
-		a.close()
-	}
+	t.apps.Close()
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), closeTimeout)
 	defer cancel()
@@ -134,25 +134,10 @@ func (t *cellRun) close(run context.Context) error {
 	return t.session.Close(ctx)
 }
 
-// persist makes a call. Under faults it does what a real client would, and tries until the broker answers.
+// persist makes a call, under faults until the broker answers.
 func (t *cellRun) persist(ctx context.Context, call func(context.Context) error) error {
 	if !t.plan.Faults {
 		return call(ctx)
 	}
-	for {
-		err := attempt(ctx, call)
-		if err == nil || isAnswer(err) {
-			return err
-		}
-		if ended := poll.Sleep(ctx, retryPause); ended != nil {
-			t.evidence.Note("The last try failed with: " + err.Error())
-			return ended
-		}
-	}
-}
-
-func attempt(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	return call(ctx)
+	return calls.Persist(ctx, call, t.evidence.Note)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -254,7 +255,7 @@ func (c *consumer) goodbye(call func(context.Context) error) error {
 	if !c.t.plan.Faults {
 		return call(c.t.ctx)
 	}
-	if err := attempt(c.t.ctx, call); isUnproved(err) || errors.As(err, new(mistake)) {
+	if err := calls.Attempt(c.t.ctx, call); calls.IsUnproved(err) || errors.As(err, new(calls.Mistake)) {
 		return err
 	} else if err != nil {
 		c.t.evidence.Note(c.options.Name + " left without the broker's answer: " + err.Error())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -51,7 +52,7 @@ func (s *deployment) trouble(ctx context.Context, seen facts.Observation, faults
 	if suspect {
 		ctx, cancel := context.WithTimeout(ctx, autopsyLimit)
 		defer cancel()
-		_ = poll.Until(ctx, upTo(retryPause), func() (bool, error) { // if no answer comes, the pulse shows the stall
+		_ = poll.Until(ctx, calls.UpTo(calls.RetryPause), func() (bool, error) { // if no answer comes, the pulse shows the stall
 			return s.cluster.Trouble() != nil || s.cluster.Probe(ctx) == nil, nil //nolint:nilerr // trouble ends the wait, and is returned below
 		})
 	}

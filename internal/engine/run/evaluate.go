@@ -8,15 +8,10 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
-)
-
-// The longest pauses between looks at the history, and between questions to the broker.
-const (
-	historyPause = 8 * time.Millisecond
-	brokerPause  = 50 * time.Millisecond
 )
 
 // reading is a counter's value. It is unknown if the broker would not give it.
@@ -42,9 +37,9 @@ func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
 			})
 			switch {
 			case err == nil:
-			case isUnproved(err):
+			case calls.IsUnproved(err):
 				unproved = err
-			case !isAnswer(err):
+			case !calls.IsAnswer(err):
 				return fmt.Errorf("reading %s(%s): %w", counter.Counter, counter.Queue, err)
 			default:
 				now = reading{unknown: true}
@@ -84,7 +79,7 @@ func (t *cellRun) read(ctx context.Context, counter facts.CounterOf) (int64, err
 
 // record serves the steps record and measure. A guess will do for a figure, and never for a fact.
 func (t *cellRun) record(word string, named []scenario.Named) (stepResult, error) {
-	if err := t.count(exprsOf(named)...); err != nil && (word != "measure" || !isUnproved(err)) {
+	if err := t.count(exprsOf(named)...); err != nil && (word != "measure" || !calls.IsUnproved(err)) {
 		return stepResult{}, err
 	}
 	history := t.log.History()
@@ -100,9 +95,9 @@ func exprsOf(named []scenario.Named) []*expression.Expr {
 }
 
 func (t *cellRun) await(do scenario.Await) (stepResult, error) {
-	pause := historyPause
+	pause := calls.HistoryPause
 	if len(do.Until.Counters) > 0 {
-		pause = brokerPause
+		pause = calls.BrokerPause
 	}
 	mishap, err := t.until(do.Until, do.Within, pause, func() (facts.Value, error) { return nil, nil })
 	return stepResult{mishap: mishap}, err
@@ -114,7 +109,7 @@ func (t *cellRun) await(do scenario.Await) (stepResult, error) {
 func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask func() (facts.Value, error)) (late, err error) {
 	began := time.Now()
 	var unworkable error
-	err = poll.Until(t.ctx, upTo(pause), func() (bool, error) {
+	err = poll.Until(t.ctx, calls.UpTo(pause), func() (bool, error) {
 		last := within > 0 && time.Since(began) >= within
 		reply, err := ask()
 		if err == nil {
@@ -122,8 +117,8 @@ func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask 
 		}
 		// A guess may say when the next step begins, but not whether a time limit was met.
 		switch {
-		case isUnproved(err) && within == 0:
-		case isUnproved(err) && !last:
+		case calls.IsUnproved(err) && within == 0:
+		case calls.IsUnproved(err) && !last:
 			return false, nil
 		case err != nil:
 			return false, err
@@ -134,7 +129,7 @@ func (t *cellRun) until(cond *expression.Expr, within, pause time.Duration, ask 
 		holds, unworkable = cond.Holds(t.ctx, env)
 		// Waiting cannot mend a comparison of two types, except in a reply, whose shape may yet change.
 		if _, mismatched := errors.AsType[*expression.Mismatch](unworkable); mismatched && (last || reply == nil) {
-			return false, mistake{fmt.Errorf("in %s: %w", cond.Source, unworkable)}
+			return false, calls.Mistake{Err: fmt.Errorf("in %s: %w", cond.Source, unworkable)}
 		}
 		if !holds && last {
 			late = fmt.Errorf("not true within %v", within)
@@ -158,9 +153,9 @@ func (t *cellRun) callAPI(do scenario.API) (end stepResult, err error) {
 		err = t.persist(t.ctx, call)
 		return end, err
 	}
-	end.mishap, err = t.until(do.Until, do.Within, brokerPause, func() (facts.Value, error) {
+	end.mishap, err = t.until(do.Until, do.Within, calls.BrokerPause, func() (facts.Value, error) {
 		// What is waited for may not exist yet, or may be the refusal itself.
-		if err := t.persist(t.ctx, t.throughSilence(call)); err != nil && !isRefusal(err) {
+		if err := t.persist(t.ctx, t.throughSilence(call)); err != nil && !calls.IsRefusal(err) {
 			return nil, err
 		}
 		return end.reply, nil
@@ -172,10 +167,10 @@ func (t *cellRun) callAPI(do scenario.API) (end stepResult, err error) {
 func (t *cellRun) throughSilence(call func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		for {
-			if err := attempt(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			if err := calls.Attempt(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 				return err
 			}
-			t.evidence.Note(fmt.Sprintf("A call of an api step got no answer in %v, and was made again.", attemptTimeout))
+			t.evidence.Note(fmt.Sprintf("A call of an api step got no answer in %v, and was made again.", calls.AttemptTimeout))
 		}
 	}
 }

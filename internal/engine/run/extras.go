@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -38,7 +39,7 @@ func (s *script) planCounters(exprs ...*expression.Expr) {
 // checkWords skips a cell that uses a word which its driver does not list.
 func (s *script) checkWords() error {
 	if len(s.Broker.Words) == 0 {
-		return mistake{fmt.Errorf("the driver of %s lists no words; name what it can do in Broker.Words", s.Target)}
+		return calls.Mistake{Err: fmt.Errorf("the driver of %s lists no words; name what it can do in Broker.Words", s.Target)}
 	}
 	for _, word := range s.plan.Words {
 		if !s.Broker.Knows(word) {
@@ -70,7 +71,7 @@ func (t *cellRun) checkExtras() error {
 		{"Export", e.Export != nil, []drivers.Word{"export"}},
 	} {
 		if extra.set && !slices.ContainsFunc(extra.words, t.Broker.Knows) {
-			return mistake{fmt.Errorf("the driver of %s has SessionExtras.%s, but does not list %s in Broker.Words", t.Target, extra.name, extra.words[0])}
+			return calls.Mistake{Err: fmt.Errorf("the driver of %s has SessionExtras.%s, but does not list %s in Broker.Words", t.Target, extra.name, extra.words[0])}
 		}
 		for _, word := range extra.words {
 			if !extra.set && slices.Contains(t.plan.Words, word) {
@@ -83,5 +84,5 @@ func (t *cellRun) checkExtras() error {
 
 // unserved is the error for a driver that has taken a cell, and lacks what one of its words needs.
 func (s *script) unserved(word drivers.Word, lacks string) error {
-	return mistake{fmt.Errorf("the driver of %s lists the word %s, but has no %s; add that, or turn the word down in Supports", s.Target, word, lacks)}
+	return calls.Mistake{Err: fmt.Errorf("the driver of %s lists the word %s, but has no %s; add that, or turn the word down in Supports", s.Target, word, lacks)}
 }

@@ -9,14 +9,12 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
-
-// healers end what was done to a cell's clients. A heal step that names no node calls each, before it heals the nodes.
-var healers []func(*cellRun) error
 
 func init() {
 	define(operation[scenario.Fault]{
@@ -61,11 +59,7 @@ func (t *cellRun) fault(do scenario.Fault) (err error) {
 		}
 	}
 	if do.Kind == facts.Heal && len(wish.Nodes) == 0 {
-		for _, heal := range healers {
-			if err := heal(t); err != nil {
-				return err
-			}
-		}
+		t.healStalls()
 	}
 	return t.deployment.rendezvous.meet(t.ctx, &faultRequest{Order: wish, begin: func() { t.log.Add(t.faultEvent(do, wish.Nodes)) }})
 }
@@ -119,12 +113,12 @@ func (t *cellRun) findableBody(n int) (string, error) {
 	}
 	body := bodyOf(n)
 	if len(body) < leastFindable {
-		return "", mistake{fmt.Errorf("the body of message %d is too short to be found in a file; give it %d bytes or more", n, leastFindable)}
+		return "", calls.Mistake{Err: fmt.Errorf("the body of message %d is too short to be found in a file; give it %d bytes or more", n, leastFindable)}
 	}
 	for event := range t.log.History().All() {
 		for other := int(event.N); event.Kind == facts.Published && other < int(event.N+max(event.Count, 1)); other++ {
 			if other != n && strings.Contains(bodyOf(other), body) {
-				return "", mistake{fmt.Errorf("the body of message %d is also in message %d, so it cannot be found in a file; put {n} inside the body, or leave it to the lab", n, other)}
+				return "", calls.Mistake{Err: fmt.Errorf("the body of message %d is also in message %d, so it cannot be found in a file; put {n} inside the body, or leave it to the lab", n, other)}
 			}
 		}
 	}
@@ -156,5 +150,5 @@ func (t *cellRun) settleLast() error {
 		// It counts as time that has run out, as waiting would come to that, so the facts taken so far are kept.
 		return fmt.Errorf("%w, so the wait for one %w", launch.ErrNoneLeft, errTimeUp)
 	}
-	return poll.Until(t.ctx, upTo(historyPause), func() (bool, error) { return t.idle(), nil })
+	return poll.Until(t.ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) { return t.idle(), nil })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/account"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
@@ -216,7 +217,7 @@ func (r *lastRead) read(queue string, again bool) (err error) {
 		defer func() { again = true }() // a try that fails may have found some
 		return r.session.ReadBack(ctx, queue, found)
 	})
-	if !isRefusal(err) {
+	if !calls.IsRefusal(err) {
 		return err
 	}
 	// Only a queue that is gone keeps nothing. One that is out of reach may still have every message.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/account"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -135,7 +136,7 @@ func (r *lastRead) countBefore(queue string) error {
 		}
 		return err
 	})
-	if isRefusal(err) {
+	if calls.IsRefusal(err) {
 		return nil // the read deals with a queue that is gone
 	}
 	return err
@@ -207,12 +208,7 @@ func beforeDeath(d drivers.Delivery, at int) drivers.Delivery {
 // checkCleanUp doubts a cell whose readings would show what came of ending its programs. What those held has gone
 // back to the queue, which may have dropped or dead-lettered it.
 func (t *cellRun) checkCleanUp(needs needs) error {
-	var programs []facts.Name
-	for _, a := range t.apps {
-		for _, c := range a.copies {
-			programs = append(programs, c.actor)
-		}
-	}
+	programs := t.apps.Actors()
 	if len(programs) == 0 {
 		return nil
 	}

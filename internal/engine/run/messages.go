@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -60,7 +61,7 @@ func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome
 			Kind: facts.Answered, Actor: p.name, N: int32(batch[from].N), Count: int32(to - from), Result: outcome.Result, Flag: outcome.Duplicate,
 		}
 		if outcome.Refusal != nil {
-			answer.Detail = log.Detail(detailOf(outcome.Refusal))
+			answer.Detail = log.Detail(calls.Detail(outcome.Refusal))
 			if p.mishap == nil {
 				p.mishap = outcome.Refusal
 			}

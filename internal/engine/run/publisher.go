@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -65,7 +66,7 @@ func (t *cellRun) publish(index int, do scenario.Publish) (stepResult, error) {
 		defer close(p.ended)
 		err := p.run()
 		t.endStep(index, stepResult{mishap: cmp.Or(err, p.mishap)})
-		if err != nil && (!t.steps[index].MayFail || !isRefusal(err)) {
+		if err != nil && (!t.steps[index].MayFail || !calls.IsRefusal(err)) {
 			t.fail(fmt.Errorf("the background %s of line %d: %w", t.steps[index].Word, t.steps[index].Line, err))
 		}
 	})
@@ -93,7 +94,7 @@ func (p *publisher) begin() error {
 	if p.Request || !p.Background || !p.t.plan.Faults {
 		return p.connect()
 	}
-	if err := attempt(p.wanted, p.dial); err != nil && isAnswer(err) {
+	if err := calls.Attempt(p.wanted, p.dial); err != nil && calls.IsAnswer(err) {
 		return err
 	}
 	return nil
@@ -213,7 +214,7 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		p.noteLate("answer", timeout)
 		p.abandon(fmt.Errorf("%s%v", facts.NoAnswerWithin, timeout))
 		return nil
-	case err != nil && (p.t.plan.Faults || refused && isRefusal(err)):
+	case err != nil && (p.t.plan.Faults || refused && calls.IsRefusal(err)):
 		// A broker may refuse a message by closing the connection; the scenario goes on all the same.
 		p.abandon(err)
 		return nil
@@ -248,7 +249,7 @@ func (p *publisher) reconnect() error {
 		if err == nil || !p.t.plan.Faults || !p.Background {
 			return err
 		}
-		if poll.Sleep(p.wanted, retryPause) != nil {
+		if poll.Sleep(p.wanted, calls.RetryPause) != nil {
 			return context.Cause(p.t.ctx)
 		}
 	}
@@ -259,7 +260,7 @@ func (p *publisher) disconnect() error {
 	case p.conn == nil:
 		return nil
 	case p.t.plan.Faults:
-		_ = attempt(p.t.ctx, p.conn.Close) // every outcome is already on record
+		_ = calls.Attempt(p.t.ctx, p.conn.Close) // every outcome is already on record
 		return nil
 	}
 	return p.conn.Close(p.t.ctx)

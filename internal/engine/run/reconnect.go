@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -49,7 +50,7 @@ func (c *consumer) watch() {
 func (c *consumer) disconnected(cause error) { c.t.disconnected(c.name, cause) }
 
 func (t *cellRun) disconnected(client facts.Name, cause error) {
-	t.log.Add(facts.Event{Kind: facts.Disconnected, Actor: client, Detail: t.log.Detail(detailOf(cause))})
+	t.log.Add(facts.Event{Kind: facts.Disconnected, Actor: client, Detail: t.log.Detail(calls.Detail(cause))})
 }
 
 // awaitLoss waits until the connection is lost, and returns the cause. It returns nil if the consumer leaves first.
@@ -87,7 +88,7 @@ func (c *consumer) awaitLoss(l *link) error {
 
 // discard closes a dead connection, after the handler has had what reached the client.
 func (c *consumer) discard(l *link) {
-	_ = poll.Until(c.attached, upTo(historyPause), func() (bool, error) { // it ends early only when the consumer leaves
+	_ = poll.Until(c.attached, calls.UpTo(calls.HistoryPause), func() (bool, error) { // it ends early only when the consumer leaves
 		return c.blocked.Load() || l.sub.Backlog() == 0, nil
 	})
 	c.link.Store(nil)
@@ -112,11 +113,11 @@ func (c *consumer) reconnect() bool {
 	c.returning = true
 	var refusedSince time.Time
 	for {
-		err := attempt(c.attached, c.subscribe)
+		err := calls.Attempt(c.attached, c.subscribe)
 		if err == nil {
 			return true
 		}
-		if !isRefusal(err) {
+		if !calls.IsRefusal(err) {
 			refusedSince = time.Time{}
 		} else if refusedSince.IsZero() {
 			refusedSince = time.Now()
@@ -128,7 +129,7 @@ func (c *consumer) reconnect() bool {
 		} else if !c.t.reachable(c.options.Node) {
 			resting = c.resting
 		}
-		for again := time.After(retryPause); again != nil; {
+		for again := time.After(calls.RetryPause); again != nil; {
 			select {
 			case <-c.attached.Done():
 				return false

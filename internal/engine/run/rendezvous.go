@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -86,7 +87,7 @@ func (c *rendezvous) release() {
 	c.waiting = nil
 	c.owner.Go(func() {
 		err := c.cluster.Apply(c.ctx, first.Order)
-		if err != nil && !isAnswer(err) && !errors.Is(err, launch.ErrLate) {
+		if err != nil && !calls.IsAnswer(err) && !errors.Is(err, launch.ErrLate) {
 			err = facts.Doubtf("the %s was not seen to take hold: %v", first.Fault, err)
 		}
 		for _, o := range agreed {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -52,7 +53,7 @@ func (s *deployment) try(ctx context.Context, script *script, later *reruns) (se
 	seen, err := s.measure(ctx, script)
 	s.rendezvous.leave()
 	trouble := s.trouble(ctx, seen, script.plan.Faults)
-	_, own := errors.AsType[mistake](err)
+	_, own := errors.AsType[calls.Mistake](err)
 	_, stalled := errors.AsType[stall](err)
 	var why string
 	switch {
@@ -78,9 +79,3 @@ func (s *deployment) try(ctx context.Context, script *script, later *reruns) (se
 	}
 	return seen, false
 }
-
-// mistake is an error for which a cell is not run again, because it lies in the scenario or because another try would
-// make things worse.
-type mistake struct{ error }
-
-func (m mistake) Unwrap() error { return m.error }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -57,7 +58,7 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 		s := prepare(i, cell)
 		// The version of an attached server is needed to judge even an unsupported cell.
 		if err := cmp.Or(s.supported(""), s.checkUpgrades()); err != nil && cell.Version != "" {
-			r.Done(Record{Index: i, Cell: cell, Seen: failed(err)})
+			r.Done(Record{Index: i, Cell: cell, Seen: calls.Failed(err)})
 			continue
 		}
 		scripts = append(scripts, s)
@@ -144,7 +145,7 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
 	helpers.Go(func() { cluster.Pulse(ctx, deployment.pulse.beat) })
 	// A handshake beside the cells' own would take long enough to look like a stall. If none comes, the cells say why.
-	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { return deployment.pulse.begun(), nil })
+	_ = poll.Until(ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) { return deployment.pulse.begun(), nil })
 
 	var cells errgroup.Group
 	if cluster.Info().Serial {

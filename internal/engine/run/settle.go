@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 )
 
 // settle returns when the programs and the lab's own consumers are at rest together.
@@ -15,13 +16,11 @@ func (t *cellRun) settle() error {
 		}
 	}
 	for {
-		for _, a := range t.apps {
-			if err := a.awaitRest(); err != nil {
-				return err
-			}
+		if err := t.apps.AwaitRest(); err != nil {
+			return err
 		}
-		before := t.sumOfApps((*app).progressMade)
-		if err := t.settleConsumers(); err != nil || t.sumOfApps((*app).progressMade) == before {
+		before := t.apps.Progress()
+		if err := t.settleConsumers(); err != nil || t.apps.Progress() == before {
 			return err
 		}
 	}
@@ -29,24 +28,17 @@ func (t *cellRun) settle() error {
 
 // ownEvents counts the events that are not a program's. One that gives a message back for ever must not keep
 // the cell from ending.
-func (t *cellRun) ownEvents() int { return t.log.History().Len() - t.sumOfApps((*app).eventsAdded) }
-
-func (t *cellRun) sumOfApps(count func(*app) int) (sum int) {
-	for _, a := range t.apps {
-		sum += count(a)
-	}
-	return sum
-}
+func (t *cellRun) ownEvents() int { return t.log.History().Len() - t.apps.Events() }
 
 // settleConsumers returns when a whole round of the driver's barrier has passed with nothing happening: the
 // broker has no more to give, and no handler did anything that could make it give more.
 func (t *cellRun) settleConsumers() error {
 	for {
-		if err := poll.Until(t.ctx, upTo(historyPause), func() (bool, error) { return t.idle(), nil }); err != nil {
+		if err := poll.Until(t.ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) { return t.idle(), nil }); err != nil {
 			return err
 		}
 		var settled bool
-		err := poll.Until(t.ctx, upTo(historyPause), func() (bool, error) {
+		err := poll.Until(t.ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) {
 			before := t.ownEvents()
 			var quiet bool
 			err := t.persist(t.ctx, func(ctx context.Context) (err error) {

@@ -10,7 +10,6 @@ import (
 )
 
 func init() {
-	healers = append(healers, (*cellRun).healStalls)
 	define(operation[scenario.Sever]{
 		reroutes: true,
 		subject:  func(do scenario.Sever) string { return do.Name },
@@ -22,9 +21,9 @@ func init() {
 
 // sever serves the steps cut and stall.
 func (t *cellRun) sever(index int, do scenario.Sever) error {
-	if copies := t.copiesNamed(do.Name); len(copies) > 0 {
+	if t.apps.Runs(do.Name) {
 		t.recordFault(index, do.Name)
-		t.severCopies(copies, do.Silent)
+		t.apps.Sever(do)
 		return nil
 	}
 	harm := (*consumer).cut
@@ -43,18 +42,6 @@ func (t *cellRun) sever(index int, do scenario.Sever) error {
 		}
 	}
 	return nil
-}
-
-func (t *cellRun) severCopies(copies []*appCopy, silent bool) {
-	for _, c := range copies {
-		harm := c.relay.Cut
-		if silent {
-			harm = c.relay.Stall
-		}
-		if harm() == 0 {
-			t.evidence.Note(c.name + " had no connection when it was to be cut or stalled.")
-		}
-	}
 }
 
 // recordFault marks the start of a step that harms a client, from which an outage counts.
@@ -92,12 +79,9 @@ func (c *consumer) suspend() error {
 	return err
 }
 
-func (t *cellRun) healStalls() error {
-	for _, a := range t.apps {
-		for _, c := range a.copies {
-			c.relay.Heal()
-		}
-	}
+// healStalls ends what was done to the cell's clients.
+func (t *cellRun) healStalls() {
+	t.apps.Heal()
 	for _, c := range t.consumers {
 		if c.heal != nil {
 			t.log.Add(facts.Event{Kind: facts.Reconnected, Actor: c.name, Flag: true})
@@ -105,5 +89,4 @@ func (t *cellRun) healStalls() error {
 			c.heal = nil
 		}
 	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -47,7 +48,7 @@ func (t *cellRun) takeSteps() error {
 		if !end.background {
 			t.endStep(i, end)
 		}
-		if err != nil && (!step.MayFail || !isRefusal(err) || t.ctx.Err() != nil) {
+		if err != nil && (!step.MayFail || !calls.IsRefusal(err) || t.ctx.Err() != nil) {
 			return fmt.Errorf("%s, on line %d: %w", step.Word, step.Line, err)
 		}
 	}
@@ -59,7 +60,7 @@ func (t *cellRun) takeSteps() error {
 			return err
 		}
 	}
-	if err := t.cause(t.endApps()); err != nil {
+	if err := t.cause(t.apps.End()); err != nil {
 		return err
 	}
 	if err := t.cause(t.observe(survey)); err != nil {
@@ -93,7 +94,7 @@ func (t *cellRun) cause(err error) error {
 func (t *cellRun) endStep(index int, end stepResult) {
 	var detail facts.Detail
 	if end.mishap != nil {
-		detail = detailOf(end.mishap)
+		detail = calls.Detail(end.mishap)
 	}
 	detail.Reply = end.reply
 	t.log.Add(facts.Event{

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -51,7 +52,7 @@ func (s *surveyor) around(step scenario.Step, take func() error) error {
 	}
 	s.routes.change()
 	err := take()
-	if err != nil && (!step.MayFail || !isRefusal(err)) {
+	if err != nil && (!step.MayFail || !calls.IsRefusal(err)) {
 		return err
 	}
 	return cmp.Or(s.catchUp(), err)
@@ -87,7 +88,7 @@ func (s *surveyor) catchUp() error {
 	}
 	var err error
 	if s.plan.Faults {
-		err = attempt(s.ctx, ask)
+		err = calls.Attempt(s.ctx, ask)
 	} else if err = ask(s.ctx); err != nil {
 		return fmt.Errorf("asking the broker what is in force: %s", err.Error())
 	}

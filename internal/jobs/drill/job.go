@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
-	"github.com/brokerlab/brokerlab/internal/engine/run"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
@@ -101,7 +101,7 @@ func (j *Job) Run(ctx context.Context) (lab.Outcome, error) {
 }
 
 // write writes the scenarios of some drills, once it is sure that their output can be written too.
-func (j *Job) write(names []string, program *run.Program) (lab.Written, error) {
+func (j *Job) write(names []string, program *worker.Program) (lab.Written, error) {
 	j.Request.Inputs, j.Request.Written = j.Load, true
 	var logs []string
 	for _, name := range names {
@@ -119,11 +119,11 @@ func (j *Job) write(names []string, program *run.Program) (lab.Written, error) {
 
 // readPrograms takes the worker's command, and those of the flags.
 func (j *Job) readPrograms() error {
-	worker, err := lab.NewProgram(j.Command)
+	tested, err := lab.NewProgram(j.Command)
 	if err == nil {
-		worker.Secrets = worker.Secrets.And(secret.OfProgram(nil, j.Headers))
+		tested.Secrets = tested.Secrets.And(secret.OfProgram(nil, j.Headers))
 	}
-	j.Request.Programs = map[string]*run.Program{j.Setup.App(): worker}
+	j.Request.Programs = map[string]*worker.Program{j.Setup.App(): tested}
 	add := func(name, line string) {
 		program, mistake := lab.ParseProgram(line)
 		j.Request.Programs[name] = program
@@ -141,7 +141,7 @@ func (j *Job) readPrograms() error {
 }
 
 // setupToWrite has no secret in its messages. The program still gets them as they were given.
-func (j *Job) setupToWrite(program *run.Program) Setup {
+func (j *Job) setupToWrite(program *worker.Program) Setup {
 	given, written, mask := j.Setup, j.Setup, program.Secrets.Certain()
 	written.Body, written.Poison, written.Headers = mask.Hide(given.Body), mask.Hide(given.Poison), map[string]string{}
 	for name, value := range given.Headers {
@@ -190,7 +190,7 @@ func placeOf(path string, names []string) int {
 
 // advise adds the flags that may help with a program that cannot be tried.
 func (j *Job) advise(unfit error, drills int) error {
-	if _, atStart := errors.AsType[run.NotStarted](unfit); !atStart {
+	if _, atStart := errors.AsType[worker.NotStarted](unfit); !atStart {
 		return unfit
 	}
 	advice := "--queue names what it reads, and --start-within gives it more time."
@@ -204,11 +204,11 @@ func (j *Job) advise(unfit error, drills int) error {
 func (j *Job) chooseTarget() error {
 	var usable []string
 	refusals := map[string]error{}
-	traits := map[string]worker.Traits{}
+	traits := map[string]contract.Traits{}
 	for _, broker := range j.Request.Brokers {
 		for _, target := range broker.Targets {
 			refusals[target.Name] = errors.New("its driver cannot let a program in")
-			if driver, err := worker.DriverOf(broker); err == nil {
+			if driver, err := contract.DriverOf(broker); err == nil {
 				traits[target.Name], refusals[target.Name] = driver.SupportsApps(drivers.Cell{Target: target.Name})
 			}
 			if target.Name == j.Setup.Target {

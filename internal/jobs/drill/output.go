@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/output/outdir"
 )
 
@@ -17,15 +17,15 @@ type printedOutput struct {
 	texts map[string][]byte // by file
 }
 
-func (p *printedOutput) keep(cell run.Cell, copyName string, lines []string) {
+func (p *printedOutput) keep(cell worker.CellName, copyName string, lines []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.texts == nil {
 		p.texts = map[string][]byte{}
 	}
-	name := OutputFile(cell.Scenario.ID, cell.Target)
+	name := OutputFile(cell.Scenario, cell.Target)
 	p.texts[name] = fmt.Appendf(p.texts[name], "The output of %s in %s on %s %s, by the seconds since the drill began:\n%s\n\n",
-		copyName, cell.Scenario.ID, cell.Target, cell.Version, strings.Join(lines, "\n"))
+		copyName, cell.Scenario, cell.Target, cell.Version, strings.Join(lines, "\n"))
 }
 
 func (p *printedOutput) files() (files []outdir.File) {

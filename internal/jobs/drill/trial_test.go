@@ -13,9 +13,10 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/drill"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -51,7 +52,7 @@ func (r *trial) cell(t *testing.T) run.Cell {
 	setup := drill.Setup{
 		Target: r.target, Queue: "jobs", Topic: "jobs", Body: `{"n": {n}}`, Poison: "?", Done: done, Count: 20, Copies: 1,
 		Patience: 12 * time.Second, StartWithin: time.Minute, Grace: 10 * time.Second, Feed: r.sender != "", Dependency: r.dependency != "",
-		Traits: testkit.Must(testkit.Must(worker.DriverOf(broker))(t).SupportsApps(drivers.Cell{Target: r.target}))(t),
+		Traits: testkit.Must(testkit.Must(contract.DriverOf(broker))(t).SupportsApps(drivers.Cell{Target: r.target}))(t),
 	}
 	if r.setup != nil {
 		r.setup(&setup)
@@ -61,7 +62,7 @@ func (r *trial) cell(t *testing.T) run.Cell {
 	testkit.Check(t, os.WriteFile(r.ledger, nil, 0o600))
 	return run.Cell{
 		Scenario: testkit.Must(scenario.ParseRows(r.drill, text, brokers))(t)[0], Broker: broker, Target: r.target, Version: broker.DefaultVersion,
-		Programs: map[string]*run.Program{
+		Programs: map[string]*worker.Program{
 			setup.App():  {Command: append([]string{built + "/habits", "-ledger", r.ledger}, strings.Fields(r.habits)...), Dependency: r.dependency},
 			drill.Sender: {Command: append([]string{built + "/habits"}, strings.Fields(r.sender)...)},
 			drill.Ledger: {Command: []string{"cat", r.ledger}},
@@ -71,7 +72,7 @@ func (r *trial) cell(t *testing.T) run.Cell {
 
 func runTrials(t *testing.T, trials []*trial) {
 	// Only so many workers run at once, since the cells that share one of these programs take turns.
-	lanes := make([]run.Program, *atOnce)
+	lanes := make([]worker.Program, *atOnce)
 	for i := range lanes {
 		lanes[i].OneAtATime()
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/topology"
-	"github.com/brokerlab/brokerlab/drivers/worker"
-	"github.com/brokerlab/brokerlab/internal/engine/run"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
+	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
@@ -43,7 +43,7 @@ observe:
 func (j *Job) serviceBroker() (chosen drivers.Broker, err error) {
 	var usable []string
 	for _, broker := range j.Request.Brokers {
-		driver, cannot := worker.DriverOf(broker)
+		driver, cannot := contract.DriverOf(broker)
 		for _, target := range broker.Targets {
 			if cannot != nil || broker.Definitions == nil {
 				continue
@@ -79,7 +79,7 @@ func (j *Job) declared(ctx context.Context) ([]teamfiles.Source, error) {
 	}
 	q := j.Request
 	q.Out, q.Baseline, q.Accept, q.Written = "", "", "", true
-	q.Versions, q.Programs = map[string][]string{}, map[string]*run.Program{serviceApp: program}
+	q.Versions, q.Programs = map[string][]string{}, map[string]*worker.Program{serviceApp: program}
 	maps.Copy(q.Versions, j.Request.Versions)
 	q.Versions[broker.Name] = versions[:1]
 	written, err := q.WriteScenarios(serviceScenario(j.Target, j.StartWithin))

@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"context"
@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
 )
 
@@ -22,12 +23,12 @@ func (a *app) runLedger() (counts map[int]int, err error) {
 	if a.Ledger == "" {
 		return nil, nil
 	}
-	command, env := a.commandLine(a.t.Programs[a.Ledger], worker.Address{}, a.program.Dependency)
+	command, env := a.commandLine(a.cell.Programs[a.Ledger], contract.Address{}, a.program.Dependency)
 	tries := 0
-	err = poll.Until(a.t.ctx, poll.Doubling(retryPause, time.Second), func() (bool, error) {
+	err = poll.Until(a.cell.Context, poll.Doubling(calls.RetryPause, time.Second), func() (bool, error) {
 		counts = map[int]int{}
-		output := supervise.Output{Secrets: a.t.Secrets()}
-		keep := func(text string) { output.Add(a.t.log.Now(), text) }
+		output := supervise.Output{Secrets: a.cell.Secrets}
+		keep := func(text string) { output.Add(a.cell.Log.Now(), text) }
 		process, err := supervise.Start(command, env, supervise.Streams{Err: keep, Out: func(text string) {
 			if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
 				counts[n]++
@@ -38,7 +39,7 @@ func (a *app) runLedger() (counts map[int]int, err error) {
 		if err != nil {
 			return false, a.unfit(a.Ledger, fmt.Sprintf("it cannot be started: %v", err), nil)
 		}
-		ctx, cancel := context.WithTimeout(a.t.ctx, a.StartWithin)
+		ctx, cancel := context.WithTimeout(a.cell.Context, a.StartWithin)
 		defer cancel()
 		defer context.AfterFunc(ctx, process.Kill)()
 		<-process.Done()

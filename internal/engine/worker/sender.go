@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"context"
@@ -13,8 +13,9 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
 )
@@ -33,13 +34,13 @@ type sender struct {
 	input        *os.File           // of one that is started once
 
 	mu       sync.Mutex
-	made     []worker.Captured // since it was given the latest number
-	accepted string            // the latest line that is a number
+	made     []contract.Captured // since it was given the latest number
+	accepted string              // the latest line that is a number
 }
 
 // capture has the sender make message n. Until it has made one that the relay saw, only one cell runs it, since it
 // may be sending to a broker of the team's.
-func (k *maker) capture(n int) (m worker.Captured, err error) {
+func (k *maker) capture(n int) (m contract.Captured, err error) {
 	if k.sender == nil {
 		if k.sender, err = k.newSender(); err != nil {
 			return m, err
@@ -60,7 +61,7 @@ func (k *maker) capture(n int) (m worker.Captured, err error) {
 	}
 	defer program.trial.Unlock()
 	program.tried = program.tried || err == nil
-	if _, unfit := errors.AsType[mistake](err); unfit {
+	if _, unfit := errors.AsType[calls.Mistake](err); unfit {
 		program.untrusted = err
 	}
 	return m, err
@@ -70,16 +71,16 @@ func (k *maker) newSender() (_ *sender, err error) {
 	k.mu.Lock()
 	k.remarks = nil // they were of the worker, which has started
 	k.mu.Unlock()
-	s := &sender{maker: k, program: k.t.Programs[k.Sender]}
-	s.relay, err = relay.Listen(k.entrance.Dial, func(int) relay.Observer {
-		return senderConn{Tap: k.entrance.Capture(remarker{s}, s.keep), app: k.app}
+	s := &sender{maker: k, program: k.cell.Programs[k.Sender]}
+	s.relay, err = relay.Listen(k.access.Dial, func(int) relay.Observer {
+		return senderConn{Tap: k.access.Capture(remarker{s}, s.keep), app: k.app}
 	})
 	if err != nil {
 		return nil, err
 	}
-	address := k.entrance.Address(s.relay.Addr())
+	address := k.access.Address(s.relay.Addr())
 	s.command, s.env = k.commandLine(s.program, address, k.program.Dependency)
-	s.output.Secrets = k.t.Secrets().With(address.Secret)
+	s.output.Secrets = k.cell.Secrets.With(address.Secret)
 	return s, nil
 }
 
@@ -98,14 +99,14 @@ func (k *maker) close() {
 	s.relay.Close()
 }
 
-func (s *sender) keep(m worker.Captured) {
+func (s *sender) keep(m contract.Captured) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.made = append(s.made, m)
 }
 
 func (s *sender) line(text string) {
-	s.output.Add(s.t.log.Now(), text)
+	s.output.Add(s.cell.Log.Now(), text)
 	if _, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -118,16 +119,16 @@ func (s *sender) unfit(format string, args ...any) error {
 }
 
 // send returns the one message for the queue that crossed the relay while the sender had number n in hand.
-func (s *sender) send(n int) (m worker.Captured, err error) {
+func (s *sender) send(n int) (m contract.Captured, err error) {
 	s.mu.Lock()
 	s.made = nil
 	s.mu.Unlock()
 	if err := s.hand(strconv.Itoa(n)); err != nil {
 		return m, err
 	}
-	var made, ours []worker.Captured
+	var made, ours []contract.Captured
 	accepted := time.Now()
-	err = poll.Until(s.t.ctx, upTo(brokerPause), func() (bool, error) {
+	err = poll.Until(s.cell.Context, calls.UpTo(calls.BrokerPause), func() (bool, error) {
 		s.mu.Lock()
 		fresh := s.made[len(made):]
 		s.mu.Unlock()
@@ -136,7 +137,8 @@ func (s *sender) send(n int) (m worker.Captured, err error) {
 			if err != nil {
 				return false, err
 			}
-			if made = append(made, m); reaches {
+			made = append(made, m)
+			if reaches {
 				ours = append(ours, m)
 			}
 		}
@@ -165,10 +167,10 @@ func (s *sender) hand(number string) error {
 	if once {
 		_, _ = fmt.Fprintln(s.input, number) // if it has ended, the wait finds that
 	}
-	ctx, cancel := context.WithTimeout(s.t.ctx, s.StartWithin)
+	ctx, cancel := context.WithTimeout(s.cell.Context, s.StartWithin)
 	defer cancel()
 	var ended, accepted bool
-	_ = poll.Until(ctx, upTo(historyPause), func() (bool, error) { // the flags tell how it went
+	_ = poll.Until(ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) { // the flags tell how it went
 		select {
 		case <-s.process.Done():
 			ended = true
@@ -180,8 +182,8 @@ func (s *sender) hand(number string) error {
 		return accepted || ended, nil
 	})
 	switch {
-	case accepted || s.t.ctx.Err() != nil:
-		return context.Cause(s.t.ctx)
+	case accepted || s.cell.Context.Err() != nil:
+		return context.Cause(s.cell.Context)
 	case ended && !once:
 		return s.unfit("it ended (%s) when it was to send message %s", s.process.Status(), number)
 	case !once:
@@ -198,7 +200,7 @@ func (s *sender) start(number string, once bool) (err error) {
 	for i := range command {
 		command[i] = strings.ReplaceAll(command[i], "{n}", number)
 	}
-	streams := supervise.Streams{Out: s.line, Err: func(text string) { s.output.Add(s.t.log.Now(), text) }}
+	streams := supervise.Streams{Out: s.line, Err: func(text string) { s.output.Add(s.cell.Log.Now(), text) }}
 	if once {
 		if streams.In, s.input, err = os.Pipe(); err != nil {
 			return err
@@ -211,7 +213,7 @@ func (s *sender) start(number string, once bool) (err error) {
 
 // senderConn is one connection of a sender.
 type senderConn struct {
-	worker.Tap
+	contract.Tap
 	app *app
 }
 
@@ -219,7 +221,7 @@ func (senderConn) Silent(bool)     {}
 func (senderConn) Drops(bool) bool { return false }
 
 func (c senderConn) Ended(cause error) {
-	if _, unreadable := errors.AsType[worker.Unreadable](cause); unreadable {
+	if _, unreadable := errors.AsType[contract.Unreadable](cause); unreadable {
 		c.app.remark("It was cut off, as " + cause.Error() + ".")
 	}
 }
@@ -227,12 +229,12 @@ func (c senderConn) Ended(cause error) {
 // remarker is a watcher that hears only remarks.
 type remarker struct{ sender *sender }
 
-func (r remarker) Remark(text string)                       { r.sender.remark(text) }
-func (remarker) Reading()                                   {}
-func (remarker) Stopped(*drivers.Refusal)                   {}
-func (remarker) Delivered(drivers.Delivery) int             { return 0 }
-func (remarker) Answered(int, worker.Answer, time.Duration) {}
-func (remarker) Heartbeat(time.Duration)                    {}
+func (r remarker) Remark(text string)                         { r.sender.remark(text) }
+func (remarker) Reading()                                     {}
+func (remarker) Stopped(*drivers.Refusal)                     {}
+func (remarker) Delivered(drivers.Delivery) int               { return 0 }
+func (remarker) Answered(int, contract.Answer, time.Duration) {}
+func (remarker) Heartbeat(time.Duration)                      {}
 
 func (remarker) Forwarded(drivers.Delivery, string) {}
 func (remarker) Lent(int, func())                   {}

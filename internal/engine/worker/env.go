@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 )
 
@@ -61,7 +61,7 @@ func (a *app) listen() (err error) {
 }
 
 // commandLine fills in a program's arguments, and lists its variables. The dependency may be empty.
-func (a *app) commandLine(program *Program, address worker.Address, dependency string) (command, env []string) {
+func (a *app) commandLine(program *Program, address contract.Address, dependency string) (command, env []string) {
 	// Python would keep its lines back until it has 8 KiB of them, and lose them when it is killed.
 	variables, values := map[string]string{"PYTHONUNBUFFERED": "1"}, map[string]string{}
 	for _, name := range inherited {

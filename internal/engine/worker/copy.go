@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"context"
@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/engine/supervise"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -30,7 +31,7 @@ type appCopy struct {
 	name    string
 	actor   facts.Name
 	relay   *relay.Relay
-	address worker.Address
+	address contract.Address
 	output  supervise.Output
 
 	// The app's lock guards the rest.
@@ -57,9 +58,9 @@ type appRun struct {
 }
 
 func (a *app) addCopy(name string) (err error) {
-	c := &appCopy{app: a, name: name, actor: a.t.log.Name(name), reading: map[*appConn]bool{}, owed: map[int]int{}}
-	taps := a.entrance.Taps()
-	c.relay, err = relay.Listen(a.entrance.Dial, func(node int) relay.Observer {
+	c := &appCopy{app: a, name: name, actor: a.cell.Log.Name(name), reading: map[*appConn]bool{}, owed: map[int]int{}}
+	taps := a.access.Taps()
+	c.relay, err = relay.Listen(a.access.Dial, func(node int) relay.Observer {
 		conn := c.newConn(node)
 		conn.Tap = taps(node, conn)
 		return conn
@@ -67,17 +68,17 @@ func (a *app) addCopy(name string) (err error) {
 	if err != nil {
 		return err
 	}
-	c.address = a.entrance.Address(c.relay.Addr())
-	c.output.Secrets, a.copies = a.t.Secrets().With(c.address.Secret), append(a.copies, c)
+	c.address = a.access.Address(c.relay.Addr())
+	c.output.Secrets, a.copies = a.cell.Secrets.With(c.address.Secret), append(a.copies, c)
 	terms := &facts.Terms{Patience: a.Patience, Once: a.Once, Output: a.Output, Ledger: a.Ledger != ""}
-	joined := facts.Event{Kind: facts.Joined, Actor: c.actor, Queue: a.queue, Detail: a.t.log.Detail(facts.Detail{Text: a.Name, Terms: terms})}
+	joined := facts.Event{Kind: facts.Joined, Actor: c.actor, Queue: a.queue, Detail: a.cell.Log.Detail(facts.Detail{Text: a.Name, Terms: terms})}
 	if a.ReportsWork() {
 		joined.Value = facts.ReportsWork
 	}
 	if a.Done != nil {
 		c.lines = work.NewLines(a.Done)
 	}
-	a.t.log.Add(joined)
+	a.cell.Log.Add(joined)
 	return nil
 }
 
@@ -90,7 +91,7 @@ func (c *appCopy) urlVariable() string {
 
 // supervise runs the program again and again, until it is to stay down or the cell ends.
 func (c *appCopy) supervise() {
-	started := c.app.program.takeStart(c.app.t.ctx)
+	started := c.app.program.takeStart(c.app.cell.Context)
 	defer started()
 	c.app.mu.Lock()
 	c.started = started
@@ -103,13 +104,13 @@ func (c *appCopy) supervise() {
 		if run == nil {
 			return
 		}
-		stop := context.AfterFunc(c.app.t.ctx, run.Kill)
+		stop := context.AfterFunc(c.app.cell.Context, run.Kill)
 		<-run.Done()
 		stop()
 		if c.recordExit(run) {
 			pause = shortestRestart
 		}
-		if c.app.Queue == "" && run.Succeeded() || poll.Sleep(c.app.t.ctx, pause) != nil { // a script that only declares is done
+		if c.app.Queue == "" && run.Succeeded() || poll.Sleep(c.app.cell.Context, pause) != nil { // a script that only declares is done
 			return
 		}
 	}
@@ -136,21 +137,21 @@ func (c *appCopy) recordExit(run *appRun) bool {
 	a := c.app
 	defer close(run.recorded)
 	// Its last acks are still on their way through the relay.
-	limit := explainTimeout
+	limit := time.Second
 	a.mu.Lock()
 	if run.struck {
-		limit = attemptTimeout
+		limit = calls.AttemptTimeout
 	}
 	a.mu.Unlock()
-	ctx, cancel := context.WithTimeout(a.t.ctx, limit)
+	ctx, cancel := context.WithTimeout(a.cell.Context, limit)
 	defer cancel()
-	err := poll.Until(ctx, upTo(historyPause), func() (bool, error) {
+	err := poll.Until(ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) {
 		working, _ := c.relay.Open()
 		return working == 0, nil
 	})
 	a.mu.Lock()
 	run.outlived, c.struck = err != nil, run.struck
-	a.add(facts.Event{Kind: facts.Exited, Actor: c.actor, Flag: !c.down && c.hasRead, Detail: a.t.log.Detail(facts.Detail{Text: run.Status()})})
+	a.add(facts.Event{Kind: facts.Exited, Actor: c.actor, Flag: !c.down && c.hasRead, Detail: a.cell.Log.Detail(facts.Detail{Text: run.Status()})})
 	c.run, a.exited = nil, a.exited || !c.down && a.couldReport
 	clear(c.owed)
 	tooSoon, hasRead := !c.hasRead && !c.down, run.hasRead
@@ -182,7 +183,7 @@ func (a *app) unfit(program, why string, output *supervise.Output) error {
 		text = strings.Join(append([]string{text}, a.remarks...), " ")
 	}
 	a.mu.Unlock()
-	text = a.t.Secrets().Hide(text)
+	text = a.cell.Secrets.Hide(text)
 	if output != nil {
 		text = output.Secrets.Hide(text)
 		if lines := output.Lines(); len(lines) > 0 {
@@ -191,16 +192,16 @@ func (a *app) unfit(program, why string, output *supervise.Output) error {
 			text += " It printed nothing."
 		}
 	}
-	err := mistake{errors.New(text)}
+	err := calls.Mistake{Err: errors.New(text)}
 	switch {
-	case a.t.ctx.Err() != nil || a.program.Unfit == nil:
+	case a.cell.Context.Err() != nil || a.program.Unfit == nil:
 	case notStarted:
 		a.program.Unfit(NotStarted{err})
 	default:
 		a.program.Unfit(err)
 	}
-	a.t.fail(err)
-	return context.Cause(a.t.ctx)
+	a.cell.Fail(err)
+	return context.Cause(a.cell.Context)
 }
 
 // noteOutput puts the output into the evidence, in pieces that a report keeps whole.
@@ -208,38 +209,19 @@ func (c *appCopy) noteOutput(around []time.Duration) {
 	const pieceBytes = 900
 	lines := c.output.Lines(around...)
 	if len(lines) == 0 {
-		c.app.t.evidence.Note(facts.OutputNote + c.name + " was empty.")
+		c.app.cell.Note(facts.OutputNote + c.name + " was empty.")
 	}
 	for part := 1; len(lines) > 0; part++ {
 		note := fmt.Sprintf("%s%s, part %d:\n%s", facts.OutputNote, c.name, part, lines[0])
 		for lines = lines[1:]; len(lines) > 0 && len(note)+len(lines[0]) < pieceBytes; lines = lines[1:] {
 			note += "\n" + lines[0]
 		}
-		c.app.t.evidence.Note(note)
+		c.app.cell.Note(note)
 	}
-}
-
-func (t *cellRun) copiesNamed(name string) (copies []*appCopy) {
-	for _, a := range t.apps {
-		for _, c := range a.copies {
-			if !c.down && (a.Name == name || c.name == name) { // only the steps change down
-				copies = append(copies, c)
-			}
-		}
-	}
-	return copies
-}
-
-// signal serves the steps crash and stop.
-func (t *cellRun) signal(index int, do scenario.Signal) error {
-	if do.Restart {
-		t.recordFault(index, do.Name)
-	}
-	return t.endCopies(t.copiesNamed(do.Name), do)
 }
 
 // endCopies returns when the runs that it found have ended.
-func (t *cellRun) endCopies(copies []*appCopy, how scenario.Signal) error {
+func endCopies(copies []*appCopy, how scenario.Signal) error {
 	runs := make([]*appRun, len(copies))
 	for i, c := range copies {
 		runs[i] = c.signal(how)
@@ -263,15 +245,15 @@ func (t *cellRun) endCopies(copies []*appCopy, how scenario.Signal) error {
 
 // awaitEnd returns when the end of a run that has had a signal is in the history.
 func (c *appCopy) awaitEnd(run *appRun, signalled time.Time) {
-	t := c.app.t
-	overdue, cancel := context.WithDeadline(t.ctx, signalled.Add(c.app.Grace))
+	cell := c.app.cell
+	overdue, cancel := context.WithDeadline(cell.Context, signalled.Add(c.app.Grace))
 	defer cancel()
 	select {
 	case <-run.Done():
 	case <-overdue.Done():
 		run.Kill()
-		if t.ctx.Err() == nil {
-			t.evidence.Note(fmt.Sprintf("%s was still running %v after SIGTERM, and was killed.", c.name, c.app.Grace))
+		if cell.Context.Err() == nil {
+			cell.Note(fmt.Sprintf("%s was still running %v after SIGTERM, and was killed.", c.name, c.app.Grace))
 		}
 	}
 	<-run.recorded
@@ -283,7 +265,8 @@ func (c *appCopy) signal(how scenario.Signal) *appRun {
 	if c.run != nil {
 		c.run.signalled = true
 	}
-	switch c.down = !how.Restart; {
+	c.down = !how.Restart
+	switch {
 	case c.run == nil:
 	case how.Kill:
 		c.run.Kill()

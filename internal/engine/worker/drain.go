@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"cmp"
@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/work"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -22,21 +23,17 @@ const (
 	longLull  = time.Second
 )
 
-func init() {
-	define(operation[scenario.DrainApp]{
-		subject: func(do scenario.DrainApp) string { return do.App },
-		take: func(t *cellRun, _ int, do scenario.DrainApp) (stepResult, error) {
-			a := t.appNamed(do.App)
-			if a.fed.gaveUp || a.fed.messages == nil {
-				return stepResult{}, nil
-			}
-			end, err := a.await(do.Quiet, func() bool { return false })
-			if err != nil {
-				return stepResult{}, err
-			}
-			return a.endWait(end)
-		},
-	})
+// Drain serves a drain step.
+func (s *Apps) Drain(do scenario.DrainApp) (Result, error) {
+	a := s.named(do.App)
+	if a.fed.gaveUp || a.fed.messages == nil {
+		return Result{}, nil
+	}
+	end, err := a.await(do.Quiet, func() bool { return false })
+	if err != nil {
+		return Result{}, err
+	}
+	return a.endWait(end)
 }
 
 // waiting is one wait for a program. Its patience counts from the program's latest progress, and leaves out the
@@ -54,7 +51,7 @@ type waiting struct {
 	askedAt, ledgerAt    time.Time
 	wasAway, cameBack    bool
 	starting             *appRun // the one run whose start does not count, beside those that follow the lab's signals
-	outlook              *worker.Outlook
+	outlook              *contract.Outlook
 	emptySince           time.Time // zero unless the broker had nothing when it was last asked
 	delay                time.Duration
 	timeUp               bool
@@ -63,7 +60,7 @@ type waiting struct {
 // await returns when the program has dealt with all that it was fed, or gets no further, or until says so.
 func (a *app) await(quiet bool, until func() bool) (*waiting, error) {
 	w := &waiting{app: a, quiet: quiet, progressAt: time.Now(), eventsAt: time.Now(), askedAt: time.Now(), ledgerAt: time.Now()}
-	return w, poll.Until(a.t.ctx, upTo(historyPause), func() (bool, error) {
+	return w, poll.Until(a.cell.Context, calls.UpTo(calls.HistoryPause), func() (bool, error) {
 		if until() {
 			return true, nil
 		}
@@ -82,9 +79,9 @@ func (w *waiting) look() (over bool, err error) {
 		}
 		w.ledgerAt = time.Now()
 	}
-	if history := w.t.log.History(); history.Len() != w.read {
+	if history := w.cell.Log.History(); history.Len() != w.read {
 		w.record, w.read = work.SoFar(history, w.Name), history.Len()
-	} else if now.Sub(w.lookedAt) < brokerPause {
+	} else if now.Sub(w.lookedAt) < calls.BrokerPause {
 		return false, nil
 	}
 	record := w.record
@@ -92,7 +89,7 @@ func (w *waiting) look() (over bool, err error) {
 	if record.Loops() || record.AllFinished() && !w.quiet {
 		return true, nil
 	}
-	outlook := *cmp.Or(w.outlook, &worker.Outlook{})
+	outlook := *cmp.Or(w.outlook, &contract.Outlook{})
 	w.noteProgress(record, outlook, now)
 	handsEmpty := record.HandsEmpty(outlook)
 	if handsEmpty && w.isDue(w.askedAt) || now.Sub(w.askedAt) >= longLull && now.Sub(w.progressAt) >= longLull {
@@ -123,9 +120,9 @@ func (w *waiting) isDue(last time.Time) bool {
 }
 
 func (w *waiting) ask() error {
-	var outlook worker.Outlook
-	err := w.t.persist(w.t.ctx, func(ctx context.Context) (err error) {
-		outlook, err = w.entrance.Outlook(ctx)
+	var outlook contract.Outlook
+	err := w.cell.Persist(w.cell.Context, func(ctx context.Context) (err error) {
+		outlook, err = w.access.Outlook(ctx)
 		return err
 	})
 	if err != nil {
@@ -135,7 +132,7 @@ func (w *waiting) ask() error {
 	return nil
 }
 
-func (w *waiting) noteProgress(record *work.Record, outlook worker.Outlook, now time.Time) {
+func (w *waiting) noteProgress(record *work.Record, outlook contract.Outlook, now time.Time) {
 	if progress := record.Progress(outlook); progress > w.progress {
 		w.progress, w.progressAt = progress, now
 	}
@@ -153,7 +150,7 @@ func (w *waiting) noteProgress(record *work.Record, outlook worker.Outlook, now 
 }
 
 // delayOf is how long a timer may yet keep a message from the program.
-func (w *waiting) delayOf(record *work.Record, outlook worker.Outlook) time.Duration {
+func (w *waiting) delayOf(record *work.Record, outlook contract.Outlook) time.Duration {
 	delay := max(outlook.Delay, record.Delay())
 	if loans, limit := w.liveLoans(); len(loans) > 0 {
 		delay += limit
@@ -169,15 +166,15 @@ func (w *waiting) delayOf(record *work.Record, outlook worker.Outlook) time.Dura
 }
 
 // endWait records the end of a wait.
-func (a *app) endWait(w *waiting) (end stepResult, err error) {
+func (a *app) endWait(w *waiting) (end Result, err error) {
 	connections := 0
 	for _, c := range a.copies {
 		working, _ := c.relay.Open()
 		connections += working
 	}
-	a.t.log.Add(facts.Event{
-		Kind: facts.Drained, Actor: a.t.log.Name(a.Name), Queue: a.queue, Flag: w.timeUp, Value: int64(w.delay), Count: int32(connections),
-		Detail: a.t.log.Detail(facts.Detail{Outlook: w.outlook}),
+	a.cell.Log.Add(facts.Event{
+		Kind: facts.Drained, Actor: a.cell.Log.Name(a.Name), Queue: a.queue, Flag: w.timeUp, Value: int64(w.delay), Count: int32(connections),
+		Detail: a.cell.Log.Detail(facts.Detail{Outlook: w.outlook}),
 	})
 	if !w.timeUp {
 		return end, nil
@@ -189,32 +186,32 @@ func (a *app) endWait(w *waiting) (end stepResult, err error) {
 		return end, facts.Doubtf("%s was started again after its signal, and did not read its queue within %v; it may need more time to start", a.Name, a.StartWithin)
 	}
 	a.fed.gaveUp = true
-	a.t.evidence.Note(fmt.Sprintf("This rests on a time limit: %s got no further within %v.", a.Name, w.delay+a.Patience))
-	return stepResult{mishap: errors.New("it got no further")}, a.checkPattern()
+	a.cell.Note(fmt.Sprintf("This rests on a time limit: %s got no further within %v.", a.Name, w.delay+a.Patience))
+	return Result{Mishap: errors.New("it got no further")}, a.checkPattern()
 }
 
 // lookElsewhere records which fed messages rest in other queues, once the program has gone.
 func (a *app) lookElsewhere() error {
-	t := a.t
+	cell := a.cell
 	a.mu.Lock()
 	forwards := slices.ContainsFunc(slices.Collect(maps.Values(a.messages)), func(m *appMessage) bool { return slices.Contains(m.kinds, facts.Forwarded) })
 	a.mu.Unlock()
-	if a.fed.messages == nil || !forwards && a.Output == "" && work.Of(t.log.History(), a.Name).AllFinished() {
+	if a.fed.messages == nil || !forwards && a.Output == "" && work.Of(cell.Log.History(), a.Name).AllFinished() {
 		return nil
 	}
-	err := t.persist(t.ctx, func(ctx context.Context) error {
-		return a.entrance.Elsewhere(ctx, func(r worker.Resting) {
+	err := cell.Persist(cell.Context, func(ctx context.Context) error {
+		return a.access.Elsewhere(ctx, func(r contract.Resting) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			if n := cmp.Or(r.N, a.recognize(r.Delivery)); a.fed.messages[n] != nil {
-				t.log.Add(facts.Event{
-					Kind: facts.Rests, N: int32(n), Queue: t.log.Name(r.Queue), Topic: t.log.Name(r.Topic), Flag: r.Returns,
-					Detail: t.log.Detail(facts.Detail{Deaths: r.Deaths}),
+				cell.Log.Add(facts.Event{
+					Kind: facts.Rests, N: int32(n), Queue: cell.Log.Name(r.Queue), Topic: cell.Log.Name(r.Topic), Flag: r.Returns,
+					Detail: cell.Log.Detail(facts.Detail{Deaths: r.Deaths}),
 				})
 			}
 		})
 	})
-	if err != nil && t.ctx.Err() == nil {
+	if err != nil && cell.Context.Err() == nil {
 		return facts.Doubtf("the broker would not say what its other queues keep: %v", err)
 	}
 	return err

@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"bytes"
@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
+	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/relay"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -24,7 +25,7 @@ const maxRemarks = 4
 
 // appConn is one connection of a program. It is the watcher of its tap, and the observer of its link.
 type appConn struct {
-	worker.Tap
+	contract.Tap
 	copy *appCopy
 	node int
 
@@ -77,7 +78,8 @@ func (conn *appConn) arrive(back facts.Event) {
 	if !conn.reads || conn.silent {
 		return
 	}
-	if c.reading[conn], c.hasRead = true, true; c.run != nil {
+	c.reading[conn], c.hasRead = true, true
+	if c.run != nil {
 		c.run.hasRead = true
 		c.started()
 	}
@@ -111,16 +113,16 @@ func (conn *appConn) Stopped(cause *drivers.Refusal) {
 
 func (conn *appConn) Ended(cause error) {
 	event := facts.Event{Kind: facts.Disconnected}
-	switch _, unreadable := errors.AsType[worker.Unreadable](cause); {
+	switch _, unreadable := errors.AsType[contract.Unreadable](cause); {
 	case unreadable:
 		_ = conn.copy.unfit(cause.Error() + ", which it speaks; have it connect to the URL that it is given, as that is") // that ends the cell
 		return
 	case errors.Is(cause, relay.ErrClientLeft):
 		event.Kind = facts.Left
-	case errors.Is(cause, relay.ErrCut), isRefusal(cause):
-		event.Detail = conn.copy.app.t.log.Detail(detailOf(cause))
+	case errors.Is(cause, relay.ErrCut), calls.IsRefusal(cause):
+		event.Detail = conn.copy.app.cell.Log.Detail(calls.Detail(cause))
 	default:
-		event.Detail = conn.copy.app.t.log.Detail(facts.Detail{Text: "the broker's side of its connection has ended"})
+		event.Detail = conn.copy.app.cell.Log.Detail(facts.Detail{Text: "the broker's side of its connection has ended"})
 	}
 	defer conn.lock()()
 	conn.reads, conn.held = false, 0
@@ -130,8 +132,9 @@ func (conn *appConn) Ended(cause error) {
 
 func (conn *appConn) Silent(silent bool) {
 	defer conn.lock()()
-	if conn.silent = silent; silent {
-		conn.depart(facts.Event{Kind: facts.Crashed, Flag: true, Detail: conn.copy.app.t.log.Detail(facts.Detail{Heartbeat: conn.heartbeat})})
+	conn.silent = silent
+	if silent {
+		conn.depart(facts.Event{Kind: facts.Crashed, Flag: true, Detail: conn.copy.app.cell.Log.Detail(facts.Detail{Heartbeat: conn.heartbeat})})
 	} else {
 		conn.arrive(facts.Event{Flag: true})
 	}
@@ -166,21 +169,18 @@ func (conn *appConn) Drops(fromClient bool) bool {
 func (conn *appConn) muted() bool { return conn.mute && !conn.lastWords }
 
 func (conn *appConn) Delivered(d drivers.Delivery) int {
-	a, t := conn.copy.app, conn.copy.app.t
+	a, cell := conn.copy.app, conn.copy.app.cell
 	defer conn.lock()()
-	d.N = cmp.Or(d.N, t.numberIn(d.Body))
+	d.N = cmp.Or(d.N, cell.NumberIn(d.Body))
 	d.N = cmp.Or(d.N, a.recognize(d))
 	fed := a.fed.messages[d.N]
 	if fed != nil {
 		d.Headers = nil // a team's own may hold secrets
 	}
 	if a.messages[d.N] == nil {
-		a.messages[d.N] = &appMessage{numbered: fed != nil && !fed.bad || bytes.Contains(d.Body, strconv.AppendInt(nil, int64(d.N), 10))}
+		a.messages[d.N] = &appMessage{numbered: fed != nil && !fed.Poison || bytes.Contains(d.Body, strconv.AppendInt(nil, int64(d.N), 10))}
 	}
-	conn.copy.addOf(a.messages[d.N], facts.Event{
-		Kind: facts.Delivered, N: int32(d.N), Topic: t.log.Name(d.Topic), Flag: d.Redelivered, Value: d.Offset,
-		Attempt: int32(d.Attempt), Shard: int16(d.Shard), Detail: t.detailOfDelivery(&d), Body: t.checkBody(&d),
-	})
+	conn.copy.addOf(a.messages[d.N], cell.Describe(&d))
 	conn.held++
 	if !a.automatic {
 		conn.reach(facts.AtDelivery, d.N)
@@ -188,26 +188,26 @@ func (conn *appConn) Delivered(d drivers.Delivery) int {
 	return d.N
 }
 
-var answerEvents = map[worker.Answer]facts.Event{
-	worker.Acked: {Kind: facts.Acked}, worker.Requeued: {Kind: facts.Requeued}, worker.Rejected: {Kind: facts.Rejected},
-	worker.AckedOnDelivery: {Kind: facts.Acked, Value: facts.AckedOnDelivery}, worker.AckedWithLater: {Kind: facts.Acked, Value: facts.AckedWithLater},
+var answerEvents = map[contract.Answer]facts.Event{
+	contract.Acked: {Kind: facts.Acked}, contract.Requeued: {Kind: facts.Requeued}, contract.Rejected: {Kind: facts.Rejected},
+	contract.AckedOnDelivery: {Kind: facts.Acked, Value: facts.AckedOnDelivery}, contract.AckedWithLater: {Kind: facts.Acked, Value: facts.AckedWithLater},
 }
 
-func (conn *appConn) Answered(n int, answer worker.Answer, delay time.Duration) {
+func (conn *appConn) Answered(n int, answer contract.Answer, delay time.Duration) {
 	defer conn.lock()()
 	c, a, event := conn.copy, conn.copy.app, answerEvents[answer]
 	event.N, event.Value = int32(n), cmp.Or(event.Value, int64(delay))
 	switch answer {
-	case worker.AckedOnDelivery:
+	case contract.AckedOnDelivery:
 		a.automatic = true
 		conn.reach(anyMoment, n)
 		if conn.deaf {
 			event.Value = facts.AckedUnreached
 		}
-	case worker.Acked, worker.AckedWithLater:
+	case contract.Acked, contract.AckedWithLater:
 		conn.reach(facts.BeforeAck, n)
 	}
-	if conn.muted() && answer != worker.AckedOnDelivery {
+	if conn.muted() && answer != contract.AckedOnDelivery {
 		return
 	}
 	conn.held = max(0, conn.held-1)
@@ -222,7 +222,7 @@ func (conn *appConn) Answered(n int, answer worker.Answer, delay time.Duration) 
 	if event.Kind == facts.Acked && a.ReportsWork() {
 		c.owe(m, n, isNew)
 	}
-	if answer == worker.Acked {
+	if answer == contract.Acked {
 		conn.reach(facts.AtAck, n)
 	}
 }
@@ -233,8 +233,8 @@ func (conn *appConn) Forwarded(d drivers.Delivery, to string) {
 	n := cmp.Or(d.N, a.recognize(d))
 	if fed, got := a.fed.messages[n], a.messages[n]; fed != nil && got != nil && !conn.muted() {
 		conn.copy.addOf(got, facts.Event{
-			Kind: facts.Forwarded, N: int32(n), Topic: a.t.log.Name(d.Topic), Flag: bytes.Equal(d.Body, fed.Body),
-			Detail: a.t.log.Detail(facts.Detail{Text: conn.copy.output.Secrets.Hide(to)}),
+			Kind: facts.Forwarded, N: int32(n), Topic: a.cell.Log.Name(d.Topic), Flag: bytes.Equal(d.Body, fed.Body),
+			Detail: a.cell.Log.Detail(facts.Detail{Text: conn.copy.output.Secrets.Hide(to)}),
 		})
 	}
 }
@@ -267,7 +267,7 @@ func (a *app) liveLoans() (loans []loan, limit time.Duration) {
 
 // extendLoans lets a short ack timeout bring back what a dead connection held, and never what the program is working on.
 func (a *app) extendLoans(ackTimeout time.Duration) {
-	for poll.Sleep(a.t.ctx, ackTimeout/5) == nil {
+	for poll.Sleep(a.cell.Context, ackTimeout/5) == nil {
 		loans, _ := a.liveLoans()
 		for _, l := range loans {
 			l.extend()
@@ -300,4 +300,4 @@ func (a *app) remark(text string) {
 	}
 }
 
-func (c *appConn) RelayTo(node int) (netip.AddrPort, error) { return c.copy.relay.AddrOf(node) }
+func (conn *appConn) RelayTo(node int) (netip.AddrPort, error) { return conn.copy.relay.AddrOf(node) }

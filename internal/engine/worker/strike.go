@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/work"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -42,7 +43,7 @@ func (a *app) arm(do scenario.Feed) *strike {
 	if do.Blow == "" {
 		return nil
 	}
-	s := &strike{Feed: do, left: min(strikeAt, do.Count), hasty: a.Done == nil || work.SoFar(a.t.log.History(), a.Name).WorksAfterAck()}
+	s := &strike{Feed: do, left: min(strikeAt, do.Count), hasty: a.Done == nil || work.SoFar(a.cell.Log.History(), a.Name).WorksAfterAck()}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.armed = s
@@ -98,7 +99,7 @@ func (a *app) recordStrike(s *strike) {
 	if s.Blow == facts.Crash || s.Blow == facts.Stop {
 		detail.Strike.Copy, name = s.copy.name, s.copy.name
 	}
-	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name(blowWords[s.Blow] + name), N: int32(s.n), Detail: a.t.log.Detail(detail)})
+	a.cell.Log.Add(facts.Event{Kind: facts.Fault, Actor: a.cell.Log.Name(blowWords[s.Blow] + name), N: int32(s.n), Detail: a.cell.Log.Detail(detail)})
 }
 
 // signal sends the strike's signal, unless it has been sent. The caller holds the lock.
@@ -116,14 +117,14 @@ func (s *strike) signal() {
 }
 
 // strikeHome repeats a kill just after an ack that came too late, as it can on a busy machine.
-func (a *app) strikeHome(s *strike) (stepResult, error) {
+func (a *app) strikeHome(s *strike) (Result, error) {
 	const tries = 3
 	for try := 1; ; try++ {
 		end, err := a.strike(s)
 		if err != nil || a.fed.gaveUp || try == tries || s.Blow != facts.Crash || s.Moment != facts.AtAck {
 			return end, err
 		}
-		if record := work.SoFar(a.t.log.History(), a.Name); !record.Escaped() || record.AllFinished() {
+		if record := work.SoFar(a.cell.Log.History(), a.Name); !record.Escaped() || record.AllFinished() {
 			return end, nil
 		}
 		again := s.Feed
@@ -133,7 +134,7 @@ func (a *app) strikeHome(s *strike) (stepResult, error) {
 }
 
 // strike waits for the moment, and does the rest. If the work ends first, the blow falls then.
-func (a *app) strike(s *strike) (stepResult, error) {
+func (a *app) strike(s *strike) (Result, error) {
 	end, err := a.await(false, func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -152,28 +153,28 @@ func (a *app) strike(s *strike) (stepResult, error) {
 	a.mu.Unlock()
 	switch {
 	case err != nil:
-		return stepResult{}, err
+		return Result{}, err
 	case missed && end.timeUp:
 		return a.endWait(end)
 	case signals && s.run == nil:
-		return stepResult{}, facts.Doubtf("%s was not running when it was to get its signal", a.Name)
+		return Result{}, facts.Doubtf("%s was not running when it was to get its signal", a.Name)
 	case signals:
-		return stepResult{}, a.endRun(s)
+		return Result{}, a.endRun(s)
 	case s.Blow == facts.Outage:
-		return stepResult{}, a.cutService(s.For)
+		return Result{}, a.cutService(s.For)
 	}
-	a.t.severCopies(a.copies, s.Blow == facts.Stall)
-	return stepResult{}, nil
+	sever(a.copies, s.Blow == facts.Stall)
+	return Result{}, nil
 }
 
 // endRun sends a strike's signal, and returns when the run has ended.
 func (a *app) endRun(s *strike) error {
 	c := s.copy
-	if err := poll.Sleep(a.t.ctx, justAfter); err != nil {
+	if err := poll.Sleep(a.cell.Context, justAfter); err != nil {
 		return err
 	}
 	began := time.Now()
-	err := poll.Until(a.t.ctx, upTo(time.Millisecond), func() (bool, error) {
+	err := poll.Until(a.cell.Context, calls.UpTo(time.Millisecond), func() (bool, error) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		for conn := range c.reading {
@@ -191,7 +192,7 @@ func (a *app) endRun(s *strike) error {
 	if s.run.outlived {
 		return c.unfit("its connection stayed open after it had ended, so the signal did not reach the process that does the work, as when that runs in a container")
 	}
-	return context.Cause(a.t.ctx)
+	return context.Cause(a.cell.Context)
 }
 
 // owesLine reports whether this run has acked a message of which it has said nothing. The caller holds the lock.
@@ -212,8 +213,8 @@ func (a *app) cutService(length time.Duration) error {
 	}
 	a.service.down.Store(true)
 	a.service.Cut()
-	err := poll.Sleep(a.t.ctx, length)
+	err := poll.Sleep(a.cell.Context, length)
 	a.service.down.Store(false)
-	a.t.log.Add(facts.Event{Kind: facts.Fault, Actor: a.t.log.Name("end of the outage"), Flag: true})
+	a.cell.Log.Add(facts.Event{Kind: facts.Fault, Actor: a.cell.Log.Name("end of the outage"), Flag: true})
 	return err
 }

@@ -1,9 +1,7 @@
-package run
+package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"runtime"
@@ -11,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
@@ -26,7 +22,7 @@ type Program struct {
 	// Dependency is the HOST:PORT of a service that it needs, or is empty.
 	Dependency string
 	// Printed, if set, gets the whole output of each of its copies, as a cell ends. It is called concurrently.
-	Printed func(cell Cell, copyName string, lines []string)
+	Printed func(cell CellName, copyName string, lines []string)
 
 	turn chan struct{} // if not nil, it is held by the one cell that runs the program
 
@@ -77,11 +73,11 @@ func (p *Program) takeNumbers(count, floor int, ledger map[int]int) (first int) 
 // OneAtATime makes the cells that run the program take turns. They must not meet a fault together.
 func (p *Program) OneAtATime() { p.turn = make(chan struct{}, 1) }
 
-// takeTurns waits until the cell may run its programs.
-func (s *script) takeTurns(ctx context.Context) (release func()) {
+// TakeTurns waits until a cell may run its programs.
+func TakeTurns(ctx context.Context, programs map[string]*Program) (release func()) {
 	var held []chan struct{}
-	for _, name := range slices.Sorted(maps.Keys(s.Programs)) {
-		if turn := s.Programs[name].turn; turn != nil {
+	for _, name := range slices.Sorted(maps.Keys(programs)) {
+		if turn := programs[name].turn; turn != nil {
 			select {
 			case turn <- struct{}{}:
 				held = append(held, turn)
@@ -92,42 +88,6 @@ func (s *script) takeTurns(ctx context.Context) (release func()) {
 	return func() {
 		for _, turn := range held {
 			<-turn
-		}
-	}
-}
-
-// checkApps says why the programs of a cell cannot run, if that is known without a broker.
-func (s *script) checkApps(name string) error {
-	apps := s.Scenario.Apps(s.Target)
-	if len(apps) == 0 {
-		return nil
-	}
-	for _, app := range apps {
-		for _, name := range app.Programs() {
-			if s.Programs[name] == nil {
-				return drivers.Skipped(fmt.Sprintf("The app %s has no command; compare takes it as --app %[1]s=COMMAND.", name))
-			}
-		}
-		if len(s.feedsOf(app.Name)) > 0 && needsOf(s.Scenario).lastRead() {
-			return drivers.Skipped(fmt.Sprintf("The messages of a feed step have no fate; ask work(%q) what became of them.", app.Name))
-		}
-	}
-	driver, err := worker.DriverOf(s.Broker)
-	if err != nil {
-		return err
-	}
-	_, err = driver.SupportsApps(s.cell(name))
-	return err
-}
-
-// turnAway tells the programs that a cell has ended before any of them started, because the broker refused its set-up.
-func (t *cellRun) turnAway(err error) {
-	if !isRefusal(err) || len(t.apps) > 0 {
-		return
-	}
-	for _, program := range t.Programs {
-		if program.Unfit != nil {
-			program.Unfit(errors.New(t.Secrets().Hide("the broker refused the queue that the program is to read: " + failed(err).Reason + ".")))
 		}
 	}
 }

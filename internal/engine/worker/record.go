@@ -1,4 +1,4 @@
-package run
+package worker
 
 import (
 	"fmt"
@@ -38,7 +38,7 @@ type appMessage struct {
 func (a *app) add(event facts.Event) {
 	if !a.frozen {
 		a.events++
-		a.t.log.Add(event)
+		a.cell.Log.Add(event)
 	}
 }
 
@@ -46,7 +46,8 @@ func (a *app) add(event facts.Event) {
 func (c *appCopy) addOf(m *appMessage, event facts.Event) (isNew bool) {
 	event.Actor, event.Queue = c.actor, c.app.queue
 	c.app.add(event)
-	if isNew = !slices.Contains(m.kinds, event.Kind); isNew {
+	isNew = !slices.Contains(m.kinds, event.Kind)
+	if isNew {
 		m.kinds = append(m.kinds, event.Kind)
 		c.app.progress++
 	}
@@ -68,7 +69,7 @@ func (a *app) progressMade() int {
 // line takes a line of the program's output.
 func (c *appCopy) line(text string) {
 	a := c.app
-	c.output.Add(a.t.log.Now(), text)
+	c.output.Add(a.cell.Log.Now(), text)
 	if a.Done == nil {
 		return
 	}
