@@ -10,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	contract "github.com/brokerlab/brokerlab/drivers/worker"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -94,7 +95,7 @@ func (t *cellRun) refusedLoad(queue string) string {
 		if event.Kind != facts.StepEnded || event.Flag || t.steps[event.N-1].Word != "load" {
 			continue
 		}
-		if exists, err := t.read(t.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: queue}); err == nil && exists == 0 {
+		if exists, err := t.exists(queue); err == nil && !exists {
 			return fmt.Sprintf("the broker refused the topology, and has no queue %s: %s", queue, history.Detail(event).Text)
 		}
 	}
@@ -140,7 +141,7 @@ func (s *script) checkApps(name string) error {
 				return drivers.Skipped(fmt.Sprintf("The app %s has no command; compare takes it as --app %[1]s=COMMAND.", name))
 			}
 		}
-		if len(s.feedsOf(app.Name)) > 0 && needsOf(s.Scenario).lastRead() {
+		if len(s.feedsOf(app.Name)) > 0 && lastread.NeedsOf(s.Scenario).Read() {
 			return drivers.Skipped(fmt.Sprintf("The messages of a feed step have no fate; ask work(%q) what became of them.", app.Name))
 		}
 	}

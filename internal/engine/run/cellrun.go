@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -88,7 +89,7 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	seen := t.answers.conclude(err)
 	seen.History, seen.Took = history, t.log.Now()
 	if whole {
-		seen.Whole, seen.Counters, seen.EveryQueue = true, countersOf(t.Scenario), needsOf(t.Scenario).everyQueue
+		seen.Whole, seen.Counters, seen.EveryQueue = true, lastread.NeedsOf(t.Scenario).Counters, lastread.NeedsOf(t.Scenario).EveryQueue
 	}
 	if stalled != nil && seen.Status != facts.Unsupported && seen.Status != facts.Skipped && !errors.Is(err, errApart) {
 		seen, err = discredit(seen, stalled), stalled

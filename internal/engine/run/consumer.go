@@ -10,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -229,7 +230,7 @@ func (c *consumer) unanswered(ctx context.Context) ([]drivers.Delivery, error) {
 
 // recordUnanswered precedes leaving. The broker counts a delivery that only reached the client's buffer like any other.
 func (c *consumer) recordUnanswered(ctx context.Context) error {
-	if !needsOf(c.t.Scenario).lastRead() {
+	if !lastread.NeedsOf(c.t.Scenario).Read() {
 		return nil
 	}
 	deliveries, err := c.unanswered(ctx)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
@@ -64,9 +63,6 @@ func (t *cellRun) read(ctx context.Context, counter facts.CounterOf) (int64, err
 	case facts.DivergedCounter:
 		return t.compareReplicas(ctx, counter.Queue)
 	case facts.ExistsCounter:
-		if t.extras.Exists == nil { // the lab asks on its own account too
-			return 0, drivers.Skipped("The driver of " + t.Target + " cannot ask whether a queue exists.")
-		}
 		exists, err := t.extras.Exists(ctx, counter.Queue)
 		if exists {
 			return 1, err

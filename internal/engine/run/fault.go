@@ -10,9 +10,9 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -145,8 +145,8 @@ func (t *cellRun) settleLast() error {
 	case !errors.Is(err, launch.ErrNoneLeft):
 		return facts.Doubtf("%v", err)
 	}
-	needs := needsOf(t.Scenario)
-	if needs.lastRead() || slices.ContainsFunc(needs.exprs, func(e *expression.Expr) bool { return len(e.Counters) > 0 }) {
+	needs := lastread.NeedsOf(t.Scenario)
+	if needs.Read() || len(needs.Counters) > 0 {
 		// It counts as time that has run out, as waiting would come to that, so the facts taken so far are kept.
 		return fmt.Errorf("%w, so the wait for one %w", launch.ErrNoneLeft, errTimeUp)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -39,7 +40,7 @@ func prepare(index int, cell Cell) *script {
 			s.timer(hiddenTimer)
 		}
 	}
-	s.planCounters(needsOf(cell.Scenario).exprs...)
+	s.planCounters(lastread.NeedsOf(cell.Scenario).Exprs...)
 	slices.Sort(s.plan.Words)
 	s.plan.Words = slices.Compact(s.plan.Words)
 	s.plan.Topology, s.plan.Timed = cell.Scenario.Topology, cell.Scenario.Timed

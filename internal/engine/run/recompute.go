@@ -7,17 +7,11 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/evidence/account"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
-
-func countersOf(s *scenario.Scenario) (counters []facts.CounterOf) {
-	for _, expr := range needsOf(s).exprs {
-		counters = append(counters, expr.Counters...)
-	}
-	return counters
-}
 
 // Recompute works out a cell's facts and figures again from what an earlier run of the same steps recorded.
 // It starts no broker. The error names a reading that the scenario needs and that run never took.
@@ -71,13 +65,13 @@ func (a *answers) retake(ctx context.Context, history facts.History) error {
 }
 
 func checkReadings(s *scenario.Scenario, saved facts.Observation) error {
-	for _, counter := range countersOf(s) {
+	for _, counter := range lastread.NeedsOf(s).Counters {
 		if !slices.Contains(saved.Counters, counter) {
 			return fmt.Errorf("it needs %s(%s) at the end, which that run never read", counter.Counter, counter.Queue)
 		}
 	}
-	needs, history := needsOf(s), saved.History
-	if !needs.lastRead() {
+	needs, history := lastread.NeedsOf(s), saved.History
+	if !needs.Read() {
 		return nil
 	}
 	withBodies := map[string]bool{}
@@ -86,15 +80,15 @@ func checkReadings(s *scenario.Scenario, saved facts.Observation) error {
 			withBodies[history.Text(event.Queue)] = event.Flag
 		}
 	}
-	if needs.everyQueue && !saved.EveryQueue && len(withBodies) == 0 {
+	if needs.EveryQueue && !saved.EveryQueue && len(withBodies) == 0 {
 		return errors.New("it needs the last read of every queue, which that run never made")
 	}
-	faultRequest, _ := account.ToRead(history, needs.names(history)...)
-	for _, queue := range faultRequest {
+	queues, _ := account.ToRead(history, needs.Names(history)...)
+	for _, queue := range queues {
 		switch bodies, read := withBodies[queue]; {
 		case !read:
 			return fmt.Errorf("it needs the last read of %s, which that run never made", queue)
-		case !bodies && slices.Contains(needs.bodies, queue):
+		case !bodies && slices.Contains(needs.Bodies, queue):
 			return fmt.Errorf("it needs the bodies in %s, which that run's last read left out", queue)
 		}
 	}

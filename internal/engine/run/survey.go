@@ -11,6 +11,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -27,7 +28,7 @@ type surveyor struct {
 
 func (t *cellRun) newSurveyor() *surveyor {
 	s := &surveyor{cellRun: t, due: true, inForce: map[string]drivers.QueueState{}, mayExpire: map[string]bool{}}
-	if needsOf(t.Scenario).lastRead() {
+	if lastread.NeedsOf(t.Scenario).Read() {
 		s.ask = t.extras.Survey
 	}
 	return s

@@ -1,4 +1,4 @@
-package run
+package lastread
 
 import (
 	"cmp"
@@ -62,7 +62,7 @@ func (g *guard) of(queue string) *guarded {
 	return g.queues[queue]
 }
 
-// expiringFirst orders queues for [lastRead.readFirst]. Of a loop, the queue that it is given first is read last.
+// expiringFirst orders queues for [reader.readFirst]. Of a loop, the queue that it is given first is read last.
 func (g *guard) expiringFirst(queues []string) []string {
 	those := func(test func(account.Hazard) bool) []string {
 		return slices.DeleteFunc(slices.Clone(queues), func(queue string) bool { return !test(g.hazards[queue]) })
@@ -71,7 +71,7 @@ func (g *guard) expiringFirst(queues []string) []string {
 }
 
 // readFirst reads a queue, unless that has begun.
-func (r *lastRead) readFirst(queue string) error {
+func (r *reader) readFirst(queue string) error {
 	g := r.guard.of(queue)
 	if g.begun {
 		return nil
@@ -97,40 +97,29 @@ func (r *lastRead) readFirst(queue string) error {
 		return err
 	}
 	r.guard.turns++
-	if g.turn = r.guard.turns; !g.Expires {
+	g.turn = r.guard.turns
+	if !g.Expires {
 		return nil
 	}
 	return r.followExpired(queue)
 }
 
 // recordHeld records what the queue's consumers have, seen or not. The read takes that from them, and may never get it.
-func (r *lastRead) recordHeld(queue string) error {
+func (r *reader) recordHeld(queue string) error {
 	g := r.guard.of(queue)
-	for _, c := range r.consumers {
-		if c.gone || c.options.Queue != queue {
-			continue
-		}
-		var deliveries []drivers.Delivery
-		err := r.persist(r.ctx, func(ctx context.Context) (err error) {
-			deliveries, err = c.unanswered(ctx)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, d := range deliveries {
-			r.record(c.queue, d, true, r.checkBody(&d))
-			g.held[d.N] = true
-			g.lent[copyOf{d.N, fmt.Sprint(d.Deaths)}]++
-			g.unread--
-		}
+	deliveries, err := r.cell.Held(queue)
+	for _, d := range deliveries {
+		r.record(r.cell.Log.Name(queue), d, true, r.cell.CheckBody(&d))
+		g.held[d.N] = true
+		g.lent[copyOf{d.N, fmt.Sprint(d.Deaths)}]++
+		g.unread--
 	}
-	return nil
+	return err
 }
 
-func (r *lastRead) countBefore(queue string) error {
-	err := r.persist(r.ctx, func(ctx context.Context) error {
-		count, err := r.session.Stored(ctx, queue)
+func (r *reader) countBefore(queue string) error {
+	err := r.cell.Persist(r.cell.Context, func(ctx context.Context) error {
+		count, err := r.cell.Session.Stored(ctx, queue)
 		if err == nil {
 			r.guard.of(queue).unread += count
 		}
@@ -143,7 +132,7 @@ func (r *lastRead) countBefore(queue string) error {
 }
 
 // followExpired looks for what has expired since the queues after this one were read.
-func (r *lastRead) followExpired(queue string) error {
+func (r *reader) followExpired(queue string) error {
 	g := r.guard.of(queue)
 	read := slices.DeleteFunc(slices.Clone(g.Downstream), func(next string) bool { return r.guard.of(next).turn == 0 })
 	if len(read) < len(g.Downstream) && g.unread > 0 {
@@ -152,7 +141,7 @@ func (r *lastRead) followExpired(queue string) error {
 	if len(read) == 0 {
 		return nil
 	}
-	if err := r.settleConsumers(); err != nil {
+	if err := r.cell.Settle(); err != nil {
 		return err
 	}
 	return r.readAgain(read...)
@@ -164,7 +153,7 @@ func expiredIntoLoop(queue string) error {
 
 // sentByTheRead reports whether a dead letter has left another queue only since the last read began. It then records
 // the message in that queue, which is where the scenario left it.
-func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery, body facts.Body) bool {
+func (r *reader) sentByTheRead(in *guarded, d drivers.Delivery, body facts.Body) bool {
 	var from *guarded
 	var at int
 	for i, death := range d.Deaths {
@@ -183,7 +172,7 @@ func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery, body facts.Bod
 	if from == nil {
 		return false
 	}
-	if name := r.log.Name(d.Deaths[at].Queue); !*r.found.At(name, int32(d.N)) {
+	if name := r.cell.Log.Name(d.Deaths[at].Queue); !*r.found.At(name, int32(d.N)) {
 		r.record(name, beforeDeath(d, at), false, body)
 		from.unread--
 	}
@@ -194,7 +183,8 @@ func (r *lastRead) sentByTheRead(in *guarded, d drivers.Delivery, body facts.Bod
 func beforeDeath(d drivers.Delivery, at int) drivers.Delivery {
 	var deaths []drivers.Death
 	for _, death := range d.Deaths[at:] {
-		if death.Count--; death.Count > 0 { // it died there in an earlier round too
+		death.Count--
+		if death.Count > 0 { // it died there in an earlier round too
 			deaths = append(deaths, death)
 		}
 	}
@@ -203,28 +193,4 @@ func beforeDeath(d drivers.Delivery, at int) drivers.Delivery {
 		d.Reason = string(d.Deaths[last].Cause)
 	}
 	return d
-}
-
-// checkCleanUp doubts a cell whose readings would show what came of ending its programs. What those held has gone
-// back to the queue, which may have dropped or dead-lettered it.
-func (t *cellRun) checkCleanUp(needs needs) error {
-	programs := t.apps.Actors()
-	if len(programs) == 0 {
-		return nil
-	}
-	history, counters := t.log.History(), countersOf(t.Scenario)
-	counted := func(queue string) bool {
-		return slices.Contains(counters, facts.CounterOf{Counter: facts.StoredCounter, Queue: queue})
-	}
-	read := needs.names(history)
-	if needs.lastRead() {
-		read = append(read, account.Limited(history)...) // a dead letter can push another out
-	}
-	for _, queue := range account.DropOnReturn(history, programs) {
-		downstream := account.Hazards(history)[queue].Downstream
-		if counted(queue) || slices.ContainsFunc(downstream, func(next string) bool { return counted(next) || slices.Contains(read, next) }) {
-			return facts.Doubtf("a program still had a message that %s drops when it comes back, so ending the program has changed the queues; end it with a step", queue)
-		}
-	}
-	return nil
 }

@@ -1,4 +1,6 @@
-package run
+// Package lastread looks, when a cell's steps are over, for the messages that its queues still keep. It records what it
+// finds, and keeps what its own reading sets off out of the history.
+package lastread
 
 import (
 	"context"
@@ -10,72 +12,45 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/evidence/account"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/expression"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
-// needs is what the facts and figures at the end of a scenario ask of the last read.
-type needs struct {
-	exprs         []*expression.Expr
-	fates, bodies []string
-	everyQueue    bool
+// Cell is what the last read needs of a cell, which has settled, and whose handlers act no more.
+type Cell struct {
+	Context context.Context
+	Persist func(context.Context, func(context.Context) error) error
+	Log     *facts.Log
+	Note    func(string)
+
+	Session     drivers.Session
+	Extras      drivers.SessionExtras
+	OffsetsMove bool // after a fault or a live change, an offset may have been given to another message
+
+	Held         func(queue string) ([]drivers.Delivery, error) // by its consumers
+	Exists       func(queue string) (bool, error)
+	Settle       func() error
+	RecordOnward func() // records where each queue would have dead-lettered each message
+
+	CheckBody func(*drivers.Delivery) facts.Body
+	Detail    func(*drivers.Delivery) facts.DetailID
 }
 
-func needsOf(s *scenario.Scenario) (n needs) {
-	n.exprs = exprsOf(slices.Concat(s.Observe, s.Measure))
-	for _, expr := range n.exprs {
-		n.fates, n.bodies, n.everyQueue = append(n.fates, expr.Fates...), append(n.bodies, expr.Bodies...), n.everyQueue || expr.EveryQueue
-	}
-	return n
-}
-
-func (n needs) lastRead() bool { return n.everyQueue || len(n.fates)+len(n.bodies) > 0 }
-
-// names lists the queues that are asked about, in the form that package account takes.
-func (n needs) names(h facts.History) []string {
-	names := slices.Concat(n.fates, n.bodies)
-	if n.everyQueue {
-		names = append(names, account.Queues(h)...)
-	}
-	return names
-}
-
-// observe takes the last readings of a settled cell, whose consumers are frozen and whose programs have been ended.
-func (t *cellRun) observe(survey *surveyor) error {
-	needs := needsOf(t.Scenario)
-	if err := t.checkCleanUp(needs); err != nil {
-		return err
-	}
-	if err := t.count(needs.exprs...); err != nil || !needs.lastRead() {
-		return err
-	}
-	if err := survey.catchUp(); err != nil {
-		return err
-	}
-	for _, c := range t.consumers {
-		c.recordRevoked()
-	}
-	history := t.log.History()
-	r := &lastRead{cellRun: t, needs: needs, names: needs.names(history), found: facts.Tables[bool]{}, guard: newGuard(history)}
-	if t.extras.Narrow != nil {
+// Read reads the queues that are asked about, and those that their messages can have gone to.
+func Read(cell Cell, needs Needs) error {
+	history := cell.Log.History()
+	r := &reader{cell: cell, needs: needs, names: needs.Names(history), found: facts.Tables[bool]{}, guard: newGuard(history)}
+	if cell.Extras.Narrow != nil {
 		r.finished = finishedOffsets(history)
 		for _, queue := range account.Limited(history) {
-			delete(r.finished, t.log.Name(queue))
+			delete(r.finished, cell.Log.Name(queue))
 		}
 	}
-	if err := r.run(); err != nil {
-		return err
-	}
-	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && survey.ask != nil {
-		t.evidence.Note("The broker confirmed these messages, and no queue took them, so they have no fate: " + facts.Format(facts.Normalize(unrouted)))
-	}
-	return nil
+	return r.run()
 }
 
-// lastRead looks for the messages that the queues still keep.
-type lastRead struct {
-	*cellRun
-	needs    needs
+// reader is one last read.
+type reader struct {
+	cell     Cell
+	needs    Needs
 	names    []string
 	finished facts.Tables[int64] // by queue, one more than the offset at which a message was finished
 	found    facts.Tables[bool]
@@ -86,8 +61,8 @@ type lastRead struct {
 	lastDetail facts.DetailID
 }
 
-func (r *lastRead) run() error {
-	queues, loops := account.ToRead(r.log.History(), r.names...)
+func (r *reader) run() error {
+	queues, loops := account.ToRead(r.cell.Log.History(), r.names...)
 	for _, queue := range r.guard.expiringFirst(queues) {
 		if err := r.readFirst(queue); err != nil {
 			return err
@@ -114,12 +89,12 @@ func (r *lastRead) run() error {
 		}
 	}
 	if withheld != nil {
-		r.routes.recordOnward()
+		r.cell.RecordOnward()
 	}
 	for _, queue := range queues {
 		r.recordSpent(queue)
-		r.log.Add(facts.Event{
-			Kind: facts.ReadBack, Queue: r.log.Name(queue), Flag: r.bringsBodies(queue),
+		r.cell.Log.Add(facts.Event{
+			Kind: facts.ReadBack, Queue: r.cell.Log.Name(queue), Flag: r.bringsBodies(queue),
 			Value: withheld[queue], Count: int32(max(0, r.guard.of(queue).unread-withheld[queue])),
 		})
 	}
@@ -127,29 +102,29 @@ func (r *lastRead) run() error {
 }
 
 // recordSpent records the messages that the driver saw end, and that the last read did not find.
-func (r *lastRead) recordSpent(queue string) {
-	if r.extras.Spent == nil {
+func (r *reader) recordSpent(queue string) {
+	if r.cell.Extras.Spent == nil {
 		return
 	}
-	name, spent := r.log.Name(queue), r.extras.Spent(queue)
+	name, spent := r.cell.Log.Name(queue), r.cell.Extras.Spent(queue)
 	for _, n := range slices.Sorted(maps.Keys(spent)) {
 		if !*r.found.At(name, int32(n)) {
-			r.log.Add(facts.Event{Kind: facts.Spent, Queue: name, N: int32(n), Value: int64(spent[n])})
+			r.cell.Log.Add(facts.Event{Kind: facts.Spent, Queue: name, N: int32(n), Value: int64(spent[n])})
 		}
 	}
 }
 
 // askWhatIsWithheld asks the broker how many messages it withholds in each queue that lacks some. It returns nil if no
 // message is missing.
-func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
-	lacking := account.Lacking(r.log.History(), r.names...)
+func (r *reader) askWhatIsWithheld() (map[string]int64, error) {
+	lacking := account.Lacking(r.cell.Log.History(), r.names...)
 	if len(lacking) == 0 {
 		return nil, nil
 	}
 	withheld := map[string]int64{}
-	for i := 0; r.extras.Withheld != nil && i < len(lacking); i++ {
-		err := r.persist(r.ctx, func(ctx context.Context) (err error) {
-			withheld[lacking[i]], err = r.extras.Withheld(ctx, lacking[i])
+	for i := 0; r.cell.Extras.Withheld != nil && i < len(lacking); i++ {
+		err := r.cell.Persist(r.cell.Context, func(ctx context.Context) (err error) {
+			withheld[lacking[i]], err = r.cell.Extras.Withheld(ctx, lacking[i])
 			return err
 		})
 		if err != nil {
@@ -159,7 +134,7 @@ func (r *lastRead) askWhatIsWithheld() (map[string]int64, error) {
 	return withheld, nil
 }
 
-func (r *lastRead) readAgain(queues ...string) error {
+func (r *reader) readAgain(queues ...string) error {
 	for _, queue := range queues {
 		if err := r.read(queue, true); err != nil {
 			return err
@@ -169,37 +144,37 @@ func (r *lastRead) readAgain(queues ...string) error {
 }
 
 // record notes that a queue keeps a message, which it may have lent to a consumer.
-func (r *lastRead) record(queue facts.Name, d drivers.Delivery, lent bool, body facts.Body) {
+func (r *reader) record(queue facts.Name, d drivers.Delivery, lent bool, body facts.Body) {
 	d.Headers = nil
 	if d.Reason != r.last.Reason || !slices.Equal(d.Deaths, r.last.Deaths) {
-		r.last, r.lastDetail = d, r.detailOfDelivery(&d)
+		r.last, r.lastDetail = d, r.cell.Detail(&d)
 	}
 	*r.found.At(queue, int32(d.N)), r.fresh = true, r.fresh+1
-	r.log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Flag: lent, Detail: r.lastDetail, Body: body, Value: int64(d.Prospect)})
+	r.cell.Log.Add(facts.Event{Kind: facts.Found, Queue: queue, N: int32(d.N), Flag: lent, Detail: r.lastDetail, Body: body, Value: int64(d.Prospect)})
 }
 
 // bringsBodies reports whether the read of a queue has the bodies. A driver leaves them out only when it is told that it may.
-func (r *lastRead) bringsBodies(queue string) bool {
-	return r.extras.Narrow == nil || slices.Contains(r.needs.bodies, queue)
+func (r *reader) bringsBodies(queue string) bool {
+	return r.cell.Extras.Narrow == nil || slices.Contains(r.needs.Bodies, queue)
 }
 
-func (r *lastRead) bodyOf(d *drivers.Delivery, read bool) facts.Body {
+func (r *reader) bodyOf(d *drivers.Delivery, read bool) facts.Body {
 	if !read {
 		return facts.Unchecked
 	}
-	return r.checkBody(d)
+	return r.cell.CheckBody(d)
 }
 
-func (r *lastRead) read(queue string, again bool) (err error) {
+func (r *reader) read(queue string, again bool) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("the last read of %s: %w", queue, err)
 		}
 	}()
-	name, guarded := r.log.Name(queue), r.guard.of(queue)
+	name, guarded := r.cell.Log.Name(queue), r.guard.of(queue)
 	finished, withBodies := r.finished[name], r.bringsBodies(queue)
-	if r.extras.Narrow != nil {
-		r.extras.Narrow(queue, drivers.Part{Skip: r.skippable(name), SkipBodies: !withBodies})
+	if r.cell.Extras.Narrow != nil {
+		r.cell.Extras.Narrow(queue, drivers.Part{Skip: r.skippable(name), SkipBodies: !withBodies})
 	}
 	found := func(d drivers.Delivery) {
 		switch {
@@ -213,18 +188,18 @@ func (r *lastRead) read(queue string, again bool) (err error) {
 			}
 		}
 	}
-	err = r.persist(r.ctx, func(ctx context.Context) error {
+	err = r.cell.Persist(r.cell.Context, func(ctx context.Context) error {
 		defer func() { again = true }() // a try that fails may have found some
-		return r.session.ReadBack(ctx, queue, found)
+		return r.cell.Session.ReadBack(ctx, queue, found)
 	})
 	if !calls.IsRefusal(err) {
 		return err
 	}
 	// Only a queue that is gone keeps nothing. One that is out of reach may still have every message.
-	if exists, unknown := r.cellRun.read(r.ctx, facts.CounterOf{Counter: facts.ExistsCounter, Queue: queue}); unknown != nil || exists == 1 {
+	if exists, unknown := r.cell.Exists(queue); unknown != nil || exists {
 		return facts.Doubtf("the broker would not say what it keeps: %v", err)
 	}
-	r.evidence.Note(fmt.Sprintf("At the end there was no queue %s to read.", queue))
+	r.cell.Note(fmt.Sprintf("At the end there was no queue %s to read.", queue))
 	return nil
 }
 
@@ -244,10 +219,9 @@ func finishedOffsets(h facts.History) facts.Tables[int64] {
 	return finished
 }
 
-// skippable lists the offsets that are not in doubt. After a fault or a live change, an offset may have
-// been given to another message.
-func (r *lastRead) skippable(queue facts.Name) (spans []drivers.Span) {
-	if r.finished[queue] == nil || r.plan.Faults || r.plan.Live {
+// skippable lists the offsets that are not in doubt.
+func (r *reader) skippable(queue facts.Name) (spans []drivers.Span) {
+	if r.finished[queue] == nil || r.cell.OffsetsMove {
 		return nil
 	}
 	var offsets []int64
