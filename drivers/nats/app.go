@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/host"
 	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/drivers/worker"
 )
@@ -28,5 +28,5 @@ func (driver) Readable(layout topology.Layout) []string {
 }
 
 func (driver) Approach(layout topology.Layout, queue, topic string) (worker.Approach, error) {
-	return jetstream.Approach(layout, queue, topic)
+	return host.Approach(layout, queue, topic)
 }

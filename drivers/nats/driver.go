@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/core"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/layout"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
@@ -46,7 +47,7 @@ func (driver) Open(ctx context.Context, on drivers.Server, cell drivers.Cell, ev
 }
 
 func accountOf(cell drivers.Cell) server.Account {
-	account, permit := server.Account{Users: map[string]server.Permissions{}}, jetstream.Permissions
+	account, permit := server.Account{Users: map[string]server.Permissions{}}, layout.Permissions
 	if cell.Target == coreTarget {
 		account.Mappings, account.Hidden, permit = core.Mappings(cell.Plan), wire.OwnSubjects, core.Permissions
 	}

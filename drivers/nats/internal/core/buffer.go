@@ -31,13 +31,6 @@ func newCallback(m *member, subject string) (buffer, error) {
 	return callback{sub}, err
 }
 
-func (m *member) limit(name string, fallback int) int {
-	if limit, set := m.consumer.Native[name].(int64); set {
-		return int(limit)
-	}
-	return fallback
-}
-
 func (c callback) len() int {
 	pending, _, _ := c.sub.Pending() // -1 once the subscription has ended
 	return max(pending, 0)
@@ -57,7 +50,7 @@ func newChannel(m *member, subjects []string) (buffer, error) {
 	size := m.limit("pending_msgs", nats.DefaultMaxChanLen)
 	if size <= 0 || size > nats.DefaultSubPendingMsgsLimit {
 		size = nats.DefaultSubPendingMsgsLimit
-		m.session.Evidence.Note("A subscriber of several topics reads one Go channel, which holds at most the client's default pending limit.")
+		m.account.Evidence.Note("A subscriber of several topics reads one Go channel, which holds at most the client's default pending limit.")
 	}
 	c := &channel{member: m, messages: make(chan *nats.Msg, size), idle: make(chan struct{})}
 	for _, subject := range subjects {
@@ -67,11 +60,11 @@ func newChannel(m *member, subjects []string) (buffer, error) {
 		}
 		c.subs = append(c.subs, sub)
 	}
-	go c.pump()
+	go c.run()
 	return c, nil
 }
 
-func (c *channel) pump() {
+func (c *channel) run() {
 	defer close(c.idle)
 	for {
 		select {
@@ -94,7 +87,7 @@ func (c *channel) len() int {
 		case <-c.idle:
 			return waiting
 		default:
-			runtime.Gosched() // the pump is between the channel and the handler
+			runtime.Gosched() // a message is between the channel and the handler
 		}
 	}
 }

@@ -11,91 +11,48 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
-// member is a member of a queue group, or a plain subscriber.
+// member is a member of a queue group, or a plain subscriber. Its messages wait in the client's own buffer, as what
+// that drops is part of what a scenario observes.
 type member struct {
-	session  *session
+	account  *wire.Account
 	consumer drivers.Consumer
 	conn     *wire.Conn
-	handle   drivers.Handler
+	pump     *kit.Pump[drivers.Delivery]
 	buffer   buffer
-	lost     chan error
+	forget   func(*member) // takes it out of the session's barrier
 
-	sent      atomic.Bool // it has replied or republished
-	handling  atomic.Bool
-	cancelled atomic.Bool // its backlog is dropped
-	left      atomic.Bool // the lab ended its connection
-	handled   int
-}
-
-func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
-	user, err := s.userOf(c)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := s.Dial(ctx, c.Name, user, c.Node)
-	if err != nil {
-		return nil, err
-	}
-	m := &member{session: s, consumer: c, conn: conn, handle: handle, lost: make(chan error, 1)}
-	if err := m.subscribe(ctx, s.subjects(c)); err != nil {
-		conn.Reset()
-		return nil, err
-	}
-	s.mu.Lock()
-	s.members[m] = struct{}{}
-	s.mu.Unlock()
-	go func() {
-		<-conn.Done()
-		if !m.left.Load() {
-			m.lost <- conn.Cause()
-		}
-	}()
-	return m, nil
-}
-
-// userOf keeps the lab's barriers from a member whose wildcards would take them. They would count towards its stop_after,
-// and fill its buffer.
-func (s *session) userOf(c drivers.Consumer) (string, error) {
-	switch {
-	case c.User != "" || !wire.Overlap(s.subjects(c), wire.OwnSubjects):
-		return c.User, nil
-	case !s.Attached():
-		return server.Blinkered, nil
-	case c.StopAfter > 0 || len(c.Native) > 0:
-		return "", drivers.Skipped(fmt.Sprintf(
-			"On an attached server the lab cannot keep its own markers from the wildcard of %s, and they would count towards its limits.", c.Name))
-	}
-	return "", nil
+	sent     atomic.Bool // it has replied or republished
+	handling atomic.Bool
 }
 
 // spread returns when every node knows of the subscriptions that the member had at its last flush.
 func (m *member) spread(ctx context.Context) error {
-	if m.session.Attached() {
-		return m.session.Spread(ctx, m.conn)
+	if m.account.Attached() {
+		return m.account.Spread(ctx, m.conn)
 	}
-	return m.session.Spread(ctx)
+	return m.account.Spread(ctx)
 }
 
 func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
-	s, c := m.session, m.consumer
+	c := m.consumer
 	for _, subject := range subjects {
-		s.Evidence.Call("SUB", strings.TrimSpace(subject+" "+c.Queue))
+		m.account.Evidence.Call("SUB", strings.TrimSpace(subject+" "+c.Queue))
 	}
 	if c.StopAfter > 0 {
-		s.Evidence.Call("UNSUB", fmt.Sprintf("after %d messages", c.StopAfter))
+		m.account.Evidence.Call("UNSUB", fmt.Sprintf("after %d messages", c.StopAfter))
 	}
 	if len(c.Native) > 0 {
-		s.Evidence.Call("SetPendingLimits", string(wire.JSON(c.Native)))
+		m.account.Evidence.Call("SetPendingLimits", string(wire.JSON(c.Native)))
 	}
 	if c.Prefetch > 0 {
-		s.Evidence.Note("prefetch has no effect: Core NATS sends each message at once, however many a subscriber holds.")
+		m.account.Evidence.Note("prefetch has no effect: Core NATS sends each message at once, however many a subscriber holds.")
 	}
 	if c.Queue == "" {
-		s.Routes.Set(c.Name, c.Topics)
+		m.account.Routes.Set(c.Name, c.Topics)
 		defer func() {
 			if err != nil {
 				m.unroute()
@@ -103,7 +60,7 @@ func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
 		}()
 	}
 	if c.KeepAlive > 0 {
-		s.Evidence.Note("keep_alive has no effect: Core NATS waits for no ack.")
+		m.account.Evidence.Note("keep_alive has no effect: Core NATS waits for no ack.")
 	}
 	err = m.conn.Permitted(ctx, func() (err error) {
 		if len(subjects) == 1 {
@@ -125,29 +82,33 @@ func (m *member) subscribe(ctx context.Context, subjects []string) (err error) {
 	return m.spread(ctx)
 }
 
+func (m *member) limit(name string, fallback int64) int {
+	return int(kit.Setting(m.consumer.Native, name, fallback))
+}
+
 func (m *member) unroute() {
 	if m.consumer.Queue == "" {
-		m.session.Routes.Set(m.consumer.Name, nil)
+		m.account.Routes.Set(m.consumer.Name, nil)
 	}
 }
 
 func (m *member) deliver(msg *nats.Msg) {
 	m.handling.Store(true)
 	defer m.handling.Store(false)
-	if m.cancelled.Load() || m.left.Load() || wire.IsBarrier(msg) {
+	if m.pump.Dropping() || wire.IsBarrier(msg) {
 		return
 	}
-	if m.handled++; m.handled == m.consumer.StopAfter {
+	if m.pump.Handled()+1 == int64(m.consumer.StopAfter) {
 		m.unroute()
 	}
-	delivery := wire.Decode(m.session.Relabel(msg))
+	delivery := wire.Decode(m.account.Labels.Restore(msg))
 	delivery.Receipt = &receipt{m, msg}
-	m.handle(delivery)
+	m.pump.Pass(delivery)
 }
 
 func (m *member) Backlog() int {
 	backlog := 0
-	if !m.cancelled.Load() && !m.conn.IsClosed() {
+	if !m.pump.Dropping() && !m.conn.IsClosed() {
 		backlog = m.buffer.len()
 	}
 	if backlog == 0 && m.handling.Load() {
@@ -156,13 +117,17 @@ func (m *member) Backlog() int {
 	return backlog
 }
 
-func (m *member) Lost() <-chan error { return m.lost }
+func (m *member) Lost() <-chan error { return m.pump.Lost() }
+
+func (m *member) Extras() drivers.SubscriptionExtras {
+	return drivers.SubscriptionExtras{Stall: m.stall, Suspend: m.suspend, Heal: m.conn.Heal}
+}
 
 func (m *member) Cancel(ctx context.Context, drain bool) error {
 	m.unroute()
 	end := (*nats.Subscription).Drain
 	if !drain {
-		m.cancelled.Store(true)
+		m.pump.Drop()
 		end = (*nats.Subscription).Unsubscribe
 	}
 	for _, sub := range m.buffer.subscriptions() {
@@ -184,27 +149,22 @@ func (m *member) Close(ctx context.Context) error { return m.leave(ctx, wire.Goo
 
 func (m *member) Crash(ctx context.Context) error { return m.leave(ctx, wire.Reset) }
 
-func (m *member) Stall(ctx context.Context) error { return m.leave(ctx, wire.Silence) }
+func (m *member) stall(ctx context.Context) error { return m.leave(ctx, wire.Silence) }
 
-func (m *member) Suspend(ctx context.Context) error {
-	defer m.conn.Hush()
+func (m *member) suspend(ctx context.Context) error {
+	defer m.conn.Silence()
 	return unlessClosed(m.conn, m.conn.Flush(ctx))
 }
 
-func (m *member) Heal() { m.conn.Heal() }
-
 func (m *member) leave(ctx context.Context, how wire.Exit) error {
-	s := m.session
-	m.left.Store(true)
+	m.pump.End()
 	m.unroute()
 	var err error
-	if m.sent.Load() && s.Reachable(m.conn) {
+	if m.sent.Load() && m.account.Reachable(m.conn) {
 		err = unlessClosed(m.conn, m.conn.Flush(ctx))
 	}
-	s.mu.Lock()
-	delete(s.members, m)
-	s.mu.Unlock()
-	return errors.Join(err, s.Leave(ctx, m.conn, how))
+	m.forget(m)
+	return errors.Join(err, m.account.Leave(ctx, m.conn, how))
 }
 
 type receipt struct {
@@ -216,7 +176,10 @@ const errNoAcks = drivers.Unsupported("Core NATS has no acks.")
 
 func (r *receipt) Ack() error { return nil }
 
-func (r *receipt) KeepAlive() error { return nil }
+// Extras has a KeepAlive that does nothing, as the server waits for no ack.
+func (r *receipt) Extras() drivers.ReceiptExtras {
+	return drivers.ReceiptExtras{KeepAlive: func() error { return nil }}
+}
 
 func (r *receipt) Requeue(time.Duration) error { return errNoAcks }
 
@@ -225,7 +188,7 @@ func (r *receipt) Reject() error { return errNoAcks }
 func (r *receipt) Reply(body []byte) error {
 	m := r.member
 	if r.msg.Reply == "" {
-		m.session.Evidence.Note("A message that is not a request has no reply subject, so no reply was sent.")
+		m.account.Evidence.Note("A message that is not a request has no reply subject, so no reply was sent.")
 		return nil
 	}
 	m.sent.Store(true)
@@ -236,15 +199,7 @@ func (r *receipt) Reply(body []byte) error {
 func (r *receipt) Republish(topic string) (drivers.Outcome, error) {
 	m := r.member
 	m.sent.Store(true)
-	outcome := drivers.Outcome{Routed: m.session.Routes.Match(topic)}
-	err := m.conn.Send(m.session.life, wire.Copy(r.msg, topic), &outcome, drivers.Unconfirmed)
+	outcome := drivers.Outcome{Routed: m.account.Routes.Match(topic)}
+	err := m.conn.Send(m.account.Lifetime, wire.Copy(r.msg, topic), &outcome, drivers.Unconfirmed)
 	return outcome, err
-}
-
-func (m *member) Extras() drivers.SubscriptionExtras {
-	return drivers.SubscriptionExtras{Stall: m.Stall, Suspend: m.Suspend, Heal: m.Heal}
-}
-
-func (r *receipt) Extras() drivers.ReceiptExtras {
-	return drivers.ReceiptExtras{KeepAlive: r.KeepAlive}
 }

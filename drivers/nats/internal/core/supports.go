@@ -6,64 +6,58 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wildcard"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
 // CheckNative vets the native settings of a step.
 func CheckNative(step string, native drivers.Native) error {
 	if step == "consumer" {
-		return wire.Shape{"pending_msgs": wire.Number, "pending_bytes": wire.Number}.Check(native)
+		return kit.Shape{"pending_msgs": kit.Number, "pending_bytes": kit.Number}.Check("", native)
 	}
-	return wire.Shape{}.Check(native)
+	return kit.Shape{}.Check("", native)
 }
 
 // Supports returns the reason why Core NATS cannot be asked for the plan, or nil.
 func Supports(plan drivers.Plan) error {
-	var lacks []wire.Lack
-	lack := func(asked bool, reason drivers.Unsupported) {
-		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
-	}
-	skip := func(asked bool, reason drivers.Skipped) {
-		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
-	}
+	var lacks kit.Lacks
 	topics := map[string][]string{}
 	for _, q := range plan.Queues {
-		if err := checkShards(plan, q); err != nil {
-			lacks = append(lacks, wire.Lack{Asked: true, Reason: err})
-		}
+		lacks.Add(checkShards(plan, q))
 		topics[q.Name] = q.Topics
-		lack(q.DeliveryLimit != nil, "Core NATS delivers a message at most once, so it has no delivery limit.")
-		lack(q.TTL != nil, "Core NATS stores no messages, so none can expire.")
-		lack(q.MaxLength != nil || q.MaxBytes != nil || q.Overflow != "", "Core NATS stores no messages, so a queue group has no length to limit.")
-		lack(q.DeadLetter != "", "Core NATS keeps no copy of a message, so it has no dead letters.")
-		lack(q.Backoff != nil, "Core NATS delivers a message at most once, so it has no delays between deliveries.")
-		lack(q.MaxPriority != nil, "Core NATS has no message priorities.")
-		lack(q.SingleActive, "A queue group has no single active member: the server picks among them all.")
-		lack(q.Exclusive, "A queue group has no owner: any connection may join it.")
-		lack(q.Expires > 0, "A queue group has no lease: it exists just while it has members.")
-		lack(q.Replicas > 1, "Core NATS stores no messages, so there is nothing to replicate.")
+		lacks.Unsupported(q.DeliveryLimit != nil, "Core NATS delivers a message at most once, so it has no delivery limit.")
+		lacks.Unsupported(q.TTL != nil, "Core NATS stores no messages, so none can expire.")
+		lacks.Unsupported(q.MaxLength != nil || q.MaxBytes != nil || q.Overflow != "", "Core NATS stores no messages, so a queue group has no length to limit.")
+		lacks.Unsupported(q.DeadLetter != "", "Core NATS keeps no copy of a message, so it has no dead letters.")
+		lacks.Unsupported(q.Backoff != nil, "Core NATS delivers a message at most once, so it has no delays between deliveries.")
+		lacks.Unsupported(q.MaxPriority != nil, "Core NATS has no message priorities.")
+		lacks.Unsupported(q.SingleActive, "A queue group has no single active member: the server picks among them all.")
+		lacks.Unsupported(q.Exclusive, "A queue group has no owner: any connection may join it.")
+		lacks.Unsupported(q.Expires > 0, "A queue group has no lease: it exists just while it has members.")
+		lacks.Unsupported(q.Replicas > 1, "Core NATS stores no messages, so there is nothing to replicate.")
 	}
 	for _, c := range plan.Consumers {
 		several := len(c.Topics) > 1 || len(topics[c.Queue]) > 1
-		lack(c.Uses.Requeue || c.Uses.DelayedRequeue, "Core NATS has no acks, so a message cannot be requeued.")
-		lack(c.Uses.Retry != nil, "Core NATS keeps no copy of a message, so it cannot be tried again.")
-		lack(c.Uses.AckAll, "Core NATS has no acks, so none can cover others.")
-		lack(c.Uses.Reject, "Core NATS has no acks, so a message cannot be rejected.")
-		lack(c.From != nil, "Core NATS stores no messages, so there is no position to start from.")
-		lack(c.Priority != nil, "The members of a queue group have no priorities.")
-		lack(c.Undeclared && len(c.Topics) == 0, "A queue group is never declared: it is a name given with a subject, and this consumer has no subject.")
-		skip(c.StopAfter > 0 && several, "The lab stops a subscription by the server's count, so it cannot stop after a total over several topics.")
-		skip(c.Native["pending_bytes"] != nil && several, "The lab reads several topics from one Go channel, which has no limit in bytes.")
+		lacks.Unsupported(c.Uses.Requeue || c.Uses.DelayedRequeue, "Core NATS has no acks, so a message cannot be requeued.")
+		lacks.Unsupported(c.Uses.Retry != nil, "Core NATS keeps no copy of a message, so it cannot be tried again.")
+		lacks.Unsupported(c.Uses.AckAll, "Core NATS has no acks, so none can cover others.")
+		lacks.Unsupported(c.Uses.Reject, "Core NATS has no acks, so a message cannot be rejected.")
+		lacks.Unsupported(c.From != nil, "Core NATS stores no messages, so there is no position to start from.")
+		lacks.Unsupported(c.Priority != nil, "The members of a queue group have no priorities.")
+		lacks.Unsupported(c.Undeclared && len(c.Topics) == 0, "A queue group is never declared: it is a name given with a subject, and this consumer has no subject.")
+		lacks.Skipped(c.StopAfter > 0 && several, "The lab stops a subscription by the server's count, so it cannot stop after a total over several topics.")
+		lacks.Skipped(c.Native["pending_bytes"] != nil && several, "The lab reads several topics from one Go channel, which has no limit in bytes.")
 	}
-	lack(len(plan.Changes) > 0, "A queue group is not declared and stores nothing, so there is nothing to update, purge or delete.")
-	lack(len(plan.Fetches) > 0, "Core NATS stores no messages, so there is nothing to fetch.")
+	lacks.Unsupported(len(plan.Changes) > 0, "A queue group is not declared and stores nothing, so there is nothing to update, purge or delete.")
+	lacks.Unsupported(len(plan.Fetches) > 0, "Core NATS stores no messages, so there is nothing to fetch.")
 	for _, p := range slices.Concat(plan.Publishings, plan.Requests) {
-		lack(p.TTL != nil, "Core NATS stores no messages, so none can expire.")
-		lack(p.Atomic != "", "Core NATS passes each message on as it comes, so it has no atomic publish.")
-		lack(p.Priority != nil, "Core NATS has no message priorities.")
+		lacks.Unsupported(p.TTL != nil, "Core NATS stores no messages, so none can expire.")
+		lacks.Unsupported(p.Atomic != "", "Core NATS passes each message on as it comes, so it has no atomic publish.")
+		lacks.Unsupported(p.Priority != nil, "Core NATS has no message priorities.")
 	}
-	return wire.FirstLack(lacks)
+	return lacks.Err()
 }
 
 func checkShards(plan drivers.Plan, q drivers.Queue) error {
@@ -79,7 +73,7 @@ func checkShards(plan drivers.Plan, q drivers.Queue) error {
 	for _, c := range plan.Consumers {
 		others = append(others, c.Topics...)
 	}
-	if wire.Overlap(q.Topics, others) {
+	if wildcard.Overlap(q.Topics, others) {
 		return drivers.Skipped(fmt.Sprintf(
 			"The lab shards %q by a mapping that holds for the whole account, so nothing else can take its topics.", q.Name))
 	}

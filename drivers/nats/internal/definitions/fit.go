@@ -10,19 +10,19 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
-// mostPatient is the highest max_deliver that a trial sits through.
-const mostPatient = 50
+// mostDeliveries is the highest max_deliver that a trial waits out.
+const mostDeliveries = 50
 
 // defaultIdle is how long the server keeps a consumer that is not durable and has no client.
 const defaultIdle = 5 * time.Second
 
-// AsFiled is what a trial changes of a consumer.
+// AsFiled is the settings of a consumer that a trial changes, as the file has them.
 type AsFiled struct {
 	MaxDeliver int
 	Idle       time.Duration // after which the server deletes it, or 0
 }
 
-// AsFiled returns that by queue. It must precede [Account.Fit].
+// AsFiled returns those settings for each queue. It must precede [Account.Fit].
 func (a *Account) AsFiled() map[string]AsFiled {
 	limits, all := map[string]Entry{}, map[string]AsFiled{}
 	for _, stream := range a.Streams {
@@ -77,18 +77,18 @@ func (a *Account) fitForProbe(probe topology.Probe) {
 			delete(c.Config, "pause_until")
 			a.say("Consumers that are paused start at once in the trial.")
 		}
-		// A work queue refuses such a start, and the trial must hear that.
+		// A work queue refuses such a start, and the trial must get that refusal.
 		if strings.HasPrefix(c.text("deliver_policy"), "by_start_") && !workQueues[c.Stream] {
 			maps.DeleteFunc(c.Config, func(key string, _ any) bool { return strings.HasPrefix(key, "opt_start_") })
 			c.Config["deliver_policy"] = "all"
 			a.say("Consumers that start at a sequence or a time start at once in the trial.")
 		}
-		if backoff, _ := c.Config["backoff"].([]any); cmp.Or(c.number("max_deliver"), -1) > int64(max(mostPatient, len(backoff))+1) {
-			c.Config["max_deliver"] = int64(max(mostPatient, len(backoff)) + 1)
+		if backoff, _ := c.Config["backoff"].([]any); cmp.Or(c.number("max_deliver"), -1) > int64(max(mostDeliveries, len(backoff))+1) {
+			c.Config["max_deliver"] = int64(max(mostDeliveries, len(backoff)) + 1)
 			a.say("The lab cut each max_deliver above 50 to a little over 50, and added the rest to the deliveries that it counted.")
 		}
 		if probe == topology.ProbeRestart && c.text("ack_policy") != "none" && c.text("ack_policy") != "" {
-			// A kill can undo the last acks, and the trial must then sit out the ack wait.
+			// A kill can undo the last acks, and the trial must then wait out the ack wait.
 			c.Config["ack_wait"] = int64(time.Second)
 			delete(c.Config, "backoff")
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers/internal/jsonfile"
-	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wildcard"
 )
 
 // nameKeys are the settings in which a placeholder stands for a name or a subject, and so can stay as it is.
@@ -76,7 +76,7 @@ func (a *Account) place(c *Entry) error {
 	}
 	choice := slices.Clone(a.Streams)
 	for _, score := range []func(Entry) int{
-		func(s Entry) int { return oneIf(wire.Overlap(s.texts("subjects"), c.filters())) },
+		func(s Entry) int { return oneIf(wildcard.Overlap(s.texts("subjects"), c.filters())) },
 		func(s Entry) int { return shared(filepath.Dir(s.path)+"/", filepath.Dir(c.path)+"/", "/") },
 		func(s Entry) int {
 			return oneIf(strings.Contains(strings.ToLower(c.Name()+" "+filepath.Base(c.path)), strings.ToLower(s.Name())))
@@ -90,7 +90,8 @@ func (a *Account) place(c *Entry) error {
 		return fmt.Errorf(`%s: the consumer %q could be on the stream %q or %q; write the file as {"stream_name": "NAME", "config": {...}}`,
 			c.path, c.Name(), choice[0].Name(), choice[other].Name())
 	}
-	if c.Stream = choice[0].Name(); len(a.Streams) > 1 {
+	c.Stream = choice[0].Name()
+	if len(a.Streams) > 1 {
 		a.say("The lab took %s for a consumer of %s.", c.Name(), c.Stream)
 	}
 	return nil
@@ -147,7 +148,7 @@ func (a *Account) standIn(stream Entry) {
 	subjects := []any{}
 	for _, consumer := range a.Consumers {
 		for _, filter := range consumer.filters() {
-			if consumer.Stream == stream.Name() && !strings.HasPrefix(filter, ">") && !strings.HasPrefix(filter, "*") && !wire.Overlap([]string{filter}, taken) {
+			if consumer.Stream == stream.Name() && !strings.HasPrefix(filter, ">") && !strings.HasPrefix(filter, "*") && !wildcard.Overlap([]string{filter}, taken) {
 				subjects, taken = append(subjects, filter), append(taken, filter)
 			}
 		}

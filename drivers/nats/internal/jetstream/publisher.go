@@ -1,43 +1,34 @@
 package jetstream
 
 import (
-	"bytes"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/jsapi"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
-// publisher sends a batch at once, each message with a numbered reply subject for its ack.
-type publisher struct {
-	session *session
-	conn    *wire.Conn
-	confirm bool
-	atomic  drivers.Atomic
-	encoder wire.Encoder
-	inbox   string
-	sub     *nats.Subscription
-	reply   []byte
-	done    chan struct{} // signals that the batch has all its acks
+// publishers opens the publishers of a cell, and keeps those that the barrier must wait for.
+type publishers struct {
+	account *wire.Account
 
-	mu       sync.Mutex
-	sent     int               // reply subjects given out
-	first    int               // the number of outcomes[0]
-	outcomes []drivers.Outcome // of the batch that waits
-	due      int               // acks that the batch, or without confirms the next barrier, waits for
+	mu          sync.Mutex
+	unconfirmed map[*publisher]struct{} // those whose step does not wait for acks
 }
 
-func (s *session) Publisher(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
-	conn, err := s.SharedAs(ctx, publishing.User, publishing.Node)
+func (ps *publishers) open(ctx context.Context, publishing drivers.Publishing) (drivers.Publisher, error) {
+	conn, err := ps.account.SharedAs(ctx, publishing.User, publishing.Node)
 	if err != nil {
 		return nil, err
 	}
 	p := &publisher{
-		session: s, conn: conn, atomic: publishing.Atomic, confirm: publishing.Confirm != drivers.ConfirmNone,
+		account: ps.account, all: ps, conn: conn, atomic: publishing.Atomic, confirm: publishing.Confirm != drivers.ConfirmNone,
 		inbox: nats.NewInbox() + ".", done: make(chan struct{}, 1),
 	}
 	call := publishing.Topic
@@ -54,21 +45,60 @@ func (s *session) Publisher(ctx context.Context, publishing drivers.Publishing) 
 	if p.atomic == drivers.Commit {
 		call += ", and on the last " + wire.BatchCommitHeader
 	}
-	s.Evidence.Call("HPUB", call)
+	ps.account.Evidence.Call("HPUB", call)
 	if p.sub, err = conn.Subscribe(p.inbox+"*", p.onAck); err != nil {
 		return nil, conn.Explain(err)
 	}
 	if !p.confirm {
-		s.mu.Lock()
-		s.publishers[p] = struct{}{}
-		s.mu.Unlock()
+		ps.mu.Lock()
+		ps.unconfirmed[p] = struct{}{}
+		ps.mu.Unlock()
 	}
 	return p, nil
 }
 
+// settle waits until the streams have dealt with all that was sent without confirms.
+func (ps *publishers) settle(ctx context.Context) error {
+	ps.mu.Lock()
+	waiting := slices.Collect(maps.Keys(ps.unconfirmed))
+	ps.mu.Unlock()
+	for _, p := range waiting {
+		if err := p.settle(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ps *publishers) remove(p *publisher) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	delete(ps.unconfirmed, p)
+}
+
+// publisher sends a batch at once, each message with a numbered reply subject for its ack.
+type publisher struct {
+	account *wire.Account
+	all     *publishers
+	conn    *wire.Conn
+	confirm bool
+	atomic  drivers.Atomic
+	encoder wire.Encoder
+	inbox   string
+	sub     *nats.Subscription
+	reply   []byte
+	done    chan struct{} // signals that the batch has all its acks
+
+	mu       sync.Mutex
+	sent     int               // reply subjects given out
+	first    int               // the number of outcomes[0]
+	outcomes []drivers.Outcome // of the batch that waits
+	due      int               // acks that the batch, or without confirms the next barrier, waits for
+}
+
 func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
 	for i := range batch {
-		outcomes[i] = drivers.Outcome{Routed: p.session.Routes.Match(batch[i].Topic)}
+		outcomes[i] = drivers.Outcome{Routed: p.account.Routes.Match(batch[i].Topic)}
 	}
 	if err := p.send(ctx, batch, outcomes); !p.confirm {
 		return err
@@ -76,7 +106,8 @@ func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcom
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.outcomes, p.due = nil, 0; p.atomic == drivers.Commit {
+		p.outcomes, p.due = nil, 0
+		if p.atomic == drivers.Commit {
 			shareAnswer(outcomes)
 		}
 	}()
@@ -105,7 +136,7 @@ func (p *publisher) send(ctx context.Context, batch []drivers.Message, outcomes 
 	quiet := 0 // how many go without a reply subject
 	if p.confirm {
 		p.first, p.outcomes, result = first, outcomes, drivers.Unknown
-	} else if p.session.Plan.Timed {
+	} else if p.account.Plan.Timed {
 		quiet = max(len(batch)-1, 0)
 	}
 	p.due += len(batch) - quiet
@@ -172,29 +203,15 @@ func (p *publisher) onAck(m *nats.Msg) {
 		if p.atomic != "" && len(m.Data) == 0 && wire.Status(m) == nil {
 			p.outcomes[i].Result = drivers.Unconfirmed // staged
 		} else {
-			readAck(m, &p.outcomes[i])
+			jsapi.ReadPublishAck(m, &p.outcomes[i])
 		}
 	}
-	if p.due--; p.due == 0 {
+	p.due--
+	if p.due == 0 {
 		select {
 		case p.done <- struct{}{}:
 		default:
 		}
-	}
-}
-
-func readAck(m *nats.Msg, outcome *drivers.Outcome) {
-	refusal := wire.Status(m)
-	if refusal == nil {
-		refusal = wire.APIError(m.Data)
-	}
-	if refusal != nil {
-		outcome.Result, outcome.Refusal = drivers.Refused, refusal
-		return
-	}
-	outcome.Result = drivers.Confirmed
-	if bytes.Contains(m.Data, []byte(`"duplicate":`)) { // the field is left out when false
-		outcome.Routed, outcome.Duplicate = nil, true
 	}
 }
 
@@ -210,7 +227,7 @@ func (p *publisher) settle(ctx context.Context) error {
 	p.mu.Lock()
 	sent := p.sent
 	p.mu.Unlock()
-	wait, cancel := p.session.Patience(ctx)
+	wait, cancel := p.account.Patience(ctx)
 	defer cancel()
 	if wire.Poll(wait, func() (bool, error) { return p.answered() || p.conn.IsClosed(), nil }) != nil && ctx.Err() == nil {
 		p.mu.Lock()
@@ -226,24 +243,7 @@ func (p *publisher) Close(ctx context.Context) error {
 	if err := p.settle(ctx); err != nil {
 		return err
 	}
-	s := p.session
-	s.mu.Lock()
-	delete(s.publishers, p)
-	s.mu.Unlock()
+	p.all.remove(p)
 	_ = p.sub.Unsubscribe() // fails only when the connection is gone
 	return nil
-}
-
-// store publishes one message on behalf of a handler or a recipe, and waits for its ack.
-func (s *session) store(conn *wire.Conn, m *nats.Msg) (drivers.Outcome, error) {
-	ctx, cancel := s.Patience(s.ctx)
-	defer cancel()
-	outcome := drivers.Outcome{Routed: s.Routes.Match(m.Subject)}
-	ack, err := conn.Ask(ctx, conn.Fit(m))
-	if err == nil {
-		readAck(ack, &outcome)
-		return outcome, nil
-	}
-	err = conn.Unanswered(ctx, err, &outcome)
-	return outcome, err
 }

@@ -1,7 +1,3 @@
-// Package jetstream drives NATS JetStream, where a queue is a durable pull consumer on a stream.
-//
-// It speaks the JetStream API's JSON over nats.go. The client's typed layer would drop a native
-// setting that it does not know, refuse some itself, and pull ahead of what a consumer may hold.
 package jetstream
 
 import (
@@ -10,20 +6,23 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/consume"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/layout"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 )
 
-const noReplies drivers.Unsupported = "A stream answers the reply subject with its own ack and does not store it, so a consumer cannot reply."
+var clients = kit.OneOf(layout.PullClient, layout.ConsumeClient, layout.PushClient)
 
-var shapes = map[string]wire.Shape{
-	"queue":    {"stream": wire.Section, "consumer": wire.Section},
-	"consumer": {"consumer": wire.Section, "pull": wire.Section, "double_ack": wire.Flag, "client": wire.Text},
-	"fetch":    {"consumer": wire.Section, "pull": wire.Section, "double_ack": wire.Flag},
+var shapes = map[string]kit.Shape{
+	"queue":    {"stream": kit.JSONMap, "consumer": kit.JSONMap},
+	"consumer": {"consumer": kit.JSONMap, "pull": kit.JSONMap, "double_ack": kit.Flag, "client": clients},
+	"fetch":    {"consumer": kit.JSONMap, "pull": kit.JSONMap, "double_ack": kit.Flag},
 }
 
 // CheckNative vets the native settings of a step.
 func CheckNative(step string, native drivers.Native) error {
-	if err := shapes[step].Check(native); err != nil {
+	if err := shapes[step].Check("", native); err != nil {
 		return err
 	}
 	has := func(section, key string) bool {
@@ -31,9 +30,7 @@ func CheckNative(step string, native drivers.Native) error {
 		return set
 	}
 	switch client := native["client"]; {
-	case client != nil && client != pullClient && client != consumeClient && client != pushClient:
-		return errors.New("client must be pull, consume or push")
-	case client != nil && client != pullClient && native["pull"] != nil:
+	case client != nil && client != layout.PullClient && native["pull"] != nil:
 		return errors.New("pull sets the lab's own requests, so it needs client: pull")
 	case has("stream", "name"), has("consumer", "name"):
 		return errors.New("name cannot be set: streams and consumers are named after the scenario's queues")
@@ -45,47 +42,39 @@ func CheckNative(step string, native drivers.Native) error {
 
 // Supports returns the reason why JetStream cannot be asked for the plan, or nil.
 func Supports(plan drivers.Plan) error {
-	var lacks []wire.Lack
-	lack := func(asked bool, reason drivers.Unsupported) {
-		lacks = append(lacks, wire.Lack{Asked: asked, Reason: reason})
-	}
+	var lacks kit.Lacks
 	named := func(name string) {
-		lack(strings.ContainsAny(name, ". \t\r\n*>"), drivers.Unsupported(fmt.Sprintf(
+		lacks.Unsupported(strings.ContainsAny(name, ". \t\r\n*>"), drivers.Unsupported(fmt.Sprintf(
 			"The JetStream API carries a name as one word of a subject, which %q cannot be.", name)))
 	}
 	for _, q := range plan.QueueStates() {
-		if err := wire.CheckShards(q); err != nil {
-			lacks = append(lacks, wire.Lack{Asked: true, Reason: err})
-		}
+		lacks.Add(wire.CheckShards(q))
 		named(q.Name)
-		lack(q.MaxPriority != nil, "JetStream delivers in stream order; messages have no priorities.")
-		lack(q.Exclusive, "A JetStream consumer has no owner: any connection may pull from it.")
-		lack(q.AutoDelete, "JetStream removes a consumer after an idle time (see expires), not when its last client leaves.")
-		lacks = append(lacks, wire.Lack{
-			Asked:  q.Shards > 0 && len(q.Topics) != 1,
-			Reason: drivers.Skipped("The lab shards by a stream's one subject transform, so a sharded queue has exactly one topic."),
-		})
-		lack(q.SingleActive && ranked(sharers(plan, q.Name)), "A JetStream consumer has one priority policy, so it cannot both pin a client and rank them.")
+		lacks.Unsupported(q.MaxPriority != nil, "JetStream delivers in stream order; messages have no priorities.")
+		lacks.Unsupported(q.Exclusive, "A JetStream consumer has no owner: any connection may pull from it.")
+		lacks.Unsupported(q.AutoDelete, "JetStream removes a consumer after an idle time (see expires), not when its last client leaves.")
+		lacks.Skipped(q.Shards > 0 && len(q.Topics) != 1, "The lab shards by a stream's one subject transform, so a sharded queue has exactly one topic.")
+		lacks.Unsupported(q.SingleActive && layout.Ranked(layout.Sharers(plan, q.Name)), "A JetStream consumer has one priority policy, so it cannot both pin a client and rank them.")
 	}
-	for _, c := range readers(plan) {
+	for _, c := range layout.Readers(plan) {
 		named(c.Queue)
-		if ownCursor(c) {
+		if layout.HasOwnConsumer(c) {
 			named(c.Name)
 		}
-		lack(c.Uses.Reply, noReplies)
-		lack(c.Native["client"] == pushClient && c.StopAfter > 0, "A push consumer sends all that it has, so a client cannot stop after a number.")
+		lacks.Unsupported(c.Uses.Reply, consume.NoReplies)
+		lacks.Unsupported(c.Native["client"] == layout.PushClient && c.StopAfter > 0, "A push consumer sends all that it has, so a client cannot stop after a number.")
 	}
-	lack(len(plan.Requests) > 0, noReplies)
+	lacks.Unsupported(len(plan.Requests) > 0, consume.NoReplies)
 	for _, p := range plan.Publishings {
-		lack(p.Priority != nil, "JetStream delivers in stream order; messages have no priorities.")
-		lack(!p.Persistent, "JetStream chooses storage for a whole stream (see durable), not for a message.")
+		lacks.Unsupported(p.Priority != nil, "JetStream delivers in stream order; messages have no priorities.")
+		lacks.Unsupported(!p.Persistent, "JetStream chooses storage for a whole stream (see durable), not for a message.")
 	}
-	if err := wire.FirstLack(lacks); err != nil {
+	if err := lacks.Err(); err != nil {
 		return err
 	}
-	streams, err := layOut(plan)
+	streams, err := layout.Plan(plan)
 	if err != nil {
 		return err
 	}
-	return checkChanges(plan, streams)
+	return layout.CheckChanges(plan, streams)
 }

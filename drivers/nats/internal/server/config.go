@@ -28,11 +28,11 @@ var labBlocks = []string{"jetstream", "cluster", "gateway", "leafnodes"}
 type Account struct {
 	Mappings map[string]string
 	Users    map[string]Permissions // by the scenario's name for each
-	Hidden   []string               // subjects that the server keeps from those users, and from [Blinkered]
+	Hidden   []string               // subjects that the server keeps from those users, and from [Restricted]
 }
 
-// Blinkered is a user that may do all but see what its account hides. No scenario's user can have this name.
-const Blinkered = "(blinkered)"
+// Restricted is a user that may do all but see what its account hides. No scenario's user can have this name.
+const Restricted = "(restricted)"
 
 // Permissions are the subjects that a user may use. One to subscribe to may end in a space and a queue group.
 type Permissions struct {
@@ -69,7 +69,7 @@ func configure(node drivers.Node, accountOf func(drivers.Cell) Account) (drivers
 			add(user, block{"publish": may.Publish, "subscribe": block{"allow": may.Subscribe, "deny": append([]string{}, wanted.Hidden...)}})
 		}
 		if len(wanted.Hidden) > 0 {
-			add(Blinkered, block{"subscribe": block{"deny": wanted.Hidden}})
+			add(Restricted, block{"subscribe": block{"deny": wanted.Hidden}})
 		}
 	}
 	config := block{

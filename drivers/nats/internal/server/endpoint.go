@@ -1,13 +1,13 @@
 package server
 
 import (
-	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 // The lab's own accounts. No cell's name has an underscore.
@@ -25,16 +25,9 @@ func Endpoint(s drivers.Server, cell string, node int) (url string, options []na
 	if s.Attached != nil {
 		return attachedEndpoint(s.Attached)
 	}
-	if node == 0 {
-		up := s.Nodes.Up()
-		if len(up) == 0 {
-			return "", nil, errors.New("no NATS node is up")
-		}
-		node = up[0]
-	}
-	addr := s.Nodes.Addr(node, clientPort)
-	if addr == "" {
-		return "", nil, errors.New(nameOf(node) + " has not been started")
+	addr, err := kit.Addr(s, node, clientPort)
+	if err != nil {
+		return "", nil, err
 	}
 	return "nats://" + addr, []nats.Option{nats.UserInfo(cell, s.Password)}, nil
 }

@@ -4,7 +4,6 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -12,22 +11,26 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
+	"github.com/brokerlab/brokerlab/drivers/nats/internal/wildcard"
 )
 
 // Account is one cell's account and every connection to it. It is safe for concurrent use.
 type Account struct {
 	Plan     drivers.Plan
 	Evidence drivers.Recorder
-	Routes   Routes
+	Routes   kit.Routes
+	Labels   Labels
+	Lifetime context.Context // ends when the account closes, and bounds the calls that take no context
 
 	server drivers.Server
 	name   string
-	labels labels
+	end    context.CancelFunc
+	shared kit.Conns[login, *Conn]
 
 	mu      sync.Mutex
 	closed  bool
 	conns   map[*Conn]struct{}
-	shared  map[login]*Conn
 	streams map[string]struct{} // those that the cell made
 }
 
@@ -41,14 +44,19 @@ type login struct {
 func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidence drivers.Recorder) (*Account, error) {
 	a := &Account{
 		Plan: cell.Plan, Evidence: evidence, server: server, name: cell.Name,
-		conns: map[*Conn]struct{}{}, shared: map[login]*Conn{}, streams: map[string]struct{}{},
-		labels: labels{limits: map[string]sizeLimits{}, numbers: map[uint64]int{}, others: map[parcel]nats.Header{}},
+		conns: map[*Conn]struct{}{}, streams: map[string]struct{}{},
+		Routes: kit.Routes{Takes: wildcard.Takes},
+		Labels: Labels{limits: map[string]sizeLimits{}, numbers: map[uint64]int{}, others: map[bodyKey]nats.Header{}},
 	}
+	a.Lifetime, a.end = context.WithCancel(context.WithoutCancel(ctx))
+	a.shared.Dial = func(ctx context.Context, as login) (*Conn, error) { return a.Dial(ctx, "brokerlab", as.user, as.node) }
+	a.shared.Ended, a.shared.Close = (*Conn).IsClosed, (*Conn).Close
 	_, err := a.Shared(ctx, 0)
 	if err == nil && a.Attached() {
 		err = a.checkVacant(ctx)
 	}
 	if err != nil {
+		a.end()
 		a.disconnect()
 		return nil, err
 	}
@@ -59,30 +67,14 @@ func Open(ctx context.Context, server drivers.Server, cell drivers.Cell, evidenc
 func (a *Account) Attached() bool { return a.server.Attached != nil }
 
 // Clustered says whether two connections may be on different servers.
-func (a *Account) Clustered() bool { return a.Attached() || a.Plan.Topology.Size() > 1 }
+func (a *Account) Clustered() bool { return kit.Clustered(a.server, a.Plan) }
 
 // Up lists the nodes that can be reached. An attached server has the one address, 0.
-func (a *Account) Up() []int {
-	if a.Attached() {
-		return []int{0}
-	}
-	return a.server.Nodes.Up()
-}
+func (a *Account) Up() []int { return kit.Up(a.server) }
 
 // Reachable says whether the connection is open, to a node that is neither paused nor cut off.
 func (a *Account) Reachable(c *Conn) bool {
-	return !c.IsClosed() && !c.socket.conn.Hushed() && slices.Contains(a.Up(), c.node)
-}
-
-func (a *Account) resolve(node int) (int, error) {
-	if node != 0 && !a.Attached() {
-		return node, nil
-	}
-	up := a.Up()
-	if len(up) == 0 {
-		return 0, errors.New("no node is up")
-	}
-	return up[0], nil
+	return !c.IsClosed() && !c.sockets.Silent() && slices.Contains(a.Up(), c.node)
 }
 
 // Shared returns the connection that publishes and makes calls on a node; 0 is any node that is up.
@@ -93,41 +85,21 @@ func (a *Account) Shared(ctx context.Context, node int) (*Conn, error) {
 
 // SharedAs is [Account.Shared] for a scenario's user.
 func (a *Account) SharedAs(ctx context.Context, user string, node int) (*Conn, error) {
-	node, err := a.resolve(node)
+	node, err := kit.Node(a.server, node)
 	if err != nil {
 		return nil, err
 	}
-	key := login{user, node}
-	a.mu.Lock()
-	conn := a.shared[key]
-	a.mu.Unlock()
-	if conn != nil && !conn.IsClosed() {
-		return conn, nil
-	}
-	fresh, err := a.Dial(ctx, "brokerlab", user, node)
-	if err != nil {
-		return nil, err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.shared[key] != conn {
-		fresh.Close()
-	} else {
-		a.shared[key] = fresh
-	}
-	return a.shared[key], nil
+	return a.shared.Get(ctx, login{user, node})
 }
 
 // Publishers lists the shared connections that are reachable.
 func (a *Account) Publishers() []*Conn {
-	a.mu.Lock()
-	conns := slices.Collect(maps.Values(a.shared))
-	a.mu.Unlock()
-	return slices.DeleteFunc(conns, func(c *Conn) bool { return !a.Reachable(c) })
+	return slices.DeleteFunc(a.shared.All(), func(c *Conn) bool { return !a.Reachable(c) })
 }
 
-// Close ends every connection. First it deletes the cell's streams, where the server has more to do.
+// Close ends every connection. If the server goes on to other work, it first deletes the cell's streams.
 func (a *Account) Close(ctx context.Context) error {
+	a.end()
 	defer a.disconnect()
 	if a.Attached() || a.Plan.Timed {
 		return a.deleteStreams(ctx)

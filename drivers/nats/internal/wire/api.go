@@ -27,8 +27,8 @@ const (
 	StreamNotFound   = "10059"
 )
 
-// passing lists the answers that say "not now": no leader yet, a node is offline.
-var passing = []string{"10004", "10008", "10009", "10118", "10119"}
+// notNow lists the answers that say "not now": no leader yet, a node is offline.
+var notNow = []string{"10004", "10008", "10009", "10118", "10119"}
 
 // FaultPatience bounds the wait for an answer where nodes fail, since a group without a leader gives none.
 const FaultPatience = 3 * time.Second
@@ -76,7 +76,7 @@ func APIError(body []byte) *drivers.Refusal {
 func (a *Account) Call(ctx context.Context, call drivers.Call) ([]byte, error) {
 	a.Evidence.Call(call.Subject, string(call.Body))
 	answer, err := a.request(ctx, "", call.Subject, call.Body)
-	if !a.Plan.Faults && Refused(err, passing...) { // under faults it is what the scenario asks about
+	if !a.Plan.Faults && Refused(err, notNow...) { // under faults it is what the scenario asks about
 		err = fmt.Errorf("not now: %s", err.Error())
 	}
 	return answer, err
@@ -100,7 +100,7 @@ func (a *Account) request(ctx context.Context, user, subject string, body []byte
 		}
 	}
 	if err == nil && (strings.HasPrefix(subject, APIPrefix+"STREAM.CREATE.") || strings.HasPrefix(subject, APIPrefix+"STREAM.UPDATE.")) {
-		a.labels.learn(answer)
+		a.Labels.learn(answer)
 	}
 	if RefusalIn(err) == nil { // a request without an answer may have made its stream too
 		a.remember(subject)
@@ -123,7 +123,7 @@ func (a *Account) APIAs(ctx context.Context, user, subject string, question, ans
 	defer cancel()
 	body, err := a.request(ctx, user, APIPrefix+subject, body)
 	switch {
-	case Refused(err, passing...), a.Plan.Faults && Refused(err, NoResponders().Code), a.missesLiveNode(err):
+	case Refused(err, notNow...), a.Plan.Faults && Refused(err, NoResponders().Code), a.missesLiveNode(err):
 		return fmt.Errorf("%s%s: not now: %s", APIPrefix, subject, err.Error())
 	case err != nil:
 		return fmt.Errorf("%s%s: %w", APIPrefix, subject, err)

@@ -2,26 +2,23 @@ package wire
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
 
-	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 )
 
 const (
 	barrierPrefix = "_INBOX.brokerlab."
-	// ConnzSubject lists an account's connections.
-	ConnzSubject = "$SYS.REQ.ACCOUNT.PING.CONNZ"
+	// connzSubject lists an account's connections.
+	connzSubject = "$SYS.REQ.ACCOUNT.PING.CONNZ"
 )
 
 // OwnSubjects are those of the lab's barriers, which a wildcard of a scenario can take too.
-var OwnSubjects = []string{barrierPrefix + "*", ConnzSubject}
+var OwnSubjects = []string{barrierPrefix + "*", connzSubject}
 
 func barrierSubject() string {
 	return barrierPrefix + strings.TrimPrefix(nats.NewInbox(), nats.InboxPrefix)
@@ -32,10 +29,10 @@ func IsBarrier(m *nats.Msg) bool {
 	return strings.HasPrefix(m.Subject, barrierPrefix) || strings.HasPrefix(m.Reply, barrierPrefix)
 }
 
-// Cross sends markers from each sender to a new subscription on to, until one from each has arrived.
+// SendMarkers sends markers from each sender to a new subscription on to, until one from each has arrived.
 // Links between servers keep order. So by then to has all that the senders sent it before, and the
 // senders' servers know of every earlier change of interest on its server.
-func Cross(ctx context.Context, senders []*Conn, to *Conn) error {
+func SendMarkers(ctx context.Context, senders []*Conn, to *Conn) error {
 	markers, err := to.SubscribeSync(barrierSubject())
 	if err != nil {
 		return to.Explain(err)
@@ -70,9 +67,9 @@ func Cross(ctx context.Context, senders []*Conn, to *Conn) error {
 	return nil
 }
 
-// Beside returns a connection that can take markers on behalf of c, which may not be allowed to see them. It is on
+// OnSameServer returns a connection that can take markers on behalf of c, which may not be allowed to see them. It is on
 // the same server, so what came there before a marker is ahead of c's next flush.
-func (a *Account) Beside(ctx context.Context, c *Conn) (*Conn, error) {
+func (a *Account) OnSameServer(ctx context.Context, c *Conn) (*Conn, error) {
 	if a.Attached() { // its one address may lead to any server
 		return c, nil
 	}
@@ -105,7 +102,7 @@ func (a *Account) Spread(ctx context.Context, also ...*Conn) error {
 		if !a.Reachable(to) {
 			continue
 		}
-		if err := Cross(ctx, nodes, to); err != nil {
+		if err := SendMarkers(ctx, nodes, to); err != nil {
 			return err
 		}
 	}
@@ -125,7 +122,7 @@ const (
 // Leave returns when the servers have dropped a connection's subscriptions, unless it only goes silent.
 func (a *Account) Leave(ctx context.Context, c *Conn, how Exit) error {
 	if how == Silence {
-		c.Hush()
+		c.Silence()
 		return nil
 	}
 	reachable := a.Reachable(c)
@@ -149,75 +146,4 @@ func (a *Account) Leave(ctx context.Context, c *Conn, how Exit) error {
 		return fmt.Errorf("wait for the server to drop a connection: %w", err)
 	}
 	return a.Spread(ctx)
-}
-
-// HasGroup asks the servers whether a queue group has a member.
-func (a *Account) HasGroup(ctx context.Context, group string) (bool, error) {
-	nodes, err := a.everywhere(ctx)
-	if err != nil {
-		return false, err
-	}
-	servers := map[string]*Conn{}
-	if a.Attached() { // its cluster has servers that the lab knows only by being connected to them
-		a.mu.Lock()
-		for conn := range a.conns {
-			servers[conn.serverID] = nodes[0]
-		}
-		a.mu.Unlock()
-	}
-	for _, node := range nodes {
-		servers[node.serverID] = node
-	}
-	for id, witness := range servers {
-		conns, err := connections(ctx, witness, id, connzFilter{Subscriptions: true, Limit: math.MaxInt32})
-		if err != nil {
-			return false, err
-		}
-		for _, conn := range conns {
-			for _, sub := range conn.SubsDetail {
-				if sub.Queue == group {
-					return true, nil
-				}
-			}
-		}
-	}
-	return false, nil
-}
-
-type connzFilter struct {
-	CID           uint64 `json:"cid,omitempty"`
-	Subscriptions bool   `json:"subscriptions_detail,omitempty"`
-	Limit         int    `json:"limit,omitempty"`
-}
-
-// connections lists the account's open connections on one server. Any account may ask this.
-func connections(ctx context.Context, witness *Conn, serverID string, filter connzFilter) ([]*natsd.ConnInfo, error) {
-	answers, err := witness.SubscribeSync(barrierSubject())
-	if err != nil {
-		return nil, witness.Explain(err)
-	}
-	defer answers.Unsubscribe() //nolint:errcheck // fails only when the connection is gone
-	if err := witness.PublishRequest(ConnzSubject, answers.Subject, JSON(filter)); err != nil {
-		return nil, witness.Explain(err)
-	}
-	for { // every server answers
-		m, err := answers.NextMsgWithContext(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list connections: %w", err)
-		}
-		var answer struct {
-			Server struct{ ID string }
-			Data   struct{ Connections []*natsd.ConnInfo }
-			Error  *struct{ Description string }
-		}
-		switch err := json.Unmarshal(m.Data, &answer); {
-		case err != nil:
-			return nil, fmt.Errorf("list connections: %w", err)
-		case answer.Server.ID != serverID:
-		case answer.Error != nil:
-			return nil, fmt.Errorf("list connections: %s", answer.Error.Description)
-		default:
-			return answer.Data.Connections, nil
-		}
-	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/internal/hush"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/server"
 )
 
@@ -23,45 +23,26 @@ type Conn struct {
 	account  *Account
 	node     int
 	user     string     // of the scenario, or empty
-	turn     sync.Mutex // see Permitted
+	turn     sync.Mutex // held for each call of a user; see Permitted
 	serverID string
 	clientID uint64
-	socket   *socket
+	sockets  kit.Dialer
 	done     chan struct{}
 }
 
-// socket dials for one connection, and keeps what it dialled.
-type socket struct {
-	ctx  context.Context // of the dial
-	mu   sync.Mutex
-	tcp  *net.TCPConn
-	conn *hush.Conn
+// dialer is a [kit.Dialer] as nats.go takes it, with the context of the one dial that it makes.
+type dialer struct {
+	ctx     context.Context
+	sockets *kit.Dialer
 }
 
-func (s *socket) Dial(network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(s.ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.tcp, s.conn = conn.(*net.TCPConn), hush.Wrap(conn)
-	return s.conn, nil
-}
-
-func (s *socket) reset() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tcp != nil {
-		// Both fail only on a socket that is closed already.
-		_ = s.tcp.SetLinger(0)
-		_ = s.conn.Close()
-	}
+func (d dialer) Dial(network, address string) (net.Conn, error) {
+	return d.sockets.DialContext(d.ctx, network, address)
 }
 
 // Dial opens a connection to a node; 0 is any node that is up. The account closes it at the latest.
 func (a *Account) Dial(ctx context.Context, name, user string, node int, more ...nats.Option) (*Conn, error) {
-	node, err := a.resolve(node)
+	node, err := kit.Node(a.server, node)
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +50,12 @@ func (a *Account) Dial(ctx context.Context, name, user string, node int, more ..
 	if err != nil {
 		return nil, err
 	}
-	if user == server.Blinkered { // nothing that it does can be refused
+	if user == server.Restricted { // nothing that it does can be refused
 		user = ""
 	}
-	c := &Conn{account: a, node: node, user: user, socket: &socket{ctx: ctx}, done: make(chan struct{})}
+	c := &Conn{account: a, node: node, user: user, done: make(chan struct{})}
 	options = append(append(options, more...),
-		nats.Name(name), nats.NoReconnect(), nats.SetCustomDialer(c.socket), nats.SkipHostLookup(),
+		nats.Name(name), nats.NoReconnect(), nats.SetCustomDialer(dialer{ctx, &c.sockets}), nats.SkipHostLookup(),
 		nats.Timeout(30*time.Second),
 		nats.SyncQueueLen(1024), // only barriers subscribe that way
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
@@ -96,7 +77,7 @@ func (a *Account) Dial(ctx context.Context, name, user string, node int, more ..
 		options = append(options, nats.PingInterval(2*time.Second))
 		a.Evidence.Note("Clients ping every 2 s, and give up on a node after two pings without an answer.")
 	}
-	stop := context.AfterFunc(ctx, c.socket.reset)
+	stop := context.AfterFunc(ctx, c.sockets.Reset)
 	c.Conn, err = nats.Connect(url, options...)
 	stop()
 	if err != nil {
@@ -120,15 +101,15 @@ func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Reset ends the connection as the death of its process would.
 func (c *Conn) Reset() {
-	c.socket.reset()
+	c.sockets.Reset()
 	c.Close()
 }
 
-// Hush makes the connection go silent.
-func (c *Conn) Hush() { c.socket.conn.Hush() }
+// Silence makes the connection go silent.
+func (c *Conn) Silence() { c.sockets.Silence() }
 
 // Heal ends the silence.
-func (c *Conn) Heal() { c.socket.conn.Heal() }
+func (c *Conn) Heal() { c.sockets.Heal() }
 
 // Flush returns when the server has read all that was sent, and the client all that came before.
 func (c *Conn) Flush(ctx context.Context) error {

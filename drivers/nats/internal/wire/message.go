@@ -66,6 +66,19 @@ func (e *Encoder) Encode(m *drivers.Message, reply string) *nats.Msg {
 	return &e.msg
 }
 
+// applyForm gives a message for a user's program its headers.
+func applyForm(header nats.Header, form *drivers.Form) {
+	if captured, ok := form.Properties.(nats.Header); ok {
+		maps.Copy(header, captured)
+	}
+	if form.ContentType != "" {
+		header.Set("Content-Type", form.ContentType)
+	}
+	if form.Unmarked {
+		delete(header, numberHeader)
+	}
+}
+
 // causes gives the cause of a dead letter for each kind of advisory.
 var causes = map[string]drivers.Cause{"terminated": drivers.CauseRejected, "max_deliver": drivers.CauseDeliveryLimit}
 
@@ -108,6 +121,52 @@ func Copy(m *nats.Msg, subject string) *nats.Msg {
 		header.Del(name)
 	}
 	return &nats.Msg{Subject: subject, Header: header, Data: m.Data}
+}
+
+// Fit returns a message as it is to be sent, which is without the lab's own headers if a limit would count them.
+func (c *Conn) Fit(m *nats.Msg) *nats.Msg {
+	a := c.account
+	stream, limit := a.Labels.limitsFor(m.Subject), c.MaxPayload()
+	if stream.MaxMsgSize > 0 {
+		limit = min(limit, stream.MaxMsgSize)
+	}
+	over := wireSize(m) > limit
+	counted := stream.MaxBytes > 0 && len(a.Plan.Loads) == 0 // not under inspect, which fills a stream with equal bodies
+	if !over && !counted {
+		return m
+	}
+	bare := &nats.Msg{Subject: m.Subject, Reply: m.Reply, Data: m.Data, Header: maps.Clone(m.Header)}
+	for _, name := range ownHeaders {
+		delete(bare.Header, name)
+	}
+	switch {
+	case len(bare.Header) == len(m.Header), wireSize(bare) > limit:
+	case a.Labels.keep(m):
+		return bare
+	case over:
+		a.Labels.mu.Lock()
+		defer a.Labels.mu.Unlock()
+		a.Labels.err = drivers.Skipped(fmt.Sprintf(
+			"A limit of %d bytes leaves no room for the lab's own header, and two messages have the same body, so the lab cannot tell them apart. "+
+				"Put {n} in the body.", limit))
+	default:
+		a.Evidence.Note("Messages with equal bodies carry their numbers in a header, whose 30 bytes or so count towards max_bytes. Put {n} in the body to avoid that.")
+	}
+	return m
+}
+
+// wireSize is what the limits on a message's size count: its body, and its headers as they go on the wire.
+func wireSize(m *nats.Msg) int64 {
+	size := len(m.Data)
+	if len(m.Header) > 0 {
+		size += len("NATS/1.0\r\n\r\n")
+	}
+	for name, values := range m.Header {
+		for _, value := range values {
+			size += len(name) + len(": \r\n") + len(value)
+		}
+	}
+	return int64(size)
 }
 
 // Send publishes a message and gives its outcome the result sent, unless the client or its permissions refuse it.
