@@ -67,10 +67,10 @@ func TestCheckNative(t *testing.T) {
 	}{
 		{quorum, "queue", m{"arguments": m{"x-anything": "goes", "x-queue-type": nil}}, ""},
 		{quorum, "queue", m{"args": m{}}, "takes arguments, binding, exchange"},
-		{quorum, "queue", m{"exchange": "direct"}, `"exchange" must be a map`},
+		{quorum, "queue", m{"exchange": "direct"}, "exchange must be a map"},
 		{quorum, "queue", m{"exchange": m{"kind": "direct"}}, `"exchange.kind"`},
 		{quorum, "queue", m{"binding": m{"keys": []any{"a", int64(1)}}}, "list of texts"},
-		{quorum, "queue", m{"policy": nil}, `no native setting "policy"`},
+		{quorum, "queue", m{"policy": nil}, `unknown setting "policy"`},
 		{classic, "queue", m{"policy": nil}, ""},
 		{classic, "consumer", m{"subscriptions": int64(0)}, "from 1 to 100"},
 		{classic, "fetch", m{"arguments": m{}}, "takes method"},

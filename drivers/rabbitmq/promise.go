@@ -4,23 +4,24 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 )
 
 func promiseOf(target string, _ drivers.Native) drivers.Promise {
 	// Erlang gives up on a silent node after up to 75 s, and a node that starts takes a while longer.
 	promise := drivers.Promise{Recovery: 150 * time.Second}
 	switch target {
-	case classicTarget:
+	case queue.ClassicTarget:
 		promise.OneCopy, promise.Limits = true, true
 		promise.Unsynced = &drivers.Citation{
 			Says:     "A classic queue confirms a message without syncing it, so a crash of the machine can lose even a persistent one.",
 			URL:      "https://www.rabbitmq.com/blog/2025/01/17/how-are-the-messages-stored",
 			Versions: ">=4.0", // before, its default storage syncs
 		}
-	case quorumTarget:
+	case queue.QuorumTarget:
 		// A replica that is killed sooner may never start again.
 		promise.Limits, promise.Infancy = true, 3*time.Second
-	case streamTarget:
+	case queue.StreamTarget:
 		promise.Replicas = true
 		promise.Unsynced = &drivers.Citation{
 			Says: "A stream leaves syncing to the operating system, so an uncontrolled shutdown can lose confirmed messages.",

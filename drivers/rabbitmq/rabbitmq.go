@@ -6,14 +6,9 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/definitions"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	topo "github.com/brokerlab/brokerlab/drivers/topology"
-)
-
-const (
-	classicTarget = "rabbitmq-classic"
-	quorumTarget  = "rabbitmq-quorum"
-	streamTarget  = "rabbitmq-stream"
+	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
 // Broker returns RabbitMQ, to hand to brokerlab.Main.
@@ -37,9 +32,9 @@ func Broker() drivers.Broker {
 			"exists", "leader_of", "diverged", "app", "load", "load.queue_type", "probe", "export",
 		},
 		Targets: []drivers.Target{
-			{Name: classicTarget, Summary: "a classic queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
-			{Name: quorumTarget, Summary: "a quorum queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
-			{Name: streamTarget, Summary: "a stream on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
+			{Name: queue.ClassicTarget, Summary: "a classic queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
+			{Name: queue.QuorumTarget, Summary: "a quorum queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
+			{Name: queue.StreamTarget, Summary: "a stream on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
 		},
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),
@@ -48,10 +43,10 @@ func Broker() drivers.Broker {
 
 		CheckNative: checkNative,
 		CheckCall:   manage.Check,
-		Definitions: &topo.Definitions{
-			Target: classicTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend,
+		Definitions: &topology.Definitions{
+			Target: queue.ClassicTarget, Knows: definitions.Knows, Read: definitions.Read, Fix: definitions.Fix, Mend: definitions.Mend,
 			Operator: definitions.Operator, Releases: []string{"3.10.8", "3.12.13", "3.13.7", "4.1.3", "4.2.5", "4.3.5"},
-			Conversions: map[string]string{quorumTarget: string(quorumKind)},
+			Conversions: map[string]string{queue.QuorumTarget: string(queue.Quorum)},
 		},
 	}
 }

@@ -9,40 +9,29 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
+	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
 )
 
-// loginOf gives a scenario's user a name of this cell's own, since users belong to the whole broker.
-func (v *vhost) loginOf(user string) string { return v.name + "." + user }
-
-// endpoint says how a user reaches a node. The empty user is the lab's administrator.
-func (v *vhost) endpoint(user string, node int) (server.Endpoint, error) {
-	to, err := server.EndpointOf(v.server, node)
-	if user != "" {
-		to.User = v.loginOf(user)
-	}
-	return to, err
-}
-
 func (s *session) MakeUser(ctx context.Context, user drivers.User) error {
-	if s.server.Attached != nil {
+	if s.vhost.Server.Attached != nil {
 		return drivers.Skipped("Users belong to the whole broker, and on an attached one the lab makes nothing outside its vhosts.")
 	}
-	may, topics := permissionsOf(s.cell, user)
-	s.record("PUT /api/permissions/{vhost}/"+user.Name, map[string]any{"configure": may.Configure, "write": may.Write, "read": may.Read})
-	s.record("PUT /api/topic-permissions/{vhost}/"+user.Name, map[string]any{"exchange": topics.Exchange, "write": topics.Write, "read": topics.Read})
-	return ownTrouble("making a user", s.api.PutUser(ctx, s.loginOf(user.Name), s.server.Password, may, topics))
+	may, topics := permissionsOf(s.vhost, user)
+	s.vhost.Record("PUT /api/permissions/{vhost}/"+user.Name, map[string]any{"configure": may.Configure, "write": may.Write, "read": may.Read})
+	s.vhost.Record("PUT /api/topic-permissions/{vhost}/"+user.Name, map[string]any{"exchange": topics.Exchange, "write": topics.Write, "read": topics.Read})
+	return vhost.OwnTrouble("making a user", s.vhost.API.PutUser(ctx, s.vhost.LoginOf(user.Name), s.vhost.Server.Password, may, topics))
 }
 
 // permissionsOf lets a user reach the topic exchange, where topic permissions decide, and read its queues.
-func permissionsOf(cell drivers.Cell, user drivers.User) (rabbithole.Permissions, rabbithole.TopicPermissions) {
-	own := []string{regexp.QuoteMeta(subscriberPrefix) + ".*", `amq\.gen-.*`}
-	write, read := append(slices.Clone(own), regexp.QuoteMeta(topicExchange)), append(slices.Clone(own), regexp.QuoteMeta(topicExchange))
-	if slices.ContainsFunc(cell.Plan.Consumers, func(c drivers.Consumer) bool { return c.User == user.Name && c.Uses.Reply }) {
+func permissionsOf(v *vhost.Vhost, user drivers.User) (rabbithole.Permissions, rabbithole.TopicPermissions) {
+	own := []string{regexp.QuoteMeta(queue.SubscriberPrefix) + ".*", `amq\.gen-.*`}
+	write, read := append(slices.Clone(own), regexp.QuoteMeta(queue.TopicExchange)), append(slices.Clone(own), regexp.QuoteMeta(queue.TopicExchange))
+	if slices.ContainsFunc(v.Plan.Consumers, func(c drivers.Consumer) bool { return c.User == user.Name && c.Uses.Reply }) {
 		write = append(write, `amq\.default`)
 	}
-	publishes, topics := regexp.MustCompile(anyOf(each(user.Publish, topicPattern))), slices.Clone(user.Consume)
-	for _, q := range cell.Plan.Queues {
+	publishes, topics := regexp.MustCompile(anyTopic(user.Publish)), slices.Clone(user.Consume)
+	for _, q := range v.Plan.Queues {
 		name := regexp.QuoteMeta(q.Name)
 		if q.Shards > 0 && !slices.ContainsFunc(q.Topics, func(topic string) bool { return !publishes.MatchString(topic) }) {
 			write = append(write, name) // its exchange
@@ -53,14 +42,17 @@ func permissionsOf(cell drivers.Cell, user drivers.User) (rabbithole.Permissions
 		if q.Shards > 0 {
 			name = "(sharding: )?" + name + "(-[0-9]+| - .*)?"
 		}
-		if read = append(read, name); kindOf(cell.Target, q) == streamKind {
+		read = append(read, name)
+		if queue.KindOf(v.Target, q) == queue.Stream {
 			write = append(write, name) // to store an offset
 		}
 		topics = slices.DeleteFunc(topics, func(topic string) bool { return topic == q.Name })
 	}
-	read = append(read, each(topics, regexp.QuoteMeta)...) // a raw call may make a queue of that name
+	for _, topic := range topics {
+		read = append(read, regexp.QuoteMeta(topic)) // a raw call may make a queue of that name
+	}
 	return rabbithole.Permissions{Configure: anyOf(own), Write: anyOf(write), Read: anyOf(read)},
-		rabbithole.TopicPermissions{Exchange: topicExchange, Write: publishes.String(), Read: anyOf(each(topics, topicPattern))}
+		rabbithole.TopicPermissions{Exchange: queue.TopicExchange, Write: publishes.String(), Read: anyTopic(topics)}
 }
 
 func anyOf(patterns []string) string {
@@ -84,4 +76,12 @@ func topicPattern(topic string) string {
 		}
 	}
 	return strings.Join(words, `\.`)
+}
+
+func anyTopic(topics []string) string {
+	var patterns []string
+	for _, topic := range topics {
+		patterns = append(patterns, topicPattern(topic))
+	}
+	return anyOf(patterns)
 }

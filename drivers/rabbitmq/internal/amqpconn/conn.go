@@ -1,5 +1,5 @@
 // Package amqpconn is an AMQP 0-9-1 connection whose calls take a context, which counts the deliveries
-// that reach it, and which can die as a crashed client's does.
+// that reach it and the disturbances that it sends, and which can die as a crashed client's does.
 package amqpconn
 
 import (
@@ -9,15 +9,14 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/socket"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 // Conn is safe for concurrent use.
 type Conn struct {
 	client  *amqp.Connection
-	socket  *socket.Socket
+	socket  *kit.Socket
 	tap     *tap
 	blocked atomic.Pointer[string]
 
@@ -25,21 +24,16 @@ type Conn struct {
 	scratch *amqp.Channel // guarded by turn
 }
 
-// Dial connects to a vhost. The client's recovery stays off.
-func Dial(ctx context.Context, to server.Endpoint, vhost string) (*Conn, error) {
-	return DialAs(ctx, to, vhost, "brokerlab")
-}
-
-// DialAs is [Dial] with the name that the broker lists the connection under.
-func DialAs(ctx context.Context, to server.Endpoint, vhost, name string) (*Conn, error) {
+// Dial connects to a vhost, under the name that the broker is to list. The client's recovery stays off.
+func Dial(ctx context.Context, to server.Endpoint, vhost, name string, disturbances *Disturbances) (*Conn, error) {
 	properties := amqp.NewConnectionProperties()
 	properties.SetClientConnectionName(name)
-	conn, err := socket.Dial(ctx, to.AMQP, to.TLS)
+	conn, err := kit.Dial(ctx, to.AMQP, to.TLS)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{socket: conn, tap: &tap{Conn: conn}, turn: make(chan struct{}, 1)}
-	c.client, err = wait.For(ctx, func() (*amqp.Connection, error) {
+	c := &Conn{socket: conn, tap: newTap(conn, disturbances), turn: make(chan struct{}, 1)}
+	c.client, err = kit.Await(ctx, func() (*amqp.Connection, error) {
 		return amqp.Open(c.tap, amqp.Config{
 			SASL:       []amqp.Authentication{&amqp.PlainAuth{Username: to.User, Password: to.Password}},
 			Vhost:      vhost,
@@ -71,7 +65,7 @@ func Call[T any](ctx context.Context, c *Conn, request func() (T, error)) (T, er
 		var zero T
 		return zero, context.Cause(ctx)
 	}
-	return wait.For(ctx, func() (T, error) {
+	return kit.Await(ctx, func() (T, error) {
 		defer func() { <-c.turn }()
 		return request()
 	})
@@ -112,14 +106,20 @@ func (c *Conn) Arrived() int64 { return c.tap.deliveries.Load() }
 // Closed reports whether the connection has ended.
 func (c *Conn) Closed() bool { return c.client.IsClosed() || c.socket.WasReset() }
 
-// Hush makes the connection go silent, and leaves it open.
-func (c *Conn) Hush() { c.socket.Hush() }
+// Silence makes the connection go silent, and leaves it open.
+func (c *Conn) Silence() { c.socket.Silence() }
 
-// Heal ends the silence.
-func (c *Conn) Heal() { c.socket.Heal() }
+// Heal ends the silence. What was kept back reaches the broker only now, so that is a disturbance.
+func (c *Conn) Heal() {
+	c.socket.Heal()
+	c.tap.disturbances.count.Add(1)
+}
 
-// Hushed reports whether the connection is silent.
-func (c *Conn) Hushed() bool { return c.socket.Hushed() }
+// AcksDisturb makes each ack on the connection count as a disturbance, from now on.
+func (c *Conn) AcksDisturb() { c.tap.acksDisturb.Store(true) }
+
+// Silent reports whether the connection is silent.
+func (c *Conn) Silent() bool { return c.socket.Silent() }
 
 // Blocked returns why the broker last said that it has stopped reading from the connection, or nothing.
 func (c *Conn) Blocked() string {
@@ -134,9 +134,9 @@ func (c *Conn) Reset() { c.socket.Reset() }
 
 // Close says goodbye, and resets the socket if ctx ends first.
 func (c *Conn) Close(ctx context.Context) {
-	if !c.socket.Hushed() {
+	if !c.socket.Silent() {
 		// A failed goodbye ends the connection too.
-		_, _ = wait.For(ctx, func() (struct{}, error) { return struct{}{}, c.client.Close() })
+		_, _ = kit.Await(ctx, func() (struct{}, error) { return struct{}{}, c.client.Close() })
 	}
 	c.Reset()
 }

@@ -83,7 +83,7 @@ func original(originals map[int64]int64, scaled int64) time.Duration {
 	return time.Duration(scaled) * time.Millisecond
 }
 
-// Scale makes the limits that a probe is about small, and puts off the timers that would get in its way. Values
+// Scale makes the limits that some trials are about small, and puts off the timers that would disturb them. Values
 // that compete keep their order, and one that the broker would refuse stays as it is.
 func (v *Vhost) Scale(probe topology.Probe) (s Scale) {
 	later := func(ms int64) int64 { return min(ms+putOff, longest) }
@@ -117,7 +117,7 @@ func (v *Vhost) Scale(probe topology.Probe) (s Scale) {
 	for i, q := range v.Queues {
 		switch v.TypeOf(q) {
 		case "classic":
-			if q.AutoDelete.On() { // the probe's own consumer comes and goes
+			if q.AutoDelete.On() { // the trial's own consumer comes and goes
 				v.Queues[i].AutoDelete, q.Arguments["x-queue-type"], s.AutoDeleted[q.Name] = Is(false), "classic", true
 			}
 		case "stream": // it drops whole segments only

@@ -17,9 +17,9 @@ type Vhost struct {
 	Queues           []Queue    `json:"queues,omitempty"`
 	Bindings         []Binding  `json:"bindings,omitempty"`
 
-	LeftOut []string `json:"left_out,omitempty"`
-	Changed []string `json:"changed,omitempty"`
-	Untold  []string `json:"-"`
+	LeftOut  []string `json:"left_out,omitempty"`
+	Changed  []string `json:"changed,omitempty"`
+	NotTried []string `json:"-"`
 }
 
 // Settings are those of a vhost.
@@ -115,7 +115,8 @@ type Priority int64
 func (p *Priority) UnmarshalJSON(data []byte) error {
 	value := scalarOf(data)
 	number, whole := value.(int64)
-	if *p = Priority(number); !whole && value != nil {
+	*p = Priority(number)
+	if !whole && value != nil {
 		return fmt.Errorf("the priority of a policy must be a whole number, and one is %.40s", data)
 	}
 	return nil

@@ -223,7 +223,8 @@ func (e *editor) unset(queue, key string, forAll bool) {
 	name, alone := e.winner(queue)
 	if p := e.policy(name); p != nil && p.Definition[key] != nil && !alone && !forAll {
 		definition := maps.Clone(p.Definition)
-		if delete(definition, key); len(definition) == 0 {
+		delete(definition, key)
+		if len(definition) == 0 {
 			definition = idleDefinition()
 		}
 		e.own[queue] = e.addPolicy(queue, "queues", definition)

@@ -39,7 +39,8 @@ func count(source topology.File) error {
 			if loaded && entry.Vhost != "" {
 				named[entry.Vhost] = true
 			}
-			switch counts[entry.Vhost]++; {
+			counts[entry.Vhost]++
+			switch {
 			case counts[entry.Vhost] > most:
 				return fullVhost(entry.Vhost)
 			case len(named) > maxVhosts:
@@ -56,7 +57,8 @@ func count(source topology.File) error {
 		Queues: upTo(maxObjects, true), Exchanges: upTo(maxObjects, true), Policies: upTo(maxObjects, true), OperatorPolicies: upTo(maxObjects, true),
 		Bindings: upTo(maxBindings, true), Parameters: upTo(maxBindings, false),
 		Vhosts: func(json.RawMessage) error {
-			if listed++; listed > maxBindings { // an empty vhost does not count against maxVhosts
+			listed++
+			if listed > maxBindings { // an empty vhost does not count against maxVhosts
 				return errManyVhosts
 			}
 			return nil

@@ -71,7 +71,7 @@ func (v *Vhost) layout() (layout topology.Layout, err error) {
 
 // dropTTL leaves alone a TTL that may be the delay of a retry, as messages would then wait for ever.
 func (e *editor) dropTTL(r topology.Repair) {
-	ttl, _ := time.ParseDuration(e.seen.Queues[r.Subject].TTL) // the probe wrote it
+	ttl, _ := time.ParseDuration(e.seen.Queues[r.Subject].TTL) // a trial wrote it
 	for _, trip := range e.seen.Expired[r.Subject] {
 		if len(trip.Loop) > 1 && ttl < time.Hour {
 			return
@@ -81,7 +81,8 @@ func (e *editor) dropTTL(r topology.Repair) {
 }
 
 func (e *editor) liftLimit(r topology.Repair) {
-	if e.set(r.Subject, jsonfile.Table{"delivery-limit": int64(-1)}); e.edit.Text != "" && r.Flaw != topology.FlawParkedGets {
+	e.set(r.Subject, jsonfile.Table{"delivery-limit": int64(-1)})
+	if e.edit.Text != "" && r.Flaw != topology.FlawParkedGets {
 		e.say("a message that is always given back then comes with no end")
 	}
 }
@@ -146,7 +147,8 @@ func (v *Vhost) typeForBindings(name string) (exchangeType string) {
 		if b.Source != name {
 			continue
 		}
-		switch exchangeType = cmp.Or(exchangeType, "fanout"); {
+		exchangeType = cmp.Or(exchangeType, "fanout")
+		switch {
 		case b.Arguments["x-match"] != nil:
 			exchangeType = "headers"
 		case strings.ContainsAny(b.Key, "*#"):

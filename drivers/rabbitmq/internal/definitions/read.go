@@ -196,7 +196,8 @@ func (r *reader) add(f *file, path string, own bool) error {
 		fallback = cmp.Or(f.Vhosts[0].Name, fallback)
 	}
 	in := func(name *string) *Vhost {
-		if *name = cmp.Or(*name, fallback); r.vhosts[*name] == nil {
+		*name = cmp.Or(*name, fallback)
+		if r.vhosts[*name] == nil {
 			r.vhosts[*name] = &Vhost{Vhosts: []Settings{{Name: *name}}}
 		}
 		return r.vhosts[*name]

@@ -78,7 +78,8 @@ func convert(resources []topology.Resource) (files []topology.File, remarks []st
 		spec.Skip("deletionPolicy")
 		unknown, mistake := spec.Close()
 		v.LeftOut, err = append(v.LeftOut, unknown...), errors.Join(err, mistake)
-		if queues += len(v.Queues); queues > maxBindings { // a few lines can ask for thousands of partitions
+		queues += len(v.Queues)
+		if queues > maxBindings { // a few lines can ask for thousands of partitions
 			return nil, nil, fmt.Errorf("%s: the resources are past the limit of %d queues", r.Place(), maxBindings)
 		}
 	}

@@ -43,7 +43,7 @@ func (v *Vhost) AddStandIns() map[string]bool {
 		name := nameFor(p.Pattern)
 		switch {
 		case name == "" || len(name) > maxName || strings.HasPrefix(name, "amq.") || !matches(name):
-			v.Untold = append(v.Untold, fmt.Sprintf("the policy %s matches no queue, and the lab found no name for one", p.Name))
+			v.NotTried = append(v.NotTried, fmt.Sprintf("the policy %s matches no queue, and the lab found no name for one", p.Name))
 		case !made[name]:
 			made[name], names = true, append(names, name)
 			v.Queues = append(v.Queues, Queue{Object: Object{p.Vhost, name}, Durable: Is(true), Arguments: argumentsFor(p)})
@@ -95,7 +95,8 @@ func spell(r *syntax.Regexp) (name string) {
 			}
 		}
 	case syntax.OpStar, syntax.OpPlus:
-		if name = spell(r.Sub[0]); name == "." && r.Sub[0].Op != syntax.OpLiteral {
+		name = spell(r.Sub[0])
+		if name == "." && r.Sub[0].Op != syntax.OpLiteral {
 			return topology.AnyWord
 		}
 	case syntax.OpCapture, syntax.OpAlternate:

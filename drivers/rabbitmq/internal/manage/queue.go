@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 // The API's statistics lag by seconds, so these calls turn them off. Neither counts as a use of the
@@ -71,7 +71,7 @@ func (c *Client) Totals(ctx context.Context) ([]Totals, error) {
 
 // TotalsOf returns nil for a queue that is gone or down.
 func (c *Client) TotalsOf(ctx context.Context, name string) (totals *Totals, err error) {
-	err = wait.Until(ctx, func() (bool, error) {
+	err = kit.Until(ctx, func() (bool, error) {
 		all, err := c.Totals(ctx)
 		if err != nil {
 			return false, err

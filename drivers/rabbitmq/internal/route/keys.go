@@ -176,8 +176,10 @@ func (w requirements) withHeaders(b Binding) (all []requirements) {
 		for _, name := range set {
 			if _, has := w.headers[name]; has {
 				fits = fits && Message{Headers: w.headers}.meets(name, b.Arguments[name]) != no
-			} else if one.headers[name] = b.Arguments[name]; b.Arguments[name] == nil {
+			} else if b.Arguments[name] == nil {
 				one.headers[name] = anyWord
+			} else {
+				one.headers[name] = b.Arguments[name]
 			}
 		}
 		if fits {

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 // Binding joins a queue, or with ToExchange another exchange, to an exchange.
@@ -68,7 +70,7 @@ func (b Binding) judge(m Message) verdict {
 	}
 	switch b.Type {
 	case "topic":
-		return verdictOf(matches(words(b.Key), words(m.Key)))
+		return verdictOf(matches(b.Key, m.Key))
 	case "direct":
 		return verdictOf(b.Key == m.Key)
 	case "fanout":
@@ -86,25 +88,9 @@ func words(key string) []string {
 	return strings.Split(key, ".")
 }
 
-// matches backs up to the last "#" only, which is enough, as for a shell's "*".
-func matches(pattern, key []string) bool {
-	p, k, hash, resume := 0, 0, -1, 0
-	for k < len(key) {
-		switch {
-		case p < len(pattern) && pattern[p] == "#":
-			hash, resume = p, k
-			p++
-		case p < len(pattern) && (pattern[p] == "*" || pattern[p] == key[k]):
-			p++
-			k++
-		case hash >= 0:
-			resume++
-			p, k = hash+1, resume
-		default:
-			return false
-		}
-	}
-	return !slices.ContainsFunc(pattern[p:], func(word string) bool { return word != "#" })
+// matches reports whether a topic exchange's binding key takes a routing key.
+func matches(pattern, key string) bool {
+	return kit.Wildcards{Many: "#", OrNone: true}.Match(pattern, key)
 }
 
 func (b Binding) judgeHeaders(m Message) verdict {

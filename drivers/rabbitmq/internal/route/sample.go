@@ -56,7 +56,8 @@ func (t *Sampler) Samples(exchange string) (samples []*Sample) {
 			known = &s
 			byLabel[s.String()], samples = known, append(samples, known)
 		}
-		if known.Invented = known.Invented && s.Invented; last != nil && !last.ToExchange {
+		known.Invented = known.Invented && s.Invented
+		if last != nil && !last.ToExchange {
 			known.Follows, known.For = append(known.Follows, *last), append(known.For, last.To)
 		}
 	}
@@ -110,10 +111,10 @@ func (w requirements) and(b Binding) []requirements {
 	case b.Type == "direct" && w.literal:
 		possible = strings.Join(w.pattern, ".") == b.Key
 	case b.Type == "direct":
-		possible = matches(w.pattern, words(b.Key))
+		possible = matches(strings.Join(w.pattern, "."), b.Key)
 		w.pattern, w.literal = words(b.Key), true
 	case b.Type == "topic" && w.literal:
-		possible = matches(words(b.Key), w.pattern)
+		possible = matches(b.Key, strings.Join(w.pattern, "."))
 	case b.Type == "topic":
 		w.pattern, possible = unify(w.pattern, words(b.Key))
 	}

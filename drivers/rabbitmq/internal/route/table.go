@@ -88,7 +88,8 @@ func (w *Walk) enter(name string, m Message, how verdict) {
 	}
 	for _, b := range x.Bindings {
 		follows := b.judge(m)
-		if taken = max(taken, follows); follows != no {
+		taken = max(taken, follows)
+		if follows != no {
 			w.follow(b, m, min(how, follows))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/logs"
 	"github.com/rabbitmq/rabbitmq-stream-go-client/pkg/stream"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/wait"
 )
 
 // Conn is one stream Environment, whose connections all go to one node.
@@ -62,12 +62,12 @@ func escape(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+"
 
 // Call makes one request of the client, and gives up when ctx or the Conn ends.
 func Call[T any](ctx context.Context, conn *Conn, request func(*stream.Environment) (T, error)) (T, error) {
-	ctx, cancel := wait.Both(ctx, conn.Life())
+	ctx, cancel := kit.Both(ctx, conn.Life())
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	env := conn.env
-	return wait.For(ctx, func() (result T, err error) {
+	return kit.Await(ctx, func() (result T, err error) {
 		returned := false
 		defer func() {
 			if cause := recover(); cause != nil { // the client panics when a connection closes under a request

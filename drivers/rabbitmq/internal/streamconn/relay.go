@@ -10,8 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/server"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/socket"
 )
 
 // ErrCut is the cause of a Conn's end when the lab ended it.
@@ -55,6 +55,9 @@ func (r *relay) addr() *net.TCPAddr { return r.listener.Addr().(*net.TCPAddr) }
 // Life ends, with the cause, when the Conn is cut or any of its connections breaks.
 func (r *relay) Life() context.Context { return r.life }
 
+// Closed reports whether its life has ended.
+func (r *relay) Closed() bool { return r.life.Err() != nil }
+
 // Watch sets the watcher of the chunks that follow.
 func (r *relay) Watch(watcher Watcher) { r.watcher.Store(&watcher) }
 
@@ -66,7 +69,7 @@ func (r *relay) Cut() {
 
 func (r *relay) serve(client net.Conn) {
 	defer func() { _ = client.Close() }()
-	broker, err := socket.Dial(r.life, r.to.Stream, r.to.TLS)
+	broker, err := kit.Dial(r.life, r.to.Stream, r.to.TLS)
 	if err != nil {
 		r.end(err)
 		return

@@ -110,7 +110,8 @@ func (t *Tap) reading() bool {
 
 func (t *Tap) stopReading(c *channel, cause *drivers.Refusal) {
 	if c.reading {
-		if c.reading = false; !t.reading() {
+		c.reading = false
+		if !t.reading() {
 			t.Watcher.Stopped(cause)
 		}
 	}
@@ -138,7 +139,8 @@ func (c *channel) subscribe(tag string, from source) {
 // cancel reports whether the consumer was of the queue.
 func (c *channel) cancel(tag string) bool {
 	from := c.sources[tag]
-	if from.cancelled = true; from.ours {
+	from.cancelled = true
+	if from.ours {
 		c.sources[tag] = from
 	}
 	return from.ours
@@ -155,7 +157,8 @@ func (c *channel) consumers() (n int) {
 
 // begin reads what a deliver and a get-ok have in common.
 func (c *channel) begin(from source, args *fields) {
-	if c.arriving = nil; from.ours {
+	c.arriving = nil
+	if from.ours {
 		c.arriving = &message{tag: args.number(8), noAck: from.noAck}
 		args.bits(&c.arriving.redelivered)
 		c.arriving.Exchange, c.arriving.Key = args.short(), args.short()
@@ -197,7 +200,8 @@ func (c *channel) apply(a answer) {
 		to++
 	}
 	if a.multiple {
-		if from = 0; a.tag == 0 {
+		from = 0
+		if a.tag == 0 {
 			to = len(c.unacked)
 		}
 	}

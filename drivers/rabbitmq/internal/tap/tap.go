@@ -145,7 +145,8 @@ func (t *Tap) request(number uint16, method uint64, args fields) {
 	case basicConsume:
 		source := t.source(c, &args)
 		tag := args.short()
-		if args.bits(&ignored, &source.noAck, &ignored, &noWait); noWait {
+		args.bits(&ignored, &source.noAck, &ignored, &noWait)
+		if noWait {
 			c.subscribe(tag, source)
 		} else {
 			c.asked = append(c.asked, source)
@@ -237,7 +238,8 @@ func (t *Tap) reply(number uint16, method uint64, args *fields) {
 		c.begin(c.sources[args.short()], args)
 	case basicGetOK, basicGetEmpty:
 		source := c.nextAsked()
-		if c.startReading(source); method == basicGetOK {
+		c.startReading(source)
+		if method == basicGetOK {
 			c.begin(source, args)
 		}
 	}
