@@ -39,7 +39,7 @@ type session struct {
 	surveyor   *survey.Surveyor
 	publishers *publishers
 	reader     *reader
-	trials     *trial.Trials
+	trials     *trial.Service
 	host       *host.Host
 }
 

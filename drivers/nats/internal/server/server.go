@@ -2,13 +2,10 @@
 package server
 
 import (
-	"context"
-	"os/exec"
-	"strings"
-
 	natsserver "github.com/nats-io/nats-server/v2/server"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 const (
@@ -20,14 +17,13 @@ const (
 	leafPort    = "leaf"
 )
 
-// Recipe returns the launch recipe. Each cell gets an account, with the subject mappings that
-// mappings returns for it, from source to destination.
+// Recipe returns the launch recipe. Each cell gets an account, with the mappings and users that accountOf returns for it.
 func Recipe(accountOf func(drivers.Cell) Account) drivers.Recipe {
 	return drivers.Recipe{
 		Program: drivers.Program{
 			Command:   command,
 			Linked:    natsserver.VERSION,
-			Inspect:   inspect,
+			Inspect:   kit.VersionBy(command + `: v(\S+)`),
 			GoPackage: "github.com/nats-io/nats-server/v2",
 		},
 		Image:         drivers.Image{Name: "nats:{version}", ConfigDir: "/etc/nats", DataDir: "/data"},
@@ -49,9 +45,4 @@ func Recipe(accountOf func(drivers.Cell) Account) drivers.Recipe {
 				"List them with `nats stream ls`, and remove each that the lab made with `nats stream rm NAME`.",
 		},
 	}
-}
-
-func inspect(ctx context.Context, path string) (executable, version string, err error) {
-	out, err := exec.CommandContext(ctx, path, "--version").Output()
-	return path, strings.TrimPrefix(strings.TrimSpace(string(out)), command+": v"), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/jsapi"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/queues"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -11,13 +12,13 @@ import (
 )
 
 func (p *prober) reject(ctx context.Context) error {
-	p.doing("terminating a message in %d consumers", len(p.loaded.queues))
-	return p.tryAnswer(ctx, p.result.Rejected, "MSG_TERMINATED", func(_ *sample, _ string, receipt drivers.Receipt) error { return receipt.Reject() })
+	p.Doing("terminating a message in %d consumers", len(p.loaded.queues))
+	return p.tryAnswer(ctx, p.Seen.Rejected, "MSG_TERMINATED", func(_ *sample, _ string, receipt drivers.Receipt) error { return receipt.Reject() })
 }
 
 func (p *prober) poison(ctx context.Context) error {
-	p.doing("giving back a message again and again in %d consumers", len(p.loaded.queues))
-	return p.tryAnswer(ctx, p.result.Poison, "MAX_DELIVERIES", func(m *sample, queue string, receipt drivers.Receipt) error {
+	p.Doing("giving back a message again and again in %d consumers", len(p.loaded.queues))
+	return p.tryAnswer(ctx, p.Seen.Poison, "MAX_DELIVERIES", func(m *sample, queue string, receipt drivers.Receipt) error {
 		if p.loops(m, queue) {
 			return receipt.Ack()
 		}
@@ -96,7 +97,7 @@ func (p *prober) fateOf(ctx context.Context, q *queues.Queue, m *sample, advisor
 	p.mu.Unlock()
 	switch {
 	case deliveries == 0:
-		return unknown("a second message did not reach it as the first had"), nil
+		return kit.Unknown(kit.NotAsBefore), nil
 	case loops:
 		return topology.Fate{End: topology.EndLoops}, nil
 	}

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/jsapi"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/queues"
-	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
@@ -19,11 +19,7 @@ const (
 	trialLength = 20
 	trialBytes  = 4 << 10
 	trialAge    = 100 * time.Millisecond
-	// limitPatience is how long after its time a limit may take to act.
-	limitPatience = 15 * time.Second
 )
-
-const notInTime = "its limit had not acted when the lab stopped waiting"
 
 // setForStream gives every queue of a stream the end that a message in that stream had.
 func (p *prober) setForStream(into topology.Fates, stream string, fate topology.Fate) {
@@ -32,7 +28,7 @@ func (p *prober) setForStream(into topology.Fates, stream string, fate topology.
 	}
 	for _, queue := range p.loaded.queuesOn(stream) {
 		if p.subjectTo[queue] == "" {
-			into.Set(queue, anyKey, unknown(topology.NoWayIn))
+			into.Set(queue, anyKey, kit.Unknown(topology.NoWayIn))
 		} else {
 			into.Set(queue, anyKey, fate)
 		}
@@ -72,11 +68,11 @@ func (p *prober) overflow(ctx context.Context) error {
 				fate.Flaw = topology.FlawFills
 			}
 		}
-		p.setForStream(p.result.Overflow, stream, fate)
+		p.setForStream(p.Seen.Overflow, stream, fate)
 		if err != nil {
 			return err
 		}
-		p.result.Changed = []string{"To see streams overflow, the lab cut the tightest limit of each to 20 messages or 4 KiB."}
+		p.Seen.Changed = []string{"To see streams overflow, the lab cut the tightest limit of each to 20 messages or 4 KiB."}
 		if err := p.setLimits(ctx, stream, nil); err != nil {
 			return err
 		}
@@ -106,7 +102,7 @@ func (p *prober) staysFull(ctx context.Context, stream string) (bool, error) {
 // expire puts a message in each stream that has a max_age, and then cuts that down.
 func (p *prober) expire(ctx context.Context) (err error) {
 	aging := slices.DeleteFunc(p.loaded.streamNames(), func(stream string) bool { return p.infos[stream].Config.MaxAge <= 0 })
-	p.doing("letting messages expire in %d streams", len(aging))
+	p.Doing("letting messages expire in %d streams", len(aging))
 	marks := map[string]uint64{}
 	for _, stream := range aging {
 		if marks[stream], _, err = p.sendTo(ctx, stream); err != nil {
@@ -118,23 +114,22 @@ func (p *prober) expire(ctx context.Context) (err error) {
 		if err := p.setLimits(ctx, stream, drivers.Native{"max_age": trialAge, "duplicate_window": min(window, int64(trialAge))}); err != nil {
 			return err
 		}
-		p.result.Changed = []string{"To see messages expire, the lab cut each max_age to 100 ms."}
+		p.Seen.Changed = []string{"To see messages expire, the lab cut each max_age to 100 ms."}
 	}
-	deadline := time.Now().Add(limitPatience)
+	deadline := time.Now().Add(kit.Patience)
 	for _, stream := range aging {
-		var end topology.End
-		err := wire.Poll(ctx, func() (_ bool, err error) {
-			end, err = p.endOf(ctx, stream, marks[stream])
-			return end == topology.EndDropped || time.Now().After(deadline), err
+		expired, err := kit.AwaitLimit(ctx, deadline, func() (bool, error) {
+			end, err := p.endOf(ctx, stream, marks[stream])
+			return end == topology.EndDropped, err
 		})
-		fate := topology.Fate{End: end}
-		if end == topology.EndKept {
-			fate = unknown(notInTime)
-		}
-		p.setForStream(p.result.Expired, stream, fate)
 		if err != nil {
 			return err
 		}
+		fate := kit.Unknown(kit.NotInTime)
+		if expired {
+			fate = topology.Fate{End: topology.EndDropped}
+		}
+		p.setForStream(p.Seen.Expired, stream, fate)
 	}
 	return nil
 }
@@ -154,27 +149,24 @@ func (p *prober) idleConsumers(ctx context.Context) error {
 		}
 		brief = append(brief, q)
 	}
-	p.doing("leaving %d consumers idle", len(brief))
+	p.Doing("leaving %d consumers idle", len(brief))
 	p.inventory.Invalidate()
-	deadline := time.Now().Add(limitPatience)
+	deadline := time.Now().Add(kit.Patience)
 	for _, q := range brief {
-		gone := false
-		err := wire.Poll(ctx, func() (bool, error) {
+		gone, err := kit.AwaitLimit(ctx, deadline, func() (bool, error) {
 			_, err := p.js.ConsumerInfo(ctx, q.Cursors[0].ConsumerID)
-			gone = jsapi.Missing(err)
-			if gone {
+			if jsapi.Missing(err) {
 				return true, nil
 			}
-			return time.Now().After(deadline), err
+			return false, err
 		})
 		if err != nil {
 			return err
 		}
-		if described := p.result.Queues[q.Name]; gone {
-			described.Deleted = p.loaded.asFiled[q.Name].Idle.String()
-			p.result.Queues[q.Name] = described
+		if gone {
+			p.Deleted(q.Name, p.loaded.asFiled[q.Name].Idle)
 		} else {
-			p.result.Expired.Set(q.Name, anyKey, unknown(notInTime))
+			p.Seen.Expired.Set(q.Name, anyKey, kit.Unknown(kit.NotInTime))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/jsapi"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/queues"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
@@ -20,6 +21,7 @@ const anyKey = "any subject"
 
 // prober tries the streams and consumers that a load step has set up, with a client on every consumer.
 type prober struct {
+	*kit.Trials
 	account   *wire.Account
 	js        *jsapi.Client
 	inventory *jsapi.Inventory
@@ -28,12 +30,10 @@ type prober struct {
 	sync      Barrier
 	loaded    *loaded
 
-	progress     func(string)
 	infos        map[string]*jsapi.StreamInfo // of the streams, as they were loaded
 	clients      []drivers.Subscription
 	subjectTo    map[string]string // by queue or stream, a subject that leads there
 	keepsNothing map[string]bool   // the streams that drop each message at once
-	result       topology.Probed
 
 	mu       sync.Mutex
 	messages []*sample
@@ -48,12 +48,6 @@ type sample struct {
 	seqs    map[string]uint64                                            // by the queues that it is meant for, its sequence in their streams
 	answer  func(m *sample, queue string, receipt drivers.Receipt) error // how those queues answer it; any other acks it
 	got     map[string]int                                               // deliveries, by queue
-}
-
-func (p *prober) doing(format string, count int) {
-	if count > 0 {
-		p.progress(fmt.Sprintf(format, count))
-	}
 }
 
 const advisoryPrefix = "$JS.EVENT.ADVISORY."
@@ -80,7 +74,7 @@ func (p *prober) describe(ctx context.Context) error {
 			if q := p.queues.Get(queue); q != nil && q.Cursors[0].Config["mem_storage"] == true {
 				described.Temporary = true
 			}
-			p.result.Queues[queue] = described
+			p.Seen.Queues[queue] = described
 		}
 		if err := p.setLimits(ctx, name, nil); err != nil {
 			return err
@@ -231,5 +225,3 @@ func (p *prober) endOf(ctx context.Context, stream string, seq uint64) (topology
 	}
 	return topology.EndKept, nil
 }
-
-func unknown(why string) topology.Fate { return topology.Fate{End: topology.EndUnknown, Why: why} }

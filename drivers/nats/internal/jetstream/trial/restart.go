@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/jetstream/jsapi"
 	"github.com/brokerlab/brokerlab/drivers/nats/internal/wire"
 	"github.com/brokerlab/brokerlab/drivers/topology"
@@ -39,7 +40,7 @@ func (p *prober) leaveMessages(ctx context.Context) (err error) {
 // findMessages has each consumer that is left deliver its message.
 func (p *prober) findMessages(ctx context.Context) error {
 	p.messages = p.loaded.messages
-	p.doing("looking for the messages in %d queues", len(p.loaded.waiting))
+	p.Doing("looking for the messages in %d queues", len(p.loaded.waiting))
 	there := map[string]bool{}
 	for name, m := range p.loaded.waiting {
 		err := wire.Poll(ctx, func() (bool, error) {
@@ -68,11 +69,11 @@ func (p *prober) findMessages(ctx context.Context) error {
 		fate := topology.Fate{End: topology.EndDropped}
 		switch {
 		case m.n == 0 && m.seqs[name] == 0:
-			fate = unknown(topology.NoWayIn)
+			fate = kit.Unknown(topology.NoWayIn)
 		case there[name] && (m.n == 0 || m.got[name] > 0):
 			fate.End = topology.EndKept
 		}
-		p.result.Restart.Set(name, anyKey, fate)
+		p.Seen.Restart.Set(name, anyKey, fate)
 	}
 	return nil
 }

@@ -33,12 +33,12 @@ func (p *prober) route(ctx context.Context) error {
 			}
 		}
 	}
-	p.doing("following %d messages, one for each subject and filter", len(samples))
+	p.Doing("following %d messages, one for each subject and filter", len(samples))
 	if err := p.settle(ctx); err != nil {
 		return err
 	}
 	for _, stream := range p.loaded.streamNames() {
-		if !p.result.Queues[stream].Unread || p.infos[stream].Config.Retention != "interest" {
+		if !p.Seen.Queues[stream].Unread || p.infos[stream].Config.Retention != "interest" {
 			continue
 		}
 		info, err := p.js.StreamInfo(ctx, stream)
@@ -50,19 +50,19 @@ func (p *prober) route(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range samples {
-		if _, known := p.result.Destinations[s.enters]; !known {
+		if _, known := p.Seen.Destinations[s.enters]; !known {
 			config := &p.infos[s.enters].Config
-			p.result.Destinations[s.enters] = topology.Destination{Type: "stream", Stream: true, Keeps: config.Retention != "interest", Routes: map[string][]string{}}
+			p.Seen.Destinations[s.enters] = topology.Destination{Type: "stream", Stream: true, Keeps: config.Retention != "interest", Routes: map[string][]string{}}
 		}
 		reached := append([]string{}, slices.Sorted(maps.Keys(s.got))...)
 		for _, name := range reached {
 			p.subjectTo[name] = cmp.Or(p.subjectTo[name], s.subject)
 			p.subjectTo[p.queues.StreamOf(name)] = cmp.Or(p.subjectTo[p.queues.StreamOf(name)], s.subject)
 		}
-		if p.result.Queues[s.enters].Unread && !p.keepsNothing[s.enters] {
+		if p.Seen.Queues[s.enters].Unread && !p.keepsNothing[s.enters] {
 			reached = append([]string{s.enters}, reached...)
 		}
-		p.result.Destinations[s.enters].Routes[s.subject] = reached
+		p.Seen.Destinations[s.enters].Routes[s.subject] = reached
 	}
 	for _, s := range samples {
 		if !p.keepsNothing[s.enters] {
@@ -80,14 +80,14 @@ func (p *prober) findCopies(ctx context.Context) error {
 		}
 		copied := map[int]bool{}
 		info, err := p.js.StreamInfo(ctx, stream)
-		if err == nil && info.State.Messages > 0 && p.result.Queues[stream].Unread {
+		if err == nil && info.State.Messages > 0 && p.Seen.Queues[stream].Unread {
 			err = p.js.Scan(ctx, &info, jsapi.Span{First: info.State.FirstSeq, Last: info.State.LastSeq}, false, func(m *jsapi.Message) { copied[wire.Decode(&m.Msg).N] = true })
 		}
 		if err != nil {
 			return err
 		}
 		for _, m := range p.messages {
-			if routes := p.result.Destinations[m.enters].Routes; copied[m.n] && routes != nil {
+			if routes := p.Seen.Destinations[m.enters].Routes; copied[m.n] && routes != nil {
 				routes[m.subject] = slices.Sorted(slices.Values(append(routes[m.subject], stream)))
 				p.subjectTo[stream] = cmp.Or(p.subjectTo[stream], m.subject)
 			}
