@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/lab"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -20,7 +21,7 @@ func (a *app) completeSelection(cmd *cobra.Command) {
 }
 
 func (a *app) completeTargets(cmd *cobra.Command) {
-	_ = cmd.RegisterFlagCompletionFunc("target", completeList(func() []string { return scenario.TargetNames(a.brokers) })) // as above
+	_ = cmd.RegisterFlagCompletionFunc("target", completeList(func() []string { return roster.Roster(a.brokers).Names() })) // as above
 }
 
 // catalogue is empty on an error, which a completion has no way to show.

@@ -27,7 +27,7 @@ type runFlags struct {
 func (a *app) newRunFlags() *runFlags {
 	f := &runFlags{app: a, all: pflag.NewFlagSet("run", pflag.ContinueOnError)}
 	flags, q := f.all, &f.bound
-	flags.StringSliceVar(&q.Selection.Targets, "target", nil, "run only on these `targets`")
+	flags.StringSliceVar(&q.Selection.Targets, "target", nil, "run on these `targets`, brokers or traits; all takes those that run only on request too")
 	flags.StringSliceVar(&q.Selection.Tags, "tag", nil, "run only scenarios with one of these `tags`")
 	flags.BoolVar(&q.Selection.All, "all", false, "run the fault, cluster, cost and slow scenarios too")
 	flags.StringArrayVar(&q.Selection.Set, "set", nil, "replace a list of a matrix, as `NAME=VALUE,VALUE`")

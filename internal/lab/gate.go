@@ -39,10 +39,17 @@ func (q Request) OpenGate(planned ...report.Result) (g Gate, err error) {
 	if g.baseline, err = report.Read(q.Baseline); err != nil {
 		return g, err
 	}
-	if err := diff.CheckPairing(g.baseline, planned); err != nil {
-		return g, fmt.Errorf("%s: %w", q.Baseline, err)
+	return g, g.checkPairing(planned)
+}
+
+func (g Gate) checkPairing(planned []report.Result) error {
+	if g.baseline == nil {
+		return nil
 	}
-	return g, nil
+	if err := diff.CheckPairing(g.baseline, planned); err != nil {
+		return fmt.Errorf("%s: %w", g.baselinePath, err)
+	}
+	return nil
 }
 
 func (g Gate) wanted() bool { return g.baselinePath != "" || g.acceptPath != "" }

@@ -2,12 +2,15 @@ package lab
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/jobs/merge"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -20,8 +23,9 @@ type Plan struct {
 	Cells []run.Cell // of this shard
 	Gate  Gate
 
-	whole []run.Cell // of all shards
-	shard *report.Shard
+	whole    []run.Cell // of all shards
+	shard    *report.Shard
+	notAsked roster.Roster // brokers that run only on request
 }
 
 // Plan lists the request's cells, and finds every mistake that can be found without a broker.
@@ -35,12 +39,19 @@ func (q Request) Plan() (Plan, error) {
 
 // PlanOf is [Request.Plan] for a part of the request's selection, or for files as they once were.
 func (q Request) PlanOf(library *scenario.Library, selection scenario.Selection) (plan Plan, err error) {
-	scenarios, selectErr := library.Select(selection)
-	targets, _ := library.Targets(q.Selection.Targets) // Select has named its mistakes
-	if err := errors.Join(selectErr, q.Check(targets)); err != nil {
+	gate, gateErr := q.OpenGate()
+	scenarios, notAsked, selectErr := library.Ask(selection, q.requested(gate))
+	targets, _ := library.Targets(q.Selection.Targets) // Ask has named its mistakes
+	if err := errors.Join(selectErr, q.Check(targets), gateErr); err != nil {
 		return plan, err
 	}
 	versions, _ := q.versionsToRun(targets) // as has Check
+	for _, broker := range notAsked {
+		delete(versions, broker.Name)
+	}
+	if !q.Launch.Attaching() { // there the user has named each server
+		plan.notAsked = notAsked
+	}
 	if q.Amend != nil {
 		for _, s := range scenarios {
 			q.Amend(s)
@@ -62,11 +73,28 @@ func (q Request) PlanOf(library *scenario.Library, selection scenario.Selection)
 	for i, cell := range plan.Cells {
 		planned[i] = report.Result{Scenario: cell.Scenario.ID, Target: cell.Target, Version: cell.Version}
 	}
-	if plan.Gate, err = q.OpenGate(planned...); err != nil || !plan.Gate.wanted() { // the selector reads the whole catalogue
+	plan.Gate = gate
+	if err := gate.checkPairing(planned); err != nil || !gate.wanted() { // the selector reads the whole catalogue
 		return plan, err
 	}
 	plan.Gate.Selects, err = q.selector(library, scenarios, targets, versions)
 	return plan, err
+}
+
+// requested lists the brokers that the flags name, and the targets that the baseline does.
+func (q Request) requested(gate Gate) []string {
+	names := slices.Collect(maps.Keys(q.Versions))
+	for _, broker := range q.Brokers {
+		if q.Launch.Attached(broker) || q.Launch.given(broker, "image") != "" {
+			names = append(names, broker.Name)
+		}
+	}
+	if gate.baseline != nil {
+		for _, cell := range gate.baseline.Results {
+			names = lists.Including(names, cell.Target)
+		}
+	}
+	return names
 }
 
 // Select reads the scenarios of a selection.
@@ -101,12 +129,8 @@ func (q Request) selector(library *scenario.Library, chosen []*scenario.Scenario
 		if len(q.Selection.Targets) > 0 && !slices.Contains(targets, target) {
 			return false
 		}
-		for _, broker := range q.Brokers {
-			for _, t := range broker.Targets {
-				if t.Name == target && versions[broker.Name] == nil {
-					return false
-				}
-			}
+		if broker := roster.Roster(q.Brokers).BrokerOf(target).Name; broker != "" && versions[broker] == nil {
+			return false
 		}
 		named := func(s *scenario.Scenario) bool { return s.ID == id }
 		return slices.ContainsFunc(chosen, named) || wholesale && !slices.ContainsFunc(catalogue, named)

@@ -11,14 +11,16 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // NewReport describes a run on some targets. It has no scenarios yet.
 func (q Request) NewReport(ctx context.Context, began time.Time, targets ...string) *report.Report {
 	r := &report.Report{Format: report.Format, Run: &report.Run{
-		Command: q.line(), Lab: Version(), Clients: map[string]string{}, Machine: thisMachine(ctx), Began: began.UTC().Truncate(time.Second),
+		Command: q.line(targets), Lab: Version(), Clients: map[string]string{}, Machine: thisMachine(ctx), Began: began.UTC().Truncate(time.Second),
 	}}
 	if q.Repeat > 1 {
 		r.Run.Repeat = q.Repeat
@@ -53,6 +55,9 @@ func (q Request) reportOf(ctx context.Context, plan Plan, began time.Time) *repo
 	}
 	r := q.NewReport(ctx, began, targets...)
 	r.Scenarios, r.Run.Shard = scenarios, plan.shard
+	for _, broker := range plan.notAsked {
+		r.Run.NotAsked = append(r.Run.NotAsked, cmp.Or(broker.Title, broker.Name))
+	}
 	return r
 }
 
@@ -65,7 +70,7 @@ func (l *Lab) Report(ctx context.Context, plan Plan, began time.Time, results []
 }
 
 // line is the command that repeats the run. It has no credential.
-func (q Request) line() string {
+func (q Request) line(targets []string) string {
 	args := slices.Clone(q.Selection.Names)
 	add := func(flag string, values ...string) {
 		if len(values) > 0 {
@@ -81,7 +86,9 @@ func (q Request) line() string {
 		args = append(args, "--all")
 	}
 	for _, broker := range q.Brokers {
-		if _, given := q.Versions[broker.Name]; given || !q.Launch.Attaching() {
+		// Its version flag would request a broker that this run has left out.
+		idle := broker.OnRequest && len(lists.Common(roster.Roster{broker}.Targets(), targets)) == 0
+		if _, given := q.Versions[broker.Name]; given || !q.Launch.Attaching() && !idle {
 			add(broker.Name, q.VersionsOf(broker)...)
 		}
 	}

@@ -31,7 +31,7 @@ type Cell struct {
 // Saved is one cell's record.
 type Saved struct {
 	Cell
-	Steps string   `json:"steps"`          // the scenario's StepsHash
+	Steps string   `json:"steps"`          // one of the cell's hashes; see [scenario.Scenario.HistoryHashesFor]
 	Logs  []string `json:"logs,omitempty"` // the files with its nodes' logs
 	facts.Observation
 }

@@ -114,7 +114,7 @@ func (k *Keeper) Save(record run.Record, troubled bool) {
 		}
 	}
 	k.troubled[cell], k.files[cell] = troubled, append([]string{cell.file()}, k.logsOf(record)...)
-	k.err = write(filepath.Join(k.aside, cell.file()), Saved{cell, record.Cell.Scenario.StepsHash, k.logsOf(record), record.Shown()})
+	k.err = write(filepath.Join(k.aside, cell.file()), Saved{cell, record.Cell.Scenario.HistoryHashesFor(cell.Target)[0], k.logsOf(record), record.Shown()})
 }
 
 func (k *Keeper) logsOf(record run.Record) []string {

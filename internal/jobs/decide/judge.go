@@ -29,10 +29,11 @@ func bestFirst(a, b Outcome) int {
 type Decision struct {
 	Format int `json:"format"`
 	Needs
-	Summary   string      `json:"summary"`           // the outcome in one paragraph
-	Run       *report.Run `json:"run,omitempty"`     // absent when the evidence is a baseline
-	NotRun    []string    `json:"not_run,omitempty"` // scenarios that the needs name and the report lacks
-	Edited    []string    `json:"edited,omitempty"`  // scenarios that the needs name, with cells that were left out as they ran before an edit
+	Summary   string      `json:"summary"`             // the outcome in one paragraph
+	Run       *report.Run `json:"run,omitempty"`       // absent when the evidence is a baseline
+	NotRun    []string    `json:"not_run,omitempty"`   // scenarios that the needs name and the report lacks
+	Edited    []string    `json:"edited,omitempty"`    // scenarios that the needs name, with cells that were left out as they ran before an edit
+	NotAsked  []string    `json:"not_asked,omitempty"` // the titles of brokers that could have been options, and were not run
 	NotTested []Limit     `json:"not_tested"`
 	Targets   []Option    `json:"targets"` // by rank
 
@@ -86,7 +87,8 @@ func Judge(needs *Needs, r *report.Report, page string) *Decision {
 	d.NotRun = slices.Sorted(slices.Values(keep(needs.deciding(), func(id string) bool {
 		return !slices.Contains(d.Edited, id) && !slices.ContainsFunc(d.Targets, func(o Option) bool { return o.cells[id] != nil })
 	})))
-	d.Summary, d.NotTested = d.summary(), d.limits()
+	d.NotAsked = needs.known.notAsked(needs.deciding(), r)
+	d.Summary, d.NotTested = strings.TrimSpace(d.summary()+" "+report.SayNotAsked(d.NotAsked)), d.limits()
 	return d
 }
 

@@ -1,14 +1,15 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
-	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -20,15 +21,14 @@ type Vocabulary struct {
 	Brokers []string            // those of Targets that name only a broker
 
 	scenarios map[string]*scenario.Scenario // as they are now, by id
-	runnable  []string                      // the names that this program has a driver for
-	report    *report.Report                // or nil
+	program   roster.Roster
+	report    *report.Report // or nil
 }
 
 // NewVocabulary gathers what a report, some scenarios or the program's brokers know. A fact that only
 // the scenario has is null in the report, and leaves a need unknown. Of two scenarios with one id, the later counts.
-func NewVocabulary(r *report.Report, scenarios []*scenario.Scenario, brokers []drivers.Broker) Vocabulary {
-	known := Vocabulary{Facts: map[string][]string{}, Targets: scenario.TargetNames(brokers), scenarios: map[string]*scenario.Scenario{}, report: r}
-	known.runnable = slices.Clone(known.Targets)
+func NewVocabulary(r *report.Report, scenarios []*scenario.Scenario, brokers roster.Roster) Vocabulary {
+	known := Vocabulary{Facts: map[string][]string{}, Targets: brokers.Names(), scenarios: map[string]*scenario.Scenario{}, report: r, program: brokers}
 	for _, s := range scenarios {
 		known.Facts[s.ID], known.scenarios[s.ID] = factsOf(s), s
 	}
@@ -60,8 +60,22 @@ func (v Vocabulary) outdated(cell report.Result, r *report.Report) bool {
 	if now == nil {
 		return false
 	}
-	dropped := slices.Contains(v.runnable, cell.Target) && !slices.Contains(now.Targets, cell.Target)
+	dropped := slices.Contains(v.program.Targets(), cell.Target) && !slices.Contains(now.Targets, cell.Target)
 	return dropped || then.Hash != "" && !fingerprint.Same(cell.HashesWith(then.Hash), now.HashesFor(cell.Target))
+}
+
+// notAsked lists the titles of the program's brokers that could run some of these scenarios, and are not in a report.
+func (v Vocabulary) notAsked(ids []string, r *report.Report) (titles []string) {
+	for _, broker := range v.program {
+		own := roster.Roster{broker}.Targets()
+		could := slices.ContainsFunc(ids, func(id string) bool {
+			return v.scenarios[id] != nil && len(lists.Common(own, v.scenarios[id].Targets)) > 0
+		})
+		if could && !slices.ContainsFunc(r.Results, func(cell report.Result) bool { return slices.Contains(own, cell.Target) }) {
+			titles = append(titles, cmp.Or(broker.Title, broker.Name))
+		}
+	}
+	return titles
 }
 
 // casesOf lists the facts that a scenario is expected to have, and those that it has in a report, which may be nil.

@@ -106,6 +106,9 @@ func (j Job) judge(ctx context.Context, s *scenario.Scenario, earlier []report.R
 // observe works out what a cell saw from its history.
 func (j Job) observe(ctx context.Context, cell run.Cell) (seen facts.Observation, err error) {
 	s := cell.Scenario
+	if reason := s.Skips[cell.Target]; reason != "" {
+		return facts.Observation{Status: facts.Skipped, Reason: reason}, nil
+	}
 	name := cmp.Or(s.Path, s.ID)
 	saved, err := histories.Read(j.Dir, histories.Cell{Scenario: s.ID, Target: cell.Target, Version: cell.Version})
 	switch {
@@ -113,7 +116,7 @@ func (j Job) observe(ctx context.Context, cell run.Cell) (seen facts.Observation
 		return unsaved, nil
 	case err != nil:
 		return seen, err
-	case saved.Steps != s.StepsHash:
+	case !slices.Contains(s.HistoryHashesFor(cell.Target), saved.Steps):
 		return seen, fmt.Errorf("%s: its steps, nodes, versions or settings differ from those of the saved run; run compare again", name)
 	}
 	if seen, err = run.Recompute(ctx, cell, saved.Observation); err != nil {

@@ -10,27 +10,27 @@ import (
 
 // HashesFor lists the hashes of a cell, as package [fingerprint] describes them.
 func (s *Scenario) HashesFor(target string) []string {
-	return including(s.written.Hashes(s.brokers, target), s.Hash)
+	return including(s.Written.Hashes(s.brokers, target), s.Hash)
 }
 
 // HistoryHashesFor is [Scenario.HashesFor] of all that decides a history.
 func (s *Scenario) HistoryHashesFor(target string) []string {
-	return s.written.Unobserved().Hashes(s.brokers, target)
+	return s.Written.Unobserved().Hashes(s.brokers, target)
 }
 
 // fingerprint completes what the steps have noted for the hashes.
 func (p *parser) fingerprint() {
 	s := p.scenario
-	s.written.Targets, s.written.Keys = fingerprint.Names(p.file.Root.Get("targets").Value()), map[string]any{}
+	s.Written.Targets, s.Written.Keys = fingerprint.Names(p.file.Root.Get("targets").Value()), map[string]any{}
 	for _, key := range []string{"observe", "nodes", "topology", "versions", "settings"} {
 		if value := p.file.Root.Get(key); value != nil {
-			s.written.Keys[key] = p.normal(value)
+			s.Written.Keys[key] = p.normal(value)
 		}
 	}
 	if p.parameters != nil {
-		s.written.Keys["parameters"] = p.parameters
+		s.Written.Keys["parameters"] = p.parameters
 	}
-	s.Hash, s.StepsHash = s.written.Hash(), s.written.Unobserved().Hash()
+	s.Hash = s.Written.Hash()
 }
 
 // normalStep spells a step the same way, whether it has its short form and wherever as and only stand.

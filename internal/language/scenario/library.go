@@ -148,6 +148,3 @@ func Tags(all []*Scenario) []string {
 	slices.Sort(tags)
 	return slices.Compact(tags)
 }
-
-// TargetNames lists the targets, then the brokers.
-func TargetNames(brokers roster.Roster) []string { return brokers.Names() }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +46,6 @@ func TestFormat1Keys(t *testing.T) {
 		Targets: []string{"nats-core", "nats-jetstream", "rabbitmq-quorum"},
 		Path:    "test.yaml", Text: fixture(t),
 		Hash:       "d84426e188bc7b3c", // baselines hold hashes, so this one must never change
-		StepsHash:  "afc3dd3ff871dbd4", // and saved histories hold this one
 		Timeout:    2 * time.Minute,
 		Topology:   drivers.Topology{Clusters: []int{3, 1}, Leaves: []int{1}, Late: []int{3}},
 		Versions:   map[string]string{"nats": "2.10.27"},
@@ -55,8 +55,11 @@ func TestFormat1Keys(t *testing.T) {
 		Observe:    []Named{{"lost", source(`fate("orders").lost`)}, {"died", source(`step("died").ok`)}},
 		Measure:    []Named{{"kib", source("bytes / 1024")}},
 	}
-	if diff := cmp.Diff(want, mustParse(t, fixture(t)), bySource, cmpopts.IgnoreFields(Scenario{}, "Steps")); diff != "" {
+	if diff := cmp.Diff(want, mustParse(t, fixture(t)), bySource, cmpopts.IgnoreFields(Scenario{}, "Steps", "Written")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+	if got := mustParse(t, fixture(t)).HistoryHashesFor("nats-core"); !slices.Contains(got, "afc3dd3ff871dbd4") {
+		t.Errorf("the hash that saved histories hold is not among %v", got)
 	}
 }
 

@@ -24,12 +24,12 @@ type Scenario struct {
 	Parameters Parameters // of such a row
 	Sweep      *Sweep     // of such a row
 
-	Family      string // its folder in the catalogue; empty for a user's file
-	FamilyTitle string // that folder's heading in reports
-	Path        string // as the user named it; empty in the catalogue
-	Text        string // the file, as UTF-8 with LF line ends
-	Hash        string // of all that decides its facts: not comments, layout, prose or expectations
-	StepsHash   string // of all that decides its history
+	Family      string           // its folder in the catalogue; empty for a user's file
+	FamilyTitle string           // that folder's heading in reports
+	Path        string           // as the user named it; empty in the catalogue
+	Text        string           // the file, as UTF-8 with LF line ends
+	Hash        string           // of all that decides its facts: not comments, layout, prose or expectations
+	Written     fingerprint.File // that, as the file has it
 
 	Timeout    time.Duration
 	Topology   drivers.Topology
@@ -45,7 +45,6 @@ type Scenario struct {
 	Figures []Figure // those that the file describes, in its order
 
 	brokers roster.Roster
-	written fingerprint.File
 
 	facts   []string
 	answer  string // a template

@@ -149,7 +149,7 @@ func (p *parser) step(item *node) Step {
 		return cmp.Or(taken(step.Label, "step", on.labels), taken(step.Label, "consumer", on.consumers))
 	})
 	p.each(func(on *names) { on.labels = including(on.labels, step.Label) })
-	p.scenario.written.Steps = append(p.scenario.written.Steps, p.normalStep(step, f.options.shortName(), item, body))
+	p.scenario.Written.Steps = append(p.scenario.Written.Steps, p.normalStep(step, f.options.shortName(), item, body))
 	return step
 }
 

@@ -25,6 +25,7 @@ func printBrief(out screen, m *matrix) {
 		} else {
 			s.paragraph("", "--full prints every answer.")
 		}
+		s.notAsked(m)
 		s.paragraph("", m.Tally())
 	})
 	room := briefLines - out.height(end)

@@ -20,6 +20,10 @@ func writeMarkdown(w io.Writer, m *matrix) error {
 		fmt.Fprintf(&out, "## brokerlab\n\n%s\n\n", EscapeMarkdown(m.Tally()))
 	}
 
+	if line := m.NotAsked(); line != "" {
+		fmt.Fprintf(&out, "%s\n\n", EscapeMarkdown(line))
+	}
+
 	var problems []string
 	for _, p := range m.unworded() {
 		problems = append(problems, markdownProblem(p))

@@ -63,6 +63,7 @@ func printWhole(out screen, m *matrix) {
 			out.problem(p)
 		}
 	}
+	out.notAsked(m)
 	fmt.Fprintln(out, Plain(m.Tally()))
 }
 
@@ -172,6 +173,12 @@ func (s screen) footnotes(m *matrix) {
 	if m.KillsNodes() {
 		s.paragraph("", "["+noPowerCut+"] "+report.PowerCut+" "+report.AskAboutPower)
 		fmt.Fprintln(s)
+	}
+}
+
+func (s screen) notAsked(m *matrix) {
+	if line := m.NotAsked(); line != "" {
+		s.paragraph("", line)
 	}
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -25,6 +26,22 @@ func (r *Report) Gaps() (gaps []Gap) {
 		gaps = append(gaps, Gap{"the baseline", NothingCompared})
 	}
 	return gaps
+}
+
+// SayNotAsked is the line on the brokers that were left out, or empty for none.
+func SayNotAsked(titles []string) string {
+	if len(titles) == 0 {
+		return ""
+	}
+	return "Not asked: " + strings.Join(titles, ", ") + ". To ask every target, run with --target all."
+}
+
+// NotAsked is [SayNotAsked] for the report's run.
+func (r *Report) NotAsked() string {
+	if r.Run == nil {
+		return ""
+	}
+	return SayNotAsked(r.Run.NotAsked)
 }
 
 // IsShard reports whether other reports hold the rest of the run's cells.

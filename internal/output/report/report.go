@@ -32,6 +32,8 @@ type Run struct {
 	Seconds float64           `json:"seconds"`
 	Repeat  int               `json:"repeat,omitempty"`
 	Shard   *Shard            `json:"shard,omitempty"`
+
+	NotAsked []string `json:"not_asked,omitempty"` // the titles of brokers that run only on request, and were left out
 }
 
 // Machine is where the lab ran.

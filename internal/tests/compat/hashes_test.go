@@ -36,7 +36,12 @@ func selected(t *testing.T, brokers []drivers.Broker, names ...string) map[strin
 	return byID
 }
 
-// A baseline of the release has the hash of each whole file, and a history has that of its steps.
+// edited goes by what the release saved: in a baseline the hash of the whole file, and in a history that of its steps.
+func edited(then, now *scenario.Scenario, target string) bool {
+	return !slices.Contains(now.HashesFor(target), then.Hash) ||
+		!slices.Contains(now.HistoryHashesFor(target), then.Written.Unobserved().Hash())
+}
+
 func TestTheCatalogueAsksEachTargetWhatTheReleaseDid(t *testing.T) {
 	dir := unpack(t, releases[len(releases)-1])
 	released := selected(t, brokers(), filepath.Join(dir, "scenarios"))
@@ -60,7 +65,7 @@ func TestTheCatalogueAsksEachTargetWhatTheReleaseDid(t *testing.T) {
 				if reason := now.Skips[target]; reason != "" {
 					t.Errorf("%s, %s is skipped on %s: %s", name, id, target, reason)
 				}
-				if !slices.Contains(now.HashesFor(target), then.Hash) || !slices.Contains(now.HistoryHashesFor(target), then.StepsHash) {
+				if edited(then, now, target) {
 					t.Errorf("%s, a released baseline or history would show %s as edited on %s", name, id, target)
 				}
 			}
@@ -83,7 +88,7 @@ func TestAUserCanAddALaterBrokerToAReleasedFile(t *testing.T) {
 		testkit.Check(t, err)
 		tried++
 		for _, target := range lists.Common(then.Targets, roster.First.Targets()) {
-			if !slices.Contains(now.HashesFor(target), then.Hash) || !slices.Contains(now.HistoryHashesFor(target), then.StepsHash) {
+			if edited(then, now, target) {
 				t.Errorf("%s is edited on %s", id, target)
 			}
 		}
