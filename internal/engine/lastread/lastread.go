@@ -209,7 +209,7 @@ func finishedOffsets(h facts.History) facts.Tables[int64] {
 	for event := range h.All() {
 		switch {
 		case event.Kind == facts.Joined:
-			cursors[event.Actor] = event.Flag
+			cursors[event.Actor] = event.HasCursor()
 		case event.Kind == facts.Delivered:
 			*got.At(event.Actor, event.N) = event.Value + 1
 		case event.Kind == facts.Acked && !cursors[event.Actor]:

@@ -92,7 +92,7 @@ func (t *cellRun) startApp(_ int, do scenario.App) (stepResult, error) {
 func (t *cellRun) refusedLoad(queue string) string {
 	history := t.log.History()
 	for event := range history.All() {
-		if event.Kind != facts.StepEnded || event.Flag || t.steps[event.N-1].Word != "load" {
+		if event.Kind != facts.StepEnded || event.OK() || t.steps[event.N-1].Word != "load" {
 			continue
 		}
 		if exists, err := t.exists(queue); err == nil && !exists {

@@ -51,7 +51,7 @@ func Recompute(ctx context.Context, cell Cell, saved facts.Observation) (facts.O
 func (a *answers) retake(ctx context.Context, history facts.History) error {
 	steps := a.cell.Scenario.StepsFor(a.cell.Target)
 	for event := range history.All() {
-		if event.Kind != facts.StepEnded || !event.Flag || event.N < 1 || int(event.N) > len(steps) {
+		if !event.OK() || event.N < 1 || int(event.N) > len(steps) {
 			continue
 		}
 		step := steps[event.N-1]
@@ -77,7 +77,7 @@ func checkReadings(s *scenario.Scenario, saved facts.Observation) error {
 	withBodies := map[string]bool{}
 	for event := range history.All() {
 		if event.Kind == facts.ReadBack {
-			withBodies[history.Text(event.Queue)] = event.Flag
+			withBodies[history.Text(event.Queue)] = event.WithBodies()
 		}
 	}
 	if needs.EveryQueue && !saved.EveryQueue && len(withBodies) == 0 {

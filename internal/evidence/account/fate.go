@@ -98,7 +98,7 @@ func Unrouted(h facts.History) (numbers []int) {
 		}
 	}
 	for event := range h.All() {
-		if event.Kind == facts.Answered && event.Result == drivers.Confirmed && !event.Flag {
+		if event.Kind == facts.Answered && event.Result == drivers.Confirmed && !event.Duplicate() {
 			for n := range event.Messages() {
 				if !*entered.At(n) {
 					numbers = append(numbers, int(n))

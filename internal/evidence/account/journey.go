@@ -71,7 +71,7 @@ func (j *journey) follow(events []*facts.Event) {
 			republish = event
 			j.lineage.republished(event)
 		case facts.Routed:
-			if event.Flag && event.Detail == 0 && republish != nil && marksOf(republish.Result)&accepted != 0 {
+			if event.ByRepublish() && event.Detail == 0 && republish != nil && marksOf(republish.Result)&accepted != 0 {
 				j.add(j.held[republish.Actor], j.Text(event.Queue), byRepublish)
 			}
 		case facts.Delivered, facts.Found:
@@ -90,7 +90,7 @@ func inOrderOfCause(events []*facts.Event) (ordered []*facts.Event) {
 			for next = len(ordered); next > 0 && (ordered[next-1].Kind != facts.Delivered || ordered[next-1].Actor != event.Actor); {
 				next--
 			}
-		case event.Kind != facts.Routed || !event.Flag:
+		case !event.ByRepublish():
 			ordered = append(ordered, event)
 			continue
 		}
@@ -104,7 +104,7 @@ func (j *journey) published(events []*facts.Event) {
 	taken := slices.ContainsFunc(events, func(e *facts.Event) bool { return e.Kind == facts.Answered && marksOf(e.Result)&accepted != 0 })
 	sure := map[string]bool{}
 	for _, event := range events {
-		if event.Kind == facts.Gained || event.Kind == facts.Routed && !event.Flag && taken {
+		if event.Kind == facts.Gained || event.Kind == facts.Routed && !event.ByRepublish() && taken {
 			sure[j.Text(event.Queue)] = event.Detail == 0
 		}
 	}

@@ -76,7 +76,7 @@ func (p *publish) marks() mark {
 
 // abandoned reports whether its publisher took it back, and the broker never said that it had it.
 func (p *publish) abandoned() bool {
-	return p.event != nil && p.event.Flag && p.answer != nil && p.answer.Result == drivers.Unconfirmed
+	return p.event != nil && p.event.ToBeAbandoned() && p.answer != nil && p.answer.Result == drivers.Unconfirmed
 }
 
 func (p *publish) window() window {
@@ -189,9 +189,9 @@ func (l *ledger) route(event *facts.Event, at place, republish *facts.Event) {
 		return
 	case event.Kind == facts.Gained:
 		s.marks, s.sent = s.marks|gained|accepted, window{origin.event.At, event.At}
-	case event.Flag && republish != nil:
+	case event.ByRepublish() && republish != nil:
 		s.marks, s.sent = s.marks|republished|marksOf(republish.Result), window{republish.At, republish.At}
-	case event.Flag || origin.event == nil:
+	case event.ByRepublish() || origin.event == nil:
 		return
 	default:
 		s.marks, s.sent = s.marks|origin.marks(), origin.window()
@@ -199,7 +199,7 @@ func (l *ledger) route(event *facts.Event, at place, republish *facts.Event) {
 	s.shard = event.Shard
 	if event.Detail == 0 {
 		s.marks = s.marks&^perhaps | routed
-	} else if !event.Flag || !s.has(routed) { // a publish that raced with a change is called uncertain afterwards
+	} else if !event.ByRepublish() || !s.has(routed) { // a publish that raced with a change is called uncertain afterwards
 		s.marks, l.uncertain[at] = s.marks&^routed|perhaps, event
 	}
 }
@@ -215,7 +215,7 @@ func (l *ledger) enterSightings() {
 				l.workers[event.Actor] = w
 			}
 			q := l.queueOf(event)
-			w.cursor, w.gone, q.workers = event.Flag, false, q.workers || !event.Flag
+			w.cursor, w.gone, q.workers = event.HasCursor(), false, q.workers || !event.HasCursor()
 			w.queue, w.reports = q, event.Value == facts.ReportsWork
 		case facts.Finished:
 			if at := (place{l.queueOf(event), event.N}); at.queue.followed {
@@ -238,7 +238,7 @@ func (l *ledger) enterSightings() {
 			republish = event
 			l.lineage.republished(event)
 		case facts.Routed:
-			if event.Flag && republish != nil && republish.N == event.N {
+			if event.ByRepublish() && republish != nil && republish.N == event.N {
 				l.passOn(republish, l.queueOf(event))
 			}
 		case facts.Found, facts.Delivered:
@@ -246,14 +246,14 @@ func (l *ledger) enterSightings() {
 				l.arrive(event, at)
 				if event.Kind == facts.Delivered && w != nil {
 					l.take(w, at, event)
-				} else if event.Kind == facts.Found && event.Flag {
+				} else if event.WithConsumer() {
 					l.lend(at, event.At)
 				}
 			}
 		case facts.Acked, facts.Requeued, facts.Rejected:
 			switch at := (place{l.queueOf(event), event.N}); {
 			case !at.queue.followed || w == nil:
-			case !event.Flag:
+			case !event.AnsweredBefore():
 				w.release(at, event)
 				if event.Kind == facts.Requeued {
 					l.requeues[at]++
@@ -402,7 +402,7 @@ func (l *ledger) buffer(w *worker, at place, event *facts.Event) {
 func (l *ledger) depart(w *worker, event *facts.Event) {
 	if !w.cursor {
 		w.queue.left = append(w.queue.left, event.At)
-		w.queue.lostConsumer = w.queue.lostConsumer || event.Kind == facts.Disconnected || event.Flag
+		w.queue.lostConsumer = w.queue.lostConsumer || event.Kind == facts.Disconnected || event.WentSilent()
 		for at := range w.holds {
 			l.leftWith[at]++
 			l.takeBack(at, event.At)

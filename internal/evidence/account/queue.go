@@ -125,7 +125,7 @@ func newTopology(h facts.History) *topology {
 		case facts.InForce:
 			detail := h.Detail(event)
 			q := t.queueOf(event)
-			t.begin(q, t.latestSurvey(), term{Limits: detail.Limits, deadLetters: event.Flag, doubt: detail.Text}, detail.Route)
+			t.begin(q, t.latestSurvey(), term{Limits: detail.Limits, deadLetters: event.PassesDeadLetters(), doubt: detail.Text}, detail.Route)
 			if event.Topic != 0 {
 				q.store = cmp.Or(stores[event.Topic], &store{})
 				q.store.queues, stores[event.Topic] = lists.Including(q.store.queues, q), q.store
@@ -133,7 +133,7 @@ func newTopology(h facts.History) *topology {
 		case facts.Emptied:
 			q := t.queueOf(event)
 			when := window{time.Duration(event.Value), event.At}
-			if q.emptied = append(q.emptied, when); event.Flag {
+			if q.emptied = append(q.emptied, when); event.MaybeSwept() {
 				q.swept = append(q.swept, when)
 			}
 		case facts.Swept:

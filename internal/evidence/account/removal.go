@@ -35,7 +35,7 @@ func (v *visit) removalOf() *removal {
 		return nil
 	}
 	for _, r := range v.queue.removals {
-		if r.to >= v.entered.from && (r.event.Flag || !r.held[v.n] && v.state().last <= r.to) {
+		if r.to >= v.entered.from && (r.event.TookHeld() || !r.held[v.n] && v.state().last <= r.to) {
 			return r
 		}
 	}

@@ -36,7 +36,7 @@ type message struct {
 func DemandOf(h facts.History) *Demand {
 	var d *Demand
 	for event := range h.All() {
-		if event.Kind == facts.Fault && !event.Flag {
+		if event.Kind == facts.Fault && !event.Harmless() {
 			d = &Demand{fault: event.At}
 			break
 		}

@@ -61,7 +61,7 @@ func (r *Record) Report() Report {
 	g := &judge{Record: r, handedOn: r.handedOn(), losses: map[Cause][]*job{}}
 	g.outlook.Due = true // until the broker has said otherwise
 	if r.drained != nil {
-		g.timeUp = r.drained.Flag
+		g.timeUp = r.drained.TimeUp()
 		if outlook := r.history.Detail(r.drained).Outlook; outlook != nil {
 			g.outlook = *outlook
 		}
@@ -87,7 +87,7 @@ func (g *judge) sort(j *job) {
 	switch {
 	case g.restsIn(j) != "":
 		g.aside = append(g.aside, j)
-	case cause == "", slices.ContainsFunc(j.rests, func(rest *facts.Event) bool { return rest.Flag }):
+	case cause == "", slices.ContainsFunc(j.rests, func(rest *facts.Event) bool { return rest.Returns() }):
 		g.unfinished = append(g.unfinished, j)
 	case j.mentioned:
 		g.unclear = append(g.unclear, j)
@@ -103,7 +103,7 @@ func (g *judge) restsIn(j *job) string {
 		deaths, queue := g.history.Detail(rest).Deaths, g.history.Text(rest.Queue)
 		died := slices.ContainsFunc(deaths, func(death drivers.Death) bool { return death.Queue == g.history.Text(g.queue) })
 		put := slices.ContainsFunc(j.forwards, func(f *forward) bool { return g.handedOn(f) && (f.Topic == rest.Topic || len(deaths) > 0) })
-		if (died || put) && !rest.Flag && queue != g.terms.Output {
+		if (died || put) && !rest.Returns() && queue != g.terms.Output {
 			return queue
 		}
 	}
@@ -113,7 +113,7 @@ func (g *judge) restsIn(j *job) string {
 // copyOf returns the copy that the program published of a message's latest delivery, in place of working on it, or nil.
 func (g *judge) copyOf(j *job) *forward {
 	for _, f := range j.forwards {
-		if f.delivery == j.deliveries && f.Flag && g.handedOn(f) {
+		if f.delivery == j.deliveries && f.SameBody() && g.handedOn(f) {
 			return f
 		}
 	}
@@ -190,7 +190,7 @@ func (g *judge) findPoison() {
 	for _, j := range g.where(func(j *job) bool { return j.bad }) {
 		g.PoisonDeliveries = max(g.PoisonDeliveries, j.deliveries)
 		loss := g.lossOf(j)
-		due := loss == "" && g.restsIn(j) == "" || slices.ContainsFunc(j.rests, func(rest *facts.Event) bool { return rest.Flag })
+		due := loss == "" && g.restsIn(j) == "" || slices.ContainsFunc(j.rests, func(rest *facts.Event) bool { return rest.Returns() })
 		switch {
 		case j.deliveries > MaxDeliveries, due && !g.delayTooLong():
 			g.PoisonEnds = false

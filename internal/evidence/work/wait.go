@@ -61,7 +61,7 @@ func (r *Record) HandsEmpty(outlook worker.Outlook) bool {
 			return r.terms.Output != "" && len(j.forwards) == 0 && !j.orphaned
 		case j.answered(facts.Acked):
 			passedOn := slices.ContainsFunc(j.forwards, func(f *forward) bool {
-				return f.delivery == j.deliveries && handedOn(f) && (f.Flag || works)
+				return f.delivery == j.deliveries && handedOn(f) && (f.SameBody() || works)
 			})
 			return !j.bad && !j.orphaned && !passedOn && j.answer.Value != facts.AckedUnreached
 		case j.answered(facts.Rejected):

@@ -143,9 +143,7 @@ func newRow(cell *report.Result, id, title string, standing standing) *row {
 			one.Suspects = append(one.Suspects, one.message(n, false))
 		}
 	}
-	for _, note := range cell.Evidence.Output() {
-		one.Output = append(one.Output, strings.Split(note, "\n")[1:]...)
-	}
+	one.Output = cell.Evidence.OutputLines()
 	return one
 }
 

@@ -117,10 +117,7 @@ func writeEvidence(w io.Writer, cell *report.Result) {
 	for _, line := range timelineOf(cell.Evidence.History) {
 		fmt.Fprintf(w, "  %8.2f s  %s\n", line.At/1000, render.Plain(line.Text))
 	}
-	var output []string
-	for _, note := range cell.Evidence.Output() {
-		output = append(output, strings.Split(note, "\n")[1:]...)
-	}
+	output := cell.Evidence.OutputLines()
 	if len(output) == 0 {
 		fmt.Fprintln(w, "  It printed nothing.")
 		return
@@ -137,9 +134,9 @@ func timelineOf(history []report.Line) []report.Line {
 	lines := slices.DeleteFunc(slices.Clone(history), func(line report.Line) bool {
 		switch line.Kind {
 		case facts.StepBegan.String():
-			return !strings.Contains(line.Text, ": feed ") && !strings.Contains(line.Text, ": delete ") && !strings.Contains(line.Text, ": app ")
+			return line.Step != "feed" && line.Step != "delete" && line.Step != "app"
 		case facts.StepEnded.String():
-			return !strings.Contains(line.Text, "not ok")
+			return !line.Failed
 		}
 		return line.Kind == ""
 	})

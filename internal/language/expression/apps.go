@@ -38,7 +38,7 @@ func finished(h facts.History, subjects []subject) any {
 func restarts(h facts.History, subjects []subject) any {
 	count := 0
 	for event := range eventsOf(h, subjects) {
-		if event.Kind == facts.Exited && event.Flag {
+		if event.Restarts() {
 			count++
 		}
 	}

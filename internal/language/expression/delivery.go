@@ -27,7 +27,7 @@ func DeliveryOf(history facts.History, event *facts.Event, attempt int) Delivery
 	detail := history.Detail(event)
 	delivery := Delivery{
 		N: int(event.N), Consumer: history.Text(event.Actor), Topic: history.Text(event.Topic),
-		Attempt: attempt, Redelivered: event.Flag, At: milliseconds(event.At),
+		Attempt: attempt, Redelivered: event.Redelivered(), At: milliseconds(event.At),
 		Offset: unless(int(event.Value), drivers.None), Shard: unless(int(event.Shard), drivers.None),
 		DiedIn: unless(detail.DiedIn, ""), Reason: unless(detail.Reason, ""), BrokerAttempt: unless(int(event.Attempt), 0),
 	}

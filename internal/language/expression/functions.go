@@ -131,7 +131,7 @@ func counter(which facts.Counter, usage string, signature any) function {
 			}
 		}
 		switch {
-		case latest == nil || latest.Flag:
+		case latest == nil || latest.Unknown():
 			return nil
 		case which == facts.ExistsCounter:
 			return latest.Value != 0

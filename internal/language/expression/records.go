@@ -69,7 +69,7 @@ func stepOf(h facts.History, label []subject) any {
 		case event.Kind == facts.StepEnded && began != nil:
 			detail := h.Detail(event)
 			return &step{
-				OK: event.Flag, Code: detail.Code, Error: detail.Text, Reply: detail.Reply,
+				OK: event.OK(), Code: detail.Code, Error: detail.Text, Reply: detail.Reply,
 				At: milliseconds(began.At), Took: milliseconds(event.At - began.At),
 			}
 		}

@@ -46,7 +46,7 @@ func spread(h facts.History, subjects []subject) any {
 		case facts.Left, facts.Crashed, facts.Disconnected:
 			delete(attached, event.Actor)
 		case facts.Delivered:
-			if event.Flag || event.N == 0 || *seen.At(event.Actor, event.N) {
+			if event.Redelivered() || event.N == 0 || *seen.At(event.Actor, event.N) {
 				continue
 			}
 			*seen.At(event.Actor, event.N) = true

@@ -32,7 +32,7 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Left:
 		return actor + " leaves"
 	case facts.Crashed:
-		if event.Flag {
+		if event.WentSilent() {
 			return actor + " goes silent"
 		}
 		return actor + " crashes"
@@ -45,9 +45,9 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.Finished:
 		return actor + " says that it has finished " + messages
 	case facts.Exited:
-		return actor + " exits" + aside(detail.Text) + when(event.Flag, ", and is started again")
+		return actor + " exits" + aside(detail.Text) + when(event.Restarts(), ", and is started again")
 	case facts.Reconnected:
-		if event.Flag {
+		if event.Healed() {
 			return actor + " is heard again"
 		}
 		return actor + " reconnects" + when(event.Value > 0, fmt.Sprintf(" to node %d", event.Value))
@@ -55,14 +55,14 @@ func Describe(history facts.History, event facts.Event) string {
 		return actor + " sends " + messages + around(" to ", topic, "")
 	case facts.Routed:
 		if event.Detail != 0 {
-			return "by the lab's reading of the routes, " + messages + " may go to " + queue + aside(when(event.Flag, "republished"), detail.Text)
+			return "by the lab's reading of the routes, " + messages + " may go to " + queue + aside(when(event.ByRepublish(), "republished"), detail.Text)
 		}
-		return "by the lab's reading of the routes, " + messages + " should go to " + queue + aside(when(event.Flag, "republished"))
+		return "by the lab's reading of the routes, " + messages + " should go to " + queue + aside(when(event.ByRepublish(), "republished"))
 	case facts.Answered:
-		return messages + " " + answer(event.Result) + when(event.Flag, " as a duplicate") + cause(detail)
+		return messages + " " + answer(event.Result) + when(event.Duplicate(), " as a duplicate") + cause(detail)
 	case facts.Delivered:
 		return actor + " gets " + messages + aside(
-			when(event.Flag, "redelivered"),
+			when(event.Redelivered(), "redelivered"),
 			when(event.Attempt > 1, fmt.Sprint("the broker counts ", event.Attempt, " deliveries")),
 			when(event.Value != drivers.None, fmt.Sprint("offset ", event.Value)),
 			when(event.Shard != drivers.None, fmt.Sprint("shard ", event.Shard)),
@@ -81,12 +81,12 @@ func Describe(history facts.History, event facts.Event) string {
 	case facts.GotReply:
 		return fmt.Sprintf("the reply to %s arrives%s: %q", messages, around(" from ", actor, ""), detail.Text)
 	case facts.Counted:
-		if event.Flag {
+		if event.Unknown() {
 			return fmt.Sprintf("%s(%s): the broker would not say", actor, queue)
 		}
 		return fmt.Sprintf("%s(%s) is %d", actor, queue, event.Value)
 	case facts.Found:
-		return "the last read finds " + messages + " in " + queue + aside(when(event.Flag, "with a consumer"), death(detail), damage(&event), prospects[drivers.Prospect(event.Value)])
+		return "the last read finds " + messages + " in " + queue + aside(when(event.WithConsumer(), "with a consumer"), death(detail), damage(&event), prospects[drivers.Prospect(event.Value)])
 	case facts.Spent:
 		return messages + " had no handler's answer in " + queue + aside(prospects[drivers.Prospect(event.Value)])
 	case facts.Removed:
@@ -104,7 +104,7 @@ var prospects = map[drivers.Prospect]string{
 }
 
 func describeEnd(event *facts.Event, detail *facts.Detail) string {
-	line := fmt.Sprintf("step %d ends", event.N) + when(!event.Flag, ", not ok") + cause(detail)
+	line := fmt.Sprintf("step %d ends", event.N) + when(!event.OK(), ", not ok") + cause(detail)
 	if detail.Reply != nil {
 		line += "; the reply is " + facts.Format(detail.Reply)
 	}

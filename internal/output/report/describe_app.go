@@ -12,18 +12,18 @@ func describeApp(event *facts.Event, actor, queue string, detail *facts.Detail) 
 	message := "#" + numbers(event)
 	switch event.Kind {
 	case facts.Forwarded:
-		if event.Flag {
+		if event.SameBody() {
 			return actor + " publishes a copy of " + message + " to " + detail.Text
 		}
 		return actor + " publishes a message that names " + message + " to " + detail.Text
 	case facts.Rests:
-		return "at the end " + queue + " has " + message + aside(when(len(detail.Deaths) > 0, "a dead letter"), when(event.Flag, "it will come again"))
+		return "at the end " + queue + " has " + message + aside(when(len(detail.Deaths) > 0, "a dead letter"), when(event.Returns(), "it will come again"))
 	case facts.Mentioned:
 		return "a torn line of " + actor + " names " + message
 	case facts.Poisoned:
 		return message + " has the bad body"
 	case facts.Drained:
-		if !event.Flag {
+		if !event.TimeUp() {
 			return "the lab has nothing more to wait for"
 		}
 		return "the lab's patience runs out" + when(event.Value > 0, fmt.Sprint(", after it has waited out a delay of ", time.Duration(event.Value)))

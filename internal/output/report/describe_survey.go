@@ -37,7 +37,7 @@ func settings(event *facts.Event, detail *facts.Detail) string {
 	return list(
 		limit("ttl", limits.TTL), limit("max_length", limits.MaxLength), limit("max_bytes", limits.MaxBytes),
 		limit("a limit for each topic of", limits.MaxPerTopic), limit("delivery_limit", limits.DeliveryLimit), when(limits.RefusesNew, "refuses when full"),
-		when(event.Flag, "a dead-letter route"), around("perhaps more, as ", detail.Text, ""))
+		when(event.PassesDeadLetters(), "a dead-letter route"), around("perhaps more, as ", detail.Text, ""))
 }
 
 func limit[T any](name string, value *T) string {

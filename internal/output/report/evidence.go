@@ -31,12 +31,12 @@ type Evidence struct {
 }
 
 // newEvidence goes over the history twice: to size it up, and to keep what fits.
-func newEvidence(s *scenario.Scenario, seen facts.Observation) *Evidence {
+func newEvidence(s *scenario.Scenario, steps []scenario.Step, seen facts.Observation) *Evidence {
 	evidence := &Evidence{Fates: fatesOf(s, seen)}
 	evidence.keepCalls(seen.Calls)
 	evidence.keepNotes(seen.Notes)
 
-	excerpt, drawing, tally := newExcerpt(seen.History), newDrawing(seen.History), newTally(seen.History)
+	excerpt, drawing, tally := newExcerpt(seen.History, steps), newDrawing(seen.History), newTally(seen.History)
 	for event := range seen.History.All() {
 		excerpt.survey(event)
 		drawing.survey(event)

@@ -43,7 +43,7 @@ func (d *diary) finish(consumer string, n int, shard int16) {
 }
 
 func (d *diary) evidence(observe ...scenario.Named) *Evidence {
-	return newEvidence(&scenario.Scenario{Observe: observe}, facts.Observation{Status: facts.Observed, History: d.History()})
+	return newEvidence(&scenario.Scenario{Observe: observe}, nil, facts.Observation{Status: facts.Observed, History: d.History()})
 }
 
 // underLoad has some consumers share messages, with a step, a crash and a fault half way.

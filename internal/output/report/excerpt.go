@@ -1,6 +1,9 @@
 package report
 
-import "github.com/brokerlab/brokerlab/internal/evidence/facts"
+import (
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+)
 
 // The bounds on the excerpt of one history.
 const (
@@ -24,11 +27,16 @@ type Line struct {
 	Text    string  `json:"text"`
 	Kind    string  `json:"kind,omitempty"`     // of a landmark
 	LeftOut int     `json:"left_out,omitempty"` // how many events were left out just before it
+
+	// These are known only in the run that made the line.
+	Step   string `json:"-"` // the word of the step that begins
+	Failed bool   `json:"-"` // a step ends, and is not ok
 }
 
 // excerpt picks the lines of a history: its head, its tail and its landmarks.
 type excerpt struct {
 	history facts.History
+	steps   []scenario.Step
 	lines   []Line
 
 	total, passed, leftOut int
@@ -36,13 +44,15 @@ type excerpt struct {
 	sequel, sequels        int      // still due after the last landmark; kept so far
 }
 
-func newExcerpt(history facts.History) *excerpt { return &excerpt{history: history} }
+func newExcerpt(history facts.History, steps []scenario.Step) *excerpt {
+	return &excerpt{history: history, steps: steps}
+}
 
 // silent is true of the lab's own work where it went well and has nothing to show.
 func (x *excerpt) silent(event *facts.Event) bool {
 	switch detail := x.history.Detail(event); event.Kind {
 	case facts.StepEnded:
-		return event.Flag && detail.Reply == nil
+		return event.OK() && detail.Reply == nil
 	case facts.Surveyed:
 		return detail.Text == ""
 	case facts.ReadBack:
@@ -77,6 +87,10 @@ func (x *excerpt) add(event *facts.Event) {
 		return
 	}
 	text := clip(Describe(x.history, *event), maxLineText)
-	x.lines = append(x.lines, Line{At: millis(event.At), Text: text, Kind: kind, LeftOut: x.leftOut})
+	line := Line{At: millis(event.At), Text: text, Kind: kind, LeftOut: x.leftOut, Failed: event.Kind == facts.StepEnded && !event.OK()}
+	if i := int(event.N) - 1; event.Kind == facts.StepBegan && i >= 0 && i < len(x.steps) {
+		line.Step = x.steps[i].Word
+	}
+	x.lines = append(x.lines, line)
 	x.leftOut = 0
 }

@@ -36,7 +36,7 @@ func NewResult(s *scenario.Scenario, target, version string, seen facts.Observat
 		Judgement: judgement, Varies: varies, Hashes: lists.Without(s.HashesFor(target), []string{s.Hash}),
 		Guarantee: s.Guarantees[target], Reruns: seen.Reruns,
 		Seconds:  seen.Took.Round(time.Millisecond).Seconds(),
-		Evidence: newEvidence(s, seen),
+		Evidence: newEvidence(s, steps, seen),
 	}
 	if len(s.Apps(target)) > 0 {
 		result.Evidence.Stories = storiesOf(&result, seen.History)
@@ -53,7 +53,7 @@ func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []st
 	late := sync.OnceValue(func() map[int]bool { // most scenarios have no limit, and a history can be long
 		failed := map[int]bool{}
 		for event := range seen.History.All() {
-			if event.Kind == facts.StepEnded && !event.Flag {
+			if event.Kind == facts.StepEnded && !event.OK() {
 				failed[int(event.N)-1] = true
 			}
 		}

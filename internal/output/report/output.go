@@ -18,3 +18,11 @@ func (e *Evidence) Output() (notes []string) {
 	}
 	return notes
 }
+
+// OutputLines returns what the programs have printed, without the headings.
+func (e *Evidence) OutputLines() (lines []string) {
+	for _, note := range e.Output() {
+		lines = append(lines, strings.Split(note, "\n")[1:]...)
+	}
+	return lines
+}

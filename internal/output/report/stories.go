@@ -96,7 +96,7 @@ func surrounds(event *facts.Event) bool {
 	case facts.Fault, facts.Crashed, facts.Disconnected, facts.Reconnected, facts.Removed:
 		return true
 	}
-	return event.Kind == facts.Exited && event.Flag
+	return event.Restarts()
 }
 
 // concerns says whether an event happened to a message. A fault that was only timed by it does not count,

@@ -68,7 +68,7 @@ func markOf(event *facts.Event) (kind string, as role) {
 	case facts.Published:
 		return event.Kind.String(), message
 	case facts.Delivered:
-		if event.Flag {
+		if event.Redelivered() {
 			return "redelivered", repeated
 		}
 		return event.Kind.String(), message
