@@ -82,8 +82,8 @@ func NewSpace(broker drivers.Broker, target string, nodes int, words []string, s
 	if broker.Promise != nil {
 		s.Promise = broker.Promise(target, settings)
 	}
-	if s.Promise.Nothing != "" {
-		return s, fmt.Errorf("%s has nothing to lose, so there is nothing to search for. %s", target, s.Promise.Nothing)
+	if !s.is(drivers.Keeps) {
+		return s, fmt.Errorf("%s has nothing to lose, so there is nothing to search for. It lacks the trait %s", target, drivers.Keeps)
 	}
 	if len(words) == 0 {
 		s.Kinds = kindsWhere(func(t trait) bool { return t.kind != facts.Restart && s.check(t) == nil })
@@ -103,9 +103,18 @@ func NewSpace(broker drivers.Broker, target string, nodes int, words []string, s
 	return s, errors.Join(mistakes...)
 }
 
+func (s Space) is(trait drivers.Trait) bool {
+	return slices.ContainsFunc(s.Broker.Targets, func(t drivers.Target) bool { return t.Name == s.Target && slices.Contains(t.Traits, trait) })
+}
+
+// comparesReplicas reports whether the copies of a queue can be set side by side, offset by offset.
+func (s Space) comparesReplicas() bool {
+	return s.replicas() > 1 && s.is(drivers.Log) && s.Broker.Knows("diverged")
+}
+
 func (s Space) check(t trait) error {
 	switch {
-	case t.kind == facts.Corrupt && s.Promise.OneCopy:
+	case t.kind == facts.Corrupt && !s.is(drivers.Replicated):
 		return fmt.Errorf("--faults corrupt: %s keeps one copy of a message, and no broker promises to outlive damage to that", s.Target)
 	case t.kind == facts.Corrupt && s.minority() == 0:
 		return errors.New("--faults corrupt needs --nodes 3 or more: a broker promises to outlive damage only on a minority of its nodes")
@@ -117,7 +126,7 @@ func (s Space) check(t trait) error {
 
 // replicas stops at five, the most that brokers advise or allow.
 func (s Space) replicas() int {
-	if s.Promise.OneCopy {
+	if !s.is(drivers.Replicated) {
 		return 1
 	}
 	return min(s.Nodes, 5)

@@ -56,7 +56,7 @@ func (s Space) Write(id string, schedule Schedule) ([]byte, error) {
 		Replicas: s.replicas(), Load: loadCount, First: firstConfirms, Timeout: s.timeout(schedule),
 		Steps: steps, Probes: probes, Served: served(schedule.Workload, probes),
 		SyncQueue: schedule.has(facts.PowerCut) && !schedule.has(facts.Corrupt), SyncFirst: schedule.has(facts.PowerCut) && schedule.has(facts.Corrupt),
-		Compare: s.Promise.Replicas && s.replicas() > 1 && !schedule.Brief,
+		Compare: s.comparesReplicas() && !schedule.Brief,
 	})
 	return text.Bytes(), err
 }

@@ -27,10 +27,8 @@ type Line struct {
 	Text    string  `json:"text"`
 	Kind    string  `json:"kind,omitempty"`     // of a landmark
 	LeftOut int     `json:"left_out,omitempty"` // how many events were left out just before it
-
-	// These are known only in the run that made the line.
-	Step   string `json:"-"` // the word of the step that begins
-	Failed bool   `json:"-"` // a step ends, and is not ok
+	Step    string  `json:"step,omitempty"`     // the word of the step that begins
+	Failed  bool    `json:"failed,omitempty"`   // a step ends, and is not ok
 }
 
 // excerpt picks the lines of a history: its head, its tail and its landmarks.
