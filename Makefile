@@ -15,6 +15,14 @@ APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82
 RELEASE := db4d16e
 RELEASED_API := .ci/released-api.zip
 MODULE := github.com/brokerlab/brokerlab
+# make api holds the root package, nats, rabbitmq and drivertest whole. Of the package drivers it holds these names: the
+# seven that a minimal driver implements, and the types and constants that their fields and methods take.
+HELD := Broker Recipe Driver Session Publisher Subscription Receipt \
+  Target Word Cell Plan Recorder Server Nodes Attachment Topology Program Image Node Setup Clustering Attach LinkedEnv \
+  Native Queue Overflow DropOldest RejectNew Limits Consumer Uses Start StartKind From[A-Z][a-z]* Handler Delivery None Death Cause[A-Za-z]* \
+  Publishing Confirm[A-Za-z]* Atomic Commit Abandon Message Outcome Result Unknown Refused Unconfirmed Refusal Unsupported Skipped Unproved
+# The fields of those that the changelog gives an upgrade step for. Empty this at each release.
+BROKEN := Broker.Definitions Plan.Loads Plan.Probe Delivery.DiedIn
 BUILD := go build -o bin/brokerlab ./cmd/brokerlab
 COMPARE := bin/brokerlab compare --out '$(OUT)'
 
@@ -75,9 +83,11 @@ lint-python:
 
 # apidiff exits 0 whatever it finds, and names each internal package that it leaves out.
 api:
-	@set -e; found=$$(mktemp); trap 'rm -f "$$found"' EXIT; \
-	if ! said=$$($(APIDIFF) -m -incompatible $(RELEASED_API) $(MODULE) 2>&1 >"$$found"); then echo "$$said" >&2; exit 1; fi; \
-	if [ -s "$$found" ]; then echo "Changes that break the Go API of release $(RELEASE):" >&2; cat "$$found" >&2; exit 1; fi; \
+	@set -ef; all=$$(mktemp); trap 'rm -f "$$all"' EXIT; \
+	if ! said=$$($(APIDIFF) -m -incompatible $(RELEASED_API) $(MODULE) 2>&1 >"$$all"); then echo "$$said" >&2; exit 1; fi; \
+	found=$$(awk -v held="$$(echo $(HELD) | tr ' ' '|')" -v broken="$$(echo $(BROKEN) | tr ' ' '|')" \
+	  '$$2 !~ "^[.]/drivers[.]" || $$2 ~ "^[.]/drivers[.]([(][*])?(" held ")[.:)]" && $$2 !~ "^[.]/drivers[.](" broken "):"' "$$all"); \
+	if [ -n "$$found" ]; then printf 'Changes that break the Go API of release $(RELEASE):\n%s\n' "$$found" >&2; exit 1; fi; \
 	echo "The Go API is compatible with release $(RELEASE)."
 
 released-api:
