@@ -21,6 +21,10 @@ type Recipe struct {
 	// Like Formed and Reaches, it must return soon after the context ends, even if the node hangs.
 	Ready func(ctx context.Context, server Server, node int) (version string, err error)
 
+	// VersionInLog is for a broker whose protocol tells no version. It holds the words after which a launched node writes
+	// its version to its log, and that stands in for what Ready returns.
+	VersionInLog string
+
 	// Ping opens a connection to a node, which lasts until the context ends, and returns a function that makes one round
 	// trip on it. The lab calls that forty times a second, to notice a stall, so it must be cheap and change nothing.
 	// If Ping is nil, Ready stands in.
@@ -67,6 +71,19 @@ type Program struct {
 	GoPackage string // built with go install, at "v" and the version
 	Conda     string // a package of conda-forge
 	NoSpaces  bool   // it cannot run from a path with a space, so it is never fetched into one
+
+	// Jars is for a server that Java runs, and takes the place of all the other fields. The Command is then java, with the
+	// jars on its class path.
+	Jars *Jars
+}
+
+// Jars is a server that is a set of Maven artifacts. The lab looks in the distribution that HomeEnv names and then in its
+// cache, and else has Maven fetch them. Java and Maven come from PATH, or else from conda-forge.
+type Jars struct {
+	HomeEnv  string   // the environment variable that may name an unpacked distribution, whose folder libs has the jars
+	Artifact string   // GROUP:NAME of the server, whose version is the broker's
+	With     []string // GROUP:NAME:VERSION of what it needs beside its own dependencies
+	Java     int      // the oldest major version that runs it
 }
 
 // LinkedEnv is the environment variable that asks the lab's binary to run as a linked server.
@@ -104,6 +121,10 @@ type Setup struct {
 	Env   []string          // NAME=value; a local node inherits little else than PATH
 	Files map[string]string // contents, by slash-separated path under ConfigDir
 	Links map[string]string // for a local node, the targets of symbolic links, by such a path
+
+	// Prepare, unless it is empty, holds the arguments of a run of the Command that must succeed before a local node first
+	// starts, such as one that formats its data folder. An image's entry point sees to that itself.
+	Prepare []string
 
 	// Companion is a command, with arguments, that local nodes need beside them. It is started once,
 	// before the first node, and is looked for beside the Command and then on PATH.

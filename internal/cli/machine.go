@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/lab"
 )
@@ -51,8 +52,8 @@ func (a *app) doctor(cmd *cobra.Command, _ []string) error {
 	if cmd.Context().Err() != nil { // the findings would blame the machine
 		return errCutShort
 	}
-	if cache, err := launch.CacheDir(); err == nil { // else the findings have said so
-		fmt.Fprintf(out, "\nFetched brokers are kept in %s; %s moves them.\n", cache, launch.CacheEnv)
+	if cache, err := install.CacheDir(); err == nil { // else the findings have said so
+		fmt.Fprintf(out, "\nFetched brokers are kept in %s; %s moves them.\n", cache, install.CacheEnv)
 	}
 	fmt.Fprintln(out, "\nPower cuts and disk faults")
 	for _, finding := range launch.SurveyDisks(cmd.Context()) {

@@ -7,12 +7,12 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
-	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 )
 
 func TestDoctorOnABareMachine(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	t.Setenv(launch.CacheEnv, t.TempDir())
+	t.Setenv(install.CacheEnv, t.TempDir())
 	bare := []drivers.Broker{nats.Broker(), rabbitmq.Broker()}
 	for i := range bare {
 		bare[i].Recipe.Image = drivers.Image{} // so that an engine here changes nothing

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -105,13 +106,19 @@ func (c *cluster) spawn(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
-	started, err := c.host.run(ctx, described, setup, n.log)
+	var log io.Writer = n.log
+	var logged *loggedVersion
+	if words := c.spec.Broker.Recipe.VersionInLog; words != "" {
+		logged = newLoggedVersion(words)
+		log = io.MultiWriter(n.log, logged)
+	}
+	started, err := c.host.run(ctx, described, setup, log)
 	if err != nil {
 		return err
 	}
 	c.update(number, func(n *node) {
 		*n = node{
-			number: number, version: n.version, log: n.log, cut: n.cut, fell: n.fell, fault: n.fault,
+			number: number, version: n.version, log: n.log, logged: logged, cut: n.cut, fell: n.fell, fault: n.fault,
 			instance: started, state: booting, ailing: n.fault != disk.Sound,
 		}
 		if c.version == "" {
@@ -175,6 +182,9 @@ func (c *cluster) awaitReady(ctx context.Context, n node) (version string, err e
 	}()
 	err = repeat(watched, bootLimit, func(ctx context.Context) error {
 		version, err = c.spec.Broker.Recipe.Ready(ctx, c.Server(), n.number)
+		if err == nil && n.logged != nil {
+			version, err = n.logged.version()
+		}
 		return err
 	})
 	switch {

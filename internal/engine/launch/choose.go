@@ -15,6 +15,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
 	"github.com/brokerlab/brokerlab/internal/engine/docker"
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 )
 
 // The launchers' names.
@@ -101,7 +102,7 @@ func (l *launcher) start(ctx context.Context, spec Spec) (string, Cluster, error
 	}
 	l.sayOnce(fmt.Sprintf("%s runs as a local process: %v", name, noDocker))
 	started, err := l.startLocal(ctx, spec)
-	if errors.Is(err, errCannotGet) {
+	if errors.Is(err, install.ErrCannotGet) {
 		err = fmt.Errorf("%w\nIt cannot run in docker either: %v; %s", err, noDocker, dockerRemedy(noDocker)) //nolint:errorlint // the cause is the first
 	}
 	return Local, started, err
@@ -112,7 +113,7 @@ func Fetch(ctx context.Context, broker drivers.Broker, progress func(string)) er
 	l := &launcher{Options: Options{Progress: progress}}
 	_, err := l.findImages(ctx, Spec{Broker: broker, Version: broker.DefaultVersion})
 	if err != nil {
-		_, err = findProgram(ctx, broker, broker.DefaultVersion, progress)
+		_, err = l.fetcher().Find(ctx, broker, broker.DefaultVersion)
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/docker"
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 )
 
 // Clean removes what this user's dead runs have left, and names each thing to removed. What belongs to
@@ -30,14 +31,7 @@ func clean(ctx context.Context, brokers []drivers.Broker, parents []string, inSc
 			errs = append(errs, cleanWorkspace(ctx, dir, removed))
 		}
 	}
-	if cache, err := CacheDir(); err == nil {
-		for _, broker := range brokers {
-			for _, dir := range subfolders(filepath.Join(cache, broker.Name)) {
-				errs = append(errs, cleanInstall(dir, removed))
-			}
-		}
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, install.Clean(brokers, removed))...)
 }
 
 // subfolders follows no link. A folder that cannot be read has none.
@@ -105,19 +99,4 @@ func cleanEngine(ctx context.Context, inScope func(string) bool, removed func(st
 		removed(thing)
 	}
 	return errors.Join(err, e.Close())
-}
-
-// cleanInstall removes a download that was cut off. Its lock file shows that the lab began it.
-func cleanInstall(dir string, removed func(string)) error {
-	lock := installLock(dir, flock.SetFlag(os.O_RDWR))
-	if free, _ := lock.TryLock(); !free { // in doubt, it is in use
-		return nil
-	}
-	var err error
-	if !installed(dir) {
-		if err = os.RemoveAll(dir); err == nil {
-			removed("unfinished download " + dir)
-		}
-	}
-	return errors.Join(err, lock.Close())
 }

@@ -42,6 +42,7 @@ type node struct {
 	version  string
 	instance instance // nil until it is first started
 	log      *tail
+	logged   *loggedVersion // of its latest start; nil unless the recipe has VersionInLog
 	state    state
 	cut      bool
 

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
 	"github.com/brokerlab/brokerlab/internal/engine/docker"
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 )
 
 // Finding says whether a launcher can start the default version of a broker here.
@@ -23,7 +23,8 @@ type Finding struct {
 
 // Survey looks at what each launcher would do for a broker. It starts nothing, and asks no registry.
 func Survey(ctx context.Context, broker drivers.Broker) []Finding {
-	return []Finding{surveyDocker(ctx, broker), surveyLocal(ctx, broker)}
+	can, words := install.Survey(ctx, broker)
+	return []Finding{surveyDocker(ctx, broker), {Local, can, words}}
 }
 
 // SurveyDisks says whether each launcher can give nodes the lab's own disks. It mounts one for a moment.
@@ -80,33 +81,4 @@ func surveyDocker(ctx context.Context, broker drivers.Broker) Finding {
 		return Finding{Docker, false, fmt.Sprintf("engine %s lacks %s, and %s is set; %s", e.Version, names[0], NoPullEnv, dockerRemedy(err))}
 	}
 	return Finding{Docker, true, fmt.Sprintf("engine %s will try to pull %s; %s", e.Version, names[0], dockerRemedy(err))}
-}
-
-func surveyLocal(ctx context.Context, broker drivers.Broker) Finding {
-	finding := Finding{Launcher: Local, Can: true}
-	if found, ok := programAtHand(ctx, broker, broker.DefaultVersion); ok {
-		finding.Words = found.source
-	}
-	dir, noCache := installDir(broker, broker.DefaultVersion)
-	_, how, noTool := installer(broker.Recipe.Program, broker.DefaultVersion, dir)
-	switch err := errors.Join(noCache, noTool); {
-	case finding.Words == "" && err != nil:
-		return Finding{Local, false, "not at hand; " + err.Error() + passedOver(ctx, broker.Recipe.Program)}
-	case finding.Words == "":
-		finding.Words = "will be fetched " + how
-	case err != nil:
-		finding.Words += "; for other versions, " + err.Error()
-	default:
-		finding.Words += "; other versions are fetched " + how
-	}
-	var cached []string
-	for _, dir := range subfolders(filepath.Dir(dir)) {
-		if installed(dir) {
-			cached = append(cached, filepath.Base(dir))
-		}
-	}
-	if len(cached) > 0 {
-		finding.Words += "; cached: " + strings.Join(cached, ", ")
-	}
-	return finding
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/containerd/errdefs"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/docker"
 )
 
@@ -50,7 +51,7 @@ func (l *launcher) pullOnce(ctx context.Context, e *docker.Engine, name string) 
 			return nil, failure.(error)
 		}
 		l.Progress("Pulling " + name)
-		defer remind(l.Progress, "Still pulling "+name)()
+		defer poll.Remind(l.Progress, "Still pulling "+name)()
 		err := e.Pull(ctx, name)
 		if err != nil && ctx.Err() == nil {
 			l.failedPulls.Store(name, err)

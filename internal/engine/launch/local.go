@@ -15,6 +15,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/disk"
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -25,12 +26,13 @@ var inherited = []string{"LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "SYSTEMROOT"
 // localHost runs nodes as child processes.
 type localHost struct {
 	space    *workspace
-	programs map[string]program // by version
-	ports    []map[string]port  // by node, from 0, and name
-	relay    *relay             // nil unless nodes will be partitioned
+	programs map[string]install.Program // by version
+	ports    []map[string]port          // by node, from 0, and name
+	relay    *relay                     // nil unless nodes will be partitioned
 
 	mu        sync.Mutex
 	companion bool
+	prepared  map[int]bool // by node
 	processes []*process
 }
 
@@ -43,9 +45,9 @@ func (l *launcher) startLocal(ctx context.Context, spec Spec) (Cluster, error) {
 	if err := disk.Check(false); err != nil && spec.needsDisks() {
 		return nil, noDisks(err)
 	}
-	programs := map[string]program{}
+	programs := map[string]install.Program{}
 	for _, version := range spec.versions() {
-		found, err := findProgram(ctx, spec.Broker, version, l.Progress)
+		found, err := l.fetcher().Find(ctx, spec.Broker, version)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +61,10 @@ func (l *launcher) startLocal(ctx context.Context, spec Spec) (Cluster, error) {
 	return boot(ctx, spec, Info{Launcher: Local, Settings: storageSetting(inMemory)}, newHost, l.Progress)
 }
 
+func (l *launcher) fetcher() install.Fetcher {
+	return install.Fetcher{Run: runTool, Progress: l.Progress}
+}
+
 func storageSetting(inMemory bool) map[string]string {
 	if !inMemory {
 		return nil
@@ -66,12 +72,12 @@ func storageSetting(inMemory bool) map[string]string {
 	return map[string]string{"data folder": "in memory (tmpfs)"}
 }
 
-func (l *launcher) newLocalHost(spec Spec, parent string, programs map[string]program) (host, error) {
+func (l *launcher) newLocalHost(spec Spec, parent string, programs map[string]install.Program) (host, error) {
 	space, err := newWorkspace(parent)
 	if err != nil {
 		return nil, err
 	}
-	h := &localHost{space: space, programs: programs}
+	h := &localHost{space: space, programs: programs, prepared: map[int]bool{}}
 	if err := l.mountDisks(space, spec, false); err != nil {
 		return nil, errors.Join(err, h.close())
 	}
@@ -103,7 +109,7 @@ func (h *localHost) place(node *drivers.Node) {
 	if h.space.disks != nil {
 		node.DataDir = dataOn(h.space.disks[node.Number-1])
 	}
-	node.Listen, node.Executable = loopback, h.programs[node.Version].executable
+	node.Listen, node.Executable = loopback, h.programs[node.Version].Executable
 	node.Host = func(int) string {
 		if h.relay != nil {
 			return relayHost
@@ -113,7 +119,7 @@ func (h *localHost) place(node *drivers.Node) {
 	node.Port = func(number int, name string) int { return h.ports[number-1][name].number }
 }
 
-func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setup, log io.Writer) (instance, error) {
+func (h *localHost) run(ctx context.Context, node drivers.Node, setup drivers.Setup, log io.Writer) (instance, error) {
 	if err := os.MkdirAll(node.DataDir, 0o700); err != nil {
 		return nil, err
 	}
@@ -132,7 +138,7 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 	}
 	prog := h.programs[node.Version]
 	env := []string{
-		"PATH=" + strings.Join([]string{prog.bin, os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"PATH=" + strings.Join([]string{prog.Bin, os.Getenv("PATH")}, string(os.PathListSeparator)),
 		"HOME=" + node.DataDir,
 		"TMPDIR=" + h.space.dir,
 	}
@@ -141,7 +147,10 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 			env = append(env, name+"="+value)
 		}
 	}
-	env = append(append(env, prog.env...), setup.Env...)
+	env = append(append(env, prog.Env...), setup.Env...)
+	if err := h.prepare(ctx, node, setup.Prepare, env, log); err != nil {
+		return nil, fmt.Errorf("the step before its first start failed: %w", err)
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -151,7 +160,7 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 		}
 		h.companion = true
 	}
-	spawn := func() (*process, error) { return h.spawn(prog.executable, setup.Args, env, log) }
+	spawn := func() (*process, error) { return h.spawn(prog.Executable, setup.Args, env, log) }
 	var p *process
 	var err error
 	if h.relay != nil {
@@ -165,7 +174,23 @@ func (h *localHost) run(_ context.Context, node drivers.Node, setup drivers.Setu
 	return &localNode{process: p, ports: h.ports[node.Number-1]}, nil
 }
 
-func (h *localHost) startCompanion(prog program, command, env []string, log io.Writer) error {
+// prepare runs a recipe's step before a node's first start.
+func (h *localHost) prepare(ctx context.Context, node drivers.Node, args, env []string, log io.Writer) error {
+	h.mu.Lock()
+	if len(args) == 0 || h.prepared[node.Number] {
+		h.mu.Unlock()
+		return nil
+	}
+	h.prepared[node.Number] = true
+	p, err := h.spawn(node.Executable, args, env, log)
+	h.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return p.await(ctx)
+}
+
+func (h *localHost) startCompanion(prog install.Program, command, env []string, log io.Writer) error {
 	// A companion whose port is taken may end without a word, and leave the nodes waiting on a stranger.
 	for _, ports := range h.ports {
 		for _, p := range ports {
@@ -174,7 +199,7 @@ func (h *localHost) startCompanion(prog program, command, env []string, log io.W
 			}
 		}
 	}
-	path, err := exec.LookPath(filepath.Join(prog.bin, command[0]))
+	path, err := exec.LookPath(filepath.Join(prog.Bin, command[0]))
 	if err != nil {
 		path = command[0]
 	}

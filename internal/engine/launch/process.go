@@ -82,21 +82,32 @@ func (p *process) end() {
 	<-p.done
 }
 
-// runTool runs a command to its end, or to the context's.
-func runTool(ctx context.Context, cmd *exec.Cmd) error {
-	log := &tail{}
-	p, err := startProcess(cmd, log)
-	if err != nil {
-		return err
-	}
+// await returns when the process has ended, which it brings about if the context ends first.
+func (p *process) await(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		p.end()
 		return ctx.Err()
 	case <-p.done:
+		return p.err
 	}
-	if p.err != nil {
-		return log.after(p.err)
+}
+
+// runTool runs a command to its end, or to the context's, in a folder that is removed afterwards.
+func runTool(ctx context.Context, cmd *exec.Cmd) (err error) {
+	scratch, err := newWorkspace(tempDir())
+	if err != nil {
+		return err
 	}
-	return nil
+	defer func() { err = errors.Join(err, scratch.remove()) }()
+	cmd.Dir, cmd.Env = scratch.dir, append(cmd.Env, "TMPDIR="+scratch.dir)
+	log := &tail{}
+	p, err := startProcess(cmd, log)
+	if err != nil {
+		return err
+	}
+	if err = p.await(ctx); err != nil && ctx.Err() == nil {
+		return log.after(err)
+	}
+	return err
 }

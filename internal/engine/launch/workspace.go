@@ -3,28 +3,14 @@ package launch
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
 	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/brokerlab/brokerlab/internal/engine/install"
 )
-
-// CacheEnv names the environment variable that moves the cache.
-const CacheEnv = "BROKERLAB_CACHE"
-
-// CacheDir returns the folder that holds fetched brokers.
-func CacheDir() (string, error) {
-	if dir := os.Getenv(CacheEnv); dir != "" {
-		return filepath.Abs(dir)
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("%w; set %s to a folder for fetched brokers", err, CacheEnv)
-	}
-	return filepath.Join(dir, "brokerlab"), nil
-}
 
 const (
 	workspacePrefix = "brokerlab-run-"
@@ -89,7 +75,7 @@ func (w *workspace) remove() error {
 // workspaceParents lists the folders that can hold workspaces.
 func workspaceParents() []string {
 	parents := []string{tempDir(), sharedMemory}
-	if cache, err := CacheDir(); err == nil {
+	if cache, err := install.CacheDir(); err == nil {
 		parents = append(parents, cache)
 	}
 	return parents
@@ -112,7 +98,7 @@ func dataParent(quick bool) (dir string, inMemory bool, err error) {
 	if _, is := memoryBacked(tempDir()); !is {
 		return tempDir(), false, nil
 	}
-	dir, err = CacheDir()
+	dir, err = install.CacheDir()
 	_, inMemory = memoryBacked(dir)
 	return dir, inMemory, err
 }

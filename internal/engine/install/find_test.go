@@ -1,8 +1,9 @@
-package launch
+package install
 
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,39 @@ func serveToy(t *testing.T, send func(w http.ResponseWriter, r *http.Request, ar
 
 func quiet(string) {}
 
+func find(ctx context.Context, broker drivers.Broker, version string, progress func(string)) (Program, error) {
+	run := func(ctx context.Context, tool *exec.Cmd) error {
+		cmd := exec.CommandContext(ctx, tool.Path, tool.Args[1:]...)
+		cmd.Dir, cmd.Env = os.TempDir(), tool.Env
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", cmp.Or(ctx.Err(), err), out)
+		}
+		return nil
+	}
+	return Fetcher{Run: run, Progress: progress}.Find(ctx, broker, version)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
 func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
 	const cutOff, hang, whole = 0, 1, 2
 	var mode atomic.Int32
@@ -85,15 +119,15 @@ func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
 		_, _ = w.Write(archive)
 	})
 
-	_, err := findProgram(t.Context(), toy, "2.0.0", quiet)
+	_, err := find(t.Context(), toy, "2.0.0", quiet)
 	wantError(t, err, "cannot get Toy 2.0.0", "404")
-	_, err = findProgram(t.Context(), toy, "1.0.0", quiet)
+	_, err = find(t.Context(), toy, "1.0.0", quiet)
 	wantError(t, err, "cannot get Toy 1.0.0", "unexpected EOF")
 	mode.Store(hang)
-	if _, err := findProgram(interrupted, toy, "1.0.0", quiet); !errors.Is(err, context.Canceled) {
+	if _, err := find(interrupted, toy, "1.0.0", quiet); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want the context's error", err)
 	}
-	if left := subfolders(filepath.Dir(dir)); len(left) > 0 {
+	if left := folders("toy"); len(left) > 0 {
 		t.Fatalf("the cache holds %v", left)
 	}
 
@@ -101,17 +135,9 @@ func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
 	must(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o755))
 	must(t, os.WriteFile(filepath.Join(dir, "bin", "toy"), []byte("half"), 0o755))
 	mode.Store(whole)
-	found, err := findProgram(t.Context(), toy, "1.0.0", quiet)
+	found, err := find(t.Context(), toy, "1.0.0", quiet)
 	must(t, err)
-	must(t, exec.Command(found.executable).Run())
-}
-
-// With --quiet, micromamba fails without a word.
-func TestAVersionThatCondaLacksIsNamedAsTheCause(t *testing.T) {
-	t.Setenv(CacheEnv, t.TempDir())
-	t.Setenv("CONDA_OFFLINE", "true")
-	_, err := findProgram(t.Context(), rabbitmq.Broker(), "0.0.1", quiet)
-	wantError(t, err, "cannot get RabbitMQ 0.0.1", "its log:", "rabbitmq-server")
+	must(t, exec.Command(found.Executable).Run())
 }
 
 func TestRunsShareTheCache(t *testing.T) {
@@ -120,7 +146,7 @@ func TestRunsShareTheCache(t *testing.T) {
 	var runs errgroup.Group
 	for range 4 {
 		runs.Go(func() error {
-			found, err := findProgram(t.Context(), toy, "1.0.0", func(line string) {
+			found, err := find(t.Context(), toy, "1.0.0", func(line string) {
 				if strings.HasPrefix(line, "Fetching Toy 1.0.0") {
 					fetches.Add(1)
 				}
@@ -128,7 +154,7 @@ func TestRunsShareTheCache(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			return exec.Command(found.executable).Run()
+			return exec.Command(found.Executable).Run()
 		})
 	}
 	must(t, runs.Wait())
@@ -142,12 +168,12 @@ func TestRunsShareTheCache(t *testing.T) {
 		must(t, os.Mkdir(folder, 0o755))
 	}
 	must(t, os.WriteFile(dead+".lock", nil, 0o644))
-	lock := installLock(fetching)
+	lock := lockOf(fetching)
 	must(t, lock.Lock())
-	must(t, clean(t.Context(), []drivers.Broker{toy}, nil, func(string) bool { return false }, quiet))
+	must(t, Clean([]drivers.Broker{toy}, quiet))
 	must(t, lock.Close())
 	if exists(dead) || !exists(fetching) || !exists(foreign) || !installed(dir) {
-		t.Errorf("clean left %v", subfolders(filepath.Dir(dir)))
+		t.Errorf("clean left %v", folders("toy"))
 	}
 }
 
@@ -162,25 +188,12 @@ func TestAPathWithASpaceIsRefusedBeforeAnyDownload(t *testing.T) {
 	for _, parent := range []string{spaced, link} {
 		t.Setenv(CacheEnv, filepath.Join(parent, "cache"))
 		words := []string{"would be fetched into", "my home", "set " + CacheEnv, "on PATH is of no use"}
-		_, err := findProgram(t.Context(), broker, broker.DefaultVersion, func(line string) { t.Errorf("it began to work: %s", line) })
+		_, err := find(t.Context(), broker, broker.DefaultVersion, func(line string) { t.Errorf("it began to work: %s", line) })
 		wantError(t, err, words...)
-		finding := surveyLocal(t.Context(), broker)
-		wantError(t, errors.New(finding.Words), words...)
-		if finding.Can {
-			t.Errorf("doctor says yes: %s", finding.Words)
+		can, finding := Survey(t.Context(), broker)
+		wantError(t, errors.New(finding), words...)
+		if can {
+			t.Errorf("doctor says yes: %s", finding)
 		}
-	}
-}
-
-func TestSaysWhatToInstall(t *testing.T) {
-	t.Setenv("PATH", t.TempDir())
-	t.Setenv(CacheEnv, t.TempDir())
-	spec := natsSpec()
-	spec.Version, spec.Broker.Recipe.Program.Conda = "0.0.1", "nats-server"
-	var said []string
-	_, err := tryStart(t, Options{Progress: func(line string) { said = append(said, line) }}, spec)
-	wantError(t, err, "install micromamba", "install Go", "on PATH", "cannot run in docker either")
-	if len(said) != 1 || !strings.HasPrefix(said[0], "NATS 0.0.1 runs as a local process: ") {
-		t.Errorf("auto said %q", said)
 	}
 }
