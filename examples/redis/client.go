@@ -3,66 +3,37 @@ package main
 import (
 	"context"
 	"errors"
-	"net"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 // The client would print each failed dial, and the lab dials until a server is up.
 func init() { logging.Disable() }
 
-// connect returns a client that retries nothing, and waits for as long as each call's context lasts.
-func connect(server drivers.Server) *redis.Client {
+// connect returns a client that retries nothing and has no time limits, once the server has answered it. Its sockets are
+// reset when life ends or hangUp is called, which is the only way to interrupt go-redis.
+func connect(ctx, life context.Context, server drivers.Server) (*redis.Client, context.CancelFunc, error) {
+	dialer := new(kit.Dialer)
 	client := redis.NewClient(&redis.Options{
-		Addr: server.Nodes.Addr(1, clientPort),
-		Dialer: func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, server.Nodes.Addr(1, clientPort)) // a restart can move it
-		},
-		Username: server.User, Password: server.Password,
-		MaxRetries: -1, DialerRetries: 1,
-		ReadTimeout: -1, WriteTimeout: -1, ContextTimeoutEnabled: true,
+		Addr: server.Nodes.Addr(1, clientPort), Dialer: dialer.DialContext, Username: server.User, Password: server.Password,
+		MaxRetries: -1, DialerRetries: 1, ReadTimeout: -1, WriteTimeout: -1,
 	})
-	client.AddHook(interrupter{client})
-	return client
-}
-
-// interrupter closes a client when a call is cancelled, since by itself go-redis heeds only deadlines.
-type interrupter struct{ client *redis.Client }
-
-func (interrupter) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (i interrupter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error {
-		defer i.watch(ctx)()
-		return next(ctx, cmd)
-	}
-}
-
-func (i interrupter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		defer i.watch(ctx)()
-		return next(ctx, cmds)
-	}
-}
-
-func (i interrupter) watch(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.Canceled) {
-			_ = disconnect(i.client) // the call fails in its place
-		}
+	life, hangUp := context.WithCancel(life)
+	context.AfterFunc(life, func() {
+		dialer.Reset()
+		_ = client.Close() // it finds its sockets closed
 	})
-}
-
-// disconnect may be repeated.
-func disconnect(client *redis.Client) error {
-	if err := client.Close(); !errors.Is(err, redis.ErrClosed) {
-		return err
+	defer context.AfterFunc(ctx, hangUp)()
+	if err := client.Ping(ctx).Err(); err != nil { // it also fails while the server loads its data
+		hangUp()
+		return nil, nil, err
 	}
-	return nil
+	return client, hangUp, nil
 }
 
 // classify turns an error reply into a refusal, whose code is its first word. Other errors pass unchanged.

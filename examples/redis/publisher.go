@@ -4,100 +4,82 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
+	"hash/crc32"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
-
-// The fields of an entry.
-const (
-	numberField  = "n"
-	topicField   = "topic"
-	headersField = "headers"
-	bodyField    = "body"
-)
-
-func deliveryOf(entry redis.XMessage) drivers.Delivery {
-	field := func(name string) string {
-		text, _ := entry.Values[name].(string)
-		return text
-	}
-	d := drivers.Delivery{Topic: field(topicField), Offset: drivers.None, Shard: drivers.None, Body: []byte(field(bodyField))}
-	// An entry that the lab did not write has the number 0, and no headers.
-	d.N, _ = strconv.Atoi(field(numberField))
-	_ = json.Unmarshal([]byte(field(headersField)), &d.Headers)
-	return d
-}
 
 type publisher struct {
 	session *session
 	client  *redis.Client
+	hangUp  func()
 	taken   drivers.Result // what an XADD that succeeds counts as
 }
 
 func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (drivers.Publisher, error) {
 	s.evidence.Call("XADD", options.Topic+" *")
-	p := &publisher{session: s, client: connect(s.server), taken: drivers.Confirmed}
+	p := &publisher{session: s, taken: drivers.Confirmed}
 	if options.Confirm == drivers.ConfirmNone {
 		s.evidence.Note("Redis answers every XADD, so confirm: none waits as batch does.")
 		p.taken = drivers.Unconfirmed
 	}
-	if err := p.client.Ping(ctx).Err(); err != nil {
-		return nil, errors.Join(err, disconnect(p.client))
+	if !options.Persistent {
+		s.evidence.Note(alwaysPersistent)
 	}
-	return p, nil
+	var err error
+	p.client, p.hangUp, err = connect(ctx, s.life, s.server)
+	return p, err
 }
 
 // Publish sends the batch as one pipeline.
 func (p *publisher) Publish(ctx context.Context, batch []drivers.Message, outcomes []drivers.Outcome) error {
-	pipeline := p.client.Pipeline()
-	adds := make([][]*redis.StringCmd, len(batch))
+	defer context.AfterFunc(ctx, p.hangUp)()
+	s, pipeline := p.session, p.client.Pipeline()
 	for i, m := range batch {
 		headers, err := json.Marshal(m.Headers)
 		if err != nil {
 			return err
 		}
-		values := []any{numberField, m.N, topicField, m.Topic, headersField, headers, bodyField, m.Body}
-		var keys []string
-		keys, outcomes[i].Routed = p.session.route(m.Topic)
-		for _, key := range keys {
-			adds[i] = append(adds[i], pipeline.XAdd(ctx, &redis.XAddArgs{Stream: key, Values: values}))
+		key, routed := s.key(m.Topic), s.routes.Match(m.Topic)
+		if len(routed) > 0 && s.group(routed[0]).Shards > 0 { // Supports sees to it that no other group takes the topic
+			shards := s.group(routed[0]).keys
+			key = shards[crc32.ChecksumIEEE([]byte(kit.ShardKey(m.Topic)))%uint32(len(shards))]
 		}
+		pipeline.XAdd(ctx, &redis.XAddArgs{Stream: key, Values: []any{"n", m.N, "topic", m.Topic, "headers", headers, "body", m.Body}})
+		outcomes[i].Routed = routed
 	}
-	_, _ = pipeline.Exec(ctx) // each command has its own error
-
-	for i := range batch {
-		result := p.taken
-		for _, add := range adds[i] {
-			if refusal, ok := errors.AsType[*drivers.Refusal](classify(add.Err())); ok {
-				result, outcomes[i].Refusal = drivers.Refused, refusal
-			} else if add.Err() != nil {
-				return add.Err() // this outcome and the rest stay unknown
-			}
+	adds, _ := pipeline.Exec(ctx) // each command has its own error
+	for i, add := range adds {
+		refusal, refused := errors.AsType[*drivers.Refusal](classify(add.Err()))
+		switch {
+		case refused:
+			outcomes[i].Result, outcomes[i].Refusal = drivers.Refused, refusal
+		case add.Err() != nil:
+			return add.Err() // this outcome and the rest stay unknown
+		default:
+			outcomes[i].Result = p.taken
 		}
-		outcomes[i].Result = result
 	}
 	return nil
 }
 
-func (p *publisher) Close(context.Context) error { return disconnect(p.client) }
+func (p *publisher) Close(context.Context) error {
+	p.hangUp()
+	return nil
+}
 
-// route returns the streams that a topic's messages are added to, and the groups that will see them.
-func (s *session) route(topic string) (keys, groups []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for name, g := range s.groups {
-		if key, takes := g.keyFor(topic); takes {
-			keys, groups = append(keys, key), append(groups, name)
-		}
+// deliveryOf reads what Publish writes. An entry that the lab did not write has the number 0, and no headers.
+func deliveryOf(entry redis.XMessage) drivers.Delivery {
+	field := func(name string) string {
+		text, _ := entry.Values[name].(string)
+		return text
 	}
-	if len(keys) == 0 {
-		return []string{s.key(topic)}, nil
-	}
-	slices.Sort(keys)
-	slices.Sort(groups)
-	return slices.Compact(keys), groups
+	d := drivers.Delivery{Topic: field("topic"), Offset: drivers.None, Shard: drivers.None, Body: []byte(field("body"))}
+	d.N, _ = strconv.Atoi(field("n"))
+	_ = json.Unmarshal([]byte(field("headers")), &d.Headers)
+	return d
 }

@@ -1,19 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 const (
-	// A read blocks only briefly, so that Sync and Cancel soon get their turn.
+	// A read blocks only briefly, so that acks, Sync and Cancel soon get their turn.
 	blockFor = 20 * time.Millisecond
 	noWait   = -1
 	// Without a prefetch, a reader takes readSize at a time and at most bufferSize ahead of its handler.
@@ -21,173 +25,117 @@ const (
 	bufferSize = 4096
 )
 
-// reader is one consumer. One goroutine reads while there is room, and another calls the handler.
+// reader is one consumer. One goroutine sends its acks and reads while there is room, and its pump calls the handler.
 type reader struct {
+	*kit.Pump[drivers.Delivery]
 	session *session
 	options drivers.Consumer
-	group   *group
+	group   group
 	keys    []string
-	client  *redis.Client
-
-	life    context.Context
-	end     context.CancelFunc
-	lost    chan error
-	buffer  chan drivers.Delivery
-	roomier chan struct{} // wakes a reader that had no room
-
-	backlog, unacked atomic.Int64
-	dropping         atomic.Bool
-
-	turn    chan struct{}     // held during a read; guards the rest
-	wanted  int               // how many more it may ever take
+	client  *redis.Client     // ends with the pump
 	cursors map[string]string // of XAUTOCLAIM, by key
+	woken   chan struct{}     // by an ack, or by room in the buffer
+	turn    chan struct{}     // held during a round
+
+	cancelled atomic.Bool
+	unacked   atomic.Int64
+
+	mu   sync.Mutex
+	acks []receipt // yet to be sent
 }
 
-func (r *reader) room() int {
-	room := min(readSize, r.wanted, bufferSize-len(r.buffer))
-	if r.options.Prefetch > 0 {
-		room = min(room, r.options.Prefetch-int(r.unacked.Load()))
+func (r *reader) room() int64 {
+	if r.cancelled.Load() {
+		return 0
 	}
-	return room
+	prefetch := int64(cmp.Or(r.options.Prefetch, math.MaxInt))
+	return min(readSize, int64(bufferSize-r.Queued()), r.Quota()-r.Arrived(), prefetch-r.unacked.Load())
 }
 
 func (r *reader) wake() {
 	select {
-	case r.roomier <- struct{}{}:
+	case r.woken <- struct{}{}:
 	default:
 	}
 }
 
-func (r *reader) inTurn(ctx context.Context, do func() error) error {
-	select {
-	case r.turn <- struct{}{}:
-		defer func() { <-r.turn }()
-		return do()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 func (r *reader) keepReading() {
-	for r.life.Err() == nil {
-		var full bool
-		err := r.inTurn(r.life, func() (err error) {
-			if full = r.room() <= 0; !full {
-				_, err = r.read(r.life, blockFor)
-			}
-			return err
-		})
-		if err != nil && r.life.Err() == nil {
-			r.lost <- err
-			r.end()
-		}
-		if full {
+	for !r.Ended() {
+		r.round(blockFor)
+		if r.room() <= 0 {
 			select {
-			case <-r.roomier:
-			case <-r.life.Done():
+			case <-r.woken:
+			case <-r.Life().Done():
 			}
 		}
 	}
 }
 
-func (r *reader) keepHandling(handle drivers.Handler) {
-	for {
-		select {
-		case d := <-r.buffer:
-			if !r.dropping.Load() {
-				handle(d)
-			}
-			r.backlog.Add(-1)
-			r.wake()
-		case <-r.life.Done():
-			return
-		}
-	}
+// ask makes a round that does not block.
+func (r *reader) ask(ctx context.Context) (quiet bool, err error) {
+	return kit.Await(ctx, func() (bool, error) { return r.round(noWait), nil })
 }
 
-// read asks for as many entries as there is room for, overdue ones first, and says whether any came.
-func (r *reader) read(ctx context.Context, block time.Duration) (got bool, err error) {
-	if got, err = r.claim(ctx); got || err != nil || r.room() <= 0 {
-		return got, err
+// round sends the acks so far, and asks for as many entries as there is room for, overdue ones first. It reports whether
+// Redis has nothing more for the reader. A failure ends the subscription.
+func (r *reader) round(block time.Duration) (quiet bool) {
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
+	err := r.sendAcks()
+	room, arrived, owed := r.room(), r.Arrived(), false
+	if err == nil && room > 0 && r.group.AckTimeout > 0 && !r.options.AutoAck {
+		owed, err = r.claim(room)
 	}
-	streams, err := r.client.XReadGroup(ctx, &redis.XReadGroupArgs{
-		Group: r.group.name, Consumer: r.options.Name, Count: int64(r.room()), Block: block, NoAck: r.options.AutoAck,
+	if err == nil && room > 0 && r.Arrived() == arrived {
+		err = r.read(room, block)
+	}
+	if err != nil {
+		r.Lose(classify(err))
+	}
+	return err == nil && !owed && r.Arrived() == arrived
+}
+
+func (r *reader) read(count int64, block time.Duration) error {
+	streams, err := r.client.XReadGroup(r.Life(), &redis.XReadGroupArgs{
+		Group: r.group.Name, Consumer: r.options.Name, Count: count, Block: block, NoAck: r.options.AutoAck,
 		Streams: slices.Concat(r.keys, slices.Repeat([]string{">"}, len(r.keys))),
 	}).Result()
-	if errors.Is(err, redis.Nil) {
-		return false, nil
-	}
 	for _, stream := range streams {
 		r.take(stream.Stream, stream.Messages, false)
 	}
-	return len(streams) > 0, classify(err)
+	if errors.Is(err, redis.Nil) {
+		return nil
+	}
+	return err
 }
 
 func (r *reader) take(key string, entries []redis.XMessage, redelivered bool) {
 	for _, entry := range entries {
 		d := deliveryOf(entry)
 		d.Redelivered, d.Receipt = redelivered, receipt{r, key, entry}
-		if r.group.sharded {
+		if r.group.Shards > 0 {
 			d.Shard = slices.Index(r.group.keys, key)
 		}
 		if !r.options.AutoAck {
 			r.unacked.Add(1)
 		}
-		r.wanted--
-		r.backlog.Add(1)
-		select {
-		case r.buffer <- d:
-		case <-r.life.Done():
-		}
+		r.Push(d)
 	}
 }
 
-// quiet reports whether the reader has all that Redis would give it.
-func (r *reader) quiet(ctx context.Context, others []*reader) (quiet bool, err error) {
-	err = r.inTurn(ctx, func() error {
-		if quiet = r.life.Err() != nil || r.room() <= 0; quiet {
-			return nil
-		}
-		// Orphans are looked for first: one that is claimed meanwhile is then already with a reader.
-		if owed, err := r.awaitsOrphans(ctx, others); owed || err != nil {
-			return err
-		}
-		got, err := r.read(ctx, noWait)
-		quiet = !got && err == nil
+// Cancel waits for the read in flight, after which Redis can give the reader nothing more.
+func (r *reader) Cancel(ctx context.Context, drain bool) error {
+	r.cancelled.Store(true)
+	return r.CancelWith(ctx, drain, func() error {
+		_, err := r.ask(ctx)
 		return err
 	})
-	return quiet, err
 }
 
-func (r *reader) Backlog() int { return int(r.backlog.Load()) }
-
-func (r *reader) Lost() <-chan error { return r.lost }
-
-func (r *reader) Cancel(ctx context.Context, drain bool) error {
-	err := r.inTurn(ctx, func() error {
-		r.wanted = 0
-		r.dropping.Store(!drain)
-		return nil
-	})
-	for drain && err == nil && r.Backlog() > 0 && r.life.Err() == nil {
-		select {
-		case <-time.After(time.Millisecond):
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-	}
-	return err
-}
-
-// Close waits for the read in flight, so that Redis can give nothing more to a consumer that has gone.
 func (r *reader) Close(ctx context.Context) error {
-	return errors.Join(r.Cancel(ctx, false), r.disconnect())
+	defer r.End()
+	return r.Cancel(ctx, false)
 }
 
 // Crash is Close, since Redis has no goodbye and ties no entry to a connection.
 func (r *reader) Crash(ctx context.Context) error { return r.Close(ctx) }
-
-func (r *reader) disconnect() error {
-	r.end()
-	return disconnect(r.client)
-}

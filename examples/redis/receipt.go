@@ -9,28 +9,41 @@ import (
 )
 
 type receipt struct {
-	*reader
-	key   string
-	entry redis.XMessage
+	reader *reader
+	key    string
+	entry  redis.XMessage
 }
 
-func (r receipt) Ack() error {
-	if r.options.AutoAck {
-		return nil
+// Ack leaves the XACK to the reader's next round, so that a worker can finish while the server hangs.
+func (t receipt) Ack() error {
+	if r := t.reader; !r.options.AutoAck {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.acks = append(r.acks, t)
+		r.wake()
 	}
-	err := r.client.XAck(r.life, r.key, r.group.name, r.entry.ID).Err()
-	r.unacked.Add(-1)
-	r.wake()
-	return classify(err)
+	return nil
 }
 
-func (r receipt) Republish(topic string) (drivers.Outcome, error) {
-	d := deliveryOf(r.entry)
-	body, _ := r.entry.Values[bodyField].(string)
-	p := publisher{session: r.session, client: r.client, taken: drivers.Confirmed}
-	var outcome [1]drivers.Outcome
-	err := p.Publish(r.life, []drivers.Message{{N: d.N, Topic: topic, Headers: d.Headers, Body: []byte(body)}}, outcome[:])
-	return outcome[0], err
+func (r *reader) sendAcks() error {
+	r.mu.Lock()
+	acks := r.acks
+	r.acks = nil
+	r.mu.Unlock()
+	pipeline := r.client.Pipeline()
+	for _, t := range acks {
+		pipeline.XAck(r.Life(), t.key, r.group.Name, t.entry.ID)
+	}
+	_, err := pipeline.Exec(r.Life())
+	r.unacked.Add(-int64(len(acks)))
+	return err
+}
+
+func (t receipt) Republish(topic string) (drivers.Outcome, error) {
+	d, outcomes := deliveryOf(t.entry), make([]drivers.Outcome, 1)
+	p := publisher{session: t.reader.session, client: t.reader.client, hangUp: func() {}, taken: drivers.Confirmed}
+	err := p.Publish(t.reader.Life(), []drivers.Message{{N: d.N, Topic: topic, Headers: d.Headers, Body: d.Body}}, outcomes)
+	return outcomes[0], err
 }
 
 func (receipt) Requeue(time.Duration) error { return noNack }

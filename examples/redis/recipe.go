@@ -3,42 +3,30 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path"
-	"regexp"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 const clientPort = "client"
 
 func recipe() drivers.Recipe {
 	return drivers.Recipe{
-		Program:   drivers.Program{Command: "redis-server", Inspect: inspect, Conda: "redis-server"},
+		Program:   drivers.Program{Command: "redis-server", Inspect: kit.VersionBy(`v=(\S+)`), Conda: "redis-server"},
 		Ports:     map[string]int{clientPort: 6379},
 		Configure: configure,
 		Ready:     ready,
 	}
 }
 
-var versionPattern = regexp.MustCompile(`v=(\S+)`)
-
-func inspect(ctx context.Context, command string) (executable, version string, err error) {
-	out, err := exec.CommandContext(ctx, command, "--version").Output()
-	if err != nil {
-		return "", "", err
-	}
-	found := versionPattern.FindSubmatch(out)
-	if found == nil {
-		return "", "", fmt.Errorf("%s --version gave no version: %q", command, out)
-	}
-	return command, string(found[1]), nil
-}
-
 // configure turns the append-only file on, since queues are durable unless a scenario says otherwise.
+//
+// The default user cannot log in, but keeps its rights. Redis 7.2 replays that file's transactions as that user, and
+// otherwise drops them: a group then forgets each read of several entries (redis issue 14541).
 func configure(node drivers.Node) (drivers.Setup, error) {
 	const name = "redis.conf"
-	text := fmt.Sprintf("bind %s\nport %d\ndir %q\nappendonly yes\nuser default off\nuser %s on >%s ~* &* +@all\n",
+	text := fmt.Sprintf("bind %s\nport %d\ndir %q\nappendonly yes\nuser default off ~* +@all\nuser %s on >%s ~* &* +@all\n",
 		node.Listen, node.Port(node.Number, clientPort), node.DataDir, node.User, node.Password)
 	return drivers.Setup{
 		Args:    []string{path.Join(node.ConfigDir, name)},
@@ -48,12 +36,11 @@ func configure(node drivers.Node) (drivers.Setup, error) {
 }
 
 func ready(ctx context.Context, server drivers.Server, _ int) (version string, err error) {
-	client := connect(server)
-	defer client.Close() //nolint:errcheck // nothing is in flight
-	// INFO answers while the server is still loading its data, and PING does not.
-	if err := client.Ping(ctx).Err(); err != nil {
+	client, hangUp, err := connect(ctx, ctx, server)
+	if err != nil {
 		return "", err
 	}
+	defer hangUp()
 	info := client.InfoMap(ctx, "server")
 	return info.Item("Server", "redis_version"), info.Err()
 }

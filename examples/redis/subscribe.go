@@ -1,91 +1,84 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
-func (s *session) Subscribe(ctx context.Context, options drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
-	r, err := s.newReader(ctx, options, cmp.Or(options.StopAfter, math.MaxInt), handle)
-	if err != nil {
-		return nil, err
-	}
-	s.running.Go(r.keepReading)
-	return r, nil
+func (s *session) Subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
+	return s.subscribe(ctx, c, handle)
 }
 
-func (s *session) Fetch(ctx context.Context, options drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
-	r, err := s.newReader(ctx, options, count, handle)
+func (s *session) fetch(ctx context.Context, c drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
+	c.StopAfter = count
+	r, err := s.subscribe(ctx, c, handle)
+	for had := int64(-1); err == nil && r.Arrived() > had; {
+		had = r.Arrived()
+		_, err = r.ask(ctx)
+	}
 	if err != nil {
 		return nil, err
-	}
-	for more := true; more; {
-		if more, err = r.read(ctx, noWait); err != nil {
-			return nil, err
-		}
 	}
 	return r, r.Cancel(ctx, true)
 }
 
-func (s *session) newReader(ctx context.Context, options drivers.Consumer, wanted int, handle drivers.Handler) (*reader, error) {
-	r := &reader{
-		session: s, options: options, wanted: wanted, cursors: map[string]string{},
-		turn: make(chan struct{}, 1), roomier: make(chan struct{}, 1), lost: make(chan error, 1),
-		buffer: make(chan drivers.Delivery, bufferSize),
-	}
-	if err := r.join(ctx); err != nil {
+func (s *session) subscribe(ctx context.Context, c drivers.Consumer, handle drivers.Handler) (*reader, error) {
+	g, err := s.groupOf(ctx, c)
+	if err != nil {
 		return nil, err
 	}
-	call := fmt.Sprintf("GROUP %s %s COUNT %d", r.group.name, options.Name, r.room())
-	if options.AutoAck {
+	r := &reader{
+		session: s, options: c, group: g, keys: g.keys,
+		cursors: map[string]string{}, woken: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+	}
+	if g.Shards > 0 {
+		r.keys = []string{g.keys[c.Index%g.Shards]}
+	}
+	r.Pump = kit.NewPump(s.life, c.StopAfter, func(d drivers.Delivery) {
+		r.wake()
+		handle(d)
+	})
+	r.client, _, err = connect(ctx, r.Life(), s.server)
+	if err != nil {
+		return nil, err
+	}
+	call := fmt.Sprintf("GROUP %s %s COUNT %d", g.Name, c.Name, r.room())
+	if c.AutoAck {
 		call += " NOACK"
 	}
 	s.evidence.Call("XREADGROUP", call)
-	if options.NoFlush {
+	if c.NoFlush {
 		s.evidence.Note("flush: false has no effect, as the group keeps a consumer's place before it first reads.")
 	}
-	r.client = connect(s.server)
-	r.life, r.end = context.WithCancel(context.Background())
-	s.running.Go(func() { r.keepHandling(handle) })
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.readers = append(s.readers, r)
+	s.running.Go(r.Run)
+	s.running.Go(r.keepReading)
 	return r, nil
 }
 
-// join finds the reader's group and streams. A plain subscriber or a cursor gets a group of its own.
-func (r *reader) join(ctx context.Context) (err error) {
-	s, options := r.session, r.options
-	if r.group, err = s.group(cmp.Or(options.Queue, options.Name)); err != nil && options.Queue == "" {
-		r.group = s.newGroup(options.Name, options.Topics, 0)
-		err = s.add(ctx, r.group)
+// groupOf gives a plain subscriber, or a consumer with from, a group of its own. It finds that again when it reconnects.
+func (s *session) groupOf(ctx context.Context, c drivers.Consumer) (group, error) {
+	g, from := s.group(c.Queue), drivers.Start{Kind: drivers.FromNext}
+	switch {
+	case c.Queue == "":
+		g = s.newGroup(drivers.Queue{Name: c.Name, Topics: c.Topics})
+	case g.keys == nil:
+		return g, noStream
+	case c.From == nil:
+		return g, nil
+	default:
+		g.Name, g.Topics = "cursor:"+c.Name, nil
 	}
-	if err != nil {
-		return err
+	if s.group(g.Name).keys != nil {
+		return g, nil
 	}
-	if r.keys = r.group.keys; r.group.sharded {
-		r.keys = []string{r.keys[options.Index%len(r.keys)]}
+	if c.From != nil {
+		from = *c.From
 	}
-	if options.From == nil {
-		return nil
-	}
-	for _, earlier := range slices.Backward(s.allReaders()) {
-		if earlier.options.Name == options.Name { // it is reconnecting, and Redis has kept its place
-			r.group = earlier.group
-			return nil
-		}
-	}
-	own := *r.group
-	own.name, r.group = "cursor:"+options.Name, &own
-	after, err := s.before(ctx, r.keys[0], *options.From)
-	if err != nil {
-		return err
-	}
-	return s.create(ctx, r.keys[0], own.name, after)
+	return g, s.create(ctx, g, from)
 }

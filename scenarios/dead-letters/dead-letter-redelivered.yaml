@@ -18,7 +18,8 @@ observe:
   marked: any(deliveries("auditor"), .redelivered)
 answer: "Marked as a redelivery: {marked}"
 expect:
-  - facts: {dead_letters: [1]}
+  - targets: [nats, rabbitmq]
+    facts: {dead_letters: [1]}
   - targets: [nats-jetstream]
     facts: {marked: false}
     answer: "No"
