@@ -148,10 +148,11 @@ type Publishing struct {
 // Atomic is how a publisher ends messages that it has sent as one.
 type Atomic string
 
-// The ends of an atomic publish. What is abandoned, and has had no other answer, is [Unconfirmed].
+// The ends of an atomic publish. What is abandoned or left open, and has had no other answer, is [Unconfirmed].
 const (
 	Commit  Atomic = "commit"
 	Abandon Atomic = "abandon"
+	Open    Atomic = "open" // it is never ended, and the publisher stays connected until the session closes
 )
 
 // Confirm is how a publisher waits for the broker.

@@ -54,6 +54,19 @@ func (d *Dialer) Reset() {
 	}
 }
 
+// Finish is [Socket.Finish] for every socket.
+func (d *Dialer) Finish(ctx context.Context) error {
+	d.mu.Lock()
+	sockets := slices.Clone(d.sockets)
+	d.mu.Unlock()
+	for _, socket := range sockets {
+		if err := socket.Finish(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // WasReset reports whether Reset was called.
 func (d *Dialer) WasReset() bool {
 	d.mu.Lock()

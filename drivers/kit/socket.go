@@ -3,9 +3,11 @@ package kit
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Socket is a TCP connection, with or without TLS, that can end as a crashed program's does, or go silent as a frozen
@@ -46,6 +48,18 @@ func (s *Socket) Reset() {
 	// Either fails only on a socket that is closed already.
 	_ = s.wire.Conn.(*net.TCPConn).SetLinger(0)
 	_ = s.wire.Close()
+}
+
+// Finish tells the peer that nothing more will come, and waits for it to close its side. A server that takes requests in
+// order has then taken them all. What it sends meanwhile is thrown away.
+func (s *Socket) Finish(ctx context.Context) error {
+	conn := s.wire.Conn.(*net.TCPConn)
+	defer context.AfterFunc(ctx, s.Reset)()
+	if conn.CloseWrite() == nil { // else it has ended already
+		_ = conn.SetReadDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, conn) // any error is the connection's end
+	}
+	return context.Cause(ctx)
 }
 
 // WasReset reports whether Reset was called.

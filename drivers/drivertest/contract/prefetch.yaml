@@ -1,6 +1,7 @@
 format: 1
 id: prefetch
-title: Where messages can be given back, a consumer holds no more than its prefetch
+title: Where workers compete and can give messages back, each holds no more than its prefetch
+targets: [competing]
 steps:
   - queue: {name: work, topics: [jobs.new]}
   - consumer: {name: worker, queue: work, prefetch: 3, on_message: [reject, ack, hold]}

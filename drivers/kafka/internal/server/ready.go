@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kafka/internal/wire"
+)
+
+func connect(server drivers.Server) (*wire.Client, error) {
+	dialer, err := wire.NewDialer(server)
+	if err != nil {
+		return nil, err
+	}
+	return dialer.Client(kgo.RequestRetries(0))
+}
+
+// ready returns no version for a launched node, whose log tells it. Kafka's protocol does not.
+func ready(ctx context.Context, server drivers.Server, _ int) (version string, err error) {
+	client, err := connect(server)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	defer context.AfterFunc(ctx, client.Sockets.Reset)()
+	metadata, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, client)
+	switch {
+	case err != nil:
+		return "", err
+	case len(metadata.Brokers) == 0:
+		return "", errors.New("the broker has not registered yet")
+	case server.Attached != nil:
+		return release(ctx, client)
+	}
+	// A coordinator's first use makes its topic, which would otherwise fall into the time of the first cells.
+	found, err := (&kmsg.FindCoordinatorRequest{CoordinatorKeys: []string{"brokerlab"}}).RequestWith(ctx, client)
+	if err != nil {
+		return "", err
+	}
+	return "", wire.Check(found.Coordinators[0].ErrorCode, nil)
+}
+
+// firstLevels gives the lowest metadata.version that a release can have as its newest, for 4.0, 4.1 and so on.
+var firstLevels = []int16{25, 27, 29, 30, 31}
+
+// release tells a server's major and minor version by the newest metadata.version that it supports.
+func release(ctx context.Context, client *wire.Client) (string, error) {
+	request := kmsg.ApiVersionsRequest{ClientSoftwareName: "brokerlab", ClientSoftwareVersion: "1"}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return "", err
+	}
+	for _, feature := range response.SupportedFeatures {
+		for minor, level := range slices.Backward(firstLevels) {
+			if feature.Name == "metadata.version" && feature.MaxVersion >= level {
+				return fmt.Sprintf("4.%d", minor), nil
+			}
+		}
+	}
+	return "", errors.New("the server is no Kafka of 4.0 or later")
+}
+
+func ping(ctx context.Context, server drivers.Server, _ int) (func() error, error) {
+	client, err := connect(server)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, client.Abort)
+	request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}
+	roundTrip := func() error {
+		_, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+		return err
+	}
+	return roundTrip, roundTrip()
+}

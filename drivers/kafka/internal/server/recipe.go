@@ -1,0 +1,153 @@
+// Package server says how to get, configure and check a Kafka server.
+package server
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kafka/internal/wire"
+)
+
+const (
+	controllerPort = "controller"
+	propertiesFile = "server.properties"
+	loggingFile    = "log4j2.yaml"
+	// Every lab cluster has this id, which is the image's default. Their nodes never meet.
+	clusterID = "5L6g3nShT-eMCtK--X86sw"
+	log4j     = "2.25.5"
+)
+
+// Recipe returns the recipe for one node, which is both broker and controller.
+func Recipe() drivers.Recipe {
+	return drivers.Recipe{
+		Program: drivers.Program{Jars: &drivers.Jars{
+			HomeEnv: "KAFKA_HOME", Artifact: "org.apache.kafka:kafka_2.13", Java: 17,
+			// Kafka's own artifact leaves the choice of a logger to its distribution.
+			With: []string{
+				"org.apache.logging.log4j:log4j-api:" + log4j, "org.apache.logging.log4j:log4j-core:" + log4j,
+				"org.apache.logging.log4j:log4j-slf4j-impl:" + log4j,
+			},
+		}},
+		Image:        drivers.Image{Name: "apache/kafka:{version}", ConfigDir: "/mnt/shared/config", DataDir: "/var/lib/kafka/data"},
+		Ports:        map[string]int{wire.ClientPort: 9092},
+		PeerPorts:    map[string]int{controllerPort: 9093},
+		Configure:    configure,
+		Check:        check,
+		Ready:        ready,
+		Ping:         ping,
+		VersionInLog: "Kafka version: ",
+		AnyCell:      true,
+		Attach: &drivers.Attach{
+			Example: "kafkas://user:password@host:9093",
+			Options: map[string]string{wire.MechanismOption: "how the user of --kafka-url logs in: SCRAM-SHA-512 (the default), SCRAM-SHA-256 or PLAIN"},
+			Makes:   "topics and groups whose names begin with brokerlab-{run}- or dlq.brokerlab-{run}-; remove them with kafka-topics.sh and kafka-groups.sh",
+		},
+	}
+}
+
+// A small heap and the first compiler alone halve the boot and the memory, and lower the top speed.
+var (
+	quickHeap, quickFlags = "-Xms128m -Xmx512m", "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+	// These are the flags of Kafka's own scripts.
+	stockHeap, stockFlags = "-Xms1G -Xmx1G", "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 " +
+		"-XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15"
+)
+
+// Without -UsePerfData a JVM that is killed leaves a file in the system's temporary folder.
+const alwaysFlags = "-XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djava.awt.headless=true -Djava.net.preferIPv4Stack=true"
+
+const logging = `Configuration:
+  Appenders:
+    Console:
+      name: out
+      PatternLayout: {pattern: "[%d] %p %m (%c)%n"}
+  Loggers:
+    Root:
+      level: WARN
+      AppenderRef: {ref: out}
+    Logger:
+      - {name: org.apache.kafka.common.utils, level: INFO}
+      - {name: kafka.server.KafkaRaftServer, level: INFO}
+`
+
+func configure(node drivers.Node) (drivers.Setup, error) {
+	timed := slices.ContainsFunc(node.Cells, func(c drivers.Cell) bool { return c.Plan.Timed })
+	heap, flags, changed := stockHeap, stockFlags, lowered(timed)
+	properties := maps.Clone(changed)
+	maps.Copy(properties, wire.Strings(node.Settings))
+	for key, value := range node.Settings {
+		if value == nil {
+			delete(properties, key)
+		}
+	}
+	maps.Copy(properties, identity(node))
+	if !timed {
+		heap, flags = quickHeap, quickFlags
+		changed["JVM"] = heap + " " + flags
+	}
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		text.WriteString(key + "=" + escape(properties[key]) + "\n")
+	}
+
+	setup := drivers.Setup{Files: map[string]string{propertiesFile: text.String(), loggingFile: logging}, Changed: changed}
+	if node.Container { // the image formats the folder by itself
+		setup.Env = []string{"KAFKA_HEAP_OPTS=" + heap, "KAFKA_JVM_PERFORMANCE_OPTS=" + flags + " " + alwaysFlags}
+		return setup, nil
+	}
+	config := path.Join(node.ConfigDir, propertiesFile)
+	java := func(heap, flags string) []string {
+		return append(strings.Fields(heap+" "+flags+" "+alwaysFlags), "-Djava.io.tmpdir="+node.ConfigDir, "-Dlog4j2.disable.jmx=true")
+	}
+	setup.Prepare = append(java(quickHeap, quickFlags), "-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory",
+		"kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", config)
+	setup.Args = append(java(heap, flags), "-Dlog4j2.configurationFile="+path.Join(node.ConfigDir, loggingFile), "kafka.Kafka", config)
+	return setup, nil
+}
+
+// identity returns a node's addresses, folder and login. Kafka's own file listens on every interface, and lets anyone in.
+func identity(node drivers.Node) map[string]string {
+	at := func(host, port string) string {
+		return net.JoinHostPort(host, strconv.Itoa(node.Port(node.Number, port)))
+	}
+	const loopback = "127.0.0.1"
+	login := fmt.Sprintf(`org.apache.kafka.common.security.plain.PlainLoginModule required username=%q password=%q user_%s=%q;`,
+		node.User, node.Password, node.User, node.Password)
+	return map[string]string{
+		"node.id":                        "1",
+		"process.roles":                  "broker,controller",
+		"log.dirs":                       path.Join(node.DataDir, "log"),
+		"listeners":                      "CLIENT://" + at(node.Listen, wire.ClientPort) + ",CONTROLLER://" + at(loopback, controllerPort),
+		"advertised.listeners":           "CLIENT://" + at(loopback, wire.ClientPort),
+		"controller.quorum.voters":       "1@" + at(loopback, controllerPort),
+		"controller.listener.names":      "CONTROLLER",
+		"inter.broker.listener.name":     "CLIENT",
+		"listener.security.protocol.map": "CLIENT:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+
+		"sasl.enabled.mechanisms":                         "PLAIN",
+		"sasl.mechanism.inter.broker.protocol":            "PLAIN",
+		"sasl.mechanism.controller.protocol":              "PLAIN",
+		"listener.name.client.plain.sasl.jaas.config":     login,
+		"listener.name.controller.plain.sasl.jaas.config": login,
+	}
+}
+
+// escape writes a value for a properties file, which Java reads as Latin-1.
+func escape(value string) string {
+	var text strings.Builder
+	for _, unit := range utf16.Encode([]rune(value)) {
+		if unit < ' ' || unit > '~' || unit == '\\' {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		} else {
+			text.WriteByte(byte(unit))
+		}
+	}
+	return text.String()
+}
