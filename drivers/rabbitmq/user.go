@@ -9,6 +9,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
 )
@@ -20,7 +21,7 @@ func (s *session) MakeUser(ctx context.Context, user drivers.User) error {
 	may, topics := permissionsOf(s.vhost, user)
 	s.vhost.Record("PUT /api/permissions/{vhost}/"+user.Name, map[string]any{"configure": may.Configure, "write": may.Write, "read": may.Read})
 	s.vhost.Record("PUT /api/topic-permissions/{vhost}/"+user.Name, map[string]any{"exchange": topics.Exchange, "write": topics.Write, "read": topics.Read})
-	return vhost.OwnTrouble("making a user", s.vhost.API.PutUser(ctx, s.vhost.LoginOf(user.Name), s.vhost.Server.Password, may, topics))
+	return kit.OwnTrouble("making a user", s.vhost.API.PutUser(ctx, s.vhost.LoginOf(user.Name), s.vhost.Server.Password, may, topics))
 }
 
 // permissionsOf lets a user reach the topic exchange, where topic permissions decide, and read its queues.

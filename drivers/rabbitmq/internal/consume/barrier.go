@@ -38,7 +38,7 @@ func (b *Barrier) Sync(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	quiet, err := b.sync(ctx)
-	return quiet, vhost.OwnTrouble("the barrier", err)
+	return quiet, kit.OwnTrouble("the barrier", err)
 }
 
 func (b *Barrier) sync(ctx context.Context) (bool, error) {

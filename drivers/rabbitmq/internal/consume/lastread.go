@@ -91,7 +91,7 @@ func (s *Stock) empty(ctx context.Context, q *queue.Queue, part string, found fu
 	if err := r.dismissConsumers(ctx); err != nil {
 		return err
 	}
-	return vhost.OwnTrouble("reading back", r.run(ctx))
+	return kit.OwnTrouble("reading back", r.run(ctx))
 }
 
 // lastRead is ReadBack at work on one part.

@@ -76,7 +76,7 @@ func Admit(ctx context.Context, app worker.App, p Parts) (worker.Access, error) 
 		// A program that names no type then gets the target's. It must hold from the program's first declaration on.
 		v.Record("PUT /api/vhosts/{vhost}", map[string]any{"default_queue_type": queue.Quorum})
 		if err := v.API.SetDefaultQueueType(ctx, string(queue.Quorum)); err != nil {
-			return nil, vhost.OwnTrouble("setting the vhost's default queue type", err)
+			return nil, kit.OwnTrouble("setting the vhost's default queue type", err)
 		}
 	}
 	login, err := v.Endpoint("", 0)

@@ -9,8 +9,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/codec"
-	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
 )
 
 // nacked stands for a basic.nack, which has no code or words.
@@ -36,10 +36,10 @@ func (p *publisher) sendAMQP(ctx context.Context, batch []sending) error {
 	default:
 		p.hear(ctx, channel, batch, confirms)
 	}
-	if writeErr == nil && !channel.Channel.IsClosed() {
+	if writeErr == nil && !channel.IsClosed() {
 		return nil
 	}
-	if !channel.Channel.IsClosed() {
+	if !channel.IsClosed() {
 		p.connection.conn.Reset() // a message may be half written
 		return writeErr
 	}
@@ -51,7 +51,7 @@ func (p *publisher) sendAMQP(ctx context.Context, batch []sending) error {
 	}
 	refusal, ok := errors.AsType[*drivers.Refusal](cause)
 	if !ok || p.connection.conn.Closed() {
-		return vhost.OwnTrouble("publishing", cause)
+		return kit.OwnTrouble("publishing", cause)
 	}
 	for i := range batch {
 		if batch[i].answer.Result == drivers.Unknown {
@@ -75,7 +75,7 @@ func (p *publisher) write(ctx context.Context, channel *sendChannel, batch []sen
 	for _, s := range batch {
 		publishing := p.publishing(s)
 		p.recordOnce("basic.publish", s.to.exchange, func() map[string]any { return p.describe(s, publishing) })
-		confirm, err := channel.Channel.PublishWithDeferredConfirm(s.to.exchange, s.to.key, p.mandatory, false, publishing)
+		confirm, err := channel.PublishWithDeferredConfirm(s.to.exchange, s.to.key, p.mandatory, false, publishing)
 		if err != nil {
 			return confirms, err
 		}
@@ -145,7 +145,7 @@ func (p *publisher) hear(ctx context.Context, channel *sendChannel, batch []send
 		case confirm.Acked():
 			batch[i].answer.Result = drivers.Confirmed
 		// When a channel closes the client nacks, by itself, all that is outstanding.
-		case answered(confirm) && !confirm.Acked() && !channel.Channel.IsClosed():
+		case answered(confirm) && !confirm.Acked() && !channel.IsClosed():
 			batch[i].answer = refused(nacked)
 		}
 	}
@@ -154,9 +154,9 @@ func (p *publisher) hear(ctx context.Context, channel *sendChannel, batch []send
 
 // conclude commits the channel's transaction, or rolls it back. The broker answers a commit when every queue has.
 func (p *publisher) conclude(ctx context.Context, channel *sendChannel, batch []sending) error {
-	method, request, result := "tx.commit", channel.Channel.TxCommit, drivers.Confirmed
+	method, request, result := "tx.commit", channel.TxCommit, drivers.Confirmed
 	if p.options.Atomic == drivers.Abandon {
-		method, request, result = "tx.rollback", channel.Channel.TxRollback, drivers.Unconfirmed
+		method, request, result = "tx.rollback", channel.TxRollback, drivers.Unconfirmed
 	}
 	p.vhost.Evidence.Call(method, "")
 	if err := p.connection.conn.Run(ctx, request); err != nil {

@@ -62,7 +62,7 @@ func (c *connection) amqp(ctx context.Context) (_ *sendChannel, err error) {
 		if conn, err = c.conns.Dial(ctx, c.user, c.node); err != nil {
 			return nil, err
 		}
-	} else if !c.channel.Channel.IsClosed() {
+	} else if !c.channel.IsClosed() {
 		return c.channel, nil
 	}
 	channel, err := conn.Channel(ctx)
@@ -134,9 +134,9 @@ func (c *connection) flush(ctx context.Context, unconfirmed *atomic.Int64) error
 	err := conn.Run(ctx, func() error {
 		channel.writing.Lock()
 		defer channel.writing.Unlock()
-		return channel.Channel.Flow(true)
+		return channel.Flow(true)
 	})
-	if channel.Channel.IsClosed() {
+	if channel.IsClosed() {
 		return nil
 	}
 	if err != nil {

@@ -78,7 +78,7 @@ func sparing(ctx context.Context) (context.Context, context.CancelFunc) {
 // cutOff explains a request whose channel closed.
 func (p *publisher) cutOff(outcome drivers.Outcome) (drivers.Reply, drivers.Outcome, error) {
 	var cause error = amqp.ErrClosed
-	if channel := p.connection.channel; channel.Channel.IsClosed() {
+	if channel := p.connection.channel; channel.IsClosed() {
 		if e := <-channel.closed; e != nil {
 			cause = p.vhost.Explain(e)
 		}
@@ -106,13 +106,13 @@ func (p *publisher) inbox(ctx context.Context) (inbox, error) {
 	in, err := amqpconn.Call(ctx, p.connection.conn, func() (in inbox, err error) {
 		in.address = directReplyTo
 		if ownQueue {
-			q, err := channel.Channel.QueueDeclare("", false, true, true, false, nil)
+			q, err := channel.QueueDeclare("", false, true, true, false, nil)
 			if err != nil {
 				return in, err
 			}
 			in.address = q.Name
 		}
-		in.replies, err = channel.Channel.Consume(in.address, "", true, false, false, false, nil)
+		in.replies, err = channel.Consume(in.address, "", true, false, false, false, nil)
 		return in, err
 	})
 	if err == nil {

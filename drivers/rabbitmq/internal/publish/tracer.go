@@ -48,7 +48,7 @@ func (t *Tracer) Follow(ctx context.Context, table *route.Table) error {
 		if err := t.start(ctx); vhost.IsRefusal(err, amqp.PreconditionFailed) || vhost.IsRefusal(err, http.StatusUnauthorized) {
 			return nil // such as for a limit on the vhost's queues
 		} else if err != nil {
-			return vhost.OwnTrouble("starting to trace", err)
+			return kit.OwnTrouble("starting to trace", err)
 		}
 	}
 	t.mu.Lock()

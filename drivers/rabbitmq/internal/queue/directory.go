@@ -77,7 +77,7 @@ func (d *Directory) Find(ctx context.Context, name string) (*Queue, error) {
 	q := &Queue{Name: name, Kind: Kinds[d.vhost.Target], Parts: []string{name}}
 	state, exists, err := d.vhost.API.Queue(ctx, name)
 	if exists {
-		q.adopt(listed{Queue: state})
+		q.adopt(Listed{Queue: state})
 		d.keep(q)
 	}
 	return q, err

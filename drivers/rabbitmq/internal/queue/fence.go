@@ -7,6 +7,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
 )
 
@@ -57,5 +58,5 @@ func (f *Fence) Pass(ctx context.Context) error {
 	if !fresh && vhost.IsRefusal(err, amqp.NotFound) {
 		return f.Pass(ctx)
 	}
-	return vhost.OwnTrouble("the barrier's fence queue", err)
+	return kit.OwnTrouble("the barrier's fence queue", err)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/manage"
 )
 
-// listed is one of the broker's queues, with the policies in force on it.
-type listed struct {
+// Listed is one of the broker's queues, with the policies in force on it.
+type Listed struct {
 	manage.Queue
 	doubt string
 }
@@ -23,7 +23,7 @@ func (d *Directory) MayHavePolicies() bool {
 }
 
 // List asks the broker for its queues and their policies.
-func (d *Directory) List(ctx context.Context) (map[string]listed, error) {
+func (d *Directory) List(ctx context.Context) (map[string]Listed, error) {
 	queues, err := d.vhost.API.Queues(ctx)
 	if err != nil {
 		return nil, err
@@ -34,9 +34,9 @@ func (d *Directory) List(ctx context.Context) (map[string]listed, error) {
 			return nil, err
 		}
 	}
-	byName := make(map[string]listed, len(queues))
+	byName := make(map[string]Listed, len(queues))
 	for _, q := range queues {
-		entry := listed{Queue: q}
+		entry := Listed{Queue: q}
 		if q.Effective == nil && resolver != nil {
 			entry.Effective, entry.doubt = resolver.effective(q)
 		}

@@ -50,7 +50,7 @@ func (q *Queue) PartFor(c drivers.Consumer) string {
 	return q.Parts[c.Index%len(q.Parts)]
 }
 
-func (q *Queue) adopt(entry listed) {
+func (q *Queue) adopt(entry Listed) {
 	q.Kind, q.Doubt = Kind(entry.Type), entry.doubt
 	q.InForce = settingsOf(q.Kind, entry.Arguments, entry.Effective)
 	if !q.Declared {

@@ -36,7 +36,7 @@ func (d *Directory) RefreshOne(ctx context.Context, name string) error {
 		return cmp.Or(err, fmt.Errorf("the HTTP API has no queue %s", name))
 	}
 	q := *d.Known(name)
-	q.adopt(listed{Queue: state})
+	q.adopt(Listed{Queue: state})
 	noteOptionsNotInForce(d.vhost.Evidence, &q)
 	d.keep(&q)
 	return nil

@@ -2,10 +2,10 @@ package server
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
 // Endpoint is how to reach one node as an administrator.
@@ -24,18 +24,16 @@ func EndpointOf(s drivers.Server, node int) (Endpoint, error) {
 	if s.Attached != nil {
 		return attachedEndpoint(s.Attached)
 	}
-	if node == 0 {
-		up := s.Nodes.Up()
-		if len(up) == 0 {
-			return Endpoint{}, errors.New("no RabbitMQ node is up")
-		}
-		node = up[0]
+	node, err := kit.Node(s, node)
+	if err != nil {
+		return Endpoint{}, err
 	}
-	if s.Nodes.Addr(node, amqpPort) == "" {
-		return Endpoint{}, fmt.Errorf("node %d has not been started", node)
+	amqpAddr, err := kit.Addr(s, node, amqpPort)
+	if err != nil {
+		return Endpoint{}, err
 	}
 	return Endpoint{
-		AMQP:       s.Nodes.Addr(node, amqpPort),
+		AMQP:       amqpAddr,
 		Stream:     s.Nodes.Addr(node, streamPort),
 		Management: "http://" + s.Nodes.Addr(node, managementPort),
 		User:       s.User,

@@ -159,7 +159,7 @@ func (s *Scanner) ReadReplicas(ctx context.Context, q *queue.Queue, found func(i
 	for _, member := range state.Members {
 		if node := server.NodeOf(member); s.vhost.IsUp(node) {
 			if err := s.scanOn(ctx, node, q, q.Parts[0], fromFirst, func(d drivers.Delivery) { found(node, d) }); err != nil {
-				return nil, vhost.OwnTrouble("reading a replica", err) // one that is still starting turns readers away
+				return nil, kit.OwnTrouble("reading a replica", err) // one that is still starting turns readers away
 			}
 			nodes = append(nodes, node)
 		}

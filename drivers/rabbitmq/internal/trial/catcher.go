@@ -46,22 +46,29 @@ type arrival struct {
 
 func (a *arrival) number() int64 { return kit.Setting(a.Headers, trialHeader, int64(0)) }
 
-func newCatcher(ctx context.Context, v *vhost.Vhost, p *vhost.Conns) (c *catcher, err error) {
-	c = &catcher{explain: v.Explain, arrivals: make(chan arrival), done: make(chan struct{}), tags: map[string]string{}, busy: map[string]bool{}}
+func newCatcher(ctx context.Context, v *vhost.Vhost, conns *vhost.Conns) (*catcher, error) {
+	c := new(catcher)
+	return c, c.open(ctx, v, conns)
+}
+
+func (c *catcher) open(ctx context.Context, v *vhost.Vhost, conns *vhost.Conns) (err error) {
+	*c = catcher{explain: v.Explain, arrivals: make(chan arrival), done: make(chan struct{}), tags: map[string]string{}, busy: map[string]bool{}}
 	c.handle = func(a arrival) error { return a.Ack(false) }
-	if c.conn, err = p.Dial(ctx, "", 0); err != nil {
-		return nil, err
+	if c.conn, err = conns.Dial(ctx, "", 0); err != nil {
+		return err
 	}
 	if c.channel, err = c.conn.Channel(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	c.closed = c.channel.NotifyClose(make(chan *amqp.Error, 1))
-	return c, c.conn.Run(ctx, func() error { return errors.Join(c.channel.Confirm(false), c.channel.Qos(math.MaxUint16, 0, false)) })
+	return c.conn.Run(ctx, func() error { return errors.Join(c.channel.Confirm(false), c.channel.Qos(math.MaxUint16, 0, false)) })
 }
 
 func (c *catcher) close(ctx context.Context) {
-	close(c.done)
-	c.conn.Close(ctx)
+	if c.conn != nil {
+		close(c.done)
+		c.conn.Close(ctx)
+	}
 }
 
 // catch attaches a consumer to each queue. A stream is read from its start.

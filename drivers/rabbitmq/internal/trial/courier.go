@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/consume"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/topology"
@@ -11,10 +12,11 @@ import (
 
 // courier sends messages down paths, and says what became of them.
 type courier struct {
-	counter *consume.Counter
-	site    *site
-	catcher *catcher
-	known   *pathSet
+	progress func(string)
+	counter  *consume.Counter
+	site     *site
+	catcher  *catcher
+	known    *pathSet
 }
 
 func (c *courier) newWalker(answer answer) *walker {
@@ -28,7 +30,7 @@ func (c *courier) conclude(ctx context.Context, walks []*walk) (map[*walk]topolo
 	missing := slices.ContainsFunc(walks, func(w *walk) bool { return w.onward == nil && c.site.queues[w.queue()].KeepsDeadLetters() })
 	kept := map[string]int64{}
 	if missing {
-		c.site.progress("waiting for the broker's count of the dead letters that it keeps")
+		c.progress("waiting for the broker's count of the dead letters that it keeps")
 		var err error
 		if kept, err = c.counter.Totals(ctx); err == nil {
 			err = c.catcher.settle(ctx)
@@ -47,7 +49,7 @@ func (c *courier) conclude(ctx context.Context, walks []*walk) (map[*walk]topolo
 		switch exchange := q.InForce.Text("dead-letter-exchange"); {
 		case w.onward != nil:
 		case exchange != nil && c.site.unseen[*exchange]:
-			fate = unknown("its dead letters go to an exchange that was left out")
+			fate = kit.Unknown("its dead letters go to an exchange that was left out")
 		case q.KeepsDeadLetters() && kept[q.Name] > 0:
 			fate = topology.Fate{End: topology.EndKept, Flaw: topology.FlawGivenUp}
 		}
@@ -112,5 +114,3 @@ func (c *courier) comeBack(ctx context.Context, queues []*queue.Queue) error {
 	}
 	return c.catcher.settle(ctx)
 }
-
-func unknown(why string) topology.Fate { return topology.Fate{End: topology.EndUnknown, Why: why} }

@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/route"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
@@ -35,7 +36,7 @@ func (d *discovery) discover(ctx context.Context) error {
 	fates := map[*path]topology.Fate{}
 	for len(fresh) > 0 {
 		fresh = slices.DeleteFunc(fresh, func(w *path) bool { return d.site.queues[w.queue()].Kind == queue.Stream })
-		d.site.doing("rejecting %d messages", len(fresh))
+		d.site.Doing("rejecting %d messages", len(fresh))
 		walks, err := d.courier.newWalker(reject).send(ctx, fresh)
 		if err != nil {
 			return err
@@ -48,7 +49,7 @@ func (d *discovery) discover(ctx context.Context) error {
 		for _, w := range walks {
 			fates[w.path] = ended[w]
 			if w.deliveries == 0 {
-				fates[w.path] = unknown("a second message did not reach it as the first had")
+				fates[w.path] = kit.Unknown(kit.NotAsBefore)
 			}
 			for _, next := range inOrder(w.onward) {
 				known, isNew := d.known.enter(w.start, w.path, next, false)
@@ -64,7 +65,7 @@ func (d *discovery) discover(ctx context.Context) error {
 	for _, w := range d.known.pathsInto(d.site.pick(func(q *queue.Queue) bool { return q.Kind != queue.Stream })) {
 		fate := fates[w]
 		fate.Loop = d.known.loopOf(w)
-		d.site.seen.Rejected.Set(w.queue(), d.known.labelOf(w), fate)
+		d.site.Seen.Rejected.Set(w.queue(), d.known.labelOf(w), fate)
 	}
 	return nil
 }
@@ -89,13 +90,13 @@ func (d *discovery) publishSamples(ctx context.Context) (fresh []*path, err erro
 	d.site.table.Closed = func(next string) bool { return !open[next] || !route.Foreseeable(d.site.table.Exchanges[next].Type) }
 	for _, name := range slices.Sorted(maps.Keys(open)) {
 		if x := d.site.table.Exchanges[name]; open[name] && x != nil && (route.Foreseeable(x.Type) || route.Picks(x.Type)) {
-			d.site.seen.Destinations[name] = topology.Destination{Type: x.Type, Unseen: d.site.unseen[name], Routes: map[string][]string{}}
+			d.site.Seen.Destinations[name] = topology.Destination{Type: x.Type, Unseen: d.site.unseen[name], Routes: map[string][]string{}}
 			for _, sample := range d.site.table.Samples(name) {
 				starts = append(starts, &path{start: sample})
 			}
 		}
 	}
-	d.site.doing("publishing %d messages, one down each binding", len(starts))
+	d.site.Doing("publishing %d messages, one down each binding", len(starts))
 	walks, err := d.courier.newWalker(ack).send(ctx, starts)
 	if err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func (d *discovery) publishSamples(ctx context.Context) (fresh []*path, err erro
 		}
 		reached = d.widen(w, reached)
 		if len(reached) > 0 || w.confirmed && !d.site.unseen[w.start.Exchange] {
-			d.site.seen.Destinations[w.start.Exchange].Routes[w.start.String()] = reached
+			d.site.Seen.Destinations[w.start.Exchange].Routes[w.start.String()] = reached
 		}
 	}
 	if fresh, err = d.addExchanges(ctx, starts); err != nil {
@@ -137,7 +138,7 @@ func (d *discovery) publishSamples(ctx context.Context) (fresh []*path, err erro
 // widen adds to the queues that a publish reached those that a hash or chance might have picked as well, so that the
 // route is the same in every run. It keeps all of them out of the walk, which a second message could not repeat.
 func (d *discovery) widen(w *walk, reached []string) []string {
-	if !slices.ContainsFunc(w.onward, func(at stop) bool { return d.site.seen.Queues[at.queue].Bound }) {
+	if !slices.ContainsFunc(w.onward, func(at stop) bool { return d.site.Seen.Queues[at.queue].Bound }) {
 		return reached
 	}
 	foreseen := d.site.table.Walk()

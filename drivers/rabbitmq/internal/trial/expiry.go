@@ -10,8 +10,6 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/topology"
 )
 
-const notInTime = "its limit had not acted when the lab stopped waiting"
-
 // expiryTrial lets messages expire.
 type expiryTrial struct {
 	counter *consume.Counter
@@ -24,17 +22,17 @@ type expiryTrial struct {
 // expire leaves a message in each queue that has a TTL, until the queue says that it is empty.
 func (t *expiryTrial) expire(ctx context.Context) error {
 	return t.courier.unattended(ctx, t.site.pick(hasTTL), func(round []*queue.Queue, paths []*path) error {
-		t.site.doing("letting messages expire in %d queues", len(round))
+		t.site.Doing("letting messages expire in %d queues", len(round))
 		walks, err := t.leaveToExpire(ctx, round, paths, ack)
 		if err != nil {
 			return err
 		}
-		return t.courier.enterFates(ctx, t.site.seen.Expired, walks, func(w *walk, fate *topology.Fate) {
+		return t.courier.enterFates(ctx, t.site.Seen.Expired, walks, func(w *walk, fate *topology.Fate) {
 			if fate.End == topology.EndDropped && len(t.known.loopOf(w.path)) == 1 {
 				fate.Flaw = topology.FlawCycle
 			}
 			if w.deliveries > 0 {
-				*fate = unknown(notInTime)
+				*fate = kit.Unknown(kit.NotInTime)
 			}
 		})
 	})
@@ -53,14 +51,14 @@ func (t *expiryTrial) leaveToExpire(ctx context.Context, queues []*queue.Queue, 
 	if _, err := t.catcher.toEach(ctx, names, 0, 1); err != nil {
 		return nil, err
 	}
-	deadline := time.Now().Add(limitPatience)
+	deadline := time.Now().Add(kit.Patience)
 	for busy := true; busy && time.Now().Before(deadline); { // in a loop, a message can enter a queue that was empty
 		busy = false
 		for _, q := range queues {
-			err := kit.Until(ctx, func() (bool, error) {
+			_, err := kit.AwaitLimit(ctx, deadline, func() (bool, error) {
 				n, err := t.counter.CountOn(ctx, nil, q, q.Name)
 				busy = busy || n.Ready > 0
-				return n.Ready == 0 || time.Now().After(deadline), err
+				return n.Ready == 0, err
 			})
 			if err != nil {
 				return nil, err
@@ -74,7 +72,7 @@ func (t *expiryTrial) leaveToExpire(ctx context.Context, queues []*queue.Queue, 
 func (t *expiryTrial) circle(ctx context.Context) error {
 	var paths []*path
 	looped := map[string]bool{}
-	for _, w := range t.known.pathsInto(t.site.pick(func(q *queue.Queue) bool { return t.site.seen.Expired[q.Name] != nil })) {
+	for _, w := range t.known.pathsInto(t.site.pick(func(q *queue.Queue) bool { return t.site.Seen.Expired[q.Name] != nil })) {
 		if loop := t.known.loopOf(w); w.before == nil && len(loop) > 1 {
 			paths = append(paths, w)
 			for _, name := range loop {
@@ -86,15 +84,15 @@ func (t *expiryTrial) circle(ctx context.Context) error {
 	if err := t.catcher.release(ctx, queues...); err != nil || paths == nil {
 		return err
 	}
-	t.site.doing("letting %d messages expire round a loop", len(paths))
+	t.site.Doing("letting %d messages expire round a loop", len(paths))
 	began := time.Now()
 	walks, err := t.leaveToExpire(ctx, queues, paths, ack)
 	for _, w := range walks {
-		if fate := t.site.seen.Expired[w.queue()][t.known.labelOf(w.path)]; w.deliveries == 0 && w.onward == nil && !w.later {
+		if fate := t.site.Seen.Expired[w.queue()][t.known.labelOf(w.path)]; w.deliveries == 0 && w.onward == nil && !w.later {
 			fate.Flaw, fate.Loop = topology.FlawCycle, t.known.loopOf(w.path)
-			t.site.seen.Expired.Set(w.queue(), t.known.labelOf(w.path), fate)
-		} else if time.Since(began) > limitPatience {
-			t.site.seen.Expired.Set(w.queue(), t.known.labelOf(w.path), unknown(notInTime))
+			t.site.Seen.Expired.Set(w.queue(), t.known.labelOf(w.path), fate)
+		} else if time.Since(began) > kit.Patience {
+			t.site.Seen.Expired.Set(w.queue(), t.known.labelOf(w.path), kit.Unknown(kit.NotInTime))
 		}
 	}
 	return err
@@ -117,11 +115,11 @@ func (t *expiryTrial) circlePoison(ctx context.Context) error {
 	if err := t.catcher.release(ctx, queues...); err != nil || paths == nil {
 		return err
 	}
-	t.site.doing("letting %d messages run out of deliveries in a retry loop", len(paths))
+	t.site.Doing("letting %d messages run out of deliveries in a retry loop", len(paths))
 	walks, err := t.leaveToExpire(ctx, queues, paths, t.site.giveBack)
 	for _, w := range walks {
 		if w.deliveries > 0 && !t.site.loops(w) && w.onward == nil && !w.later && !t.site.queues[w.queue()].KeepsDeadLetters() {
-			t.site.seen.Circled.Set(w.queue(), t.known.labelOf(w.path), topology.Fate{End: topology.EndDropped, Deliveries: t.site.deliveriesOf(w), Loop: t.known.loopOf(w.path)})
+			t.site.Seen.Circled.Set(w.queue(), t.known.labelOf(w.path), topology.Fate{End: topology.EndDropped, Deliveries: t.site.deliveriesOf(w), Loop: t.known.loopOf(w.path)})
 		}
 	}
 	return err

@@ -44,7 +44,7 @@ func (t *idleTrial) outliveQueues(ctx context.Context) error {
 	if err := t.catcher.release(ctx, queues...); err != nil || queues == nil {
 		return err
 	}
-	t.site.doing("letting %d queues expire", len(queues))
+	t.site.Doing("letting %d queues expire", len(queues))
 	idle, err := t.idleTimes(ctx, queues)
 	if err != nil {
 		return err
@@ -68,15 +68,14 @@ func (t *idleTrial) outliveQueues(ctx context.Context) error {
 		err = t.catcher.settle(ctx)
 	}
 	for _, w := range walks {
-		q, described := t.site.queues[w.queue()], t.site.seen.Queues[w.queue()]
+		q := t.site.queues[w.queue()]
 		if !gone[q.Name] {
-			t.site.seen.Expired.Set(q.Name, anyKey, unknown(notInTime))
+			t.site.Seen.Expired.Set(q.Name, anyKey, kit.Unknown(kit.NotInTime))
 			continue
 		}
-		described.Deleted = idle[q.Name].String()
-		t.site.seen.Queues[q.Name] = described
+		t.site.Deleted(q.Name, idle[q.Name])
 		if w.onward == nil && (!hasTTL(q) || idle[q.Name] <= t.site.loaded.scale.TTL(*q.InForce.Limit("message-ttl"))) {
-			t.site.seen.Expired.Set(q.Name, anyKey, topology.Fate{End: topology.EndDropped, Flaw: topology.FlawQueueExpires})
+			t.site.Seen.Expired.Set(q.Name, anyKey, topology.Fate{End: topology.EndDropped, Flaw: topology.FlawQueueExpires})
 		}
 	}
 	return err
@@ -148,17 +147,17 @@ func (t *idleTrial) expireAfter(ctx context.Context, resource string, ms int64, 
 
 // awaitDeletion returns those of some queues that have gone, when all have or none has for a good while.
 func (t *idleTrial) awaitDeletion(ctx context.Context, queues ...string) (map[string]bool, error) {
-	gone, deadline := map[string]bool{}, time.Now().Add(limitPatience)
+	gone, deadline := map[string]bool{}, time.Now().Add(kit.Patience)
 	for _, name := range queues {
-		err := kit.Until(ctx, func() (bool, error) {
+		deleted, err := kit.AwaitLimit(ctx, deadline, func() (bool, error) {
 			_, exists, err := t.api.Queue(ctx, name)
-			if !exists && err == nil {
-				gone[name], deadline = true, time.Now().Add(limitPatience)
-			}
-			return !exists || time.Now().After(deadline), err
+			return !exists, err
 		})
 		if err != nil {
 			return nil, err
+		}
+		if deleted {
+			gone[name], deadline = true, time.Now().Add(kit.Patience)
 		}
 	}
 	return gone, nil

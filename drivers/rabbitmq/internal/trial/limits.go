@@ -4,8 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/topology"
 )
@@ -17,8 +17,6 @@ const (
 	// spareFilling is how far past its limit a queue is filled, as a quorum queue takes a few more than that.
 	spareFilling = 10
 	fillingBytes = 8 << 10
-	// limitPatience is how long after its time a limit may take to act.
-	limitPatience = 15 * time.Second
 )
 
 // byNack follows the label of a fate in which basic.nack made a difference.
@@ -38,7 +36,7 @@ func (t *limitTrial) poison(ctx context.Context) error {
 	for _, q := range t.site.pick(func(q *queue.Queue) bool { return q.Kind != queue.Stream }) {
 		first = append(first, t.known.into[q.Name][0])
 	}
-	enter := func(w *path, fate topology.Fate) { t.site.seen.Poison.Set(w.queue(), t.known.labelOf(w), fate) }
+	enter := func(w *path, fate topology.Fate) { t.site.Seen.Poison.Set(w.queue(), t.known.labelOf(w), fate) }
 	err := t.giveBackAll(ctx, first, t.site.giveBack, func(w *path, fate topology.Fate) {
 		enter(w, fate)
 		if fate.Deliveries > 0 { // the key matters only where the message leaves
@@ -55,14 +53,14 @@ func (t *limitTrial) poison(ctx context.Context) error {
 		if fate.End == topology.EndLoops && t.site.queues[w.queue()].InForce["delivery-limit"] != nil {
 			fate.Flaw = topology.FlawNackLoops
 		}
-		if rejected := t.site.seen.Poison[w.queue()][t.known.labelOf(w)]; fate.End != rejected.End || fate.Deliveries != rejected.Deliveries {
-			t.site.seen.Poison.Set(w.queue(), t.known.labelOf(w)+byNack, fate)
+		if rejected := t.site.Seen.Poison[w.queue()][t.known.labelOf(w)]; fate.End != rejected.End || fate.Deliveries != rejected.Deliveries {
+			t.site.Seen.Poison.Set(w.queue(), t.known.labelOf(w)+byNack, fate)
 		}
 	})
 }
 
 func (t *limitTrial) giveBackAll(ctx context.Context, paths []*path, answer answer, enter func(*path, topology.Fate)) error {
-	t.site.doing("giving back %d messages again and again", len(paths))
+	t.site.Doing("giving back %d messages again and again", len(paths))
 	walks, err := t.courier.newWalker(answer).send(ctx, paths)
 	if err != nil {
 		return err
@@ -74,9 +72,9 @@ func (t *limitTrial) giveBackAll(ctx context.Context, paths []*path, answer answ
 		case !left:
 			fate.End = topology.EndLoops
 		case w.deliveries == 0:
-			fate = unknown("a second message did not reach it as the first had")
+			fate = kit.Unknown(kit.NotAsBefore)
 		case w.onward == nil && t.site.queues[w.queue()].Delays():
-			fate = unknown("the queue delays each delivery")
+			fate = kit.Unknown("the queue delays each delivery")
 		default:
 			fate.Deliveries = t.site.deliveriesOf(w)
 		}
@@ -100,7 +98,7 @@ func (t *limitTrial) overflow(ctx context.Context) error {
 		}
 	}
 	return t.courier.unattended(ctx, limited, func(round []*queue.Queue, paths []*path) error {
-		t.site.doing("filling %d queues past their limits", len(round))
+		t.site.Doing("filling %d queues past their limits", len(round))
 		w := t.courier.newWalker(ack)
 		oldest, err := w.send(ctx, paths)
 		if err != nil {
@@ -122,7 +120,7 @@ func (t *limitTrial) overflow(ctx context.Context) error {
 				oldest[i] = newest[i]
 			}
 		}
-		return t.courier.enterFates(ctx, t.site.seen.Overflow, oldest, func(w *walk, fate *topology.Fate) {
+		return t.courier.enterFates(ctx, t.site.Seen.Overflow, oldest, func(w *walk, fate *topology.Fate) {
 			if full[w.queue()] && w.onward == nil {
 				*fate = topology.Fate{End: topology.EndRefused}
 				if w.asDeadLetter && w.deliveries == 0 {

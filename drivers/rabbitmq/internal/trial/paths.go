@@ -108,7 +108,7 @@ func (ps *pathSet) dropGuesses() {
 		paths := ps.into[name]
 		if left := slices.DeleteFunc(slices.Clone(paths), func(w *path) bool { return dropped[first(w)] }); len(left) > 0 {
 			if len(left) < len(paths) {
-				ps.site.seen.Changed = append(ps.site.seen.Changed, "The lab guessed that "+name+" gets only the keys that dead letters bring, and made up no others for it.")
+				ps.site.Seen.Changed = append(ps.site.Seen.Changed, "The lab guessed that "+name+" gets only the keys that dead letters bring, and made up no others for it.")
 			}
 			ps.into[name] = left
 		}

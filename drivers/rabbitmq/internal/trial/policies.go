@@ -44,7 +44,7 @@ func (t *policyTrial) readPolicies(ctx context.Context) error {
 		}
 		if err := t.judge(ctx, c); errors.Is(err, errNoWinners) {
 			for _, policy := range c.policies {
-				t.site.seen.Policies[policy.Name+c.suffix] = topology.PolicyRecord{Why: err.Error()}
+				t.site.Seen.Policies[policy.Name+c.suffix] = topology.PolicyRecord{Why: err.Error()}
 			}
 		} else if err != nil {
 			return err
@@ -73,9 +73,9 @@ func (t *policyTrial) judge(ctx context.Context, c contest) error {
 	}
 	for name, winner := range winners {
 		inForce[winner] = true
-		if described := t.site.seen.Queues[name]; c.suffix == "" {
+		if described := t.site.Seen.Queues[name]; c.suffix == "" {
 			described.Policy = winner
-			t.site.seen.Queues[name] = described
+			t.site.Seen.Queues[name] = described
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(policies)) {
@@ -107,7 +107,7 @@ func (t *policyTrial) judge(ctx context.Context, c contest) error {
 			return err
 		}
 		if len(record.Skipped)+len(record.Outdone) > 0 {
-			t.site.seen.Policies[name+c.suffix] = record
+			t.site.Seen.Policies[name+c.suffix] = record
 		}
 	}
 	return nil

@@ -68,9 +68,9 @@ func (t *restartTrial) leaveMessages(ctx context.Context) error {
 
 // findMessages tries again until every queue that is left has recovered.
 func (t *restartTrial) findMessages(ctx context.Context) error {
-	t.site.doing("looking for the messages in %d queues", len(t.site.loaded.filled))
+	t.site.Doing("looking for the messages in %d queues", len(t.site.loaded.filled))
 	for _, q := range t.site.loaded.filled {
-		t.site.seen.Restart.Set(q.Name, anyKey, topology.Fate{End: topology.EndDropped})
+		t.site.Seen.Restart.Set(q.Name, anyKey, topology.Fate{End: topology.EndDropped})
 	}
 	left, sentinels := slices.Clone(t.site.loaded.filled), int64(0)
 	var last error
@@ -84,7 +84,7 @@ func (t *restartTrial) findMessages(ctx context.Context) error {
 		c.sentinels = sentinels
 		defer func() { sentinels = c.sentinels }()
 		c.handle = func(a arrival) error {
-			t.site.seen.Restart.Set(a.queue, anyKey, topology.Fate{End: topology.EndKept})
+			t.site.Seen.Restart.Set(a.queue, anyKey, topology.Fate{End: topology.EndKept})
 			return a.Ack(false)
 		}
 		left, last = t.lookIn(ctx, c, left)

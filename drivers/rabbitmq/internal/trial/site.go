@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -16,13 +15,12 @@ import (
 
 // site is the loaded topology as the broker has it, and what the trials have seen of it.
 type site struct {
-	loaded   *loaded
-	progress func(string)
-	queues   map[string]*queue.Queue
-	names    []string
-	table    *route.Sampler
-	unseen   map[string]bool // the exchanges that were left out, or lead to one
-	seen     topology.Probed
+	*kit.Trials
+	loaded *loaded
+	queues map[string]*queue.Queue
+	names  []string
+	table  *route.Sampler
+	unseen map[string]bool // the exchanges that were left out, or lead to one
 }
 
 // survey asks the broker which queues and routes it has, and what is in force on them.
@@ -69,7 +67,7 @@ func (s *site) survey(ctx context.Context, api *manage.Client, directory *queue.
 			}
 			s.table.Onward[name] = route.DeadLetters{Exchange: *exchange, Key: described.DeadLetters.Key}
 		}
-		s.seen.Queues[name] = described
+		s.Seen.Queues[name] = described
 	}
 	return nil
 }
@@ -108,12 +106,6 @@ func (s *site) pick(chosen func(*queue.Queue) bool) (queues []*queue.Queue) {
 		}
 	}
 	return queues
-}
-
-func (s *site) doing(format string, count int) {
-	if count > 0 {
-		s.progress(fmt.Sprintf(format, count))
-	}
 }
 
 // sizeLimit returns a limit that a trial can reach, or 0.

@@ -23,12 +23,12 @@ type streamTrial struct {
 // tryStreams rejects a message in each stream, gives one back, and fills those that have a limit.
 func (t *streamTrial) tryStreams(ctx context.Context) error {
 	logs := t.site.pick(func(q *queue.Queue) bool { return q.Kind == queue.Stream })
-	t.site.doing("rejecting messages in %d streams", len(logs))
+	t.site.Doing("rejecting messages in %d streams", len(logs))
 	if err := t.catcher.release(ctx, logs...); err != nil {
 		return err
 	}
 	for _, q := range logs {
-		for requeue, fates := range map[bool]topology.Fates{false: t.site.seen.Rejected, true: t.site.seen.Poison} {
+		for requeue, fates := range map[bool]topology.Fates{false: t.site.Seen.Rejected, true: t.site.Seen.Poison} {
 			fate, err := t.rejectInStream(ctx, q, requeue)
 			fates.Set(q.Name, anyKey, fate)
 			if err != nil {
@@ -36,7 +36,7 @@ func (t *streamTrial) tryStreams(ctx context.Context) error {
 			}
 		}
 	}
-	return t.outgrow(ctx, t.site.seen.Overflow, t.site.pick(func(q *queue.Queue) bool { return q.Kind == queue.Stream && sizeLimit(q, "max-length-bytes") > 0 }))
+	return t.outgrow(ctx, t.site.Seen.Overflow, t.site.pick(func(q *queue.Queue) bool { return q.Kind == queue.Stream && sizeLimit(q, "max-length-bytes") > 0 }))
 }
 
 func (t *streamTrial) ageStreams(ctx context.Context) error {
@@ -44,7 +44,7 @@ func (t *streamTrial) ageStreams(ctx context.Context) error {
 	if err := t.catcher.release(ctx, logs...); err != nil {
 		return err
 	}
-	return t.outgrow(ctx, t.site.seen.Expired, logs)
+	return t.outgrow(ctx, t.site.Seen.Expired, logs)
 }
 
 // mark puts a new message in a stream, and returns its number.
@@ -113,15 +113,15 @@ const rereadPatience = 3 * time.Second
 
 // outgrow writes to streams until a message in each has gone. A stream looks at its limits when it begins a segment.
 func (t *streamTrial) outgrow(ctx context.Context, into topology.Fates, logs []*queue.Queue) (err error) {
-	t.site.doing("writing to %d streams until their limits act", len(logs))
+	t.site.Doing("writing to %d streams until their limits act", len(logs))
 	marks := map[*queue.Queue]int64{}
 	for _, q := range logs {
 		if marks[q], err = t.mark(ctx, q); err != nil {
 			return err
 		}
-		into.Set(q.Name, anyKey, unknown(notInTime))
+		into.Set(q.Name, anyKey, kit.Unknown(kit.NotInTime))
 	}
-	deadline := time.Now().Add(limitPatience)
+	deadline := time.Now().Add(kit.Patience)
 	return kit.Until(ctx, func() (bool, error) {
 		late := time.Now().After(deadline)
 		for q, number := range marks {
@@ -142,7 +142,7 @@ func (t *streamTrial) outgrow(ctx context.Context, into topology.Fates, logs []*
 			case still == 0:
 				into.Set(q.Name, anyKey, topology.Fate{End: topology.EndDropped, Flaw: topology.FlawRetention})
 				delete(marks, q)
-				deadline, late = time.Now().Add(limitPatience), false
+				deadline, late = time.Now().Add(kit.Patience), false
 			}
 		}
 		return len(marks) == 0 || late, nil

@@ -4,6 +4,7 @@ package trial
 import (
 	"context"
 
+	"github.com/brokerlab/brokerlab/drivers/kit"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/consume"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/queue"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq/internal/vhost"
@@ -26,59 +27,31 @@ func New(v *vhost.Vhost, conns *vhost.Conns, directory *queue.Directory, fence *
 	return &Trials{vhost: v, conns: conns, directory: directory, fence: fence, counter: counter}
 }
 
-// Probe runs one set of trials on what was loaded last.
+// Probe runs one set of trials on what was loaded last. A consumer on every queue catches each message at its next
+// stop, so one run of messages tries all queues at once.
 func (t *Trials) Probe(ctx context.Context, probe topology.Probe, progress func(string)) (topology.Probed, error) {
-	s := &site{loaded: t.loaded, progress: progress, queues: map[string]*queue.Queue{}, seen: topology.NewProbed()}
-	err := t.run(ctx, probe, s)
-	return s.seen, vhost.OwnTrouble("probing", err)
-}
-
-func (t *Trials) run(ctx context.Context, probe topology.Probe, s *site) error {
-	restart := &restartTrial{vhost: t.vhost, conns: t.conns, counter: t.counter, site: s}
-	if probe == topology.ProbeRestarted {
-		return restart.findMessages(ctx)
-	}
-	if err := s.survey(ctx, t.vhost.API, t.directory); err != nil {
-		return err
-	}
-	switch probe {
-	case topology.ProbeRestart:
-		return restart.leaveMessages(ctx)
-	case topology.ProbePaths:
-		policies := &policyTrial{api: t.vhost.API, site: s}
-		if err := policies.readPolicies(ctx); err != nil {
+	s := &site{Trials: kit.NewTrials(progress), loaded: t.loaded, queues: map[string]*queue.Queue{}}
+	c, known := new(catcher), newPathSet(s)
+	defer c.close(ctx)
+	survey := func(ctx context.Context) error { return s.survey(ctx, t.vhost.API, t.directory) }
+	attach := func(ctx context.Context) error {
+		if err := c.open(ctx, t.vhost, t.conns); err != nil {
 			return err
 		}
+		return c.catch(ctx, s.pick(func(*queue.Queue) bool { return true })...)
 	}
-	return t.sendMessages(ctx, probe, s)
-}
-
-// sendMessages runs the trials that follow messages. A consumer on every queue catches each message at its next stop,
-// so one run of messages tries all queues at once.
-func (t *Trials) sendMessages(ctx context.Context, probe topology.Probe, s *site) error {
-	c, err := newCatcher(ctx, t.vhost, t.conns)
-	if err != nil {
-		return err
-	}
-	defer c.close(ctx)
-	if err := c.catch(ctx, s.pick(func(*queue.Queue) bool { return true })...); err != nil {
-		return err
-	}
-	known := newPathSet(s)
-	sender := &courier{counter: t.counter, site: s, catcher: c, known: known}
-	discovery := &discovery{conns: t.conns, site: s, known: known, courier: sender}
+	sender := &courier{progress: progress, counter: t.counter, site: s, catcher: c, known: known}
+	policies := &policyTrial{api: t.vhost.API, site: s}
+	paths := &discovery{conns: t.conns, site: s, known: known, courier: sender}
 	limits := &limitTrial{site: s, catcher: c, known: known, courier: sender}
 	expiry := &expiryTrial{counter: t.counter, site: s, catcher: c, known: known, courier: sender}
 	idle := &idleTrial{api: t.vhost.API, conns: t.conns, directory: t.directory, site: s, catcher: c, courier: sender}
 	logs := &streamTrial{vhost: t.vhost, conns: t.conns, site: s, catcher: c}
-	stages := map[topology.Probe][]func(context.Context) error{
-		topology.ProbePaths:  {discovery.discover, limits.poison, limits.overflow, logs.tryStreams, idle.outliveQueues},
-		topology.ProbeExpiry: {discovery.discover, expiry.expire, expiry.circle, expiry.circlePoison, logs.ageStreams},
-	}
-	for _, stage := range stages[probe] {
-		if err := stage(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	restart := &restartTrial{vhost: t.vhost, conns: t.conns, counter: t.counter, site: s}
+	return s.Run(ctx, probe, kit.Stages{
+		topology.ProbePaths:     {survey, policies.readPolicies, attach, paths.discover, limits.poison, limits.overflow, logs.tryStreams, idle.outliveQueues},
+		topology.ProbeExpiry:    {survey, attach, paths.discover, expiry.expire, expiry.circle, expiry.circlePoison, logs.ageStreams},
+		topology.ProbeRestart:   {survey, restart.leaveMessages},
+		topology.ProbeRestarted: {restart.findMessages},
+	})
 }

@@ -31,14 +31,14 @@ type Conns struct {
 
 var errClosed = errors.New("the session is closed")
 
-// NewConns returns a pool with no connections yet.
+// NewConns returns a vhost's connections, of which there are none yet.
 func NewConns(v *Vhost) *Conns {
-	p := &Conns{vhost: v}
-	p.admins.Dial = func(ctx context.Context, node int) (*amqpconn.Conn, error) { return p.Dial(ctx, "", node) }
-	p.admins.Ended, p.admins.Close = (*amqpconn.Conn).Closed, (*amqpconn.Conn).Reset
-	p.streamAdmins.Dial = func(ctx context.Context, node int) (*streamconn.Conn, error) { return p.DialStream(ctx, "", node) }
-	p.streamAdmins.Ended, p.streamAdmins.Close = (*streamconn.Conn).Closed, (*streamconn.Conn).Cut
-	return p
+	c := &Conns{vhost: v}
+	c.admins.Dial = func(ctx context.Context, node int) (*amqpconn.Conn, error) { return c.Dial(ctx, "", node) }
+	c.admins.Ended, c.admins.Close = (*amqpconn.Conn).Closed, (*amqpconn.Conn).Reset
+	c.streamAdmins.Dial = func(ctx context.Context, node int) (*streamconn.Conn, error) { return c.DialStream(ctx, "", node) }
+	c.streamAdmins.Ended, c.streamAdmins.Close = (*streamconn.Conn).Closed, (*streamconn.Conn).Cut
+	return c
 }
 
 // Disturbances counts what the cell's AMQP connections have sent that no count of a queue foretells.
@@ -119,9 +119,9 @@ func (c *Conns) StreamAdmin(ctx context.Context, node int) (*streamconn.Conn, er
 }
 
 // Ask makes a request on a given connection, or if that is nil on the node's admin connection.
-func Ask[T any](ctx context.Context, p *Conns, on *amqpconn.Conn, node int, request func(*amqp.Channel) (T, error)) (result T, err error) {
+func Ask[T any](ctx context.Context, c *Conns, on *amqpconn.Conn, node int, request func(*amqp.Channel) (T, error)) (result T, err error) {
 	if on == nil {
-		if on, err = p.Admin(ctx, node); err != nil {
+		if on, err = c.Admin(ctx, node); err != nil {
 			return result, err
 		}
 		defer func() {
@@ -131,7 +131,7 @@ func Ask[T any](ctx context.Context, p *Conns, on *amqpconn.Conn, node int, requ
 		}()
 	}
 	result, err = amqpconn.Try(ctx, on, request)
-	return result, p.vhost.Explain(err)
+	return result, c.vhost.Explain(err)
 }
 
 // Tell is Ask for requests without a result.
@@ -160,5 +160,5 @@ func (c *Conns) Now(ctx context.Context) (now time.Time, err error) {
 		now, err = c.vhost.API.ConnectedAt(ctx, name)
 		return !now.IsZero(), err
 	})
-	return now, OwnTrouble("asking for the time", err)
+	return now, kit.OwnTrouble("asking for the time", err)
 }

@@ -80,11 +80,3 @@ func IsRefusal(err error, code int) bool {
 	refused, ok := errors.AsType[*drivers.Refusal](err)
 	return ok && refused.Code == strconv.Itoa(code)
 }
-
-// OwnTrouble keeps a refusal of the lab's own request from isNotNow for the broker's answer to a step.
-func OwnTrouble(what string, err error) error {
-	if refused, ok := errors.AsType[*drivers.Refusal](err); ok {
-		return errors.New(what + ": " + refused.Error())
-	}
-	return err
-}
