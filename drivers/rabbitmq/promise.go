@@ -12,7 +12,7 @@ func promiseOf(target string, _ drivers.Native) drivers.Promise {
 	promise := drivers.Promise{Recovery: 150 * time.Second}
 	switch target {
 	case queue.ClassicTarget:
-		promise.OneCopy, promise.Limits = true, true
+		promise.Limits = true
 		promise.Unsynced = &drivers.Citation{
 			Says:     "A classic queue confirms a message without syncing it, so a crash of the machine can lose even a persistent one.",
 			URL:      "https://www.rabbitmq.com/blog/2025/01/17/how-are-the-messages-stored",
@@ -22,7 +22,6 @@ func promiseOf(target string, _ drivers.Native) drivers.Promise {
 		// A replica that is killed sooner may never start again.
 		promise.Limits, promise.Infancy = true, 3*time.Second
 	case queue.StreamTarget:
-		promise.Replicas = true
 		promise.Unsynced = &drivers.Citation{
 			Says: "A stream leaves syncing to the operating system, so an uncontrolled shutdown can lose confirmed messages.",
 			URL:  "https://www.rabbitmq.com/docs/streams#data-safety",
