@@ -13,6 +13,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
@@ -43,7 +44,7 @@ func Run(t *testing.T, broker drivers.Broker) {
 	cells := run.Matrix(load(t, brokers), brokers, nil, map[string][]string{broker.Name: {version}})
 
 	outcomes := make([]run.Record, len(cells))
-	runner := run.Runner{Launcher: launcher, Done: func(record run.Record) { outcomes[record.Index] = record }}
+	runner := schedule.Runner{Launcher: launcher, Done: func(record run.Record) { outcomes[record.Index] = record }}
 	if err := runner.Run(t.Context(), cells); err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -33,7 +34,7 @@ func TestFatesAgreeWithABareClient(t *testing.T) {
 		cells[i] = run.Cell{Scenario: parse(t, fmt.Sprint("seed-", *firstSeed+i), texts[i]), Broker: broker, Target: "nats-jetstream", Version: testVersion()}
 	}
 	results := make([]facts.Observation, len(cells))
-	testkit.Check(t, run.Runner{Launcher: local(t), Done: func(outcome run.Record) { results[outcome.Index] = outcome.Seen }}.Run(t.Context(), cells))
+	testkit.Check(t, schedule.Runner{Launcher: local(t), Done: func(outcome run.Record) { results[outcome.Index] = outcome.Seen }}.Run(t.Context(), cells))
 	var total score
 	for i, seen := range results {
 		t.Run(cells[i].Scenario.ID, func(t *testing.T) {

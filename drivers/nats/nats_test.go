@@ -16,6 +16,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
@@ -99,7 +100,7 @@ func runAll(t testing.TB, launcher launch.Launcher, version string, scenarios ..
 	t.Helper()
 	cells := run.Matrix(scenarios, []drivers.Broker{nats.Broker()}, nil, map[string][]string{"nats": {version}})
 	outcomes := make([]run.Record, len(cells))
-	runner := run.Runner{Launcher: launcher, Done: func(outcome run.Record) { outcomes[outcome.Index] = outcome }}
+	runner := schedule.Runner{Launcher: launcher, Done: func(outcome run.Record) { outcomes[outcome.Index] = outcome }}
 	if err := runner.Run(t.Context(), cells); err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -90,7 +91,7 @@ func tryTopology(t *testing.T, on borrowed, seed int) tally {
 	broker.Driver = watched{broker.Driver, o}
 	cell := run.Cell{Scenario: parse(t, fmt.Sprint("seed-", seed), text), Broker: broker, Target: "rabbitmq-classic", Version: on.server.Version}
 	var seen facts.Observation
-	testkit.Check(t, run.Runner{Launcher: on, Done: func(outcome run.Record) { seen = outcome.Seen }}.Run(t.Context(), []run.Cell{cell}))
+	testkit.Check(t, schedule.Runner{Launcher: on, Done: func(outcome run.Record) { seen = outcome.Seen }}.Run(t.Context(), []run.Cell{cell}))
 	defer func() {
 		if t.Failed() || testing.Verbose() && seen.Status != facts.Observed {
 			t.Logf("%s\npurged: %v\nkept: %v\ncounted: %v\n%s", text, o.purged, o.kept, o.counted, told(seen.History))

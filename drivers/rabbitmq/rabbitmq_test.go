@@ -16,6 +16,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -116,7 +117,7 @@ func parse(t testing.TB, id, text string) *scenario.Scenario {
 func runAll(t testing.TB, on borrowed, scenarios ...*scenario.Scenario) []run.Record {
 	cells := run.Matrix(scenarios, []drivers.Broker{rabbitmq.Broker()}, nil, map[string][]string{"rabbitmq": {on.server.Version}})
 	outcomes := make([]run.Record, len(cells))
-	runner := run.Runner{Launcher: on, Done: func(outcome run.Record) { outcomes[outcome.Index] = outcome }}
+	runner := schedule.Runner{Launcher: on, Done: func(outcome run.Record) { outcomes[outcome.Index] = outcome }}
 	testkit.Check(t, runner.Run(t.Context(), cells))
 	return outcomes
 }

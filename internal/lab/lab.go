@@ -11,6 +11,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/histories"
 	"github.com/brokerlab/brokerlab/internal/jobs/merge"
@@ -140,7 +141,7 @@ func (l *Lab) RunRepeats(ctx context.Context, cells []run.Cell) ([]report.Result
 // RunOnce returns a result for each cell, in the cells' order.
 func (l *Lab) RunOnce(ctx context.Context, cells []run.Cell) ([]report.Result, error) {
 	results := make([]report.Result, len(cells))
-	runner := run.Runner{Launcher: l.launcher, Done: func(record run.Record) {
+	runner := schedule.Runner{Launcher: l.launcher, Done: func(record run.Record) {
 		result := l.ResultOf(record)
 		results[record.Index] = result
 		if l.Keeper != nil {
@@ -220,7 +221,7 @@ func (l *Lab) noteServer(cell run.Cell, server report.Server) {
 	})
 	if place < 0 {
 		place, l.servers = len(l.servers), append(l.servers, server)
-		if warning := run.Untried(cell.Broker, server.Version); warning != "" {
+		if warning := schedule.Untried(cell.Broker, server.Version); warning != "" {
 			l.Say(warning)
 		}
 	}

@@ -108,7 +108,7 @@ func Select(brokers []drivers.Broker, selection scenario.Selection) ([]*scenario
 
 func shardCell(cell run.Cell) merge.Cell {
 	weight := 1
-	if plan := run.PlanOf(cell); plan.Faults || plan.Timed || plan.Topology.Size() > 1 {
+	if plan := run.OutlineOf(cell).Plan; plan.Faults || plan.Timed || plan.Topology.Size() > 1 {
 		weight = slowWeight
 	}
 	return merge.Cell{

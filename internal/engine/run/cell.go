@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -18,6 +20,19 @@ type Cell struct {
 
 	Programs map[string]*worker.Program // by name, what its app steps run
 }
+
+// Record is all that running a cell gave, before anyone judges it.
+type Record struct {
+	Index   int  // of the cell, among those that were run together
+	Cell    Cell // with the version that the broker announced, if it was started
+	Started bool // a broker ran for it; else Info has at most the launcher that was tried
+	Info    launch.Info
+	Seen    facts.Observation
+	Logs    Logs // of that broker; cells that shared one have equal values
+}
+
+// Logs gives what the nodes of a broker have written.
+type Logs interface{ Logs() []string }
 
 // Matrix lists the cells of the scenarios on the targets, or on all of their own when targets is empty.
 // It leaves out a broker that has no entry in versions. A scenario that pins its version gets one cell

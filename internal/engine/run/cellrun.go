@@ -11,6 +11,7 @@ import (
 	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/lastread"
+	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -25,10 +26,37 @@ const (
 
 const errTimeUp = facts.Doubt("ran out")
 
+// ErrApart ends a cell that cannot meet a fault together with the others on its broker.
+var ErrApart = errors.New("the cell needs a broker of its own")
+
+// Deployment is a running broker, as one of the cells that share it sees it. It is safe for concurrent use.
+type Deployment interface {
+	// Server, Memory and Conclude are those of [launch.Cluster].
+	Server() drivers.Server
+	Memory(ctx context.Context) (int64, error)
+	Conclude(ctx context.Context) error
+
+	// Meet waits until every cell has reached a fault, calls begin, and returns once the fault has taken hold. The error
+	// may be [ErrApart].
+	Meet(ctx context.Context, order launch.Order, begin func()) error
+	// Stalls lists when the broker, the lab or the machine has stood still, in order.
+	Stalls() []Span
+	// GiveUp ends every cell, as the broker hangs.
+	GiveUp(why error)
+}
+
+// Place is where a cell runs once.
+type Place struct {
+	Deployment Deployment
+	Name       string                           // of the namespace, which the broker was started with
+	Opened     func()                           // is called once the namespace has been made, or could not be
+	Watch      func(facts.History, facts.Event) // if set, it sees each event as it happens
+}
+
 // cellRun is one run of a script, in a namespace of its own.
 type cellRun struct {
 	*script
-	deployment *deployment
+	deployment Deployment
 	session    drivers.Session
 	extras     drivers.SessionExtras
 	host       contract.Host // nil unless it lets programs in
@@ -51,22 +79,21 @@ type cellRun struct {
 	attempts   attempts
 }
 
-// perform runs a script once. The error is what ended it early, and is already in the observation.
-func (s *deployment) perform(ctx context.Context, script *script, name string) (facts.Observation, error) {
+// Run runs a cell once. The error is what ended it early, and is already in the observation.
+func Run(ctx context.Context, cell Cell, place Place) (facts.Observation, error) {
+	script := prepare(cell)
 	defer worker.TakeTurns(ctx, script.Programs)()
 	t := &cellRun{
-		script: script, deployment: s,
+		script: script, deployment: place.Deployment,
 		beganAt: map[string]time.Time{}, counted: map[facts.CounterOf]reading{},
 		attempts: newAttempts(script.countsAttempts),
 	}
-	if err := t.open(ctx, name); err != nil {
-		return notStarted(err), err
+	err := t.open(ctx, place.Name)
+	place.Opened()
+	if err != nil {
+		return NotStarted(err), err
 	}
-	var watch func(facts.History, facts.Event)
-	if s.watch != nil {
-		watch = func(h facts.History, e facts.Event) { s.watch(script.Cell, h, e) }
-	}
-	t.log = facts.NewLog(watch)
+	t.log = facts.NewLog(place.Watch)
 	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
 	t.answers = newAnswers(&script.Cell, t.evidence.Note)
 
@@ -77,9 +104,9 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	t.apps = t.newApps()
 
 	began := time.Now()
-	err := t.takeSteps()
+	err = t.takeSteps()
 	t.apps.TurnAway(err)
-	stalled := checkStalls(s.pulse.stalls(), span{began, time.Now()}, script.timers)
+	stalled := checkStalls(t.deployment.Stalls(), Span{began, time.Now()}, script.timers)
 	history, whole := t.log.History(), err == nil
 	if whole {
 		if err = t.answers.takeLast(t.ctx, history); t.ctx.Err() != nil {
@@ -91,20 +118,18 @@ func (s *deployment) perform(ctx context.Context, script *script, name string) (
 	if whole {
 		seen.Whole, seen.Counters, seen.EveryQueue = true, lastread.NeedsOf(t.Scenario).Counters, lastread.NeedsOf(t.Scenario).EveryQueue
 	}
-	if stalled != nil && seen.Status != facts.Unsupported && seen.Status != facts.Skipped && !errors.Is(err, errApart) {
-		seen, err = discredit(seen, stalled), stalled
-		seen.Status = facts.Inconclusive
+	if stalled != nil && seen.Status != facts.Unsupported && seen.Status != facts.Skipped && !errors.Is(err, ErrApart) {
+		seen, err = Discredit(seen, stalled), stalled
 	}
-	if closeErr := t.close(ctx); closeErr != nil && s.cluster.Server().Attached != nil {
-		err = calls.Mistake{Err: fmt.Errorf("what the cell made under the name %s may remain on the server: %s", name, closeErr.Error())}
-		seen = discredit(seen, err)
+	if closeErr := t.close(ctx); closeErr != nil && t.deployment.Server().Attached != nil {
+		err = calls.Mistake{Err: fmt.Errorf("what the cell made under the name %s may remain on the server: %s", place.Name, closeErr.Error())}
+		seen = Discredit(seen, err)
 	}
 	t.evidence.addTo(&seen)
 	return seen, err
 }
 
 func (t *cellRun) open(ctx context.Context, name string) error {
-	defer t.opened()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -114,10 +139,10 @@ func (t *cellRun) open(ctx context.Context, name string) error {
 	hung := fmt.Errorf("%s stopped answering: it did not open a cell within %v", t.Broker.Title, openTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, hung)
 	defer cancel()
-	session, err := t.Broker.Driver.Open(ctx, t.deployment.cluster.Server(), t.cell(name), &t.evidence)
+	session, err := t.Broker.Driver.Open(ctx, t.deployment.Server(), t.cell(name), &t.evidence)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
-		t.deployment.giveUp(err)
+		t.deployment.GiveUp(err)
 	}
 	t.session, t.extras = session, drivers.ExtrasOf[drivers.SessionExtras](session)
 	t.host, _ = session.(contract.Host)

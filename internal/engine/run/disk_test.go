@@ -1,10 +1,11 @@
-package run
+package run_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/tests/celltest"
 )
 
 const stored = `
@@ -15,7 +16,7 @@ steps:
 
 func TestAPowerCutTakesWhatCameAfterTheWriteBack(t *testing.T) {
 	t.Parallel()
-	seen := observe(t, "nats-jetstream", stored+`
+	seen := celltest.Observe(t, "nats-jetstream", stored+`
   - write_back
   - publish: {topic: jobs, count: 2}
   - power_cut
@@ -24,15 +25,15 @@ observe:
   stored: fates("work").stored
   lost: fates("work").lost
 `)
-	wantFacts(t, seen, values{"stored": []int{1, 2, 3}, "lost": []int{4, 5}})
-	if faults := eventsOf(seen.History, facts.Fault); len(faults) != 3 || !faults[0].Flag || faults[1].Flag {
+	celltest.WantFacts(t, seen, values{"stored": []int{1, 2, 3}, "lost": []int{4, 5}})
+	if faults := celltest.Events(seen.History, facts.Fault); len(faults) != 3 || !faults[0].Flag || faults[1].Flag {
 		t.Errorf("the history has the faults %+v, of which only the first is harmless", faults)
 	}
 }
 
 func TestAFullDiskIsAnObservation(t *testing.T) {
 	t.Parallel()
-	seen := observe(t, "nats-jetstream", stored+`
+	seen := celltest.Observe(t, "nats-jetstream", stored+`
   - disk: {fault: full}
   - publish: {topic: jobs, timeout: 500ms}
   - heal
@@ -41,7 +42,7 @@ observe:
   confirmed: sent("confirmed")
   stored: fates("work").stored
 `)
-	wantFacts(t, seen, values{"confirmed": []int{1, 2, 3}, "stored": []int{1, 2, 3}})
+	celltest.WantFacts(t, seen, values{"confirmed": []int{1, 2, 3}, "stored": []int{1, 2, 3}})
 	if notes := strings.Join(seen.Notes, "\n"); !strings.Contains(notes, "no space left") || len(seen.Reruns) > 0 {
 		t.Errorf("the cell ran again for %q, with the notes %q", seen.Reruns, notes)
 	}
@@ -50,7 +51,7 @@ observe:
 func TestCorruptMeetsTheMessageThatItNames(t *testing.T) {
 	t.Parallel()
 	for _, how := range []string{"flip", "truncate"} {
-		wantFacts(t, observe(t, "nats-jetstream", stored+`
+		celltest.WantFacts(t, celltest.Observe(t, "nats-jetstream", stored+`
   - kill
   - corrupt: {message: 3, how: `+how+`}
   - restart
@@ -70,7 +71,7 @@ func TestDamageThatMeetsNothingGivesNoFact(t *testing.T) {
 		"[{publish: {topic: jobs, count: 10, body: 'an order {n}'}}, kill, {corrupt: {message: 1}}, restart]": "error: also in message 10",
 	} {
 		text := "steps: [{queue: {name: work, topics: [jobs]}}, " + steps[1:] + "\nobserve: {lost: fate('work').lost}"
-		seen := runCells(t, local(t), cellsOf(t, "nats-jetstream", text))[0]
+		seen := celltest.Run(t, celltest.Local(t), celltest.Cells(t, "nats-jetstream", text))[0]
 		if status, words, _ := strings.Cut(want, ": "); string(seen.Status) != status || !strings.Contains(seen.Reason, words) || seen.Facts != nil {
 			t.Errorf("%s: the cell is %s, %q, with %v", steps, seen.Status, seen.Reason, seen.Facts)
 		}

@@ -59,7 +59,7 @@ func (t *cellRun) count(exprs ...*expression.Expr) (unproved error) {
 func (t *cellRun) read(ctx context.Context, counter facts.CounterOf) (int64, error) {
 	switch counter.Counter {
 	case facts.MemoryCounter:
-		return t.deployment.cluster.Memory(ctx)
+		return t.deployment.Memory(ctx)
 	case facts.DivergedCounter:
 		return t.compareReplicas(ctx, counter.Queue)
 	case facts.ExistsCounter:

@@ -44,24 +44,20 @@ func (s *script) faultsOf() []scenario.Fault {
 	return faults
 }
 
-func (s *script) hasFault(test func(facts.FaultKind) bool) bool {
-	return slices.ContainsFunc(s.faultsOf(), func(f scenario.Fault) bool { return test(f.Kind) })
-}
-
 func (t *cellRun) fault(do scenario.Fault) (err error) {
-	wish := launch.Order{Fault: do.Kind, NoWait: do.NoWait, Within: do.Within, Disk: do.Disk, Truncate: do.Truncate, Version: t.upgradeOf(do)}
-	if wish.Nodes, err = t.nodesOf(do); err != nil {
+	order := launch.Order{Fault: do.Kind, NoWait: do.NoWait, Within: do.Within, Disk: do.Disk, Truncate: do.Truncate, Version: t.UpgradeOf(do)}
+	if order.Nodes, err = t.nodesOf(do); err != nil {
 		return err
 	}
 	if do.Kind == facts.Corrupt {
-		if wish.Content, err = t.findableBody(do.Message); err != nil {
+		if order.Content, err = t.findableBody(do.Message); err != nil {
 			return err
 		}
 	}
-	if do.Kind == facts.Heal && len(wish.Nodes) == 0 {
+	if do.Kind == facts.Heal && len(order.Nodes) == 0 {
 		t.healStalls()
 	}
-	return t.deployment.rendezvous.meet(t.ctx, &faultRequest{Order: wish, begin: func() { t.log.Add(t.faultEvent(do, wish.Nodes)) }})
+	return t.deployment.Meet(t.ctx, order, func() { t.log.Add(t.faultEvent(do, order.Nodes)) })
 }
 
 func (t *cellRun) nodesOf(do scenario.Fault) ([]int, error) {
@@ -127,10 +123,10 @@ func (t *cellRun) findableBody(n int) (string, error) {
 
 // beginFaults makes the lab's own set-up durable, such as the cell's namespace, once every cell has made its own.
 func (t *cellRun) beginFaults() error {
-	if !t.hasFault(facts.FaultKind.OnDisk) {
+	if !slices.ContainsFunc(t.faultsOf(), func(f scenario.Fault) bool { return f.Kind.OnDisk() }) {
 		return nil
 	}
-	return t.deployment.rendezvous.meet(t.ctx, &faultRequest{Order: launch.Order{Fault: facts.WriteBack}, begin: func() {}})
+	return t.deployment.Meet(t.ctx, launch.Order{Fault: facts.WriteBack}, func() {})
 }
 
 // settleLast settles after the last step, when the nodes that were started with no wait are ready. If the faults have
@@ -139,7 +135,7 @@ func (t *cellRun) settleLast() error {
 	if !t.plan.Faults {
 		return t.settle()
 	}
-	switch err := t.deployment.cluster.Conclude(t.ctx); {
+	switch err := t.deployment.Conclude(t.ctx); {
 	case err == nil:
 		return t.settle()
 	case !errors.Is(err, launch.ErrNoneLeft):

@@ -14,7 +14,6 @@ import (
 // script is a cell made ready to run.
 type script struct {
 	Cell
-	index          int
 	steps          []scenario.Step
 	plan           drivers.Plan
 	members        map[int][]drivers.Consumer // by the index of a consumer or fetch step
@@ -26,13 +25,10 @@ type script struct {
 	timers         []time.Duration // all that a stall could upset
 	feeds          bool            // it has a feed step
 	countsAttempts bool            // a handler needs to know the attempt at once
-	spoiled        []string        // why each earlier try does not count
-	names          []string        // a namespace for each time that it runs
-	opened         func()          // lets the next cell of its group begin
 }
 
-func prepare(index int, cell Cell) *script {
-	s := &script{Cell: cell, index: index, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}}
+func prepare(cell Cell) *script {
+	s := &script{Cell: cell, steps: cell.Scenario.StepsFor(cell.Target), members: map[int][]drivers.Consumer{}}
 	for i, step := range s.steps {
 		operationOf(step).plan(s, i, step.Do)
 		s.plan.Words = append(s.plan.Words, step.Words...)
@@ -142,8 +138,6 @@ func (s *script) cell(name string) drivers.Cell {
 	return drivers.Cell{Name: name, Target: s.Target, Plan: s.plan}
 }
 
-func (s *script) upgradeOf(fault scenario.Fault) string { return cmp.Or(fault.To, s.Upgrade) }
-
 func orZero(d *time.Duration) time.Duration {
 	if d == nil {
 		return 0
@@ -151,5 +145,22 @@ func orZero(d *time.Duration) time.Duration {
 	return *d
 }
 
-// PlanOf returns all that a cell will ask of its driver.
-func PlanOf(cell Cell) drivers.Plan { return prepare(0, cell).plan }
+// UpgradeOf returns the version that an upgrade step leads to.
+func (c Cell) UpgradeOf(fault scenario.Fault) string { return cmp.Or(fault.To, c.Upgrade) }
+
+// Outline is what is known of a cell before it runs.
+type Outline struct {
+	Plan         drivers.Plan     // all that it will ask of its driver
+	Faults       []scenario.Fault // in order
+	SharesFaults bool             // it may meet them together with other scenarios that have the same
+	Pauses       time.Duration    // roughly how long it will spend waiting for time to pass
+}
+
+// OutlineOf works out a cell's outline from its steps.
+func OutlineOf(cell Cell) Outline {
+	s := prepare(cell)
+	return Outline{Plan: s.plan, Faults: s.faultsOf(), SharesFaults: s.sharesFaults, Pauses: s.pauses}
+}
+
+// Check says why a cell cannot run, if that is known without a broker.
+func Check(cell Cell) error { return prepare(cell).supported("") }

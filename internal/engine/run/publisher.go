@@ -44,7 +44,7 @@ func (t *cellRun) newPublisher(index int, do scenario.Publish) *publisher {
 	label := t.steps[index].Label
 	p := &publisher{
 		numbering: numbering{t.numbered + 1, do}, t: t, label: label,
-		name: t.log.Name(cmp.Or(label, fmt.Sprintf("publisher-%d", index+1))), ended: make(chan struct{}),
+		name: t.log.Name(cmp.Or(label, facts.PublisherName(index+1))), ended: make(chan struct{}),
 		traits: map[int]facts.DetailID{},
 	}
 	p.wanted, p.stop = context.WithCancel(t.ctx)

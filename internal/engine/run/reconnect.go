@@ -154,7 +154,7 @@ func (c *consumer) resume() {
 
 // reachable reports whether a client of that node, or of any if it is 0, has one to connect to.
 func (t *cellRun) reachable(node int) bool {
-	nodes := t.deployment.cluster.Server().Nodes
+	nodes := t.deployment.Server().Nodes
 	if nodes == nil {
 		return true
 	}

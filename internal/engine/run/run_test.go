@@ -1,79 +1,21 @@
-package run
+package run_test
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
-	"github.com/brokerlab/brokerlab/drivers"
-	"github.com/brokerlab/brokerlab/drivers/nats"
-	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/tests/celltest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// NATS boots in milliseconds, so the runner's own tests use it.
-var brokers = []drivers.Broker{nats.Broker()}
-
 type values = map[string]facts.Value
-
-func cellsOf(t *testing.T, target, text string) []Cell {
-	t.Helper()
-	s, err := scenario.Parse("test.yaml", []byte("format: 1\nid: test\n"+text), brokers)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Matrix([]*scenario.Scenario{s}, brokers, strings.Fields(target), DefaultVersions(brokers))
-}
-
-func local(t *testing.T) launch.Launcher {
-	t.Helper()
-	launcher, err := launch.New(launch.Options{Launcher: launch.Local, Progress: func(string) {}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return launcher
-}
-
-func runCells(t *testing.T, launcher launch.Launcher, cells []Cell) []facts.Observation {
-	t.Helper()
-	seen := make([]facts.Observation, len(cells))
-	runner := Runner{Launcher: launcher, Done: func(o Record) { seen[o.Index] = o.Seen }}
-	if err := runner.Run(t.Context(), cells); err != nil {
-		t.Fatal(err)
-	}
-	return seen
-}
-
-func observe(t *testing.T, target, text string) facts.Observation {
-	t.Helper()
-	return runCells(t, local(t), cellsOf(t, target, text))[0]
-}
-
-func wantFacts(t *testing.T, seen facts.Observation, want values) {
-	t.Helper()
-	if seen.Status != facts.Observed {
-		t.Fatalf("%s: %s", seen.Status, seen.Reason)
-	}
-	if diff := cmp.Diff(facts.Normalize(want), seen.Facts); diff != "" {
-		t.Errorf("facts (-want +got):\n%s", diff)
-	}
-}
-
-func eventsOf(history facts.History, kind facts.Kind) (events []facts.Event) {
-	for event := range history.All() {
-		if event.Kind == kind {
-			events = append(events, *event)
-		}
-	}
-	return events
-}
 
 func TestHowACellEnds(t *testing.T) {
 	const missing = `{subject: $JS.API.STREAM.INFO.missing`
@@ -122,7 +64,7 @@ func TestHowACellEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			seen := observe(t, "nats-jetstream", test.text)
+			seen := celltest.Observe(t, "nats-jetstream", test.text)
 			if seen.Status != test.status || !strings.Contains(seen.Reason, test.reason) {
 				t.Errorf("%s %q, want %s %q", seen.Status, seen.Reason, test.status, test.reason)
 			}
@@ -134,7 +76,7 @@ func TestHowACellEnds(t *testing.T) {
 }
 
 func TestActionsFollowTheListAndItsConditions(t *testing.T) {
-	wantFacts(t, observe(t, "nats-jetstream", `
+	celltest.WantFacts(t, celltest.Observe(t, "nats-jetstream", `
 steps:
   - queue: {name: work, topics: [jobs.*]}
   - consumer:
@@ -153,8 +95,8 @@ observe:
 }
 
 func TestARateFixesWhenEachMessageIsDue(t *testing.T) {
-	seen := observe(t, "nats-core", "steps:\n- publish: {topic: ticks, count: 20, rate: 1000, confirm: none}\nobserve: {one: 1}")
-	published := eventsOf(seen.History, facts.Published)
+	seen := celltest.Observe(t, "nats-core", "steps:\n- publish: {topic: ticks, count: 20, rate: 1000, confirm: none}\nobserve: {one: 1}")
+	published := celltest.Events(seen.History, facts.Published)
 	if len(published) != 20 {
 		t.Fatalf("%d publishes, want 20: %s", len(published), seen.Reason)
 	}
@@ -169,7 +111,7 @@ func TestARateFixesWhenEachMessageIsDue(t *testing.T) {
 }
 
 func TestStoppingABackgroundPublisher(t *testing.T) {
-	wantFacts(t, observe(t, "nats-jetstream", `
+	celltest.WantFacts(t, celltest.Observe(t, "nats-jetstream", `
 steps:
   - queue: {name: work, topics: [jobs]}
   - consumer: {name: worker, queue: work}
@@ -183,63 +125,9 @@ observe:
 `), values{"cut_short": true, "all_done": true, "ok": true})
 }
 
-func TestRoundsLeaveOutTheWarmUp(t *testing.T) {
-	seen := observe(t, "nats-jetstream", `
-rounds: 3
-steps:
-  - queue: {name: work, topics: [jobs]}
-  - publish: {topic: jobs, count: 5}
-observe: {kept: stored("work")}
-measure: {sent: len(sent("confirmed"))}
-`)
-	wantFacts(t, seen, values{"kept": 5})
-	if diff := cmp.Diff(map[string][]float64{"sent": {5, 5, 5}}, seen.Rounds); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestMedians(t *testing.T) {
-	spread := map[string][]float64{}
-	got := medians("", []values{
-		{"rate": 30, "latency": values{"p50": 0.5}, "patchy": 1},
-		{"rate": 10, "latency": values{"p50": 2.5}, "patchy": nil},
-		{"rate": 20, "latency": values{"p50": 1.5}, "patchy": nil},
-	}, spread)
-	if diff := cmp.Diff(values{"rate": 20, "latency": values{"p50": 1.5}, "patchy": nil}, got); diff != "" {
-		t.Error(diff)
-	}
-	if diff := cmp.Diff(map[string][]float64{"rate": {30, 10, 20}, "latency.p50": {0.5, 2.5, 1.5}}, spread); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestTheMedianOfTwoRoundsFavoursNeither(t *testing.T) {
-	if got := medians("", []values{{"ratio": 3.27}, {"ratio": 14.1}}, map[string][]float64{}); got["ratio"] != 8.685 {
-		t.Errorf("got %v", got)
-	}
-}
-
-// noLauncher is a machine on which no broker starts.
-type noLauncher struct{ err error }
-
-func (n noLauncher) Start(context.Context, launch.Spec) (launch.Cluster, error) { return nil, n.err }
-
-func TestWithoutABroker(t *testing.T) {
-	cells := cellsOf(t, "", "steps:\n- queue: {name: work, topics: [jobs], ttl: 1s}\nobserve: {one: 1}")
-	for want, err := range map[facts.Status]error{
-		facts.Error:   errors.Join(&drivers.Refusal{Code: "403", Words: "wrong password"}),
-		facts.Skipped: drivers.Skipped("Not here."),
-	} {
-		seen := runCells(t, noLauncher{err}, cells)
-		if core, jetStream := seen[0].Status, seen[1].Status; core != facts.Unsupported || jetStream != want {
-			t.Errorf("after %q the cells are %s and %s, want unsupported and %s", err, core, jetStream, want)
-		}
-	}
-}
-
 func TestMatrixKeepsAPinnedVersion(t *testing.T) {
-	s := cellsOf(t, "nats-core", "versions: {nats: 2.10.27}\nsteps: [settle]\nobserve: {one: 1}")[0].Scenario
-	cells := Matrix([]*scenario.Scenario{s}, brokers, []string{"nats-core"}, map[string][]string{"nats": {"2.11.17", "2.12.15"}})
+	s := celltest.Cells(t, "nats-core", "versions: {nats: 2.10.27}\nsteps: [settle]\nobserve: {one: 1}")[0].Scenario
+	cells := run.Matrix([]*scenario.Scenario{s}, celltest.Brokers, []string{"nats-core"}, map[string][]string{"nats": {"2.11.17", "2.12.15"}})
 	if len(cells) != 1 || cells[0].Version != "2.10.27" || cells[0].Upgrade != "2.12.15" {
 		t.Errorf("got %d cells, the first from %s to %s", len(cells), cells[0].Version, cells[0].Upgrade)
 	}

@@ -2,15 +2,12 @@ package run
 
 import (
 	"fmt"
-	"slices"
-	"sync"
 	"time"
+
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
 const (
-	// shortestStall is the least silence that is on record. A broker that works through the catalogue on two cores takes
-	// this long over a ping about once in a run.
-	shortestStall = 100 * time.Millisecond
 	// leastLeeway is what a scenario must leave between two of its times. With the cores shared among eight other
 	// programs, a ping took up to 210 ms.
 	leastLeeway = 250 * time.Millisecond
@@ -20,86 +17,39 @@ const (
 	clientTimer = 2 * time.Second
 )
 
-// stall is the error of a cell that lost this much time while one of its timers ran.
-type stall time.Duration
+// ErrStall is in the error of a cell that lost time while one of its timers ran.
+const ErrStall = facts.Doubt("stood still")
 
-func (s stall) Error() string {
-	return fmt.Sprintf("the broker or the machine stood still for %v, which could have upset one of the cell's timers", time.Duration(s).Round(10*time.Millisecond))
-}
+// Span is a stretch of time.
+type Span struct{ From, To time.Time }
 
-// span is a stretch of time.
-type span struct{ from, to time.Time }
+// Length is how long it lasts.
+func (s Span) Length() time.Duration { return s.To.Sub(s.From) }
 
-func (s span) length() time.Duration { return s.to.Sub(s.from) }
-
-func (s span) overlap(other span) time.Duration {
-	return max(0, min(s.length(), other.length(), s.to.Sub(other.from), other.to.Sub(s.from)))
-}
-
-// pulse records when a broker has answered the lab's pings, and so when it, the lab or the machine stood still. It is
-// safe for concurrent use.
-type pulse struct {
-	mu       sync.Mutex
-	last     time.Time
-	quickest time.Duration // between two answers, which is what the pause between pings and the network take
-	gaps     []span
-}
-
-func (p *pulse) beat() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	gap := span{p.last, time.Now()}
-	if gap.length() >= shortestStall {
-		p.gaps = append(p.gaps, gap)
-	}
-	if p.quickest == 0 || gap.length() < p.quickest {
-		p.quickest = gap.length()
-	}
-	p.last = gap.to
-}
-
-func (p *pulse) begun() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.quickest > 0
-}
-
-func (p *pulse) silence() time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return time.Since(p.last)
-}
-
-// stalls includes one that has not ended yet.
-func (p *pulse) stalls() (stalls []span) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, gap := range append(slices.Clip(p.gaps), span{p.last, time.Now()}) {
-		if gap.length()-p.quickest >= shortestStall {
-			stalls = append(stalls, gap)
-		}
-	}
-	return stalls
+func (s Span) overlap(other Span) time.Duration {
+	return max(0, min(s.Length(), other.Length(), s.To.Sub(other.From), other.To.Sub(s.From)))
 }
 
 // checkStalls returns an error if the stalls could have changed what a timer did in a cell. A timer that is longer than
 // the cell cannot have fired.
-func checkStalls(stalls []span, cell span, timers []time.Duration) error {
-	stalls = slices.DeleteFunc(slices.Clone(stalls), func(s span) bool { return s.overlap(cell) == 0 })
+func checkStalls(stalls []Span, cell Span, timers []time.Duration) error {
 	for _, timer := range timers {
-		if timer > cell.length() {
+		if timer > cell.Length() {
 			continue
 		}
 		for i, first := range stalls {
+			if first.overlap(cell) == 0 {
+				continue
+			}
 			// Stalls add up while one timer runs.
 			var lost time.Duration
 			for _, s := range stalls[i:] {
-				if s.from.Sub(first.to) < timer {
+				if s.From.Sub(first.To) < timer {
 					lost += s.overlap(cell)
 				}
 			}
 			if lost >= leeway(timer, timers) {
-				return stall(lost)
+				return fmt.Errorf("the broker or the machine %w for %v, which could have upset one of the cell's timers", ErrStall, lost.Round(10*time.Millisecond))
 			}
 		}
 	}

@@ -4,31 +4,36 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/nats"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 func TestWhichStallsSpoilACell(t *testing.T) {
 	const ms = time.Millisecond
 	start := time.Now()
-	between := func(from, to time.Duration) span { return span{start.Add(from * ms), start.Add(to * ms)} }
+	between := func(from, to time.Duration) Span { return Span{start.Add(from * ms), start.Add(to * ms)} }
 	cell := between(0, 4000)
 	for name, test := range map[string]struct {
 		timers  []time.Duration
-		stalls  []span
+		stalls  []Span
 		spoiled bool
 	}{
 		"none":                            {[]time.Duration{500 * ms}, nil, false},
-		"longer than an ack wait":         {[]time.Duration{500 * ms}, []span{between(100, 800)}, true},
-		"half of it":                      {[]time.Duration{2000 * ms}, []span{between(100, 1100)}, true},
-		"less":                            {[]time.Duration{2000 * ms}, []span{between(100, 900)}, false},
-		"less, beside a job as long":      {[]time.Duration{2000 * ms, 1800 * ms}, []span{between(100, 400)}, true},
-		"two that add up":                 {[]time.Duration{2000 * ms}, []span{between(100, 700), between(900, 1500)}, true},
-		"two that are far apart":          {[]time.Duration{2000 * ms}, []span{between(0, 600), between(3000, 3600)}, false},
-		"a slow ping":                     {[]time.Duration{200 * ms, 300 * ms}, []span{between(100, 250)}, false},
-		"a slow ping, and a shorter ttl":  {[]time.Duration{120 * ms}, []span{between(100, 250)}, true},
-		"a timer that outlasts the cell":  {[]time.Duration{time.Hour}, []span{between(0, 3900)}, false},
-		"before the cell, and after it":   {[]time.Duration{50 * ms}, []span{between(-900, 0), between(4000, 5000)}, false},
-		"one that reaches into the cell":  {[]time.Duration{500 * ms}, []span{between(-900, 300)}, true},
-		"one that only just reaches into": {[]time.Duration{500 * ms}, []span{between(-900, 30)}, false},
+		"longer than an ack wait":         {[]time.Duration{500 * ms}, []Span{between(100, 800)}, true},
+		"half of it":                      {[]time.Duration{2000 * ms}, []Span{between(100, 1100)}, true},
+		"less":                            {[]time.Duration{2000 * ms}, []Span{between(100, 900)}, false},
+		"less, beside a job as long":      {[]time.Duration{2000 * ms, 1800 * ms}, []Span{between(100, 400)}, true},
+		"two that add up":                 {[]time.Duration{2000 * ms}, []Span{between(100, 700), between(900, 1500)}, true},
+		"two that are far apart":          {[]time.Duration{2000 * ms}, []Span{between(0, 600), between(3000, 3600)}, false},
+		"a slow ping":                     {[]time.Duration{200 * ms, 300 * ms}, []Span{between(100, 250)}, false},
+		"a slow ping, and a shorter ttl":  {[]time.Duration{120 * ms}, []Span{between(100, 250)}, true},
+		"a timer that outlasts the cell":  {[]time.Duration{time.Hour}, []Span{between(0, 3900)}, false},
+		"before the cell, and after it":   {[]time.Duration{50 * ms}, []Span{between(-900, 0), between(4000, 5000)}, false},
+		"one that reaches into the cell":  {[]time.Duration{500 * ms}, []Span{between(-900, 300)}, true},
+		"one that only just reaches into": {[]time.Duration{500 * ms}, []Span{between(-900, 30)}, false},
 	} {
 		if err := checkStalls(test.stalls, cell, test.timers); (err != nil) != test.spoiled {
 			t.Errorf("%s: got %v", name, err)
@@ -42,9 +47,16 @@ func TestTimersInABrokersOwnWordsCount(t *testing.T) {
 		"queue: {name: work, native: {nats-jetstream: {consumer: {ack_wait: 300000000}}}}": true,
 		"api: {subject: $JS.API.INFO}": true,
 	} {
-		timers := prepare(0, cellsOf(t, "nats-jetstream", "steps:\n- "+steps+"\nobserve: {one: 1}")[0]).timers
+		timers := prepare(cellOf(t, "- "+steps)).timers
 		if slices.Contains(timers, hiddenTimer) != hidden {
 			t.Errorf("%s has the timers %v", steps, timers)
 		}
 	}
+}
+
+func cellOf(t *testing.T, steps string) Cell {
+	t.Helper()
+	s, err := scenario.Parse("test.yaml", []byte("format: 1\nid: test\nobserve: {one: 1}\nsteps:\n"+steps), []drivers.Broker{nats.Broker()})
+	testkit.Check(t, err)
+	return Cell{Scenario: s, Broker: nats.Broker(), Target: "nats-jetstream"}
 }

@@ -7,19 +7,18 @@ import (
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
-// notStarted describes a cell that never reached its first step. A refusal that early answers the lab's
+// NotStarted describes a cell that never reached its first step. A refusal that early answers the lab's
 // own set-up, such as a wrong password, and says nothing about the scenario.
-func notStarted(err error) facts.Observation {
+func NotStarted(err error) facts.Observation {
 	if calls.IsRefusal(err) {
 		err = errors.New(err.Error())
 	}
 	return calls.Failed(err)
 }
 
-// discredit keeps the evidence of a cell whose broker was in trouble, and drops all that it claimed.
-func discredit(seen facts.Observation, trouble error) facts.Observation {
-	return facts.Observation{
-		Status: facts.Error, Reason: trouble.Error(),
-		Notes: seen.Notes, Calls: seen.Calls, History: seen.History, Took: seen.Took,
-	}
+// Discredit keeps the evidence of a cell whose broker was in trouble, and drops all that it claimed.
+func Discredit(seen facts.Observation, trouble error) facts.Observation {
+	kept := calls.Failed(trouble)
+	kept.Notes, kept.Calls, kept.History, kept.Took = seen.Notes, seen.Calls, seen.History, seen.Took
+	return kept
 }

@@ -85,7 +85,7 @@ func (t *cellRun) readClock(label string) error {
 
 // cause prefers the reason why the run ended to what that did to the call in progress.
 func (t *cellRun) cause(err error) error {
-	if t.ctx.Err() != nil && !errors.Is(err, errApart) {
+	if t.ctx.Err() != nil && !errors.Is(err, ErrApart) {
 		return context.Cause(t.ctx)
 	}
 	return err

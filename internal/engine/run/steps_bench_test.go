@@ -1,4 +1,4 @@
-package run
+package run_test
 
 import (
 	"fmt"
@@ -12,6 +12,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -48,12 +50,12 @@ func cpuOfPairs(b *testing.B, target, fact string, pairs int) (seconds float64) 
 	if err != nil {
 		b.Fatal(err)
 	}
-	runner := Runner{Launcher: launcher, Done: func(r Record) {
+	runner := schedule.Runner{Launcher: launcher, Done: func(r run.Record) {
 		if r.Seen.Status != facts.Observed {
 			b.Errorf("%s: %s", r.Seen.Status, r.Seen.Reason)
 		}
 	}}
-	if err := runner.Run(b.Context(), Matrix([]*scenario.Scenario{s}, both, []string{target}, DefaultVersions(both))); err != nil {
+	if err := runner.Run(b.Context(), run.Matrix([]*scenario.Scenario{s}, both, []string{target}, run.DefaultVersions(both))); err != nil {
 		b.Fatal(err)
 	}
 	return ownCPU(b) - before

@@ -1,4 +1,4 @@
-package run
+package run_test
 
 import (
 	"testing"
@@ -6,7 +6,9 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/tests/celltest"
 )
 
 // A driver may survey only the queue that a step has added. The fates must be those that a whole survey gives.
@@ -38,8 +40,8 @@ observe:
 	if err != nil {
 		t.Fatal(err)
 	}
-	cells := Matrix([]*scenario.Scenario{s}, both, []string{"nats-jetstream", "rabbitmq-classic"}, DefaultVersions(both))
-	for _, seen := range runCells(t, local(t), cells) {
-		wantFacts(t, seen, values{"first": []int{1, 6}, "capped": []int{3, 4}, "dead": []int{5}, "another": []int{}, "lost": []int{}})
+	cells := run.Matrix([]*scenario.Scenario{s}, both, []string{"nats-jetstream", "rabbitmq-classic"}, run.DefaultVersions(both))
+	for _, seen := range celltest.Run(t, celltest.Local(t), cells) {
+		celltest.WantFacts(t, seen, values{"first": []int{1, 6}, "capped": []int{3, 4}, "dead": []int{5}, "another": []int{}, "lost": []int{}})
 	}
 }

@@ -1,8 +1,7 @@
-package run
+package run_test
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -10,30 +9,13 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
-	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/tests/celltest"
 )
 
-func TestEveryWordCanBeRun(t *testing.T) {
-	steps, _ := scenario.Language()
-	for word, do := range steps {
-		if operations[reflect.TypeOf(do)].take == nil {
-			t.Errorf("the step %s has no entry in operations", word)
-		}
-		if fault, isFault := do.(scenario.Fault); isFault && !launch.Knows(fault.Kind) {
-			t.Errorf("the fault %s has no entry in package launch", word)
-		}
-	}
-	for _, verb := range scenario.Verbs() {
-		if actionHandlers[verb] == nil {
-			t.Errorf("the action %s has no entry in actionHandlers", verb)
-		}
-	}
-}
-
 func TestEveryWordIsKnownToBothDrivers(t *testing.T) {
-	words := Words()
+	words := run.Words()
 	for _, broker := range []drivers.Broker{nats.Broker(), rabbitmq.Broker()} {
 		for _, word := range words {
 			if !slices.Contains(broker.Words, word) {
@@ -60,9 +42,9 @@ func TestAWordThatIsNotListedSkipsTheCell(t *testing.T) {
 		"on_message.retry":    queue + "  - consumer: {name: c, queue: q, on_message: {if: n == 1, do: {retry: [1s]}}}\n",
 		"publish.atomic":      queue + "  - publish: {topic: a, count: 2, atomic: commit}\n",
 	} {
-		cells := cellsOf(t, "nats-jetstream", "steps:\n"+steps+"observe: {left: stored('q')}")
+		cells := celltest.Cells(t, "nats-jetstream", "steps:\n"+steps+"observe: {left: stored('q')}")
 		without(&cells[0].Broker, word)
-		if seen := runCells(t, local(t), cells)[0]; seen.Status != facts.Skipped || !strings.Contains(seen.Reason, string(word)) {
+		if seen := celltest.Run(t, celltest.Local(t), cells)[0]; seen.Status != facts.Skipped || !strings.Contains(seen.Reason, string(word)) {
 			t.Errorf("%s: the cell is %s: %s", word, seen.Status, seen.Reason)
 		}
 	}
@@ -86,9 +68,9 @@ func (b bare) Subscribe(ctx context.Context, consumer drivers.Consumer, handle d
 func TestWordsAndExtrasMustAgree(t *testing.T) {
 	t.Parallel()
 	strip := func(b *drivers.Broker) {
-		b.Driver = wrapped{b.Driver, func(s drivers.Session) drivers.Session { return bare{s} }}
+		celltest.WrapSessions(b, func(s drivers.Session) drivers.Session { return bare{s} })
 	}
-	var cells []Cell
+	var cells []run.Cell
 	var wants []string
 	for _, test := range []struct {
 		steps  string
@@ -101,11 +83,11 @@ func TestWordsAndExtrasMustAgree(t *testing.T) {
 		{"", func(b *drivers.Broker) { without(b, "fetch") }, "has SessionExtras.Fetch, but does not list fetch"},
 		{"", func(b *drivers.Broker) { b.Words = nil }, "lists no words"},
 	} {
-		cell := cellsOf(t, "nats-jetstream", "steps:\n- queue: {name: q, topics: [a]}\n"+test.steps+"\nobserve: {left: stored('q')}")[0]
+		cell := celltest.Cells(t, "nats-jetstream", "steps:\n- queue: {name: q, topics: [a]}\n"+test.steps+"\nobserve: {left: stored('q')}")[0]
 		test.change(&cell.Broker)
 		cells, wants = append(cells, cell), append(wants, test.want)
 	}
-	for i, seen := range runCells(t, local(t), cells) {
+	for i, seen := range celltest.Run(t, celltest.Local(t), cells) {
 		if seen.Status != facts.Error || !strings.Contains(seen.Reason, wants[i]) {
 			t.Errorf("the cell is %s (%s), want an error with %q", seen.Status, seen.Reason, wants[i])
 		}

@@ -76,3 +76,6 @@ const ReportsWork = 1
 
 // OutputNote begins each note that holds a program's output. The lines follow the note's first.
 const OutputNote = "The output of "
+
+// PublisherName is the actor of a publish step that has no label. Steps are numbered from 1.
+func PublisherName(step int) string { return fmt.Sprint("publisher-", step) }

@@ -3,7 +3,6 @@
 package outage
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
@@ -70,7 +69,7 @@ func DemandOf(h facts.History) *Demand {
 			}
 		case facts.StepEnded:
 			for publisher := range trying {
-				if publisher == event.Actor || h.Text(publisher) == fmt.Sprint("publisher-", event.N) { // its name if the step has no label
+				if publisher == event.Actor || h.Text(publisher) == facts.PublisherName(int(event.N)) {
 					rest(publisher, event.At)
 				}
 			}

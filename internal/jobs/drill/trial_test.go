@@ -16,6 +16,7 @@ import (
 	contract "github.com/brokerlab/brokerlab/drivers/worker"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/drill"
@@ -83,7 +84,7 @@ func runTrials(t *testing.T, trials []*trial) {
 			cells[i].Programs["lane"] = &lanes[i%len(lanes)]
 		}
 	}
-	runner := run.Runner{Launcher: testkit.Must(launch.New(launch.Options{Launcher: launch.Local}))(t), Done: func(record run.Record) {
+	runner := schedule.Runner{Launcher: testkit.Must(launch.New(launch.Options{Launcher: launch.Local}))(t), Done: func(record run.Record) {
 		r := trials[record.Index]
 		r.result = report.NewResult(record.Cell.Scenario, r.target, record.Cell.Version, record.Shown())
 		var bad []int

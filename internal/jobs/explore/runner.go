@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/lab"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -38,7 +39,7 @@ func (r *Runner) Try(ctx context.Context, attempt Attempt) (*Trial, error) {
 		return nil, err
 	}
 	trial, nodes := &Trial{Attempt: attempt}, &lease{runner: r, shared: attempt.Reuse && r.Space.Broker.Recipe.AnyCell}
-	runner := run.Runner{Launcher: nodes, Done: func(record run.Record) { trial.Record = record }}
+	runner := schedule.Runner{Launcher: nodes, Done: func(record run.Record) { trial.Record = record }}
 	cell := run.Cell{Scenario: s, Broker: r.Space.Broker, Target: r.Space.Target, Version: attempt.Version, Upgrade: attempt.Version}
 	if err := cmp.Or(runner.Run(ctx, []run.Cell{cell}), ctx.Err()); err != nil {
 		nodes.end(false)

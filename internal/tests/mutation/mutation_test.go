@@ -16,6 +16,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
+	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -211,7 +212,7 @@ func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
 	for _, m := range mutants {
 		onOption := slices.ContainsFunc(optionMutants, func(o mutant) bool { return o.name == m.name })
 		for _, cell := range cells {
-			plan := run.PlanOf(cell)
+			plan := run.OutlineOf(cell).Plan
 			if onOption && reflect.DeepEqual(plan, m.plan(plan)) {
 				continue
 			}
@@ -235,7 +236,7 @@ func runMutants(t *testing.T, cells []run.Cell, mutants []mutant) []trial {
 		launcher = harmless{launcher}
 	}
 	var mu sync.Mutex
-	runner := run.Runner{Launcher: launcher, Done: func(o run.Record) {
+	runner := schedule.Runner{Launcher: launcher, Done: func(o run.Record) {
 		mu.Lock()
 		defer mu.Unlock()
 		tr := &trials[o.Index]

@@ -1,4 +1,4 @@
-package run
+package schedule
 
 import (
 	"context"
@@ -7,26 +7,27 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
 // measure runs a cell once or, if it has rounds, once to warm up and then round by round. The error is what
 // ended it early, and is already in the observation.
-func (s *deployment) measure(ctx context.Context, script *script) (seen facts.Observation, err error) {
+func (d *deployment) measure(ctx context.Context, e *entry) (seen facts.Observation, err error) {
 	began := time.Now()
 	var rounds []map[string]facts.Value
 	var agreed map[string]facts.Value
 	var busy float64
 	lookAtLoad := func() {
-		if script.plan.Timed && busy == 0 {
+		if e.Plan.Timed && busy == 0 {
 			busy = loadAtRest(ctx, cpuInUse)
 		}
 	}
-	for i, name := range script.names {
-		if i > 0 || len(script.names) == 1 { // the warm-up gives no figure
+	for i, name := range e.names {
+		if i > 0 || len(e.names) == 1 { // the warm-up gives no figure
 			lookAtLoad()
 		}
-		if seen, err = s.perform(ctx, script, name); err != nil {
+		if seen, err = run.Run(ctx, e.Cell, d.place(e, name)); err != nil {
 			return seen, err
 		}
 		if i > 0 && !maps.EqualFunc(agreed, seen.Facts, facts.Equal) {
@@ -38,7 +39,7 @@ func (s *deployment) measure(ctx context.Context, script *script) (seen facts.Ob
 		if i > 0 {
 			rounds = append(rounds, seen.Figures)
 		}
-		if i+1 < len(script.names) {
+		if i+1 < len(e.names) {
 			seen = facts.Observation{} // frees the history before the next one grows
 		}
 	}

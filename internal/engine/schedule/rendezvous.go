@@ -1,4 +1,4 @@
-package run
+package schedule
 
 import (
 	"context"
@@ -8,11 +8,9 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
-
-// errApart ends a cell that cannot meet a fault together with the others on its broker.
-var errApart = errors.New("the cell needs a broker of its own")
 
 // rendezvous lets the cells of one scenario share a broker although they harm it: a fault is done once,
 // when each of them has reached it. A cluster takes far longer to boot than a cell to run.
@@ -37,7 +35,7 @@ func newRendezvous(ctx context.Context, cluster launch.Cluster, members int, own
 	return &rendezvous{ctx: ctx, cluster: cluster, members: members, owner: owner}
 }
 
-// meet returns once the fault has taken hold. It returns errApart if the first cell to arrive wants
+// meet returns once the fault has taken hold. It returns run.ErrApart if the first cell to arrive wants
 // another node, or if the others keep this one waiting until its time is up.
 func (c *rendezvous) meet(ctx context.Context, o *faultRequest) error {
 	o.done = make(chan error, 1)
@@ -56,7 +54,7 @@ func (c *rendezvous) meet(ctx context.Context, o *faultRequest) error {
 	if i := slices.Index(c.waiting, o); i >= 0 {
 		c.waiting = slices.Delete(c.waiting, i, i+1)
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return errApart
+			return run.ErrApart
 		}
 	}
 	return context.Cause(ctx)
@@ -78,7 +76,7 @@ func (c *rendezvous) release() {
 	var agreed []*faultRequest
 	for _, o := range c.waiting {
 		if !slices.Equal(o.Nodes, first.Nodes) || o.Content != first.Content {
-			o.done <- errApart
+			o.done <- run.ErrApart
 			continue
 		}
 		o.begin()

@@ -1,4 +1,4 @@
-package run
+package schedule
 
 import (
 	"fmt"
@@ -17,31 +17,31 @@ func newer(a, b string) bool {
 
 // checkUpgrades skips an upgrade to the run's version that the broker does not support. A step that names
 // its version asks for just that.
-func (s *script) checkUpgrades() error {
-	for _, do := range s.faultsOf() {
-		switch check := s.Broker.Recipe.CheckUpgrade; {
+func (e *entry) checkUpgrades() error {
+	for _, do := range e.Faults {
+		switch check := e.Broker.Recipe.CheckUpgrade; {
 		case do.Kind != facts.Upgrade:
 		case do.To != "":
 			return nil // the nodes' versions are the scenario's business from here on
-		case newer(s.Version, s.Upgrade):
-			return drivers.Skipped(fmt.Sprintf("From %s %s to %s is a step down, and no upgrade.", s.Broker.Title, s.Version, s.Upgrade))
+		case newer(e.Version, e.Upgrade):
+			return drivers.Skipped(fmt.Sprintf("From %s %s to %s is a step down, and no upgrade.", e.Broker.Title, e.Version, e.Upgrade))
 		case check != nil:
-			return check(s.Version, s.Upgrade)
+			return check(e.Version, e.Upgrade)
 		}
 	}
 	return nil
 }
 
 // untried says so if the cell meets a version that is newer than any that its driver has been run on.
-func (s *script) untried() string {
-	versions := []string{s.Version}
-	for _, do := range s.faultsOf() {
+func (e *entry) untried() string {
+	versions := []string{e.Version}
+	for _, do := range e.Faults {
 		if do.Kind == facts.Upgrade {
-			versions = append(versions, s.upgradeOf(do))
+			versions = append(versions, e.UpgradeOf(do))
 		}
 	}
 	for _, version := range versions {
-		if warning := Untried(s.Broker, version); warning != "" {
+		if warning := Untried(e.Broker, version); warning != "" {
 			return warning
 		}
 	}

@@ -1,4 +1,8 @@
-package run
+// Package schedule says which cells run where, and again.
+//
+// A [Runner] groups the cells that can share a broker. For each group it starts a deployment, has package run carry out
+// each cell on that, and watches the broker meanwhile. A cell that trouble has spoiled goes into a further group.
+package schedule
 
 import (
 	"cmp"
@@ -15,12 +19,13 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/poll"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
 // cellsAtOnce keeps a broker busy while most of its cells wait, without starving their timers. Each further try takes
 // fewer, as the cells' own load may have been the trouble.
-var cellsAtOnce = [1 + maxReruns]int{32, 8, 3}
+var cellsAtOnce = [1 + rerunsAfterStalls]int{32, 8, 3, 2, 1}
 
 // opensAtOnce lets cells begin in their order. RabbitMQ makes vhosts one by one, and of many requests it
 // may serve last the cell that has longest to wait.
@@ -30,45 +35,32 @@ const opensAtOnce = 3
 type Runner struct {
 	Launcher launch.Launcher
 	// Done takes each cell's record. It is called concurrently.
-	Done func(Record)
+	Done func(run.Record)
 	// Watch, if set, sees each event as it happens. It is called concurrently.
-	Watch func(Cell, facts.History, facts.Event)
+	Watch func(run.Cell, facts.History, facts.Event)
 	// Again, if set, hears that some cells will run again, and why the first must. It is called concurrently.
 	Again func(cells int, why string)
 }
 
-// Record is all that running a cell gave, before anyone judges it.
-type Record struct {
-	Index   int  // of the cell, among those given to Run
-	Cell    Cell // with the version that the broker announced, if it was started
-	Started bool // a broker ran for it; else Info has at most the launcher that was tried
-	Info    launch.Info
-	Seen    facts.Observation
-	Logs    Logs // of that broker; cells that shared one have equal values
-}
-
-// Logs gives what the nodes of a broker have written.
-type Logs interface{ Logs() []string }
-
 // Run runs the cells, and removes the brokers that it started. Unless ctx ends, every cell gets a record. The error
 // says what could not be removed.
-func (r Runner) Run(ctx context.Context, cells []Cell) error {
-	var scripts []*script
+func (r Runner) Run(ctx context.Context, cells []run.Cell) error {
+	var entries []*entry
 	for i, cell := range cells {
-		s := prepare(i, cell)
+		e := &entry{Cell: cell, Outline: run.OutlineOf(cell), index: i}
 		// The version of an attached server is needed to judge even an unsupported cell.
-		if err := cmp.Or(s.supported(""), s.checkUpgrades()); err != nil && cell.Version != "" {
-			r.Done(Record{Index: i, Cell: cell, Seen: calls.Failed(err)})
+		if err := cmp.Or(run.Check(cell), e.checkUpgrades()); err != nil && cell.Version != "" {
+			r.Done(run.Record{Index: i, Cell: cell, Seen: calls.Failed(err)})
 			continue
 		}
-		scripts = append(scripts, s)
+		entries = append(entries, e)
 	}
 
 	// Each broker has a lane of its own, so that quick ones do not queue behind slow ones.
 	lanes := map[string][]group{}
 	var timed []group
-	for _, g := range groupScripts(scripts) {
-		if g[0].plan.Timed {
+	for _, g := range groupEntries(entries) {
+		if g[0].Plan.Timed {
 			timed = append(timed, g)
 		} else {
 			lanes[g[0].Broker.Name] = append(lanes[g[0].Broker.Name], g)
@@ -89,7 +81,7 @@ func (r Runner) Run(ctx context.Context, cells []Cell) error {
 func startingLine(lanes map[string][]group, atOnce int) (booted func()) {
 	var boots sync.WaitGroup
 	for _, groups := range lanes {
-		if len(groups) > atOnce || slices.ContainsFunc(groups, func(g group) bool { return g[0].plan.Faults }) {
+		if len(groups) > atOnce || slices.ContainsFunc(groups, func(g group) bool { return g[0].Plan.Faults }) {
 			return func() {}
 		}
 		boots.Add(len(groups))
@@ -118,29 +110,29 @@ func (r Runner) runGroups(ctx context.Context, groups []group, atOnce int, boote
 }
 
 // runGroup returns the cells that must run again, in groups that each get a new broker.
-func (r Runner) runGroup(run context.Context, g group, booted func()) (again []group, err error) {
+func (r Runner) runGroup(whole context.Context, g group, booted func()) (again []group, err error) {
 	select {
-	case <-run.Done():
+	case <-whole.Done():
 		return nil, nil
 	default:
 	}
-	report := func(s *script, record Record) {
-		if record.Index, record.Cell, record.Seen.Reruns = s.index, s.Cell, s.spoiled; run.Err() == nil {
+	report := func(e *entry, record run.Record) {
+		if record.Index, record.Cell, record.Seen.Reruns = e.index, e.Cell, e.spoiled; whole.Err() == nil {
 			r.Done(record)
 		}
 	}
-	cluster, startErr := r.Launcher.Start(run, g.spec())
+	cluster, startErr := r.Launcher.Start(whole, g.spec())
 	booted()
 	if startErr != nil {
-		for _, s := range g {
-			report(s, Record{Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: notStarted(startErr)})
+		for _, e := range g {
+			report(e, run.Record{Info: launch.Info{Launcher: launch.Tried(startErr)}, Seen: run.NotStarted(startErr)})
 		}
 		return nil, nil
 	}
 
-	ctx, giveUp := context.WithCancelCause(run)
+	ctx, giveUp := context.WithCancelCause(whole)
 	var helpers sync.WaitGroup
-	deployment := &deployment{cluster: cluster, giveUp: giveUp, watch: r.Watch, pulse: &pulse{last: time.Now()}}
+	deployment := &deployment{Cluster: cluster, giveUp: giveUp, watch: r.Watch, pulse: &pulse{last: time.Now()}}
 	deployment.rendezvous = newRendezvous(ctx, cluster, len(g), &helpers)
 	helpers.Go(func() { deployment.watchForTrouble(ctx) })
 	helpers.Go(func() { cluster.Pulse(ctx, deployment.pulse.beat) })
@@ -150,19 +142,19 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 	var cells errgroup.Group
 	if cluster.Info().Serial {
 		cells.SetLimit(1)
-	} else if !g[0].plan.Faults { // a fault waits for every cell, so all must run at once
+	} else if !g[0].Plan.Faults { // a fault waits for every cell, so all must run at once
 		cells.SetLimit(cellsAtOnce[len(g[0].spoiled)])
 	}
 	var later reruns
 	opening := make(chan struct{}, opensAtOnce)
-	for _, s := range g {
+	for _, e := range g {
 		opening <- struct{}{}
-		s.opened = sync.OnceFunc(func() { <-opening })
+		e.opened = sync.OnceFunc(func() { <-opening })
 		cells.Go(func() error {
-			defer s.opened()
-			s.Version = cluster.Server().Version
-			if seen, final := deployment.try(ctx, s, &later); final {
-				report(s, Record{Started: true, Info: cluster.Info(), Seen: seen, Logs: deployment})
+			defer e.opened()
+			e.Version = cluster.Server().Version
+			if seen, final := deployment.try(ctx, e, &later); final {
+				report(e, run.Record{Started: true, Info: cluster.Info(), Seen: seen, Logs: deployment})
 			}
 			return nil
 		})
@@ -174,7 +166,7 @@ func (r Runner) runGroup(run context.Context, g group, booted func()) (again []g
 		err = fmt.Errorf("removing %s %s: %w", g[0].Broker.Title, g[0].Version, stopErr)
 	}
 	again = later.groups()
-	if spoiled := later.spoiled(); len(spoiled) > 0 && r.Again != nil && run.Err() == nil {
+	if spoiled := later.spoiled(); len(spoiled) > 0 && r.Again != nil && whole.Err() == nil {
 		r.Again(len(spoiled), spoiled[0].spoiled[len(spoiled[0].spoiled)-1])
 	}
 	return again, err
