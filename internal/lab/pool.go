@@ -16,8 +16,8 @@ const (
 	// cellsPerBroker bounds what piles up on a kept broker, since a driver may leave each cell's namespace
 	// behind. It is somewhat more than one run of the catalogue puts on a broker.
 	cellsPerBroker = 300
-	// probeLimit is the silence that would spoil a cell, and so rules a kept broker out.
-	probeLimit = 5 * time.Second
+	// answerLimit is the silence that would spoil a cell, and so rules a kept broker out.
+	answerLimit = 5 * time.Second
 	// spareBrokers is the room for kept brokers beyond a request's versions: other topologies and pinned versions.
 	spareBrokers = 2
 )
@@ -157,7 +157,7 @@ func (w *Warm) unfit(ctx context.Context, spec launch.Spec) error {
 	case w.Cells >= cellsPerBroker:
 		return fmt.Errorf("it holds what %d cells have left", w.Cells)
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	if err := w.Probe(ctx); err != nil {
 		return fmt.Errorf("it does not answer: %w", err)

@@ -117,7 +117,8 @@ func (r Runner) runGroup(whole context.Context, g group, booted func()) (again [
 	default:
 	}
 	report := func(e *entry, record run.Record) {
-		if record.Index, record.Cell, record.Seen.Reruns = e.index, e.Cell, e.spoiled; whole.Err() == nil {
+		record.Index, record.Cell, record.Seen.Reruns = e.index, e.Cell, e.spoiled
+		if whole.Err() == nil {
 			r.Done(record)
 		}
 	}

@@ -56,7 +56,8 @@ func (e *Evidence) point(condition Condition, o Option, r *report.Report, page s
 		other := &Evidence{cell: &r.Results[i]}
 		pointer := Pointer{Kind: kind, Scenario: id}
 		if kind == Remedy {
-			if other.weigh(condition); other.Outcome != Fits {
+			other.weigh(condition)
+			if other.Outcome != Fits {
 				return nil
 			}
 			pointer.Settings = other.cell.Settings

@@ -103,7 +103,8 @@ func (c *comparer) noteVersion(was *report.Result) {
 	if i := slices.IndexFunc(c.old.Targets, func(t report.Target) bool { return t.Name == was.Target }); i >= 0 {
 		name = cmp.Or(c.old.Targets[i].Title, c.old.Targets[i].Broker, name)
 	}
-	if name += " " + was.Version; !slices.Contains(c.versions, name) {
+	name += " " + was.Version
+	if !slices.Contains(c.versions, name) {
 		c.versions = append(c.versions, name)
 	}
 }

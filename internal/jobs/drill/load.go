@@ -39,7 +39,8 @@ func (s *Setup) Load(broker drivers.Broker, sources []teamfiles.Source) error {
 		}
 		layouts = append(layouts, source.Layout)
 		for _, queue := range driver.Readable(source.Layout) {
-			if queues = append(queues, queue); s.Queue == "" || s.Queue == queue || strings.HasSuffix(queue, "/"+s.Queue) {
+			queues = append(queues, queue)
+			if s.Queue == "" || s.Queue == queue || strings.HasSuffix(queue, "/"+s.Queue) {
 				homes, meant = append(homes, source.Layout), append(meant, queue)
 			}
 		}

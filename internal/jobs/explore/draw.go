@@ -85,24 +85,28 @@ func (s Space) drawFault(d random, kind Kind, before []Fault) Fault {
 		}
 		slices.Sort(f.Nodes)
 	}
-	if f.At = pick(d, spells[:3]...); len(before) > 0 {
+	f.At = pick(d, spells[:3]...)
+	if len(before) > 0 {
 		switch last := before[len(before)-1]; d.IntN(5) {
 		case 0, 1: // while the last one lasts
 			f.At = last.At + pick(d, slices.Concat(instants, spells)...)
 		case 2, 3: // while the broker recovers from it
-			if f.At = last.Until + pick(d, instants...); len(f.Nodes) == 1 && len(last.Nodes) == 1 && d.oneIn(2) {
+			f.At = last.Until + pick(d, instants...)
+			if len(f.Nodes) == 1 && len(last.Nodes) == 1 && d.oneIn(2) {
 				f.Nodes = last.Nodes
 			}
 		default:
 			f.At = last.Until + pick(d, spells...)
 		}
 	}
-	if f.Until = f.At; !t.brief {
+	f.Until = f.At
+	if !t.brief {
 		f.Until += pick(d, spells...)
 	}
 	switch kind {
 	case facts.BadDisk:
-		if f.How = pick(d, "full", "write-error", syncError); f.How == syncError && s.Promise.Unsynced != nil {
+		f.How = pick(d, "full", "write-error", syncError)
+		if f.How == syncError && s.Promise.Unsynced != nil {
 			f.How = "write-error" // it seldom syncs, so that fault would touch nothing
 		}
 	case facts.Corrupt:

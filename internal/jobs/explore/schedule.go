@@ -93,7 +93,8 @@ func NewSpace(broker drivers.Broker, target string, nodes int, words []string, s
 	named := map[Kind]bool{}
 	for _, word := range words {
 		kind := Kind(strings.TrimSpace(word))
-		if named[kind] = true; slices.Contains(AllKinds(), kind) {
+		named[kind] = true
+		if slices.Contains(AllKinds(), kind) {
 			mistakes = append(mistakes, s.check(traitOf(kind)))
 		} else {
 			mistakes = append(mistakes, fmt.Errorf("--faults: no fault %q%s", word, yamlfile.Choices(word, Words(AllKinds()))))

@@ -196,7 +196,8 @@ func (s *Search) repeat(ctx context.Context, f *Finding, times int) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if f.Runs++; trial.shows(f.Symptom) {
+			f.Runs++
+			if trial.shows(f.Symptom) {
 				f.Recurred++
 			}
 			return nil

@@ -27,7 +27,8 @@ func ReadSettings(path string, broker drivers.Broker, brokers []drivers.Broker) 
 	}
 	for _, other := range brokers {
 		if node.Get(other.Name) != nil {
-			if node = node.Get(broker.Name); !node.IsMap() {
+			node = node.Get(broker.Name)
+			if !node.IsMap() {
 				return nil, fmt.Errorf("--settings: %s has no map of settings for %s", path, broker.Name)
 			}
 			break

@@ -102,7 +102,8 @@ func (k *shrinker) shrink(ctx context.Context) error {
 		if err := k.Keep(k.finding); err != nil {
 			return err
 		}
-		if k.most = shrinkRuns; !k.steady {
+		k.most = shrinkRuns
+		if !k.steady {
 			if err := k.repeat(ctx, k.finding, firstRepeats); err != nil {
 				return err
 			}
@@ -129,7 +130,8 @@ func (k *shrinker) first(ctx context.Context, candidates []Schedule) (*Trial, er
 			return nil, err
 		}
 		for i, trial := range trials {
-			if k.runs += runs[i]; trial == nil {
+			k.runs += runs[i]
+			if trial == nil {
 				k.failed = append(k.failed, batch[i])
 			}
 		}

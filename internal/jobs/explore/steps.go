@@ -57,7 +57,8 @@ func (s Space) faultSteps(schedule Schedule) (steps []string, ok bool) {
 			continue
 		}
 		trait := traitOf(t.Kind)
-		if harmed -= max(1, len(t.Nodes)); trait.undo != "" {
+		harmed -= max(1, len(t.Nodes))
+		if trait.undo != "" {
 			steps = append(steps, s.step(trait.undo, t.Nodes))
 		}
 		if !trait.stops {

@@ -24,8 +24,8 @@ var scenarioText string
 
 var scenarioTemplate = template.Must(template.New("scenario").Funcs(template.FuncMap{"join": strings.Join}).Parse(scenarioText))
 
-// probe is a publisher that starts when all is healed.
-type probe struct {
+// lastPublisher starts when all is healed, and shows whether the queue serves again.
+type lastPublisher struct {
 	Label string
 	Node  int // 0 is any
 }
@@ -40,7 +40,7 @@ func (s Space) Write(id string, schedule Schedule) ([]byte, error) {
 			return nil, fmt.Errorf("--settings: %w", err)
 		}
 	}
-	probes := s.probes(schedule)
+	lastPublishers := s.lastPublishers(schedule)
 	var text bytes.Buffer
 	err := scenarioTemplate.Execute(&text, struct {
 		Space
@@ -49,35 +49,35 @@ func (s Space) Write(id string, schedule Schedule) ([]byte, error) {
 		Replicas, Load, First              int
 		Timeout                            time.Duration
 		Steps                              []string
-		Probes                             []probe
+		LastPublishers                     []lastPublisher
 		SyncQueue, SyncFirst, Compare      bool
 	}{
 		Space: s, Workload: schedule.Workload, ID: id, Queue: queue, Title: schedule.title(), Settings: string(settings),
 		Replicas: s.replicas(), Load: loadCount, First: firstConfirms, Timeout: s.timeout(schedule),
-		Steps: steps, Probes: probes, Served: served(schedule.Workload, probes),
+		Steps: steps, LastPublishers: lastPublishers, Served: served(schedule.Workload, lastPublishers),
 		SyncQueue: schedule.has(facts.PowerCut) && !schedule.has(facts.Corrupt), SyncFirst: schedule.has(facts.PowerCut) && schedule.has(facts.Corrupt),
 		Compare: s.comparesReplicas() && !schedule.Brief,
 	})
 	return text.Bytes(), err
 }
 
-// probes go through every node but the damaged ones, which may well refuse to start.
-func (s Space) probes(schedule Schedule) (probes []probe) {
+// lastPublishers go through every node but the damaged ones, which may well refuse to start.
+func (s Space) lastPublishers(schedule Schedule) (lastPublishers []lastPublisher) {
 	if s.Nodes == 1 || schedule.Brief {
-		return []probe{{Label: "after"}}
+		return []lastPublisher{{Label: "after"}}
 	}
 	for node := 1; node <= s.Nodes; node++ {
 		if !slices.Contains(schedule.damaged(), node) {
-			probes = append(probes, probe{fmt.Sprint("after-", node), node})
+			lastPublishers = append(lastPublishers, lastPublisher{fmt.Sprint("after-", node), node})
 		}
 	}
-	return probes
+	return lastPublishers
 }
 
 // served is the condition that the queue serves again. A full queue that refuses a message serves too.
-func served(w Workload, probes []probe) string {
+func served(w Workload, lastPublishers []lastPublisher) string {
 	var terms []string
-	for _, p := range probes {
+	for _, p := range lastPublishers {
 		term := fmt.Sprintf(`sent("confirmed", %q) != []`, p.Label)
 		if w.Refuses {
 			term = fmt.Sprintf(`(%s || sent("refused", %q) != [])`, term, p.Label)

@@ -41,7 +41,7 @@ const (
 	foldDepth = 8
 )
 
-func (h *ways) diagram(findings []Finding) *diagram {
+func (h *journeys) diagram(findings []Finding) *diagram {
 	d, places, cell := &diagram{Vhost: h.Loaded.Vhost}, map[[2]string]int{}, h.cells[topology.ProbePaths]
 	add := func(shape, name, kind string) int {
 		places[[2]string{shape, name}], d.Boxes = len(d.Boxes), append(d.Boxes, &box{Shape: shape, Name: name, Type: kind, Like: len(d.Boxes)})
@@ -74,7 +74,7 @@ func (h *ways) diagram(findings []Finding) *diagram {
 		}
 	}
 	for _, f := range findings {
-		shape := map[bool]string{true: "exchange", false: "queue"}[f.onEntrance]
+		shape := map[bool]string{true: "exchange", false: "queue"}[f.onDestination]
 		place, drawn := places[[2]string{shape, f.Subject}]
 		if f.Vhost != d.Vhost || !drawn || f.Kind == Refused || f.Kind == PolicyIgnored {
 			continue

@@ -29,8 +29,8 @@ type Change struct {
 	Vhost string      `json:"vhost"`
 	Queue string      `json:"queue"`
 	Trial string      `json:"trial"`
-	Was   TripSummary `json:"was"`
-	Now   TripSummary `json:"now"`
+	Was   FateSummary `json:"was"`
+	Now   FateSummary `json:"now"`
 }
 
 // successions pairs each variant with the one before it, where a converted one follows the one that it was made from.

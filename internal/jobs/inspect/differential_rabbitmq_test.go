@@ -305,7 +305,7 @@ func (v verdict) guessed(s sighting) bool {
 	return slices.ContainsFunc(v.variant.Changed, func(said string) bool { return strings.Contains(said, "guessed that "+first+" gets only") })
 }
 
-func drops(o inspect.TripSummary) bool {
+func drops(o inspect.FateSummary) bool {
 	for _, trip := range o.ByKey {
 		if trip.End == topology.EndDropped {
 			return true
@@ -324,7 +324,7 @@ func (v verdict) checkLosses(o observation, file *definitions) {
 			excused = slices.ContainsFunc(file.Queues, func(q object) bool { return file.setting(q["name"].(string), "dead-letter-exchange") == f.subject })
 		case "rejected", "poison", "expired", "overflow":
 			q := v.queue(f.subject)
-			outcome := map[string]inspect.TripSummary{"rejected": q.Rejected, "poison": q.Poison, "expired": q.Expired, "overflow": q.Overflow}[f.what]
+			outcome := map[string]inspect.FateSummary{"rejected": q.Rejected, "poison": q.Poison, "expired": q.Expired, "overflow": q.Overflow}[f.what]
 			told, excused = drops(outcome) && v.found(q.Name, losing...), v.guessed(s) || q.Role == "parking" && f.what == "rejected"
 		case "turned away":
 			told, excused = v.found(f.subject, inspect.Fills, inspect.Dropped), v.guessed(s)

@@ -55,16 +55,16 @@ type Finding struct {
 	Choice   string `json:"choice,omitempty"` // what the owner can choose between, where there is no fix
 	Cell     string `json:"cell"`
 
-	onEntrance bool
-	// The message that shows it: one of outcomeNames, or "circled", and its key among the subject's trips. On an
-	// entrance, trial is empty and the key is one of its routes.
+	onDestination bool
+	// The message that shows it: one of outcomeNames, or "circled", and its key among the subject's fates. On a
+	// destination, trial is empty and the key is one of its routes.
 	trial, key string
 
-	causes  []cause
-	refusal topology.RefusedObject
-	meant   string // the one queue that a copied message should enter
-	newLoss bool   // an earlier variant did not have it
-	way     int    // which of the broker's edits the fix is
+	causes      []cause
+	refusal     topology.RefusedObject
+	meant       string // the one queue that a copied message should enter
+	newLoss     bool   // an earlier variant did not have it
+	alternative int    // which of the broker's edits the fix is
 }
 
 // cause is one flaw behind a finding, with the message that shows it.
@@ -123,10 +123,10 @@ func (h *vhost) findings() []Finding {
 		f.policy(name, h.Policies[name])
 	}
 	for _, name := range sortedKeys(h.Destinations) {
-		f.entrance(name, h.Destinations[name])
+		f.destination(name, h.Destinations[name])
 	}
 	for i := range f.found {
-		if q := h.Queues[f.found[i].Subject]; q.StandIn && !f.found[i].onEntrance {
+		if q := h.Queues[f.found[i].Subject]; q.StandIn && !f.found[i].onDestination {
 			f.found[i].Text += " The lab made this queue up, to try the policy " + cmp.Or(q.Policy, "that matches it") + "."
 		}
 		h.grade(&f.found[i])
@@ -145,27 +145,27 @@ func (f *finder) add(kind Kind, subject string, by cause, format string, args ..
 	return found
 }
 
-func keysThat(trips map[string]topology.Fate, ends ...topology.End) []string {
-	keys := slices.DeleteFunc(sortedKeys(trips), func(key string) bool { return !slices.Contains(ends, trips[key].End) })
+func keysThat(fates map[string]topology.Fate, ends ...topology.End) []string {
+	keys := slices.DeleteFunc(sortedKeys(fates), func(key string) bool { return !slices.Contains(ends, fates[key].End) })
 	return append([]string(nil), keys...)
 }
 
-// keyWhere returns the key of the first trip that passes a test.
-func keyWhere(trips map[string]topology.Fate, test func(topology.Fate) bool) (key string, found bool) {
-	for _, key := range sortedKeys(trips) {
-		if test(trips[key]) {
+// keyWhere returns the key of the first fate that passes a test.
+func keyWhere(fates map[string]topology.Fate, test func(topology.Fate) bool) (key string, found bool) {
+	for _, key := range sortedKeys(fates) {
+		if test(fates[key]) {
 			return key, true
 		}
 	}
 	return "", false
 }
 
-func keyWith(trips map[string]topology.Fate, flaw topology.Flaw) (key string, found bool) {
-	return keyWhere(trips, func(t topology.Fate) bool { return t.Flaw == flaw })
+func keyWith(fates map[string]topology.Fate, flaw topology.Flaw) (key string, found bool) {
+	return keyWhere(fates, func(t topology.Fate) bool { return t.Flaw == flaw })
 }
 
-func hasFlaw(trips map[string]topology.Fate, flaw topology.Flaw) bool {
-	_, has := keyWith(trips, flaw)
+func hasFlaw(fates map[string]topology.Fate, flaw topology.Flaw) bool {
+	_, has := keyWith(fates, flaw)
 	return has
 }
 

@@ -9,10 +9,10 @@ import (
 
 // claim is what the scenarios of a trial say of their edit: that it mends a finding. They have it as the fact "fixes".
 type claim struct {
-	Kind    Kind   `json:"kind"`
-	Subject string `json:"subject"`
-	Way     int    `json:"way"`
-	Text    string `json:"text"`
+	Kind        Kind   `json:"kind"`
+	Subject     string `json:"subject"`
+	Alternative int    `json:"way"`
+	Text        string `json:"text"`
 }
 
 // trialsOf returns the edited layouts that were tried for a vhost, by their names.
@@ -36,13 +36,14 @@ func (v *Variant) offerFixes(h *vhost) {
 		if t.cutShort {
 			v.leaveUntold("some fixes, whose scenarios did not run to their end")
 		}
-		if t.harmless = t.doesNoHarmTo(h); !t.harmless {
+		t.harmless = t.doesNoHarmTo(h)
+		if !t.harmless {
 			continue
 		}
 		for _, c := range t.Fixes {
 			f := places[[2]string{string(c.Kind), c.Subject}]
-			if f != nil && f.Level == Problem && (!f.FixTried || c.Way < f.way) && t.mends(f) {
-				f.Fix, f.FixTried, f.way, f.Choice = c.Text, true, c.Way, ""
+			if f != nil && f.Level == Problem && (!f.FixTried || c.Alternative < f.alternative) && t.mends(f) {
+				f.Fix, f.FixTried, f.alternative, f.Choice = c.Text, true, c.Alternative, ""
 			}
 		}
 	}
@@ -53,18 +54,18 @@ func (h *vhost) doesNoHarmTo(before *vhost) bool {
 	if h.cutShort || h.cells[topology.ProbePaths] == "" || h.cells[topology.ProbeExpiry] == "" || harms(before, h) != nil {
 		return false
 	}
-	for name, entrance := range before.Destinations {
-		for key, queues := range entrance.Routes {
+	for name, destination := range before.Destinations {
+		for key, queues := range destination.Routes {
 			now, tried := h.Destinations[name].Routes[key]
 			if tried && slices.ContainsFunc(queues, func(queue string) bool { return !slices.Contains(now, queue) && h.has(queue) }) {
 				return false
 			}
 		}
 	}
-	for queue, trips := range before.Rejected {
+	for queue, fates := range before.Rejected {
 		narrowed := slices.ContainsFunc(h.Fixes, func(c claim) bool { return c.Kind == Copied && c.Subject == queue })
 		now := outcomeOf(h.Rejected[queue], "any").To
-		if h.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(trips, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
+		if h.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(fates, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
 			return false
 		}
 	}

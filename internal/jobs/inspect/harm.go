@@ -23,7 +23,7 @@ func harms(before, after *vhost) (all []harm) {
 			continue
 		}
 		for _, trial := range []string{rejected, poison, circled, expired, overflow, restart} {
-			was, now := before.trips(trial)[queue], after.trips(trial)[queue]
+			was, now := before.fates(trial)[queue], after.fates(trial)[queue]
 			if before.cellOf(trial, queue) == "" || after.cellOf(trial, queue) == "" {
 				continue
 			}
@@ -42,16 +42,16 @@ func ends(end topology.End) func(topology.Fate) bool {
 	return func(t topology.Fate) bool { return t.End == end }
 }
 
-// newly reports whether some trip is now bad that was not, or is so after fewer deliveries. A key that was not tried
+// newly reports whether some fate is now bad that was not, or is so after fewer deliveries. A key that was not tried
 // before counts as all that were.
 func newly(was, now map[string]topology.Fate, bad func(topology.Fate) bool) bool {
 	someKey, some := keyWhere(was, bad)
-	for key, trip := range now {
+	for key, fate := range now {
 		old, tried := was[key]
 		if !tried && some {
 			old = was[someKey]
 		}
-		if bad(trip) && (!bad(old) || trip.Deliveries < old.Deliveries) {
+		if bad(fate) && (!bad(old) || fate.Deliveries < old.Deliveries) {
 			return true
 		}
 	}

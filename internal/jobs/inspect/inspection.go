@@ -47,22 +47,22 @@ type Queue struct {
 	Type     string      `json:"type"`
 	Policy   *string     `json:"policy"`
 	Role     string      `json:"role,omitempty"` // "parking" or "waiting", where the lab guessed that no worker reads it
-	Rejected TripSummary `json:"rejected"`
-	Poison   TripSummary `json:"poison"`
-	Expired  TripSummary `json:"expired"`
-	Overflow TripSummary `json:"overflow"`
-	Restart  TripSummary `json:"restart"`
+	Rejected FateSummary `json:"rejected"`
+	Poison   FateSummary `json:"poison"`
+	Expired  FateSummary `json:"expired"`
+	Overflow FateSummary `json:"overflow"`
+	Restart  FateSummary `json:"restart"`
 }
 
 var outcomeNames = []string{rejected, poison, expired, overflow, restart}
 
 // Outcomes lists them in the order of their fields.
-func (q Queue) Outcomes() []TripSummary {
-	return []TripSummary{q.Rejected, q.Poison, q.Expired, q.Overflow, q.Restart}
+func (q Queue) Outcomes() []FateSummary {
+	return []FateSummary{q.Rejected, q.Poison, q.Expired, q.Overflow, q.Restart}
 }
 
-// TripSummary sums up the trips of one kind from a queue.
-type TripSummary struct {
+// FateSummary sums up the fates of one kind from a queue.
+type FateSummary struct {
 	End        topology.End             `json:"outcome"`
 	To         []string                 `json:"to,omitempty"`
 	Deliveries int                      `json:"deliveries,omitempty"`
@@ -71,7 +71,7 @@ type TripSummary struct {
 	Cell       string                   `json:"cell,omitempty"`   // follows "report.html#" in the link to its evidence
 }
 
-func (o TripSummary) String() string {
+func (o FateSummary) String() string {
 	words := string(o.End)
 	if o.To != nil {
 		words += " to " + strings.Join(o.To, ", ")
@@ -246,7 +246,7 @@ func (v *Variant) sumUp() {
 	})
 }
 
-func (h *vhost) trips(trial string) topology.Fates { return trials[trial].trips(h) }
+func (h *vhost) fates(trial string) topology.Fates { return trials[trial].fates(h) }
 
 // cellOf names the cell that made a trial in a queue, if it ran to its end.
 func (h *vhost) cellOf(trial, queue string) string {
@@ -270,30 +270,30 @@ func (h *vhost) queue(name string) Queue {
 		q.Policy = &described.Policy
 	}
 	if !described.Unread && q.Rejected.End == topology.EndNone {
-		q.Rejected = TripSummary{End: topology.EndUnknown, Why: topology.NoWayIn, Cell: paths}
+		q.Rejected = FateSummary{End: topology.EndUnknown, Why: topology.NoWayIn, Cell: paths}
 		q.Poison = q.Rejected
 	}
 	return q
 }
 
-// endOrder says which end stands for trips that differ.
+// endOrder says which end stands for fates that differ.
 var endOrder = []topology.End{topology.EndUnknown, topology.EndLoops, topology.EndMoved, topology.EndDropped, topology.EndKept, topology.EndRefused}
 
-func outcomeOf(trips map[string]topology.Fate, cell string) TripSummary {
-	o := TripSummary{End: topology.EndNone, Cell: cell}
+func outcomeOf(fates map[string]topology.Fate, cell string) FateSummary {
+	o := FateSummary{End: topology.EndNone, Cell: cell}
 	if cell == "" {
-		return TripSummary{End: topology.EndUnknown, Why: "a trial was not made, or did not run to its end"}
+		return FateSummary{End: topology.EndUnknown, Why: "a trial was not made, or did not run to its end"}
 	}
-	keys := sortedKeys(trips)
+	keys := sortedKeys(fates)
 	for i, key := range keys {
-		trip := trips[key]
-		if i == 0 || slices.Index(endOrder, trip.End) < slices.Index(endOrder, o.End) {
-			o.End, o.Deliveries, o.Why = trip.End, trip.Deliveries, trip.Why
+		fate := fates[key]
+		if i == 0 || slices.Index(endOrder, fate.End) < slices.Index(endOrder, o.End) {
+			o.End, o.Deliveries, o.Why = fate.End, fate.Deliveries, fate.Why
 		}
-		if first := trips[keys[0]]; trip.End != first.End || !slices.Equal(trip.To, first.To) {
-			o.ByKey = trips
+		if first := fates[keys[0]]; fate.End != first.End || !slices.Equal(fate.To, first.To) {
+			o.ByKey = fates
 		}
-		o.To = append(o.To, trip.To...)
+		o.To = append(o.To, fate.To...)
 	}
 	o.To = slices.Compact(slices.Sorted(slices.Values(o.To)))
 	return o

@@ -17,8 +17,8 @@ const (
 	MendedFolder = "mended"
 	// fixInfix joins the name of a layout and that of an edit of it.
 	fixInfix = "-fix-"
-	// mostWays is how many edits are tried for one flaw.
-	mostWays = 2
+	// mostAlternatives is how many edits are tried for one flaw.
+	mostAlternatives = 2
 	// Each problem gets a trial of its own while that comes to no more queues than this. Beyond it, edits are tried together.
 	mostQueuesSingly = 60
 )
@@ -69,7 +69,7 @@ func (m *Mender) patients(in *Inspection) (all []patient) {
 // pick is a finding, and which edit to make for it.
 type pick struct {
 	*Finding
-	way int
+	alternative int
 }
 
 // trial is a layout with some edits.
@@ -85,7 +85,7 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 	var repairs []topology.Repair
 	for _, pick := range picks {
 		for _, flaw := range pick.flaws() {
-			repairs = append(repairs, topology.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Meant: pick.meant, Alternative: pick.way})
+			repairs = append(repairs, topology.Repair{Flaw: flaw, Subject: pick.Subject, Refusal: pick.refusal, Meant: pick.meant, Alternative: pick.alternative})
 		}
 	}
 	definitions := p.source.Broker.Definitions
@@ -101,14 +101,15 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 				parts, remakes = append(parts, edit.Text), cmp.Or(remakes, edit.Remakes)
 			}
 		}
-		if edits = edits[count:]; parts == nil {
+		edits = edits[count:]
+		if parts == nil {
 			continue
 		}
 		text := strings.Join(parts, "; ") + "."
 		if remakes != "" {
 			text += " The " + remakes + " must be made again for that: delete it first, when no message is at stake."
 		}
-		t.claims = append(t.claims, claim{pick.Kind, pick.Subject, pick.way, strings.ToUpper(text[:1]) + text[1:]})
+		t.claims = append(t.claims, claim{pick.Kind, pick.Subject, pick.alternative, strings.ToUpper(text[:1]) + text[1:]})
 		t.remakes = t.remakes || remakes != "" || pick.Kind == Refused
 	}
 	t.stem = fmt.Sprintf("%s%s%.5x", p.stem, fixInfix, sha256.Sum256(fmt.Append(t.Text[:len(t.Text):len(t.Text)], t.claims)))
@@ -118,7 +119,7 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 func (p patient) problems(chosen func(*Finding) bool) (picks []pick) {
 	for i, f := range p.found {
 		if f.Level == Problem && chosen(&f) {
-			picks = append(picks, pick{&p.found[i], f.way})
+			picks = append(picks, pick{&p.found[i], f.alternative})
 		}
 	}
 	return picks
@@ -140,12 +141,12 @@ func (p patient) bundles() (stages [][][]pick) {
 	}
 	groups := map[string][]pick{}
 	for i, one := range left {
-		for way := range mostWays {
-			name := fmt.Sprint(one.flaws(), way)
+		for alternative := range mostAlternatives {
+			name := fmt.Sprint(one.flaws(), alternative)
 			if singly || len(left)*len(p.Queues) <= mostQueuesSingly {
-				name = fmt.Sprint(i, way)
+				name = fmt.Sprint(i, alternative)
 			}
-			groups[name] = append(groups[name], pick{one.Finding, way})
+			groups[name] = append(groups[name], pick{one.Finding, alternative})
 		}
 	}
 	var parts [][]pick
@@ -233,7 +234,9 @@ func (p patient) mended() (file MendedFile, err error) {
 		var picks []pick
 		mended := 0
 		for _, c := range t.Fixes {
-			at := slices.IndexFunc(fixed, func(one pick) bool { return one.Kind == c.Kind && one.Subject == c.Subject && one.way == c.Way })
+			at := slices.IndexFunc(fixed, func(one pick) bool {
+				return one.Kind == c.Kind && one.Subject == c.Subject && one.alternative == c.Alternative
+			})
 			if at >= 0 && t.harmless && t.mends(fixed[at].Finding) {
 				picks, mended = append(picks, fixed[at]), mended+1
 			}

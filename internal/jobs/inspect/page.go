@@ -79,11 +79,11 @@ type shownNotes struct {
 
 type shownGroup struct {
 	*Group
-	Tone string
-	Ways []shownWay
+	Tone     string
+	Journeys []shownJourney
 }
 
-type shownWay struct {
+type shownJourney struct {
 	Subject string
 	Hops    []hop
 }
@@ -94,7 +94,7 @@ type shownRow struct {
 }
 
 type shownOutcome struct {
-	TripSummary
+	FateSummary
 	Loss string // that the outcome does not show
 }
 
@@ -106,10 +106,10 @@ func (f Finding) tone() string {
 	return f.Kind.Tone()
 }
 
-// vhostWays has the ways of each vhost of a variant.
-type vhostWays map[string]*ways
+// vhostJourneys has the journeys of each vhost of a variant.
+type vhostJourneys map[string]*journeys
 
-func (all vhostWays) groups(findings []Finding) (groups []shownGroup) {
+func (all vhostJourneys) groups(findings []Finding) (groups []shownGroup) {
 	each := map[[3]string]Finding{}
 	for _, f := range findings {
 		each[[3]string{string(f.Kind), f.Vhost, f.Subject}] = f
@@ -118,7 +118,7 @@ func (all vhostWays) groups(findings []Finding) (groups []shownGroup) {
 		shown := shownGroup{Group: g, Tone: g.tone()}
 		for _, subject := range g.Subjects {
 			if hops := all[g.Vhost].of(each[[3]string{string(g.Kind), g.Vhost, subject}]); hops != nil {
-				shown.Ways = append(shown.Ways, shownWay{subject, hops})
+				shown.Journeys = append(shown.Journeys, shownJourney{subject, hops})
 			}
 		}
 		groups = append(groups, shown)
@@ -126,7 +126,7 @@ func (all vhostWays) groups(findings []Finding) (groups []shownGroup) {
 	return groups
 }
 
-func (all vhostWays) kinds(findings []Finding) (kinds []shownKind) {
+func (all vhostJourneys) kinds(findings []Finding) (kinds []shownKind) {
 	const mostShown = 5
 	for _, ofKind := range byKinds(findings) {
 		groups := all.groups(ofKind)
@@ -137,10 +137,11 @@ func (all vhostWays) kinds(findings []Finding) (kinds []shownKind) {
 }
 
 func (p *page) add(v *Variant, differences []Difference) {
-	shown, all := shownVariant{Variant: v}, vhostWays{}
+	shown, all := shownVariant{Variant: v}, vhostJourneys{}
 	for _, h := range v.vhosts {
-		w := waysOf(h)
-		if all[h.Loaded.Vhost] = w; len(h.Queues)+len(h.Destinations) > 0 {
+		w := journeysOf(h)
+		all[h.Loaded.Vhost] = w
+		if len(h.Queues)+len(h.Destinations) > 0 {
 			shown.Diagrams = append(shown.Diagrams, w.diagram(v.Findings))
 		}
 	}

@@ -26,10 +26,10 @@ const longestWait = time.Hour
 func rolesOf(h *vhost) roles {
 	r := roles{reached: map[string]bool{}, parks: map[string]bool{}, waits: map[string]bool{}, deadOnly: map[string]bool{}, givenUpTo: map[string]bool{}}
 	forDead := map[string]bool{} // the exchanges that workers' queues give up to
-	for name, trips := range h.Rejected {
+	for name, fates := range h.Rejected {
 		q := h.Queues[name]
-		for _, trip := range trips {
-			for _, to := range trip.To {
+		for _, fate := range fates {
+			for _, to := range fate.To {
 				r.reached[to] = true
 				if q.DeadLetters != nil && to != name && (q.TTL == "" || parkingWord.MatchString(q.DeadLetters.Exchange+" "+to)) {
 					r.givenUpTo[to], forDead[q.DeadLetters.Exchange] = true, true
@@ -38,8 +38,8 @@ func rolesOf(h *vhost) roles {
 		}
 	}
 	published := map[string]bool{}
-	for name, entrance := range h.Destinations {
-		for _, queues := range entrance.Routes {
+	for name, destination := range h.Destinations {
+		for _, queues := range destination.Routes {
 			for _, queue := range queues {
 				r.reached[queue], published[queue] = true, published[queue] || !forDead[name]
 			}

@@ -35,25 +35,25 @@ func (f *finder) lost(name string, q topology.ProbedQueue) {
 	if q.DeadLetters.Exchange == "" {
 		exchange = "the default exchange"
 	}
-	lost, fate := keysThat(f.Rejected[name], topology.EndDropped, topology.EndKept), "the broker drops them and tells nobody"
+	lost, outcome := keysThat(f.Rejected[name], topology.EndDropped, topology.EndKept), "the broker drops them and tells nobody"
 	if hasFlaw(f.Rejected[name], topology.FlawGivenUp) {
-		fate = "they stay in this queue, where no worker gets them"
+		outcome = "they stay in this queue, where no worker gets them"
 	}
 	by := func(level Level, flaw topology.Flaw) cause { return cause{flaw, level, rejected, lost[0]} }
 	switch {
 	case lost == nil:
 	case q.DeadLetters.Missing:
-		f.add(DeadLettersLost, name, by(Problem, topology.FlawNoExchange), "It sends dead letters to %s, which does not exist, so %s.", exchange, fate)
+		f.add(DeadLettersLost, name, by(Problem, topology.FlawNoExchange), "It sends dead letters to %s, which does not exist, so %s.", exchange, outcome)
 	case q.DeadLetters.Key != nil:
 		near := ""
 		if q.DeadLetters.Exchange == "" {
 			near = suggest.Closest(*q.DeadLetters.Key, slices.DeleteFunc(sortedKeys(f.Queues), func(other string) bool { return other == name }))
 		}
 		if near != "" && near != *q.DeadLetters.Key {
-			fate += `. Is "` + near + `" meant? Then correct the key instead`
+			outcome += `. Is "` + near + `" meant? Then correct the key instead`
 		}
 		f.add(DeadLettersLost, name, by(Problem, topology.FlawNoRoute),
-			`It sends dead letters to %s with the key "%s", which leads to no queue, so %s.`, exchange, *q.DeadLetters.Key, fate)
+			`It sends dead letters to %s with the key "%s", which leads to no queue, so %s.`, exchange, *q.DeadLetters.Key, outcome)
 	default:
 		which, doubt := "Its", ""
 		some := len(lost) < len(f.Rejected[name])
@@ -65,7 +65,7 @@ func (f *finder) lost(name string, q topology.ProbedQueue) {
 			doubt = " The lab made up these keys, and guesses that yours differ."
 		}
 		f.add(DeadLettersLost, name, by(levelOf(doubt == ""), topology.FlawNoRoute),
-			"%s dead letters reach %s with a key that leads to no queue (%s), so %s.%s", which, exchange, few(quoted(lost), 3), fate, doubt)
+			"%s dead letters reach %s with a key that leads to no queue (%s), so %s.%s", which, exchange, few(quoted(lost), 3), outcome, doubt)
 	}
 	if key, found := keyWith(f.Expired[name], topology.FlawQueueExpires); found && q.TTL != "" {
 		f.add(DeadLettersLost, name, cause{topology.FlawQueueExpires, Problem, expired, key},
@@ -85,9 +85,9 @@ func (f *finder) lost(name string, q topology.ProbedQueue) {
 // lostUnrejected finds what a queue's dead-letter route loses only when no worker has rejected the message.
 func (f *finder) lostUnrejected(name string, q topology.ProbedQueue) {
 	for _, trial := range []string{poison, expired, overflow} {
-		trips := f.trips(trial)[name]
-		for _, key := range keysThat(trips, topology.EndDropped) {
-			said := trips[key].Flaw != "" || trial == poison && f.Circled[name] != nil
+		fates := f.fates(trial)[name]
+		for _, key := range keysThat(fates, topology.EndDropped) {
+			said := fates[key].Flaw != "" || trial == poison && f.Circled[name] != nil
 			if q.DeadLetters != nil && !q.Log && !said && f.Rejected[name][key].End == topology.EndMoved {
 				f.add(DeadLettersLost, name, cause{topology.FlawSelfLoop, Problem, trial, key},
 					"%s sends a message back to where it has been, and the broker drops it as a cycle.", losesBy[trial])
@@ -108,28 +108,30 @@ func (f *finder) yieldsInLoop(name string, loop []string) bool {
 func spelledOut(key string) bool { return key != "" && !strings.Contains(key, topology.AnyWord) }
 
 func (f *finder) copied(name string, q topology.ProbedQueue) {
-	trips := f.Rejected[name]
-	key, found := keyWhere(trips, func(t topology.Fate) bool { return len(f.workersAmong(name, t.To)) > 1 })
+	fates := f.Rejected[name]
+	key, found := keyWhere(fates, func(t topology.Fate) bool { return len(f.workersAmong(name, t.To)) > 1 })
 	if !found {
-		key, found = keyWhere(trips, func(t topology.Fate) bool { return len(t.To) > 1 })
+		key, found = keyWhere(fates, func(t topology.Fate) bool { return len(t.To) > 1 })
 	}
 	if !found {
 		return
 	}
 	// Only a retry is a repeat to the others. A delay, or a second queue that keeps a copy, is meant to fan out.
-	to, by, more, meant := trips[key].To, cause{topology.FlawCopied, Note, rejected, key}, "", ""
+	to, by, more, meant := fates[key].To, cause{topology.FlawCopied, Note, rejected, key}, "", ""
 	switch workers := f.workersAmong(name, to); {
 	case q.DeadLetters != nil && q.DeadLetters.KeysIgnored:
 		by.flaw, by.level = topology.FlawKeysIgnored, Problem
 		more = " The exchange " + q.DeadLetters.Exchange + " is of a type that passes over the keys of its bindings."
 	case len(workers) < 2 || !f.roles.waits[name]:
-	case f.roles.givenUpTo[name] || trips[key].Loop != nil:
+	case f.roles.givenUpTo[name] || fates[key].Loop != nil:
 		feeders := slices.DeleteFunc(workers, func(worker string) bool { return !slices.Contains(outcomeOf(f.Rejected[worker], "any").To, name) })
-		if by.level = levelOf(len(feeders) > 0); len(feeders) == 1 {
+		by.level = levelOf(len(feeders) > 0)
+		if len(feeders) == 1 {
 			meant = feeders[0]
 		}
 	default:
-		if meant = namedAfter(name, workers); meant != "" {
+		meant = namedAfter(name, workers)
+		if meant != "" {
 			by.level, more = Problem, " The lab guesses from its name that it holds the retries of "+meant+" alone."
 		}
 	}
@@ -200,10 +202,10 @@ func (f *finder) dropped(name string, q topology.ProbedQueue) {
 	var reasons []string
 	var causes []cause
 	look := func(trial string, flaw topology.Flaw, words string) {
-		trips := f.trips(trial)[name]
-		key, found := keyWhere(trips, func(t topology.Fate) bool { return t.End == topology.EndDropped && t.Flaw != topology.FlawQueueExpires })
+		fates := f.fates(trial)[name]
+		key, found := keyWhere(fates, func(t topology.Fate) bool { return t.End == topology.EndDropped && t.Flaw != topology.FlawQueueExpires })
 		if found {
-			reasons, causes = append(reasons, words), append(causes, cause{cmp.Or(flaw, trips[key].Flaw, topology.FlawNoDeadLetters), Note, trial, key})
+			reasons, causes = append(reasons, words), append(causes, cause{cmp.Or(flaw, fates[key].Flaw, topology.FlawNoDeadLetters), Note, trial, key})
 		}
 	}
 	say := func(format string) {
@@ -254,7 +256,7 @@ func (f *finder) fills(name string, q topology.ProbedQueue) {
 		stream, _, _ := strings.Cut(name, "/")
 		if _, said := f.places[[2]string{string(Fills), stream}]; !said {
 			f.add(Fills, stream, cause{topology.FlawFills, Problem, overflow, key},
-				"Acked messages count towards its limit, so it fills however fast its workers are, and then refuses every publish for good.").onEntrance = !q.Unread
+				"Acked messages count towards its limit, so it fills however fast its workers are, and then refuses every publish for good.").onDestination = !q.Unread
 		}
 	}
 	if key, found := keyWith(f.Overflow[name], topology.FlawTurnsAway); found {
@@ -302,8 +304,8 @@ func (f *finder) policy(name string, record topology.PolicyRecord) {
 	}
 }
 
-func (f *finder) entrance(name string, entrance topology.Destination) {
-	missed := slices.DeleteFunc(sortedKeys(entrance.Routes), func(key string) bool { return len(entrance.Routes[key]) > 0 })
+func (f *finder) destination(name string, destination topology.Destination) {
+	missed := slices.DeleteFunc(sortedKeys(destination.Routes), func(key string) bool { return len(destination.Routes[key]) > 0 })
 	if len(missed) == 0 || f.roles.deadOnly[name] {
 		return
 	}
@@ -317,16 +319,16 @@ func (f *finder) entrance(name string, entrance topology.Destination) {
 	noReader := cause{topology.FlawNoReader, levelOf(named >= 0 && !isLog), "", key}
 	var found *Finding
 	switch {
-	case entrance.Stream && f.Queues[name].Unread:
+	case destination.Stream && f.Queues[name].Unread:
 		found = f.add(Dropped, name, cause{topology.FlawNoConsumer, Problem, "", key}, "It has no consumer, and keeps only what one wants, so it confirms and drops all that is sent.")
-	case entrance.Stream && entrance.Keeps:
+	case destination.Stream && destination.Keeps:
 		found = f.add(Stuck, name, noReader, "It keeps messages that no consumer's filter takes, such as those to %s.", key)
-	case entrance.Stream:
+	case destination.Stream:
 		found = f.add(Stuck, name, noReader, "No consumer's filter takes a message to %s, so the stream confirms it and drops it.", key)
-	case len(missed) == len(entrance.Routes) && !entrance.Unseen:
+	case len(missed) == len(destination.Routes) && !destination.Unseen:
 		found = f.add(Unroutable, name, cause{topology.FlawUnroutable, Note, "", key}, "Every publish to it is confirmed, and reaches no queue.")
 	default:
 		found = f.add(Unroutable, name, cause{topology.FlawUnroutable, Note, "", key}, "A publish that matches none of its bindings is confirmed, and reaches no queue.")
 	}
-	found.onEntrance = true
+	found.onDestination = true
 }

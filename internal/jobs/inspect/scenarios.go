@@ -97,7 +97,7 @@ func writeTrial(files map[string][]byte, source teamfiles.Source, as string, t t
 	source.Layout, files[t.stem+".json"] = t.Layout, t.Text
 	var claims []string
 	for _, c := range t.claims {
-		claims = append(claims, fmt.Sprintf(`{"kind": %s, "subject": %s, "way": %d, "text": %s}`, literal(string(c.Kind)), literal(c.Subject), c.Way, literal(c.Text)))
+		claims = append(claims, fmt.Sprintf(`{"kind": %s, "subject": %s, "way": %d, "text": %s}`, literal(string(c.Kind)), literal(c.Subject), c.Alternative, literal(c.Text)))
 	}
 	fixes := "  fixes: |-\n    [" + strings.Join(claims, ",\n     ") + "]\n"
 	scenarioSet{source: source, as: as, stem: t.stem, load: t.stem + ".json", restarts: restarts, fixes: fixes}.write(files)

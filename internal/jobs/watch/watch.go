@@ -77,7 +77,8 @@ func (w *Watcher) Wait(ctx context.Context) error {
 		case <-w.events.Events:
 		case <-w.events.Errors: //nolint:errcheck // such as lost events, which is a reason to look
 		}
-		if pause = time.After(quiet); limit == nil {
+		pause = time.After(quiet)
+		if limit == nil {
 			limit = time.After(patience)
 		}
 	}

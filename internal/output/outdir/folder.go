@@ -56,9 +56,9 @@ func (f Folder) Check(names ...string) error {
 		if err != nil {
 			return err
 		}
-		probe := f.aside("brokerlab")
-		defer func() { _ = os.Remove(probe) }()
-		return writeNew(probe, Text("", make([]byte, 16<<10)).Write) // an empty file fits on a full disk
+		sample := f.aside("brokerlab")
+		defer func() { _ = os.Remove(sample) }()
+		return writeNew(sample, Text("", make([]byte, 16<<10)).Write) // an empty file fits on a full disk
 	})
 }
 

@@ -80,7 +80,8 @@ func (m *matrix) addColumns() {
 		for _, cells := range groupBy(row.Cells, func(c *cell) string { return c.Target }) {
 			target, versions := cells[0].Target, versionsOf(cells)
 			vote := choice{target, strings.Join(versions, " ")}
-			if votes[vote]++; votes[vote] > most[target] {
+			votes[vote]++
+			if votes[vote] > most[target] {
 				most[target] = votes[vote]
 				columns[target] = &column{Target: report.Target{Name: target}, Versions: versions}
 			}

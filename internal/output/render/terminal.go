@@ -32,7 +32,8 @@ const HowToAccept = "To accept a change, give its reason and put it in the file 
 // the counts of a review, as the command that made it lists the findings.
 func Terminal(w io.Writer, r *report.Report, full bool) (whole bool) {
 	m, out := newMatrix(r), screen{w, max(widthOf(w), leastWidth)}
-	if whole = full || len(blocksOf(m.Rows)) <= fewScenarios; whole {
+	whole = full || len(blocksOf(m.Rows)) <= fewScenarios
+	if whole {
 		printWhole(out, m)
 	} else {
 		printBrief(out, m)

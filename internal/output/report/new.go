@@ -71,7 +71,8 @@ func timeLimits(steps []scenario.Step, seen facts.Observation) (all, inTime []st
 		if limit == 0 {
 			continue
 		}
-		if all = append(all, limit.String()); late()[i] {
+		all = append(all, limit.String())
+		if late()[i] {
 			reached = append(reached, limit.String())
 		}
 	}

@@ -104,7 +104,8 @@ func (d *drawing) survey(event *facts.Event) {
 	if _, as := markOf(event); as == undrawn {
 		return
 	}
-	if d.marks++; d.marks == 1 {
+	d.marks++
+	if d.marks == 1 {
 		d.from = event.At
 	}
 	d.to = event.At

@@ -15,9 +15,9 @@ type hop struct {
 	Tone string // "bad" where the message was lost
 }
 
-// trials gives each trial's trips, and what was done in it.
+// trials gives each trial's fates, and what was done in it.
 var trials = map[string]struct {
-	trips func(*vhost) topology.Fates
+	fates func(*vhost) topology.Fates
 	done  string
 }{
 	"rejected": {func(h *vhost) topology.Fates { return h.Rejected }, "A worker rejected it, without requeue."},
@@ -28,14 +28,14 @@ var trials = map[string]struct {
 	"circled":  {func(h *vhost) topology.Fates { return h.Circled }, "A worker gave it back until it ran out of deliveries, and it went round."},
 }
 
-// ways tells where the messages of one vhost went.
-type ways struct {
+// journeys tells where the messages of one vhost went.
+type journeys struct {
 	*vhost
-	entered map[[2]string]string // by queue and key, the first entrance that led there
+	entered map[[2]string]string // by queue and key, the first destination that led there
 }
 
-func waysOf(h *vhost) *ways {
-	w := &ways{h, map[[2]string]string{}}
+func journeysOf(h *vhost) *journeys {
+	w := &journeys{h, map[[2]string]string{}}
 	for _, forDeadLetters := range []bool{false, true} {
 		for _, name := range sortedKeys(h.Destinations) {
 			if h.roles.deadOnly[name] != forDeadLetters {
@@ -52,9 +52,9 @@ func waysOf(h *vhost) *ways {
 	return w
 }
 
-// of is the way of the message that shows a finding. It is nil if no one message does.
-func (w *ways) of(f Finding) []hop {
-	if f.onEntrance {
+// of is the journey of the message that shows a finding. It is nil if no one message does.
+func (w *journeys) of(f Finding) []hop {
+	if f.onDestination {
 		queues, tried := w.Destinations[f.Subject].Routes[f.key]
 		if !tried || len(queues) > 0 {
 			return nil
@@ -65,14 +65,14 @@ func (w *ways) of(f Finding) []hop {
 	if !known {
 		return nil
 	}
-	trip, made := trial.trips(w.vhost)[f.Subject][f.key]
+	fate, made := trial.fates(w.vhost)[f.Subject][f.key]
 	if !made {
 		return nil
 	}
 	key, byNack := strings.CutSuffix(f.key, " (basic.nack)")
 	first := fmt.Sprintf("A message with %s was in %s.", keyWords(key), f.Subject)
-	if entrance := w.entered[[2]string{f.Subject, key}]; entrance != "" {
-		first = fmt.Sprintf("A publish to %s with %s entered %s.", entrance, keyWords(key), f.Subject)
+	if destination := w.entered[[2]string{f.Subject, key}]; destination != "" {
+		first = fmt.Sprintf("A publish to %s with %s entered %s.", destination, keyWords(key), f.Subject)
 	} else if key == "" || standsForAny(key) {
 		first = fmt.Sprintf("A message was in %s.", f.Subject)
 	}
@@ -80,17 +80,17 @@ func (w *ways) of(f Finding) []hop {
 	if byNack {
 		hops[1].Text += " It used basic.nack."
 	}
-	if trip.Deliveries > 1 {
-		hops = append(hops, hop{Text: fmt.Sprintf("It came %d times.", trip.Deliveries)})
+	if fate.Deliveries > 1 {
+		hops = append(hops, hop{Text: fmt.Sprintf("It came %d times.", fate.Deliveries)})
 	}
-	left := trip.End == topology.EndMoved || trip.End == topology.EndDropped && f.Kind == DeadLettersLost
-	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && trip.Flaw != topology.FlawQueueExpires {
+	left := fate.End == topology.EndMoved || fate.End == topology.EndDropped && f.Kind == DeadLettersLost
+	if route := w.Queues[f.Subject].DeadLetters; route != nil && left && f.trial != "restart" && fate.Flaw != topology.FlawQueueExpires {
 		hops = append(hops, hop{Text: "Its dead-letter route is " + routeWords(route, key) + "."})
 	}
-	return append(hops, endOf(trip))
+	return append(hops, endOf(fate))
 }
 
-// standsForAny reports whether a trip's key is the drivers' label for one that makes no difference.
+// standsForAny reports whether a fate's key is the drivers' label for one that makes no difference.
 func standsForAny(key string) bool { return key == "any key" || key == "any subject" }
 
 func keyWords(key string) string {
@@ -122,28 +122,28 @@ func routeWords(route *topology.DeadLetters, key string) string {
 	return exchange + ", with " + keyWords(keyAfter(route, key))
 }
 
-func endOf(trip topology.Fate) hop {
+func endOf(fate topology.Fate) hop {
 	switch {
-	case trip.End == topology.EndDropped:
+	case fate.End == topology.EndDropped:
 		return hop{"It was then in no queue.", "bad"}
-	case len(trip.Loop) > 0:
-		return hop{"It came back by way of " + few(trip.Loop, mostSubjects) + ".", "warn"}
-	case trip.End == topology.EndMoved:
-		return hop{Text: "It entered " + few(trip.To, mostSubjects) + "."}
-	case trip.End == topology.EndLoops:
+	case len(fate.Loop) > 0:
+		return hop{"It came back by way of " + few(fate.Loop, mostSubjects) + ".", "warn"}
+	case fate.End == topology.EndMoved:
+		return hop{Text: "It entered " + few(fate.To, mostSubjects) + "."}
+	case fate.End == topology.EndLoops:
 		return hop{"It was still coming when the lab stopped.", "warn"}
-	case trip.End == topology.EndKept:
+	case fate.End == topology.EndKept:
 		return hop{Text: "The broker still kept it."}
-	case trip.End == topology.EndRefused:
+	case fate.End == topology.EndRefused:
 		return hop{"The broker refused the publish.", "warn"}
 	}
-	return hop{"The lab could not tell what became of it: " + trip.Why + ".", "warn"}
+	return hop{"The lab could not tell what became of it: " + fate.Why + ".", "warn"}
 }
 
 // lossAhead words a loss that an outcome does not show by itself: of some keys, or further on where nobody reads.
-func (w *ways) lossAhead(queue, trial string) string {
-	trips := trials[trial].trips(w.vhost)[queue]
-	if lost := keysThat(trips, topology.EndDropped); len(lost) == len(trips) {
+func (w *journeys) lossAhead(queue, trial string) string {
+	fates := trials[trial].fates(w.vhost)[queue]
+	if lost := keysThat(fates, topology.EndDropped); len(lost) == len(fates) {
 		return ""
 	} else if len(lost) > 0 {
 		return "lost with " + few(quoted(lost), 2)
@@ -151,8 +151,8 @@ func (w *ways) lossAhead(queue, trial string) string {
 	if trial == "poison" && keysThat(w.Circled[queue], topology.EndDropped) != nil {
 		return "then dropped on its way back"
 	}
-	for _, key := range sortedKeys(trips) {
-		if last := w.expiresIn(queue, key, trips[key], map[string]bool{queue: true}); last != "" {
+	for _, key := range sortedKeys(fates) {
+		if last := w.expiresIn(queue, key, fates[key], map[string]bool{queue: true}); last != "" {
 			return "then dropped when it expires in " + last
 		}
 	}
@@ -160,9 +160,9 @@ func (w *ways) lossAhead(queue, trial string) string {
 }
 
 // expiresIn follows a dead letter through the queues in which it expires, and names the one that drops the last copy.
-func (w *ways) expiresIn(from, key string, trip topology.Fate, passed map[string]bool) (last string) {
+func (w *journeys) expiresIn(from, key string, fate topology.Fate, passed map[string]bool) (last string) {
 	key = keyAfter(w.Queues[from].DeadLetters, key)
-	for _, queue := range trip.To {
+	for _, queue := range fate.To {
 		next, tried := w.Expired[queue][key]
 		if all := w.Expired[queue]; !tried && len(all) > 0 {
 			if first := sortedKeys(all)[0]; standsForAny(first) || len(keysThat(all, topology.EndDropped)) == len(all) {
@@ -176,7 +176,8 @@ func (w *ways) expiresIn(from, key string, trip topology.Fate, passed map[string
 			last = queue
 		default:
 			passed[queue] = true
-			if last = w.expiresIn(queue, key, next, passed); last == "" {
+			last = w.expiresIn(queue, key, next, passed)
+			if last == "" {
 				return ""
 			}
 		}
@@ -185,9 +186,9 @@ func (w *ways) expiresIn(from, key string, trip topology.Fate, passed map[string
 }
 
 // lostKeys lists the keys with which a queue's dead letters were lost.
-func (w *ways) lostKeys(queue string) (keys []string) {
-	for _, trips := range []topology.Fates{w.Rejected, w.Poison, w.Expired, w.Overflow} {
-		for _, key := range keysThat(trips[queue], topology.EndDropped) {
+func (w *journeys) lostKeys(queue string) (keys []string) {
+	for _, fates := range []topology.Fates{w.Rejected, w.Poison, w.Expired, w.Overflow} {
+		for _, key := range keysThat(fates[queue], topology.EndDropped) {
 			keys = append(keys, keyAfter(w.Queues[queue].DeadLetters, key))
 		}
 	}
