@@ -5,10 +5,7 @@ import "time"
 // Promise is what a broker's makers promise of a target under faults. The command explore checks only that, and quotes
 // the documentation beside a finding.
 type Promise struct {
-	Nothing  string // set if the target keeps no message at all, to a sentence that says so
-	OneCopy  bool   // a queue cannot have replicas
-	Limits   bool   // a queue can be given a max_length, and drops or refuses single messages by it
-	Replicas bool   // its sessions can read each copy of a queue
+	Limits bool // a queue can be given a max_length, and drops or refuses single messages by it
 
 	// Infancy is how long a new queue must be left alone before its nodes may be harmed.
 	Infancy time.Duration
