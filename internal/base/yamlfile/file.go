@@ -150,3 +150,8 @@ func Printable(text string) string {
 
 // isControl includes the overrides that make a terminal show a line in another order.
 func isControl(r rune) bool { return unicode.IsControl(r) || r == '\u202d' || r == '\u202e' }
+
+// Mistakef makes an error that may quote the command line or a file's name.
+func Mistakef(format string, args ...any) error {
+	return errors.New(Printable(fmt.Sprintf(format, args...)))
+}

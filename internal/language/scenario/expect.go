@@ -5,40 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
-
-// cells picks the cells that an expectation or a belief is about.
-type cells struct {
-	targets  []string
-	versions *semver.Constraints // nil is all
-	where    *expression.Expr    // nil is all
-}
-
-// expectation is an entry of expect.
-type expectation struct {
-	cells
-	status          facts.Status
-	code            string
-	facts           []expected
-	varies          []string
-	because, answer string
-}
-
-type expected struct {
-	name  string
-	value facts.Value
-}
-
-// belief is an entry of beliefs.
-type belief struct {
-	cells
-	says    string
-	holdsIf *expression.Expr
-}
 
 // entry reads a map in a list, with options that are bound to a new value each time.
 func entry[V any](p *parser, describe func(*V) options, check func(*node, V)) kind[V] {
@@ -53,12 +23,12 @@ func entry[V any](p *parser, describe func(*V) options, check func(*node, V)) ki
 	}}
 }
 
-func (p *parser) cellOptions(c *cells, narrow func(*node, []string) []string) options {
-	c.targets = slices.Clone(p.scenario.Targets)
+func (p *parser) cellOptions(c *judging.Cells, narrow func(*node, []string) []string) options {
+	c.Targets = slices.Clone(p.scenario.Targets)
 	return options{
-		opt("targets", then(p.targetList(), narrow), &c.targets, "The targets, brokers or kinds of target that it is about. The default is all."),
-		opt("versions", versionRange, &c.versions, `The versions that it is about, such as ">=4.0". The default is all.`),
-		opt("where", p.rowCondition(), &c.where, "A condition over the names of the matrix, for the rows that it is about."),
+		opt("targets", then(p.targetList(), narrow), &c.Targets, "The targets, brokers or kinds of target that it is about. The default is all."),
+		opt("versions", versionRange, &c.Versions, `The versions that it is about, such as ">=4.0". The default is all.`),
+		opt("where", p.rowCondition(), &c.Where, "A condition over the names of the matrix, for the rows that it is about."),
 	}
 }
 
@@ -79,34 +49,34 @@ func (p *parser) rowCondition() kind[*expression.Expr] {
 	})
 }
 
-func (p *parser) expectation() kind[expectation] {
-	return entry(p, func(e *expectation) options {
-		e.status = facts.Observed
-		return append(p.cellOptions(&e.cells, p.consider),
-			opt("status", oneOf(facts.Observed, facts.Refused, facts.Unsupported), &e.status, "How the cell ends. The default is observed."),
-			opt("code", prose, &e.code, "With status refused, the broker's code."),
-			opt("facts", p.expectedFacts(), &e.facts, "The value of each fact."),
-			opt("varies", filled(listOf(p.chanceFact())), &e.varies, "Facts that are chance here. They are shown as figures, and never compared."),
-			opt("because", prose, &e.because, "Why the broker does this."),
-			opt("answer", then(prose, p.checkAnswer), &e.answer, "The cell's answer, when it is as expected."),
+func (p *parser) expectation() kind[judging.Expectation] {
+	return entry(p, func(e *judging.Expectation) options {
+		e.Status = facts.Observed
+		return append(p.cellOptions(&e.Cells, p.consider),
+			opt("status", oneOf(facts.Observed, facts.Refused, facts.Unsupported), &e.Status, "How the cell ends. The default is observed."),
+			opt("code", prose, &e.Code, "With status refused, the broker's code."),
+			opt("facts", p.expectedFacts(), &e.Facts, "The value of each fact."),
+			opt("varies", filled(listOf(p.chanceFact())), &e.Varies, "Facts that are chance here. They are shown as figures, and never compared."),
+			opt("because", prose, &e.Because, "Why the broker does this."),
+			opt("answer", then(prose, p.checkAnswer), &e.Answer, "The cell's answer, when it is as expected."),
 		)
 	}, p.checkExpectation)
 }
 
-func (p *parser) expectedFacts() kind[[]expected] {
-	return kind[[]expected]{typed("object"), func(n *node) []expected {
+func (p *parser) expectedFacts() kind[[]judging.Fact] {
+	return kind[[]judging.Fact]{typed("object"), func(n *node) []judging.Fact {
 		if len(n.Entries()) > maxValues {
 			n.Errorf("these are more than the limit of %d facts", maxValues)
 			return nil
 		}
-		var all []expected
+		var all []judging.Fact
 		for _, value := range n.Entries() {
 			name := value.Name()
 			if slices.Contains(p.anywhere.figures, name) && !slices.Contains(p.anywhere.facts, name) {
 				value.Key.Errorf("%q is a figure, and figures vary; expect a fact of observe or record", name)
 			}
 			p.check(value.Key, func(on *names) string { return p.missing(on, "fact", name, allFacts) })
-			all = append(all, expected{name, facts.Normalize(value.Value())})
+			all = append(all, judging.Fact{Name: name, Value: facts.Normalize(value.Value())})
 		}
 		return all
 	}}
@@ -122,35 +92,35 @@ func (p *parser) chanceFact() kind[string] {
 	})
 }
 
-func (p *parser) checkExpectation(n *node, e expectation) {
-	for _, fact := range e.facts {
-		if slices.Contains(e.varies, fact.name) {
-			n.Get("facts").Get(fact.name).Key.Errorf("%q varies, so no value can be expected of it; keep it in facts or in varies", fact.name)
+func (p *parser) checkExpectation(n *node, e judging.Expectation) {
+	for _, fact := range e.Facts {
+		if slices.Contains(e.Varies, fact.Name) {
+			n.Get("facts").Get(fact.Name).Key.Errorf("%q varies, so no value can be expected of it; keep it in facts or in varies", fact.Name)
 		}
 	}
-	if e.status != facts.Refused {
+	if e.Status != facts.Refused {
 		refuse(n, "code", "only a refusal has a code; add status: refused")
 	}
-	if e.status == facts.Unsupported {
+	if e.Status == facts.Unsupported {
 		refuse(n, "facts", "an unsupported cell has no facts; remove them")
 		refuse(n, "varies", "an unsupported cell has no facts that could vary; remove varies")
 	}
-	if e.status != facts.Refused {
+	if e.Status != facts.Refused {
 		return
 	}
-	for _, fact := range e.facts {
-		p.check(n.Get("facts").Get(fact.name).Key, func(on *names) string {
-			if slices.Contains(on.recorded, fact.name) {
+	for _, fact := range e.Facts {
+		p.check(n.Get("facts").Get(fact.Name).Key, func(on *names) string {
+			if slices.Contains(on.recorded, fact.Name) {
 				return ""
 			}
-			return fmt.Sprintf("a refused cell ends before observe, so it lacks %q; take it with a record step", fact.name)
+			return fmt.Sprintf("a refused cell ends before observe, so it lacks %q; take it with a record step", fact.Name)
 		})
 	}
 }
 
 // checkAnswer checks the names in a template.
 func (p *parser) checkAnswer(n *node, answer string) string {
-	for _, found := range placeholder.FindAllString(answer, -1) {
+	for _, found := range judging.Placeholder.FindAllString(answer, -1) {
 		name := found[1 : len(found)-1]
 		if complaint := p.missing(p.anywhere, "fact or figure", name, allValues); complaint != "" {
 			n.Errorf("%s", complaint)
@@ -165,20 +135,34 @@ func (p *parser) generalAnswer() kind[string] {
 	return then(prose, func(n *node, answer string) string {
 		defer p.widen()
 		p.current = slices.DeleteFunc(slices.Clone(p.current), func(target string) bool {
-			return slices.ContainsFunc(p.scenario.expect, func(e expectation) bool {
-				return slices.Contains(e.targets, target) && (e.answer != "" || e.status != facts.Observed)
+			return slices.ContainsFunc(p.scenario.Expect, func(e judging.Expectation) bool {
+				return slices.Contains(e.Targets, target) && (e.Answer != "" || e.Status != facts.Observed)
 			})
 		})
 		return p.checkAnswer(n, answer)
 	})
 }
 
-func (p *parser) belief() kind[belief] {
+func (p *parser) belief() kind[judging.Belief] {
 	condition := p.triedCondition(func(on *names) []string { return append(allValues(on), statusFact) })
-	return entry(p, func(b *belief) options {
-		return append(p.cellOptions(&b.cells, p.narrow),
-			required(opt("says", prose, &b.says, "The claim, in plain words.")),
-			required(opt("holds_if", condition, &b.holdsIf, "A condition over the facts, the figures and status.")),
+	return entry(p, func(b *judging.Belief) options {
+		return append(p.cellOptions(&b.Cells, p.narrow),
+			required(opt("says", prose, &b.Says, "The claim, in plain words.")),
+			required(opt("holds_if", condition, &b.HoldsIf, "A condition over the facts, the figures and status.")),
 		)
 	}, nil)
+}
+
+// triedCondition tries a belief or harm_if on the facts that the file expects, so it is read after them.
+func (p *parser) triedCondition(list func(*names) []string) kind[*expression.Expr] {
+	return then(p.condition(expression.OverFacts, list), func(n *node, condition *expression.Expr) *expression.Expr {
+		if condition == nil {
+			return nil
+		}
+		cases := slices.DeleteFunc(p.scenario.Expected(), func(c expression.Case) bool { return !slices.Contains(p.current, c.Target) })
+		if mismatch := condition.MismatchIn(cases...); mismatch != nil && !mismatch.Excusable {
+			n.Errorf("%v", mismatch)
+		}
+		return condition
+	})
 }

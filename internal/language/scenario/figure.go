@@ -1,24 +1,14 @@
 package scenario
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
-// Figure says how a report shows one figure, or one part of a figure.
-type Figure struct {
-	Name  string `json:"name"` // dotted for a part, as in latency.p99
-	Says  string `json:"says"`
-	Unit  string `json:"unit,omitempty"`  // figures with the same unit share an axis
-	Main  bool   `json:"main,omitempty"`  // it stands in the scenario's row
-	Noise int    `json:"noise,omitempty"` // a smaller value is no result
-}
-
-func (p *parser) figures() kind[[]Figure] {
+func (p *parser) figures() kind[[]judging.Figure] {
 	var described []string
 	name := then(text, func(n *node, name string) string {
 		root, _, _ := strings.Cut(name, ".")
@@ -30,7 +20,7 @@ func (p *parser) figures() kind[[]Figure] {
 		described = append(described, name)
 		return name
 	})
-	return listOf(entry(p, func(f *Figure) options {
+	return listOf(entry(p, func(f *judging.Figure) options {
 		return options{
 			required(opt("name", name, &f.Name, "A figure, or a part of one such as latency.p99.")),
 			required(opt("says", prose, &f.Says, "Its name in words.")),
@@ -39,12 +29,4 @@ func (p *parser) figures() kind[[]Figure] {
 			opt("noise", whole(1, math.MaxInt32), &f.Noise, "A value under this is shown only as being under it."),
 		}
 	}, nil))
-}
-
-// Drowned words a value that is within the figure's noise. It is empty for any other.
-func (f Figure) Drowned(value facts.Value) string {
-	if number, ok := facts.Number(value); ok && f.Noise > 0 && number < float64(f.Noise) {
-		return fmt.Sprint("under ", f.Noise)
-	}
-	return ""
 }

@@ -53,19 +53,20 @@ var (
 	matrixSchema = mapOf(schema{"pattern": parameterName.String()}, listOf(kind[*node]{schema: typed("string", "number", "boolean")}).schema)
 )
 
-// overrides are the values that --set gives, by name.
-type overrides map[string][]*node
+// Overrides are the values that --set gives, by name.
+type Overrides map[string][]*node
 
-func readOverrides(settings []string) (overrides, error) {
-	set := overrides{}
+// ReadOverrides reads the arguments of --set.
+func ReadOverrides(settings []string) (Overrides, error) {
+	set := Overrides{}
 	for _, setting := range settings {
 		name, values, _ := strings.Cut(setting, "=")
 		file := yamlfile.Parse("--set "+name, []byte("["+values+"]"))
 		switch {
 		case !parameterName.MatchString(name) || strings.TrimSpace(values) == "":
-			return nil, mistakef("--set takes a name of a matrix and its values, as in --set prefetch=5,50; not %q", setting)
+			return nil, yamlfile.Mistakef("--set takes a name of a matrix and its values, as in --set prefetch=5,50; not %q", setting)
 		case set[name] != nil:
-			return nil, mistakef("--set gives %s twice; write its values in one list, with commas", name)
+			return nil, yamlfile.Mistakef("--set gives %s twice; write its values in one list, with commas", name)
 		}
 		set[name] = readValues(file.Root)
 		if err := file.Err(); err != nil {
@@ -83,7 +84,7 @@ func readValues(list *node) []*node {
 }
 
 // rowsOf lists the rows of a file. With no matrix it has one, with no parameters. After a mistake it has none.
-func rowsOf(file *yamlfile.File, set overrides) []Parameters {
+func rowsOf(file *yamlfile.File, set Overrides) []Parameters {
 	matrix, rows := file.Root.Get("matrix"), []Parameters{nil}
 	if matrix == nil {
 		return rows
@@ -210,38 +211,11 @@ func (all Parameters) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// readRows reads a file once for each row. It stops at the first row with a mistake, as the rest would repeat it.
-func readRows(path string, data []byte, set overrides, newRow func() *parser) (parsers []*parser) {
-	file := yamlfile.Parse(path, data)
-	rows := rowsOf(file, set)
-	if len(rows) == 0 {
-		p := newRow()
-		p.file = file
-		return []*parser{p}
-	}
-	ids := map[string]bool{}
-	for i, row := range rows {
-		if i > 0 {
-			file = yamlfile.Parse(path, data)
-		}
-		p := newRow()
-		p.scenario.Parameters, p.parameters = row, row.Values()
-		p.read(file)
-		if id := p.scenario.ID; row != nil && file.Err() == nil && (ids[id] || !idPattern.MatchString(id)) {
-			file.Root.Get("matrix").Errorf("a row would have the id %q, which is taken or longer than 100 characters; change its values", id)
-		}
-		if parsers, ids[p.scenario.ID] = append(parsers, p), true; file.Err() != nil {
-			return parsers[i:]
-		}
-	}
-	return parsers
-}
+// IsID reports whether a name will do as the id of a scenario or of a row.
+func IsID(name string) bool { return idPattern.MatchString(name) }
 
-// err lists the mistakes of one row.
-func (p *parser) err() error {
-	err := p.file.Err()
-	if err != nil && p.scenario.Parameters != nil {
-		return fmt.Errorf("%w\n%s: that is in the row with %s", err, yamlfile.Printable(p.file.Path), p.scenario.Parameters)
-	}
-	return err
+// FileIDOf returns the part of a row's id that is its file's.
+func FileIDOf(id string) string {
+	id, _, _ = strings.Cut(id, rowSeparator)
+	return id
 }

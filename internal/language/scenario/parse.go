@@ -32,7 +32,7 @@ type parser struct {
 
 	expressions map[*node]bool
 	loads       int           // how many steps have loaded a topology
-	topologies  topologyCache // may be nil; see [Snapshot]
+	topologies  topologyCache // may be nil; see [Source.Pinned]
 	probes      []topology.Probe
 }
 
@@ -43,22 +43,14 @@ func Parse(path string, data []byte, brokers []drivers.Broker) (*Scenario, error
 	case err != nil:
 		return nil, err
 	case len(rows) > 1:
-		return nil, mistakef("%s has a matrix of %d rows, where one scenario is wanted", path, len(rows))
+		return nil, yamlfile.Mistakef("%s has a matrix of %d rows, where one scenario is wanted", path, len(rows))
 	}
 	return rows[0], nil
 }
 
 // ParseRows is [Parse] for a file that may have a matrix.
 func ParseRows(path string, data []byte, brokers []drivers.Broker) ([]*Scenario, error) {
-	return gather(parseFile(path, Snapshot{text: data}, brokers, nil))
-}
-
-func parseFile(path string, file Snapshot, brokers roster.Roster, set overrides) []*parser {
-	return readRows(path, file.text, set, func() *parser {
-		p := newParser(brokers)
-		p.scenario.Path, p.topologies = path, file.topologies
-		return p
-	})
+	return Gather(Source{Path: path, Text: data}.Read(brokers, nil))
 }
 
 func newParser(brokers roster.Roster) *parser {
@@ -106,7 +98,7 @@ func (p *parser) read(file *yamlfile.File) {
 		}
 	}
 	s.Timed = s.Rounds > 0 || slices.Contains(s.Tags, "cost")
-	s.Text, s.facts = file.Text, p.anywhere.facts
+	s.Text, s.FactNames = file.Text, p.anywhere.facts
 	p.fingerprint()
 }
 
@@ -134,10 +126,10 @@ func (p *parser) topOptions() options {
 		required(opt("observe", p.named(expression.AtEnd, takesFacts), &s.Observe, "Facts, taken after the last step.")),
 		opt("measure", p.named(expression.AtEnd, takesFigures), &s.Measure, "Figures: shown, and never compared."),
 		opt("figures", p.figures(), &s.Figures, "How reports name, order and show the figures."),
-		opt("expect", listOf(p.expectation()), &s.expect, "What each target is known to do. Every entry that matches applies."),
-		opt("answer", p.generalAnswer(), &s.answer, "One line for each cell, with {name} for a fact or a figure."),
-		opt("harm_if", p.triedCondition(allFacts), &s.harmIf, "A condition over the facts that says that a cell fell into the trap."),
-		opt("beliefs", listOf(p.belief()), &s.beliefs, "Claims to put to the test. A false one fails nothing."),
+		opt("expect", listOf(p.expectation()), &s.Expect, "What each target is known to do. Every entry that matches applies."),
+		opt("answer", p.generalAnswer(), &s.Answer, "One line for each cell, with {name} for a fact or a figure."),
+		opt("harm_if", p.triedCondition(allFacts), &s.HarmIf, "A condition over the facts that says that a cell fell into the trap."),
+		opt("beliefs", listOf(p.belief()), &s.Beliefs, "Claims to put to the test. A false one fails nothing."),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
 var bySource = cmp.Options{
@@ -50,12 +51,12 @@ func TestFormat1Keys(t *testing.T) {
 		Topology:   drivers.Topology{Clusters: []int{3, 1}, Leaves: []int{1}, Late: []int{3}},
 		Versions:   map[string]string{"nats": "2.10.27"},
 		Settings:   map[string]drivers.Native{"nats": {"max_payload": int64(2048)}},
-		Rounds:     2,
+		Rules:      judging.Rules{Rounds: 2},
 		Guarantees: map[string]string{"nats-core": "none", "nats-jetstream": "on disk"},
 		Observe:    []Named{{"lost", source(`fate("orders").lost`)}, {"died", source(`step("died").ok`)}},
 		Measure:    []Named{{"kib", source("bytes / 1024")}},
 	}
-	if diff := cmp.Diff(want, mustParse(t, fixture(t)), bySource, cmpopts.IgnoreFields(Scenario{}, "Steps", "Written")); diff != "" {
+	if diff := cmp.Diff(want, mustParse(t, fixture(t)), bySource, cmpopts.IgnoreFields(Scenario{}, "Steps", "Written"), cmpopts.IgnoreFields(judging.Rules{}, "Expect", "Beliefs", "HarmIf", "Answer", "FactNames")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	if got := mustParse(t, fixture(t)).HistoryHashesFor("nats-core"); !slices.Contains(got, "afc3dd3ff871dbd4") {

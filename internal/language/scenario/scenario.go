@@ -1,4 +1,4 @@
-// Package scenario reads and checks scenario files, and judges what a cell observed.
+// Package scenario reads and checks scenario files.
 package scenario
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
 	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
@@ -36,21 +37,14 @@ type Scenario struct {
 	Versions   map[string]string         // by broker: the version that its cells begin on, whatever the flags say
 	Settings   map[string]drivers.Native // by broker: server configuration, in the broker's own names
 	Timed      bool                      // speed is measured: it has rounds, or the tag cost
-	Rounds     int                       // how often a cost scenario is measured after a warm-up; else 0
 	Guarantees map[string]string         // by target: the guarantee in force, in words
 
 	Steps   []Step
 	Observe []Named
 	Measure []Named
-	Figures []Figure // those that the file describes, in its order
+	judging.Rules
 
 	brokers roster.Roster
-
-	facts   []string
-	answer  string // a template
-	expect  []expectation
-	beliefs []belief
-	harmIf  *expression.Expr // nil where no answer is called the bad one
 }
 
 // Named is an expression that gives a fact or a figure. It can read those before it.

@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/language/fingerprint"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
+	"github.com/brokerlab/brokerlab/internal/language/scenario/scenariotest"
 )
 
 // withLater is the first five targets, and a later broker with two more.
@@ -20,7 +21,7 @@ func withLater() roster.Roster {
 		{Name: "later-queue", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
 	}})
 	for i := range all {
-		all[i].Driver, all[i].CheckNative = vetter{}, vetter{}.CheckNative
+		all[i].Driver, all[i].CheckNative = scenariotest.Vetter{}, scenariotest.Vetter{}.CheckNative
 		all[i].Recipe.Check = func(drivers.Native) error { return nil }
 	}
 	return all

@@ -7,11 +7,12 @@ import (
 	"unicode"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
 var (
-	idPattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
-	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+	idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
 )
 
 const (
@@ -64,7 +65,7 @@ func numbered(k kind[string]) kind[string] { return keyed(k, new(int)) }
 // keyed is numbered, and takes {key} too once its step has keys.
 func keyed(k kind[string], keys *int) kind[string] {
 	return then(k, func(n *node, value string) string {
-		for _, found := range placeholder.FindAllString(value, -1) {
+		for _, found := range judging.Placeholder.FindAllString(value, -1) {
 			switch {
 			case found == number, found == key && *keys > 0:
 			case found == key:

@@ -1,4 +1,4 @@
-package scenario
+package judging
 
 import (
 	"maps"
@@ -15,20 +15,20 @@ type Ruling struct {
 	Split   bool                   `json:"split,omitempty"`   // not judged, because the rounds disagreed
 }
 
-func (s *Scenario) rule(target, version string, seen facts.Observation) []Ruling {
+func (r *Rules) rule(target, version string, seen facts.Observation) []Ruling {
 	known := valuesOf(seen)
 	rulings := []Ruling{}
-	for _, b := range s.beliefs {
+	for _, b := range r.Beliefs {
 		if !b.include(target, version) {
 			continue
 		}
-		ruling := Ruling{Says: b.says}
+		ruling := Ruling{Says: b.Says}
 		if seen.Status.Told() {
-			ruling.Holds, ruling.Figures = b.holdsIf.Judge(known, target, version), b.figuresIn(seen)
+			ruling.Holds, ruling.Figures = b.HoldsIf.Judge(known, target, version), b.figuresIn(seen)
 		}
 		// A median can fall on either side of a threshold by chance, so every round must agree with it.
-		for round := 0; round < s.Rounds && ruling.Holds != nil && ruling.Figures != nil; round++ {
-			if holds := b.holdsIf.Judge(inRound(round, "", known, seen.Rounds), target, version); holds == nil || *holds != *ruling.Holds {
+		for round := 0; round < r.Rounds && ruling.Holds != nil && ruling.Figures != nil; round++ {
+			if holds := b.HoldsIf.Judge(inRound(round, "", known, seen.Rounds), target, version); holds == nil || *holds != *ruling.Holds {
 				ruling.Holds, ruling.Split = nil, true
 			}
 		}
@@ -38,9 +38,9 @@ func (s *Scenario) rule(target, version string, seen facts.Observation) []Ruling
 }
 
 // figuresIn returns the figures that the belief reads, or nil.
-func (b belief) figuresIn(seen facts.Observation) map[string]facts.Value {
+func (b Belief) figuresIn(seen facts.Observation) map[string]facts.Value {
 	read := maps.Clone(seen.Figures)
-	maps.DeleteFunc(read, func(name string, _ facts.Value) bool { return !slices.Contains(b.holdsIf.Reads, name) })
+	maps.DeleteFunc(read, func(name string, _ facts.Value) bool { return !slices.Contains(b.HoldsIf.Reads, name) })
 	if len(read) == 0 {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package scenario
+package judging
 
 import (
 	"cmp"
@@ -6,16 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
 // answerFor puts a cell into one line: by an expectation's template, if it is given one.
-func (s *Scenario) answerFor(template string, seen facts.Observation) string {
-	answer, ok := s.fill(template, seen)
+func (r *Rules) answerFor(template string, seen facts.Observation) string {
+	answer, ok := r.fill(template, seen)
 	if !ok && seen.Status == facts.Observed {
-		if answer, ok = s.fill(s.answer, seen); !ok {
-			answer = s.listFacts(seen)
+		if answer, ok = r.fill(r.Answer, seen); !ok {
+			answer = r.listFacts(seen)
 		}
 	} else if !ok {
 		answer = describeStatus(seen)
@@ -25,9 +26,9 @@ func (s *Scenario) answerFor(template string, seen facts.Observation) string {
 }
 
 // fill reports false when there is no template, or the cell lacks something that it names.
-func (s *Scenario) fill(template string, seen facts.Observation) (string, bool) {
+func (r *Rules) fill(template string, seen facts.Observation) (string, bool) {
 	complete := template != ""
-	answer := placeholder.ReplaceAllStringFunc(template, func(found string) string {
+	answer := Placeholder.ReplaceAllStringFunc(template, func(found string) string {
 		name := found[1 : len(found)-1]
 		value, ok := seen.Facts[name]
 		if !ok {
@@ -37,8 +38,8 @@ func (s *Scenario) fill(template string, seen facts.Observation) (string, bool) 
 		if words, isText := value.(string); isText && words != "" {
 			return words
 		}
-		if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Name == name }); i >= 0 {
-			return cmp.Or(s.Figures[i].Drowned(value), facts.Brief(value))
+		if i := slices.IndexFunc(r.Figures, func(f Figure) bool { return f.Name == name }); i >= 0 {
+			return cmp.Or(r.Figures[i].Drowned(value), facts.Brief(value))
 		}
 		return facts.Brief(value)
 	})
@@ -46,9 +47,9 @@ func (s *Scenario) fill(template string, seen facts.Observation) (string, bool) 
 }
 
 // listFacts gives the facts in the order of the file.
-func (s *Scenario) listFacts(seen facts.Observation) string {
+func (r *Rules) listFacts(seen facts.Observation) string {
 	var parts []string
-	for _, name := range including(s.FactNames(), slices.Sorted(maps.Keys(seen.Facts))...) {
+	for _, name := range lists.Including(slices.Clone(r.FactNames), slices.Sorted(maps.Keys(seen.Facts))...) {
 		if value, ok := seen.Facts[name]; ok {
 			parts = append(parts, name+": "+facts.Brief(value))
 		} else if value, ok := seen.Figures[name]; ok {
@@ -57,9 +58,6 @@ func (s *Scenario) listFacts(seen facts.Observation) string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-// FactNames lists the facts that a cell can have on any target, in the order of the file.
-func (s *Scenario) FactNames() []string { return slices.Clone(s.facts) }
 
 func describeStatus(seen facts.Observation) string {
 	status, words := string(seen.Status), seen.Reason

@@ -1,8 +1,9 @@
-package scenario
+// Package catalogue finds scenarios, in the program's own catalogue and in a user's files, and picks those that a call
+// asks for, with their targets.
+package catalogue
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/scenarios"
 )
 
@@ -45,7 +47,7 @@ func rank(folder string) int {
 	return len(families)
 }
 
-func inOrder(a, b *Scenario) int {
+func inOrder(a, b *scenario.Scenario) int {
 	return cmp.Or(rank(a.Family)-rank(b.Family), strings.Compare(a.FileID, b.FileID))
 }
 
@@ -57,15 +59,15 @@ type Library struct {
 	paths   map[string]string // by id
 	ids     []string
 
-	snapshots map[string]Snapshot // see WithSnapshots
+	snapshots map[string]scenario.Source // see WithSnapshots
 }
 
-// NewLibrary opens the embedded catalogue.
-func NewLibrary(brokers []drivers.Broker) (*Library, error) {
-	return newLibrary(scenarios.Files, brokers)
+// Open opens the embedded catalogue.
+func Open(brokers []drivers.Broker) (*Library, error) {
+	return open(scenarios.Files, brokers)
 }
 
-func newLibrary(files fs.FS, brokers roster.Roster) (*Library, error) {
+func open(files fs.FS, brokers roster.Roster) (*Library, error) {
 	l := &Library{brokers: brokers, files: files, paths: map[string]string{}}
 	names, err := fs.Glob(files, "*/*.yaml")
 	for _, name := range names {
@@ -79,68 +81,50 @@ func newLibrary(files fs.FS, brokers roster.Roster) (*Library, error) {
 }
 
 // read parses some of the catalogue.
-func (l *Library) read(ids []string, set overrides) ([]*Scenario, error) {
-	parsers := make([][]*parser, len(ids))
+func (l *Library) read(ids []string, set scenario.Overrides) ([]*scenario.Scenario, error) {
+	drafts := make([][]scenario.Draft, len(ids))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, id := range ids {
 		group.Go(func() error {
 			data, err := fs.ReadFile(l.files, l.paths[id])
-			parsers[i] = l.parse(id, data, set)
+			drafts[i] = l.parse(id, data, set)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return gather(slices.Concat(parsers...))
+	return gather(slices.Concat(drafts...))
 }
 
-func (l *Library) parse(id string, data []byte, set overrides) []*parser {
-	rows := readRows(path.Join("scenarios", l.paths[id]), data, set, func() *parser {
-		p := newParser(l.brokers)
-		p.catalogue = true
-		return p
-	})
-	for _, p := range rows {
-		s := p.scenario
+func (l *Library) parse(id string, data []byte, set scenario.Overrides) []scenario.Draft {
+	rows := scenario.Source{Path: path.Join("scenarios", l.paths[id]), Text: data, Catalogue: true}.Read(l.brokers, set)
+	for _, s := range rows {
 		s.Family = path.Dir(l.paths[id])
 		s.FamilyTitle = s.Family
 		if i := rank(s.Family); i < len(families) {
 			s.FamilyTitle = families[i].title
 		}
-		if s.FileID != id && p.file.Err() == nil {
-			p.file.Root.Get("id").Errorf("in the catalogue, the id must be the file's name, %q", id)
+		if s.FileID != id && s.File.Err() == nil {
+			s.File.Root.Get("id").Errorf("in the catalogue, the id must be the file's name, %q", id)
 		}
 		if s.Fixes != "" && l.paths[s.Fixes] == "" {
-			p.file.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", s.Fixes, suggest.Hint(s.Fixes, l.ids))
+			s.File.Root.Get("fixes").Errorf("no scenario %q in the catalogue%s", s.Fixes, suggest.Hint(s.Fixes, l.ids))
 		}
 	}
 	return rows
 }
 
 // gather returns the scenarios of several files in order, or the mistakes in all of them.
-func gather(parsers []*parser) ([]*Scenario, error) {
-	var all []*Scenario
-	var mistakes []error
-	paths := map[string]string{}
-	for _, p := range parsers {
-		if id := p.scenario.ID; paths[id] != "" {
-			p.file.Root.Get("id").Errorf("the id %q is also that of %s; give each scenario its own", id, paths[id])
-		} else if id != "" {
-			paths[id] = p.file.Path
-		}
-		all, mistakes = append(all, p.scenario), append(mistakes, p.err())
-	}
-	if err := errors.Join(mistakes...); err != nil {
-		return nil, err
-	}
+func gather(drafts []scenario.Draft) ([]*scenario.Scenario, error) {
+	all, err := scenario.Gather(drafts)
 	slices.SortStableFunc(all, inOrder) // rows keep the order of their lists
-	return all, nil
+	return all, err
 }
 
 // Tags lists the tags of some scenarios, in alphabetical order.
-func Tags(all []*Scenario) []string {
+func Tags(all []*scenario.Scenario) []string {
 	var tags []string
 	for _, s := range all {
 		tags = append(tags, s.Tags...)

@@ -1,4 +1,4 @@
-package scenario
+package catalogue
 
 import (
 	"strings"
@@ -8,6 +8,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/scenario/scenariotest"
 )
 
 const sweep = `format: 1
@@ -25,7 +28,7 @@ expect:
 
 func sweepLibrary(t *testing.T, text string) *Library {
 	t.Helper()
-	library, err := newLibrary(fstest.MapFS{"sharing/sweep.yaml": {Data: []byte(text)}}, testBrokers)
+	library, err := open(fstest.MapFS{"sharing/sweep.yaml": {Data: []byte(text)}}, scenariotest.Brokers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +41,7 @@ func TestARowHasItsValues(t *testing.T) {
 		t.Fatalf("%d rows: %v", len(rows), err)
 	}
 	row := rows[0]
-	if topic, prefetch := row.Steps[0].Do.(Queue).Topics[0], row.Steps[1].Do.(Consumer).Prefetch; topic != "$JS.b.c" || prefetch != 10 {
+	if topic, prefetch := row.Steps[0].Do.(scenario.Queue).Topics[0], row.Steps[1].Do.(scenario.Consumer).Prefetch; topic != "$JS.b.c" || prefetch != 10 {
 		t.Errorf("the topic is %q and the prefetch %d", topic, prefetch)
 	}
 	if !strings.HasPrefix(row.Title, "A prefetch of 10 costs $5") {
@@ -47,7 +50,7 @@ func TestARowHasItsValues(t *testing.T) {
 	if diff := cmp.Diff(map[string]facts.Value{"prefetch": 10, "word": "b.c"}, row.Parameters.Values()); diff != "" {
 		t.Errorf("parameters (-want +got):\n%s", diff)
 	}
-	for twice, want := range map[int]Verdict{20: AsExpected, 2: Unexpected} {
+	for twice, want := range map[int]judging.Verdict{20: judging.AsExpected, 2: judging.Unexpected} {
 		seen := facts.Observation{Status: facts.Observed, Facts: map[string]facts.Value{"twice": twice}}
 		if got := row.Judge(row.Targets[0], "1.0.0", seen).Verdict; got != want {
 			t.Errorf("twice: %d is %s, want %s", twice, got, want)
@@ -56,7 +59,7 @@ func TestARowHasItsValues(t *testing.T) {
 }
 
 func TestRowsAreSelected(t *testing.T) {
-	many := "[" + strings.Repeat("1, ", maxRows/2) + "2]"
+	many := "[" + strings.Repeat("1, ", 100) + "2]"
 	for _, c := range []struct{ name, from, to, set, want string }{
 		{name: "all", want: "sweep--prefetch-1--word-a sweep--prefetch-1--word-b_c sweep--prefetch-10--word-a sweep--prefetch-10--word-b_c"},
 		{name: "set", set: "prefetch=50,5 word=x", want: "sweep--prefetch-50--word-x sweep--prefetch-5--word-x"},

@@ -1,4 +1,4 @@
-package scenario
+package catalogue
 
 import (
 	"fmt"
@@ -12,10 +12,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/scenario/scenariotest"
 )
 
 func withID(id, steps, rest string) []byte {
-	return []byte(strings.Replace(file(steps, rest), "id: test", "id: "+id, 1))
+	return []byte(strings.Replace(scenariotest.File(steps, rest), "id: test", "id: "+id, 1))
 }
 
 var testCatalogue = fstest.MapFS{
@@ -29,7 +33,7 @@ var testCatalogue = fstest.MapFS{
 
 func testLibrary(t *testing.T, brokers ...drivers.Broker) *Library {
 	t.Helper()
-	library, err := newLibrary(testCatalogue, brokers)
+	library, err := open(testCatalogue, brokers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +41,7 @@ func testLibrary(t *testing.T, brokers ...drivers.Broker) *Library {
 }
 
 // summary gives each scenario's id and number of targets, or the error.
-func summary(all []*Scenario, err error) string {
+func summary(all []*scenario.Scenario, err error) string {
 	if err != nil {
 		return err.Error()
 	}
@@ -68,7 +72,7 @@ func TestSelect(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	library := testLibrary(t, testBrokers...)
+	library := testLibrary(t, scenariotest.Brokers...)
 	list := func(words ...string) []string { return words }
 	for _, c := range []struct {
 		selection Selection
@@ -97,16 +101,16 @@ no target "nat"; did you mean "nats"?`},
 }
 
 func TestCatalogueServesAnotherProgramsBroker(t *testing.T) {
-	redis := drivers.Broker{Name: "redis", Driver: vetter{}, Targets: []drivers.Target{{Name: "redis-stream"}}}
+	redis := drivers.Broker{Name: "redis", Driver: scenariotest.Vetter{}, Targets: []drivers.Target{{Name: "redis-stream"}}}
 	for name, library := range map[string]*Library{
 		"alone":  testLibrary(t, redis),
-		"beside": testLibrary(t, testBrokers[0], testBrokers[1], redis),
+		"beside": testLibrary(t, scenariotest.Brokers[0], scenariotest.Brokers[1], redis),
 	} {
 		all, err := library.Select(Selection{Targets: []string{"redis"}})
 		if got, want := summary(all, err), "burst:1 typo:1 forked:1 tuned:1"; got != want {
 			t.Fatalf("%s: got %s, want %s", name, got, want)
 		}
-		if got := all[1].Judge("redis-stream", "7.0.0", observed()).Verdict; got != NoExpectation {
+		if got := all[1].Judge("redis-stream", "7.0.0", facts.Observation{Status: facts.Observed}).Verdict; got != judging.NoExpectation {
 			t.Errorf("%s: the verdict is %s", name, got)
 		}
 		for _, s := range all {
@@ -125,7 +129,7 @@ func TestABrokerOnRequestIsTakenOnlyWhenAskedFor(t *testing.T) {
 		"sharing/other.yaml": {Data: withID("other", "", "targets: nats")},
 	}
 	list := func(words ...string) []string { return words }
-	both := append(slices.Clone(testBrokers), heavy)
+	both := append(slices.Clone(scenariotest.Brokers), heavy)
 	for _, c := range []struct {
 		brokers   []drivers.Broker
 		selection Selection
@@ -146,7 +150,7 @@ func TestABrokerOnRequestIsTakenOnlyWhenAskedFor(t *testing.T) {
 		{both, Selection{Targets: list("log")}, nil, "no target of this program is of the kind log []"},
 		{[]drivers.Broker{heavy}, Selection{}, nil, "any:2 its:1 []"},
 	} {
-		library, err := newLibrary(files, c.brokers)
+		library, err := open(files, c.brokers)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -158,11 +162,11 @@ func TestABrokerOnRequestIsTakenOnlyWhenAskedFor(t *testing.T) {
 }
 
 func TestCatalogueMistakesAreNotPassedOver(t *testing.T) {
-	library, err := newLibrary(fstest.MapFS{
+	library, err := open(fstest.MapFS{
 		"sharing/first.yaml":  {Data: withID("first", "  - queue: {name: r, only: nats}\n  - fetch: {name: f, queue: r}", "expect: [{targets: rabbitmq}]")},
 		"sharing/second.yaml": {Data: withID("second", "", "fixes: frist")},
 		"sharing/third.yaml":  {Data: withID("other", "", "")},
-	}, testBrokers)
+	}, scenariotest.Brokers)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,13 +1,12 @@
-package scenario
+package judging
 
 import (
 	"maps"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/expression"
 )
 
 // Verdict is how a cell stands to the scenario's expectations.
@@ -40,50 +39,52 @@ type Check struct {
 }
 
 // Judge sets an observation beside the expectations and beliefs for a target and version.
-func (s *Scenario) Judge(target, version string, seen facts.Observation) Judgement {
+func (r *Rules) Judge(target, version string, seen facts.Observation) Judgement {
 	all := seen.Facts
-	seen, varies := s.SetChanceAside(target, version, seen)
-	judgement := Judgement{Verdict: NoExpectation, Beliefs: s.rule(target, version, seen)}
+	seen, varies := r.SetChanceAside(target, version, seen)
+	judgement := Judgement{Verdict: NoExpectation, Beliefs: r.rule(target, version, seen)}
 	answer := ""
-	for _, e := range s.expect {
+	for _, e := range r.Expect {
 		if !e.include(target, version) {
 			continue
 		}
-		e.facts = slices.DeleteFunc(slices.Clone(e.facts), func(fact expected) bool { return slices.Contains(varies, fact.name) })
+		e.Facts = slices.DeleteFunc(slices.Clone(e.Facts), func(fact Fact) bool { return slices.Contains(varies, fact.Name) })
 		if !seen.Status.Told() {
 			judgement.Checks = append(judgement.Checks, e.missedEarly(seen)...)
 			continue
 		}
 		judgement.Verdict = AsExpected
-		judgement.Because = including(judgement.Because, e.because)
+		if e.Because != "" {
+			judgement.Because = lists.Including(judgement.Because, e.Because)
+		}
 		for _, check := range e.checks(seen) {
 			if !slices.ContainsFunc(judgement.Checks, check.repeats) {
 				judgement.Checks = append(judgement.Checks, check)
 			}
 		}
-		if e.answer != "" {
-			answer = e.answer
+		if e.Answer != "" {
+			answer = e.Answer
 		}
 	}
 	if slices.ContainsFunc(judgement.Checks, func(check Check) bool { return !check.Met }) {
 		// An entry's words describe what was expected, which did not happen.
 		judgement.Verdict, answer = Unexpected, ""
 	}
-	if s.harmIf != nil && seen.Status == facts.Observed {
+	if r.HarmIf != nil && seen.Status == facts.Observed {
 		// To have escaped by chance says nothing.
-		if harm := s.harmIf.Judge(all, target, version); harm != nil && (*harm || len(lists.Common(s.harmIf.Reads, varies)) == 0) {
+		if harm := r.HarmIf.Judge(all, target, version); harm != nil && (*harm || len(lists.Common(r.HarmIf.Reads, varies)) == 0) {
 			judgement.Harm = harm
 		}
 	}
-	judgement.Answer = s.answerFor(answer, seen)
+	judgement.Answer = r.answerFor(answer, seen)
 	return judgement
 }
 
 // SetChanceAside makes figures of the facts that are chance in a cell, and names them.
-func (s *Scenario) SetChanceAside(target, version string, seen facts.Observation) (_ facts.Observation, varies []string) {
-	for _, e := range s.expect {
-		if len(e.varies) > 0 && e.include(target, version) {
-			varies = including(varies, e.varies...)
+func (r *Rules) SetChanceAside(target, version string, seen facts.Observation) (_ facts.Observation, varies []string) {
+	for _, e := range r.Expect {
+		if len(e.Varies) > 0 && e.include(target, version) {
+			varies = lists.Including(varies, e.Varies...)
 		}
 	}
 	if varies == nil {
@@ -101,48 +102,31 @@ func (s *Scenario) SetChanceAside(target, version string, seen facts.Observation
 	return seen, varies
 }
 
-func (c cells) include(target, version string) bool {
-	if !slices.Contains(c.targets, target) {
-		return false
-	}
-	if c.where != nil {
-		if holds := c.where.Judge(nil, target, version); holds == nil || !*holds {
-			return false
-		}
-	}
-	if c.versions == nil {
-		return true
-	}
-	// A release candidate is held to what its release should do.
-	v, err := semver.NewVersion(version)
-	return err == nil && c.versions.Check(semver.New(v.Major(), v.Minor(), v.Patch(), "", ""))
-}
-
-func (e expectation) checks(seen facts.Observation) []Check {
-	status := Check{statusFact, string(e.status), string(seen.Status), e.status == seen.Status}
+func (e Expectation) checks(seen facts.Observation) []Check {
+	status := Check{expression.StatusFact, string(e.Status), string(seen.Status), e.Status == seen.Status}
 	if !status.Met {
 		return []Check{status}
 	}
 	var checks []Check
-	if e.status != facts.Observed || len(e.facts) == 0 {
+	if e.Status != facts.Observed || len(e.Facts) == 0 {
 		checks = append(checks, status)
 	}
-	if e.code != "" {
-		checks = append(checks, Check{CodeCheck, e.code, seen.Code, e.code == seen.Code})
+	if e.Code != "" {
+		checks = append(checks, Check{CodeCheck, e.Code, seen.Code, e.Code == seen.Code})
 	}
-	for _, fact := range e.facts {
-		value, taken := seen.Facts[fact.name]
-		checks = append(checks, Check{fact.name, fact.value, value, taken && facts.Equal(fact.value, value)})
+	for _, fact := range e.Facts {
+		value, taken := seen.Facts[fact.Name]
+		checks = append(checks, Check{fact.Name, fact.Value, value, taken && facts.Equal(fact.Value, value)})
 	}
 	return checks
 }
 
 // missedEarly lists the expectations that a cell had missed before its time ran out. A broker that never
 // recovers lets no cell end, and that must not pass for the lab's trouble.
-func (e expectation) missedEarly(seen facts.Observation) (checks []Check) {
-	for _, fact := range e.facts {
-		if value, taken := seen.Early[fact.name]; taken && !facts.Equal(fact.value, value) {
-			checks = append(checks, Check{fact.name, fact.value, value, false})
+func (e Expectation) missedEarly(seen facts.Observation) (checks []Check) {
+	for _, fact := range e.Facts {
+		if value, taken := seen.Early[fact.Name]; taken && !facts.Equal(fact.Value, value) {
+			checks = append(checks, Check{fact.Name, fact.Value, value, false})
 		}
 	}
 	return checks

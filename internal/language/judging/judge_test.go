@@ -1,4 +1,4 @@
-package scenario
+package judging_test
 
 import (
 	"testing"
@@ -6,6 +6,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
+	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/scenario/scenariotest"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 func observed(got ...any) facts.Observation {
@@ -21,7 +25,7 @@ func refused(code string) facts.Observation {
 }
 
 func TestVerdictAndAnswer(t *testing.T) {
-	s := mustParse(t, file("  - record: {early: 0}", `measure: {took: 1.5}
+	s := mustParse(t, scenariotest.File("  - record: {early: 0}", `measure: {took: 1.5}
 answer: "{total} in {took} ms"
 expect:
   - {targets: nats, facts: {total: 2.0}, because: Both come.}
@@ -29,35 +33,35 @@ expect:
   - {targets: rabbitmq-quorum, versions: "<4", status: refused, code: 406, facts: {early: 0}}
   - {targets: rabbitmq-quorum, versions: "4.0", status: unsupported, answer: Cannot}
 `))
-	total := Check{"total", 2, 2, true}
+	total := judging.Check{"total", 2, 2, true}
 	both := []string{"Both come.", "It is a log."}
 	for _, c := range []struct {
 		name, target, version string
 		seen                  facts.Observation
-		want                  Judgement
+		want                  judging.Judgement
 	}{
 		{"one entry", "nats-jetstream", "2.10.27", observed(2, 1),
-			Judgement{Verdict: AsExpected, Answer: "2 in 1.5 ms", Checks: []Check{total}, Because: both[:1]}},
+			judging.Judgement{Verdict: judging.AsExpected, Answer: "2 in 1.5 ms", Checks: []judging.Check{total}, Because: both[:1]}},
 		{"every matching entry, on a release candidate", "nats-jetstream", "2.11.0-RC.1", observed(1, 2),
-			Judgement{Verdict: AsExpected, Answer: "In order: [1, 2]", Checks: []Check{total, {"got", []any{1, 2}, []any{1, 2}, true}}, Because: both}},
+			judging.Judgement{Verdict: judging.AsExpected, Answer: "In order: [1, 2]", Checks: []judging.Check{total, {"got", []any{1, 2}, []any{1, 2}, true}}, Because: both}},
 		{"an unmet entry loses its answer", "nats-jetstream", "2.11.0", observed(2, 1),
-			Judgement{Verdict: Unexpected, Answer: "2 in 1.5 ms", Checks: []Check{total, {"got", []any{1, 2}, []any{2, 1}, false}}, Because: both}},
+			judging.Judgement{Verdict: judging.Unexpected, Answer: "2 in 1.5 ms", Checks: []judging.Check{total, {"got", []any{1, 2}, []any{2, 1}, false}}, Because: both}},
 		{"no entry", "rabbitmq-classic", "4.2.5", observed(),
-			Judgement{Verdict: NoExpectation, Answer: "0 in 1.5 ms"}},
+			judging.Judgement{Verdict: judging.NoExpectation, Answer: "0 in 1.5 ms"}},
 		{"refused as expected", "rabbitmq-quorum", "3.13.7", refused("406"),
-			Judgement{Verdict: AsExpected, Answer: `Refused: 406 no \x1b[1mway`, Checks: []Check{
+			judging.Judgement{Verdict: judging.AsExpected, Answer: `Refused: 406 no \x1b[1mway`, Checks: []judging.Check{
 				{"status", "refused", "refused", true}, {"refusal code", "406", "406", true}, {"early", 0, 0, true}}}},
 		{"another code", "rabbitmq-quorum", "3.13.7", refused("404"),
-			Judgement{Verdict: Unexpected, Answer: `Refused: 404 no \x1b[1mway`, Checks: []Check{
+			judging.Judgement{Verdict: judging.Unexpected, Answer: `Refused: 404 no \x1b[1mway`, Checks: []judging.Check{
 				{"status", "refused", "refused", true}, {"refusal code", "406", "404", false}, {"early", 0, 0, true}}}},
 		{"observed, not unsupported", "rabbitmq-quorum", "4.0.9", observed(),
-			Judgement{Verdict: Unexpected, Answer: "0 in 1.5 ms", Checks: []Check{{"status", "unsupported", "observed", false}}}},
+			judging.Judgement{Verdict: judging.Unexpected, Answer: "0 in 1.5 ms", Checks: []judging.Check{{"status", "unsupported", "observed", false}}}},
 		{"unsupported, not observed", "nats-core", "2.11.0", facts.Observation{Status: facts.Unsupported, Reason: "It has no acks."},
-			Judgement{Verdict: Unexpected, Answer: "Unsupported: It has no acks.", Checks: []Check{{"status", "observed", "unsupported", false}}, Because: both[:1]}},
+			judging.Judgement{Verdict: judging.Unexpected, Answer: "Unsupported: It has no acks.", Checks: []judging.Check{{"status", "observed", "unsupported", false}}, Because: both[:1]}},
 		{"the lab could not tell", "nats-core", "2.11.0", facts.Observation{Status: facts.Inconclusive, Reason: "time ran out"},
-			Judgement{Verdict: NoExpectation, Answer: "Inconclusive: time ran out"}},
+			judging.Judgement{Verdict: judging.NoExpectation, Answer: "Inconclusive: time ran out"}},
 	} {
-		c.want.Beliefs = []Ruling{}
+		c.want.Beliefs = []judging.Ruling{}
 		if diff := cmp.Diff(c.want, s.Judge(c.target, c.version, c.seen)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.name, diff)
 		}
@@ -65,14 +69,14 @@ expect:
 }
 
 func TestAFactThatWasNeverTakenIsNotNull(t *testing.T) {
-	s := mustParse(t, file("  - record: {late: 0}", "expect: [{status: refused, facts: {late: null}}]"))
-	if got := s.Judge("nats-core", "2.11.0", refused("406")).Verdict; got != Unexpected {
+	s := mustParse(t, scenariotest.File("  - record: {late: 0}", "expect: [{status: refused, facts: {late: null}}]"))
+	if got := s.Judge("nats-core", "2.11.0", refused("406")).Verdict; got != judging.Unexpected {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestAnswerWithoutTemplateListsFactsInFileOrder(t *testing.T) {
-	s := mustParse(t, file("  - record: {zero: 0}", ""))
+	s := mustParse(t, scenariotest.File("  - record: {zero: 0}", ""))
 	seen := facts.Observation{Status: facts.Observed, Facts: map[string]facts.Value{"zero": "x", "got": []any{1}, "total": nil}}
 	if got, want := s.Judge("nats-core", "2.11.0", seen).Answer, `zero: "x", got: [1], total: null`; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -80,7 +84,7 @@ func TestAnswerWithoutTemplateListsFactsInFileOrder(t *testing.T) {
 }
 
 func TestBeliefs(t *testing.T) {
-	s := mustParse(t, file("", `beliefs:
+	s := mustParse(t, scenariotest.File("", `beliefs:
   - {says: two, holds_if: total == 2}
   - {says: cannot, holds_if: status != "observed"}
   - {says: old, versions: "<2", holds_if: true}
@@ -98,7 +102,7 @@ func TestBeliefs(t *testing.T) {
 		"refused": {refused("406"), nil, new(true)},
 		"error":   {facts.Observation{Status: facts.Error}, nil, nil},
 	} {
-		want := []Ruling{{Says: "two", Holds: c.two}, {Says: "cannot", Holds: c.cannot}}
+		want := []judging.Ruling{{Says: "two", Holds: c.two}, {Says: "cannot", Holds: c.cannot}}
 		if diff := cmp.Diff(want, s.Judge("nats-core", "2.11.0", c.seen).Beliefs); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
@@ -106,17 +110,17 @@ func TestBeliefs(t *testing.T) {
 }
 
 func TestAFactThatVariesIsAFigure(t *testing.T) {
-	s := mustParse(t, file("", `harm_if: total > 1
+	s := mustParse(t, scenariotest.File("", `harm_if: total > 1
 expect:
   - {facts: {total: 2}}
   - {targets: nats-core, versions: ">=2", varies: [total]}
 beliefs: [{says: Few come., holds_if: total < 2}]
 `))
 	one, three := observed(1), observed(1, 2, 3)
-	want := Judgement{
-		Verdict: AsExpected, Answer: "got: [1], total: 1 (varies), early: 0",
-		Checks:  []Check{{statusFact, "observed", "observed", true}},
-		Beliefs: []Ruling{{Says: "Few come.", Holds: new(true), Figures: map[string]facts.Value{"total": 1}}},
+	want := judging.Judgement{
+		Verdict: judging.AsExpected, Answer: "got: [1], total: 1 (varies), early: 0",
+		Checks:  []judging.Check{{"status", "observed", "observed", true}},
+		Beliefs: []judging.Ruling{{Says: "Few come.", Holds: new(true), Figures: map[string]facts.Value{"total": 1}}},
 	}
 	if diff := cmp.Diff(want, s.Judge("nats-core", "2.0.0", one)); diff != "" {
 		t.Errorf("an escape by chance must not count as no harm (-want +got):\n%s", diff)
@@ -125,7 +129,7 @@ beliefs: [{says: Few come., holds_if: total < 2}]
 		t.Errorf("harm that was seen is %v", harm)
 	}
 	for target, version := range map[string]string{"nats-core": "1.0.0", "nats-jetstream": "2.0.0"} {
-		if got := s.Judge(target, version, one).Verdict; got != Unexpected {
+		if got := s.Judge(target, version, one).Verdict; got != judging.Unexpected {
 			t.Errorf("%s %s is %s", target, version, got)
 		}
 	}
@@ -133,4 +137,9 @@ beliefs: [{says: Few come., holds_if: total < 2}]
 	if _, kept := shown.Facts["total"]; kept || shown.Figures["total"] != 1 || len(varies) != 1 || one.Facts["total"] != 1 {
 		t.Errorf("the facts are %v and the figures %v, from %v", shown.Facts, shown.Figures, one.Facts)
 	}
+}
+
+func mustParse(t *testing.T, text string) *scenario.Scenario {
+	t.Helper()
+	return testkit.Must(scenario.Parse("test.yaml", []byte(text), scenariotest.Brokers))(t)
 }

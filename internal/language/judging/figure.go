@@ -1,0 +1,24 @@
+package judging
+
+import (
+	"fmt"
+
+	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+)
+
+// Figure says how a report shows one figure, or one part of a figure.
+type Figure struct {
+	Name  string `json:"name"` // dotted for a part, as in latency.p99
+	Says  string `json:"says"`
+	Unit  string `json:"unit,omitempty"`  // figures with the same unit share an axis
+	Main  bool   `json:"main,omitempty"`  // it stands in the scenario's row
+	Noise int    `json:"noise,omitempty"` // a smaller value is no result
+}
+
+// Drowned words a value that is within the figure's noise. It is empty for any other.
+func (f Figure) Drowned(value facts.Value) string {
+	if number, ok := facts.Number(value); ok && f.Noise > 0 && number < float64(f.Noise) {
+		return fmt.Sprint("under ", f.Noise)
+	}
+	return ""
+}
