@@ -14,7 +14,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/cli"
 	"github.com/brokerlab/brokerlab/internal/jobs"
 	"github.com/brokerlab/brokerlab/internal/lab"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 )
 
 // Options say what [Run] runs. Only Brokers is required. The others stand for the arguments and flags of
@@ -53,7 +53,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	}
 	result, err := lab.Run(ctx, lab.Request{
 		Brokers:   options.Brokers,
-		Selection: scenario.Selection{Names: options.Scenarios, Targets: options.Targets, Tags: options.Tags, All: options.All, Set: options.Set},
+		Selection: catalogue.Selection{Names: options.Scenarios, Targets: options.Targets, Tags: options.Tags, All: options.All, Set: options.Set},
 		Versions:  options.Versions, Launch: lab.Launch{Launcher: options.Launcher}, Repeat: cmp.Or(options.Repeat, 1),
 		Baseline: options.Baseline, Accept: options.Accept,
 		Out: options.Out, Inputs: options.Scenarios, Leads: jobs.Leads(options.Brokers), Stdout: options.Log, Stderr: options.Log,

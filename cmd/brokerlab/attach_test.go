@@ -20,7 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 	"github.com/brokerlab/brokerlab/internal/tests/testcert"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -202,7 +202,7 @@ func (d desk) checkAttached(cells int) {
 		d.t.Errorf("the report has %d cells, want %d", len(results), cells)
 	}
 	for _, result := range results {
-		if result.Verdict != scenario.AsExpected {
+		if result.Verdict != judging.AsExpected {
 			d.t.Errorf("%s on %s is %s, %s", result.Scenario, result.Target, result.Status, result.Verdict)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/jobs/validate"
 	"github.com/brokerlab/brokerlab/internal/lab"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -36,7 +37,7 @@ type listed struct {
 }
 
 func (a *app) listCommand() *cobra.Command {
-	selection, asJSON := scenario.Selection{All: true}, false
+	selection, asJSON := catalogue.Selection{All: true}, false
 	cmd := &cobra.Command{
 		Use:   "list [ID|FILE|DIR ...]",
 		Short: "List the catalogue, or the scenarios in your own files",
@@ -91,7 +92,7 @@ func (a *app) showCommand() *cobra.Command {
 		Example: "  brokerlab show worker-crash > my-crash.yaml",
 		Args:    needs(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			all, err := lab.Select(a.brokers, scenario.Selection{Names: names})
+			all, err := lab.Select(a.brokers, catalogue.Selection{Names: names})
 			if err != nil {
 				return err
 			}
@@ -127,7 +128,7 @@ func newCommand() *cobra.Command {
 }
 
 func writeStarter(out io.Writer, path string) error {
-	if !scenario.IsFileName(path) {
+	if !catalogue.IsFileName(path) {
 		path += ".yaml"
 	}
 	text, err := scenario.Starter(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brokerlab/brokerlab/internal/lab"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -17,7 +18,7 @@ func (a *app) completeSelection(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = a.completeIDs
 	a.completeTargets(cmd)
 	// This fails only for a flag that the command lacks.
-	_ = cmd.RegisterFlagCompletionFunc("tag", completeList(func() []string { return scenario.Tags(a.catalogue()) }))
+	_ = cmd.RegisterFlagCompletionFunc("tag", completeList(func() []string { return catalogue.Tags(a.catalogue()) }))
 }
 
 func (a *app) completeTargets(cmd *cobra.Command) {
@@ -26,7 +27,7 @@ func (a *app) completeTargets(cmd *cobra.Command) {
 
 // catalogue is empty on an error, which a completion has no way to show.
 func (a *app) catalogue() []*scenario.Scenario {
-	all, _ := lab.Select(a.brokers, scenario.Selection{All: true})
+	all, _ := lab.Select(a.brokers, catalogue.Selection{All: true})
 	return all
 }
 

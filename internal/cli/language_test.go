@@ -13,6 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -50,11 +51,11 @@ func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) 
 
 func wholeCatalogue(t testing.TB) []*scenario.Scenario {
 	t.Helper()
-	library, err := scenario.NewLibrary(brokers())
+	library, err := catalogue.Open(brokers())
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, err := library.Select(scenario.Selection{All: true})
+	all, err := library.Select(catalogue.Selection{All: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/evidence/histories"
 	"github.com/brokerlab/brokerlab/internal/jobs/merge"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
@@ -145,7 +145,7 @@ func (l *Lab) RunOnce(ctx context.Context, cells []run.Cell) ([]report.Result, e
 		result := l.ResultOf(record)
 		results[record.Index] = result
 		if l.Keeper != nil {
-			l.Keeper.Save(record, result.Verdict == scenario.Unexpected || GaveUp(result.Status))
+			l.Keeper.Save(record, result.Verdict == judging.Unexpected || GaveUp(result.Status))
 		}
 		l.progress.cellDone()
 	}}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -57,7 +57,7 @@ func outcomeOfRun(r *report.Report) Outcome {
 		accepts := func(f report.Finding) bool {
 			return f.Kind == report.Accepted && f.Scenario == cell.Scenario && f.Target == cell.Target && f.Version == cell.Version
 		}
-		differs = differs || cell.Unstable || cell.Verdict == scenario.Unexpected && !slices.ContainsFunc(findings, accepts)
+		differs = differs || cell.Unstable || cell.Verdict == judging.Unexpected && !slices.ContainsFunc(findings, accepts)
 		inconclusive = inconclusive || GaveUp(cell.Status) || slices.ContainsFunc(cell.Variants, func(v report.Variant) bool { return GaveUp(v.Status) })
 	}
 	return OutcomeOf(differs, inconclusive)

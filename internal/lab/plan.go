@@ -10,6 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/lists"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/jobs/merge"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
@@ -30,7 +31,7 @@ type Plan struct {
 
 // Plan lists the request's cells, and finds every mistake that can be found without a broker.
 func (q Request) Plan() (Plan, error) {
-	library, err := scenario.NewLibrary(q.Brokers)
+	library, err := catalogue.Open(q.Brokers)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -38,7 +39,7 @@ func (q Request) Plan() (Plan, error) {
 }
 
 // PlanOf is [Request.Plan] for a part of the request's selection, or for files as they once were.
-func (q Request) PlanOf(library *scenario.Library, selection scenario.Selection) (plan Plan, err error) {
+func (q Request) PlanOf(library *catalogue.Library, selection catalogue.Selection) (plan Plan, err error) {
 	gate, gateErr := q.OpenGate()
 	scenarios, notAsked, selectErr := library.Ask(selection, q.requested(gate))
 	targets, _ := library.Targets(q.Selection.Targets) // Ask has named its mistakes
@@ -98,8 +99,8 @@ func (q Request) requested(gate Gate) []string {
 }
 
 // Select reads the scenarios of a selection.
-func Select(brokers []drivers.Broker, selection scenario.Selection) ([]*scenario.Scenario, error) {
-	library, err := scenario.NewLibrary(brokers)
+func Select(brokers []drivers.Broker, selection catalogue.Selection) ([]*scenario.Scenario, error) {
+	library, err := catalogue.Open(brokers)
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +120,8 @@ func shardCell(cell run.Cell) merge.Cell {
 
 // selector tells a cell of a baseline that the request left out from one that has gone missing. A scenario
 // that no longer exists counts as selected when the request takes a whole catalogue or folder.
-func (q Request) selector(library *scenario.Library, chosen []*scenario.Scenario, targets []string, versions map[string][]string) (func(string, string) bool, error) {
-	catalogue, err := library.Select(scenario.Selection{All: true})
+func (q Request) selector(library *catalogue.Library, chosen []*scenario.Scenario, targets []string, versions map[string][]string) (func(string, string) bool, error) {
+	builtIn, err := library.Select(catalogue.Selection{All: true})
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +134,7 @@ func (q Request) selector(library *scenario.Library, chosen []*scenario.Scenario
 			return false
 		}
 		named := func(s *scenario.Scenario) bool { return s.ID == id }
-		return slices.ContainsFunc(chosen, named) || wholesale && !slices.ContainsFunc(catalogue, named)
+		return slices.ContainsFunc(chosen, named) || wholesale && !slices.ContainsFunc(builtIn, named)
 	}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -20,7 +21,7 @@ import (
 // Request is what to run, and where its results go. Errors call its fields by the flags that set them.
 type Request struct {
 	Brokers   []drivers.Broker
-	Selection scenario.Selection
+	Selection catalogue.Selection
 	Versions  map[string][]string // by broker, as given; a broker with no entry runs at its default version
 	Launch    Launch
 	Repeat    int           // at least 1

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/output/outdir"
 )
 
@@ -53,7 +53,7 @@ func (w Written) Add(files map[string][]byte) ([]string, error) {
 func (w Written) place(files map[string][]byte) (placed []outdir.File, scenarios []string) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		placed = append(placed, outdir.Text(WrittenFolder+"/"+name, files[name]))
-		if scenario.IsFileName(name) {
+		if catalogue.IsFileName(name) {
 			scenarios = append(scenarios, filepath.Join(w.folder.Dir, WrittenFolder, name))
 		}
 	}

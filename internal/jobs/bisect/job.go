@@ -7,7 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/lab"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -60,7 +60,7 @@ func (j *Job) Run(ctx context.Context) (Bisection, error) {
 
 // cell returns the one cell to try at each version.
 func (j *Job) cell() (run.Cell, error) {
-	scenarios, err := lab.Select(j.Request.Brokers, scenario.Selection{Names: []string{j.Scenario}, Targets: []string{j.Target}, Set: j.Request.Selection.Set})
+	scenarios, err := lab.Select(j.Request.Brokers, catalogue.Selection{Names: []string{j.Scenario}, Targets: []string{j.Target}, Set: j.Request.Selection.Set})
 	if err != nil {
 		return run.Cell{}, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/diff"
 	"github.com/brokerlab/brokerlab/internal/language/expression"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -122,7 +122,7 @@ func (e *Evidence) evaluate(expr *expression.Expr) {
 // quote takes the cell's own words. A baseline has none, so there the facts stand in.
 func (e *Evidence) quote() {
 	cell := *e.cell
-	e.Unexpected, e.Untested = cell.Verdict == scenario.Unexpected, cell.Untested
+	e.Unexpected, e.Untested = cell.Verdict == judging.Unexpected, cell.Untested
 	switch {
 	case !diff.Told(cell): // an unstable cell has the answer of one of its repeats
 		e.Answer = capitalised(diff.Standing(cell))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/lab"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
@@ -102,11 +103,11 @@ func linkFrom(dir, file string) (string, error) {
 // scenariosWith returns the catalogue, and after it the scenarios in the user's files and folders.
 // A folder may hold needs files and accept files too.
 func (j *Job) scenariosWith(names []string) ([]*scenario.Scenario, error) {
-	library, err := scenario.NewLibrary(j.Request.Brokers)
+	library, err := catalogue.Open(j.Request.Brokers)
 	if err != nil {
 		return nil, err
 	}
-	catalogue, err := library.Select(scenario.Selection{All: true})
+	builtIn, err := library.Select(catalogue.Selection{All: true})
 	if err != nil {
 		return nil, err
 	}
@@ -119,10 +120,10 @@ func (j *Job) scenariosWith(names []string) ([]*scenario.Scenario, error) {
 		return err == nil && yamlfile.KindOf(path, text) != yamlfile.Scenario // Select tells of a file that cannot be read
 	})
 	if len(paths) == 0 {
-		return catalogue, nil
+		return builtIn, nil
 	}
-	own, err := library.Select(scenario.Selection{Names: paths})
-	return append(catalogue, own...), err
+	own, err := library.Select(catalogue.Selection{Names: paths})
+	return append(builtIn, own...), err
 }
 
 // namesToRun returns what compare must be given to run the scenarios with these ids. A user's scenario

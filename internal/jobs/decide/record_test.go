@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -74,7 +74,7 @@ func TestWordsAreQuotedOnlyWhereTheyHold(t *testing.T) {
 		say, notSay string
 	}{
 		"as expected": {func(*report.Result) {}, "Three are lost", "waited at most"},
-		"unexpected":  {func(c *report.Result) { c.Verdict = scenario.Unexpected }, "expected something else", "It keeps no copy"},
+		"unexpected":  {func(c *report.Result) { c.Verdict = judging.Unexpected }, "expected something else", "It keeps no copy"},
 		"unstable":    {func(c *report.Result) { c.Unstable = true }, "its repeats disagreed", "Three are lost"},
 		"too late":    {func(c *report.Result) { c.Within = []string{"3s", "9s"} }, "waited at most 9s;", "3s"},
 		"killed":      {func(c *report.Result) { c.Untested = []string{report.PowerCut} }, report.PowerCut, "No need here is known"},

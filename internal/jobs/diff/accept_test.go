@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -40,7 +40,7 @@ func TestAnEntryAcceptsOnlyWhatItPins(t *testing.T) {
 		"unexpected, on a renewed baseline":  {zeroToThree, reportOf(now(3)), now(3, misses("lost")), "accepted"},
 		"unexpected, with no baseline":       {zeroToThree, nil, now(3, misses("lost")), "accepted"},
 		"unexpected in another way":          {zeroToThree, nil, now(4, misses("lost")), "stale"},
-		"a refusal's code":                   {`new: {code: "404"}`, nil, now(0, ended(facts.Refused), func(c *report.Result) { c.Code = "404" }, misses(scenario.CodeCheck)), "accepted"},
+		"a refusal's code":                   {`new: {code: "404"}`, nil, now(0, ended(facts.Refused), func(c *report.Result) { c.Code = "404" }, misses(judging.CodeCheck)), "accepted"},
 		"a status, with the facts that went": {"new: {status: refused}", nil, now(0, ended(facts.Refused), misses("lost"), misses("status")), "accepted"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -31,7 +31,7 @@ func Baseline(r *report.Report) (*report.Report, error) {
 		baseline.Results = append(baseline.Results, report.Result{
 			Scenario: cell.Scenario, Target: cell.Target, Version: cell.Version, Parameters: cell.Parameters,
 			Status: cell.Status, Code: cell.Code, Emulated: cell.Emulated, Facts: cell.Facts, Varies: cell.Varies, Hashes: cell.Hashes,
-			Judgement: scenario.Judgement{Verdict: cell.Verdict},
+			Judgement: judging.Judgement{Verdict: cell.Verdict},
 		})
 	}
 	if len(untold) > 0 {

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -39,7 +39,7 @@ func with(name string, value facts.Value) func(*report.Result) {
 
 func misses(fact string) func(*report.Result) {
 	return func(c *report.Result) {
-		c.Verdict, c.Checks = scenario.Unexpected, append(c.Checks, scenario.Check{Fact: fact})
+		c.Verdict, c.Checks = judging.Unexpected, append(c.Checks, judging.Check{Fact: fact})
 	}
 }
 

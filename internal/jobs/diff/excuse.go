@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/base/suggest"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -28,7 +28,7 @@ func (c *comparer) unmet(cell report.Result) []string {
 		case check.Met || !c.Expectations:
 		case check.Fact == statusField:
 			return []string{statusField} // the facts that are missing follow from it
-		case check.Fact == scenario.CodeCheck:
+		case check.Fact == judging.CodeCheck:
 			fields = append(fields, codeField)
 		default:
 			fields = append(fields, factPrefix+check.Fact)

@@ -18,6 +18,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/cli"
 	"github.com/brokerlab/brokerlab/internal/jobs/drill"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -120,7 +121,7 @@ var faults = map[string]struct{ drill, says string }{
 func findsFault(t *testing.T, target, name, says string, command ...string) {
 	c := lab(t, "drill", append([]string{"--target", target, "--done", done, "--patience", "6s", "--only", "steady," + name, "--"}, command...)...)
 	c.want(t, 1, says, "Timeline:", "Its output: ")
-	if c.cells[name].Verdict != scenario.Unexpected || name != "steady" && c.cells["steady"].Verdict != scenario.AsExpected {
+	if c.cells[name].Verdict != judging.Unexpected || name != "steady" && c.cells["steady"].Verdict != judging.AsExpected {
 		t.Errorf("%s is %s, and steady is %s", name, c.cells[name].Verdict, c.cells["steady"].Verdict)
 	}
 	if junit, err := os.ReadFile(filepath.Join(c.out, "junit.xml")); !bytes.Contains(junit, []byte(says)) {

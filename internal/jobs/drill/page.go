@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -123,7 +123,7 @@ func standingOf(cell *report.Result, review *report.Review) standing {
 	accepted := review != nil && slices.ContainsFunc(review.Findings, func(f report.Finding) bool {
 		return f.Kind == report.Accepted && report.Anchor(f.Scenario, f.Target, f.Version) == cell.Anchor()
 	})
-	if accepted && cell.Verdict == scenario.Unexpected && !cell.Unstable {
+	if accepted && cell.Verdict == judging.Unexpected && !cell.Unstable {
 		return asAccepted
 	}
 	return map[grade]standing{failed: asFailed, untold: asUntold, passed: asPassed, skipped: asSkipped}[gradeOf(cell)]

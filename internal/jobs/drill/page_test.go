@@ -7,15 +7,15 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
-func cellOf(name string, status facts.Status, verdict scenario.Verdict, says string, lost ...any) report.Result {
+func cellOf(name string, status facts.Status, verdict judging.Verdict, says string, lost ...any) report.Result {
 	return report.Result{
 		Scenario: Prefix + name, Target: "queue", Version: "1.0", Status: status, Reason: says,
-		Judgement: scenario.Judgement{Verdict: verdict, Answer: says},
+		Judgement: judging.Judgement{Verdict: verdict, Answer: says},
 		Figures:   map[string]facts.Value{report.LostMeasure: lost},
 		Evidence:  &report.Evidence{Stories: []report.Story{{N: 7, Lines: []report.Line{{At: 1500, Text: "worker acks #7"}}}}},
 	}
@@ -43,10 +43,10 @@ func filesOf(t *testing.T, review *report.Review, cells ...report.Result) map[st
 }
 
 func TestThePageJUnitAndTheSummaryReadTheSame(t *testing.T) {
-	pass := cellOf("steady", facts.Observed, scenario.AsExpected, "Every message was finished once.")
-	loss := cellOf("kill", facts.Observed, scenario.Unexpected, "It lost two.", 7, 9)
-	unsure := cellOf("terminate", facts.Inconclusive, scenario.NoExpectation, "The lab could not see the work.")
-	skip := cellOf("leader-kill", facts.Skipped, scenario.NoExpectation, "It has no replicas.")
+	pass := cellOf("steady", facts.Observed, judging.AsExpected, "Every message was finished once.")
+	loss := cellOf("kill", facts.Observed, judging.Unexpected, "It lost two.", 7, 9)
+	unsure := cellOf("terminate", facts.Inconclusive, judging.NoExpectation, "The lab could not see the work.")
+	skip := cellOf("leader-kill", facts.Skipped, judging.NoExpectation, "It has no replicas.")
 	accepted := &report.Review{Findings: []report.Finding{{Scenario: loss.Scenario, Target: loss.Target, Version: loss.Version, Kind: report.Accepted}}}
 	for heading, c := range map[string]struct {
 		cells            []report.Result
@@ -86,7 +86,7 @@ func TestThePageJUnitAndTheSummaryReadTheSame(t *testing.T) {
 
 func TestAProgramsTextStaysTextOnThePage(t *testing.T) {
 	const text = "<img src=x>\x1b[2J"
-	cell := cellOf("kill", facts.Observed, scenario.Unexpected, text, 7)
+	cell := cellOf("kill", facts.Observed, judging.Unexpected, text, 7)
 	cell.Evidence.Stories[0].Lines[0].Text = "\n" + text
 	cell.Evidence.Notes = []string{facts.OutputNote + "\n" + text}
 	for name, file := range filesOf(t, nil, cell) {

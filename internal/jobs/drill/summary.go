@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -30,9 +30,9 @@ const (
 
 func gradeOf(cell *report.Result) grade {
 	switch {
-	case cell.Verdict == scenario.Unexpected || cell.Unstable:
+	case cell.Verdict == judging.Unexpected || cell.Unstable:
 		return failed
-	case cell.Verdict == scenario.AsExpected:
+	case cell.Verdict == judging.AsExpected:
 		return passed
 	case cell.Status == facts.Skipped:
 		return skipped

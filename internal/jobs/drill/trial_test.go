@@ -20,6 +20,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/drill"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
@@ -125,7 +126,7 @@ func (r *trial) verdict() string {
 	switch {
 	case r.result.Status == facts.Inconclusive:
 		return "untold"
-	case r.result.Verdict == scenario.AsExpected:
+	case r.result.Verdict == judging.AsExpected:
 		return "passed"
 	case len(findings) > 0:
 		return findings[0].(map[string]any)["cause"].(string)

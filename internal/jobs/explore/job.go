@@ -14,7 +14,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/jobs/merge"
 	"github.com/brokerlab/brokerlab/internal/lab"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/output/secret"
 )
 
@@ -123,7 +123,7 @@ func (j *Job) plan() error {
 
 // broker returns the broker of the one target.
 func (j *Job) broker() (drivers.Broker, error) {
-	library, err := scenario.NewLibrary(j.Request.Brokers)
+	library, err := catalogue.Open(j.Request.Brokers)
 	if err != nil {
 		return drivers.Broker{}, err
 	}

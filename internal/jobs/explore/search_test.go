@@ -10,7 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -21,9 +21,9 @@ func ruled(rule func(Attempt) Symptom) Try {
 	return func(ctx context.Context, a Attempt) (*Trial, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		t := &Trial{Attempt: a, Record: run.Record{Started: true}, Result: report.Result{Status: facts.Observed, Judgement: scenario.Judgement{Verdict: scenario.AsExpected}}}
+		t := &Trial{Attempt: a, Record: run.Record{Started: true}, Result: report.Result{Status: facts.Observed, Judgement: judging.Judgement{Verdict: judging.AsExpected}}}
 		if symptom := rule(a); symptom != "" {
-			t.Result.Verdict, t.Result.Checks = scenario.Unexpected, []scenario.Check{{Fact: string(symptom)}}
+			t.Result.Verdict, t.Result.Checks = judging.Unexpected, []judging.Check{{Fact: string(symptom)}}
 		}
 		return t, ctx.Err()
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -66,10 +66,10 @@ func (t *Trial) shows(symptom Symptom) bool {
 	if t.Slow && symptom.timed() {
 		return false
 	}
-	return slices.ContainsFunc(t.Result.Checks, func(c scenario.Check) bool { return !c.Met && c.Fact == string(symptom) })
+	return slices.ContainsFunc(t.Result.Checks, func(c judging.Check) bool { return !c.Met && c.Fact == string(symptom) })
 }
 
-func (t *Trial) passed() bool { return t.Result.Verdict == scenario.AsExpected }
+func (t *Trial) passed() bool { return t.Result.Verdict == judging.AsExpected }
 
 // impossible reports whether no other schedule would fare better, as the cell could not be set up.
 func (t *Trial) impossible() bool {
@@ -89,7 +89,7 @@ func (t *Trial) impossible() bool {
 
 // reason says in one line why a trial told nothing.
 func (t *Trial) reason() string {
-	if t.Result.Verdict == scenario.Unexpected && t.Slow {
+	if t.Result.Verdict == judging.Unexpected && t.Slow {
 		return "a time limit ran out, on a machine that was slow to boot the nodes too"
 	}
 	reason, _, _ := strings.Cut(t.Result.Reason, launch.LogFollows) // a result has only words

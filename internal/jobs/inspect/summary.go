@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/render"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -20,7 +20,7 @@ func (in *Inspection) verdicts(r *report.Report, call Call) *render.Verdicts {
 	if slices.ContainsFunc(r.Scenarios, func(s report.Scenario) bool { return !slices.Contains(s.Tags, Tag) }) {
 		return nil
 	}
-	if call.FailOn == nil && slices.ContainsFunc(r.Results, func(c report.Result) bool { return c.Unstable || c.Verdict == scenario.Unexpected }) {
+	if call.FailOn == nil && slices.ContainsFunc(r.Results, func(c report.Result) bool { return c.Unstable || c.Verdict == judging.Unexpected }) {
 		return nil
 	}
 	return &render.Verdicts{

@@ -5,7 +5,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/diff"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -14,7 +14,7 @@ func TestARulingOnFiguresIsNoChange(t *testing.T) {
 		figures := map[string]facts.Value{"ratio": ratio}
 		return report.Result{
 			Scenario: "price", Target: "a", Version: "1.0.0", Status: facts.Observed, Figures: figures,
-			Judgement: scenario.Judgement{Beliefs: []scenario.Ruling{{Says: "faster", Holds: new(ratio > 1), Figures: figures}}},
+			Judgement: judging.Judgement{Beliefs: []judging.Ruling{{Says: "faster", Holds: new(ratio > 1), Figures: figures}}},
 		}
 	}
 	slow, fast := measured(0.5), measured(1.5)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/diff"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -62,7 +62,7 @@ func alike(a, b report.Result) bool {
 
 // representative picks the run whose evidence is most worth reading.
 func representative(told, untold []report.Result) report.Result {
-	if i := slices.IndexFunc(told, func(run report.Result) bool { return run.Verdict == scenario.Unexpected }); i >= 0 {
+	if i := slices.IndexFunc(told, func(run report.Result) bool { return run.Verdict == judging.Unexpected }); i >= 0 {
 		return told[i]
 	}
 	if len(told) > 1 || len(untold) == 0 {

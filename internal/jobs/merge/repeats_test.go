@@ -6,16 +6,16 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 func TestRepeats(t *testing.T) {
-	lost := func(n int, verdict scenario.Verdict) report.Result {
-		return report.Result{Status: facts.Observed, Facts: map[string]facts.Value{"lost": n}, Judgement: scenario.Judgement{Verdict: verdict}}
+	lost := func(n int, verdict judging.Verdict) report.Result {
+		return report.Result{Status: facts.Observed, Facts: map[string]facts.Value{"lost": n}, Judgement: judging.Judgement{Verdict: verdict}}
 	}
 	kinds := map[rune]report.Result{
-		'0': lost(0, scenario.AsExpected), '1': lost(1, scenario.AsExpected), '9': lost(9, scenario.Unexpected),
+		'0': lost(0, judging.AsExpected), '1': lost(1, judging.AsExpected), '9': lost(9, judging.Unexpected),
 		'e': {Status: facts.Error, Reason: "no boot"}, 's': {Status: facts.Skipped}, 'r': {Status: facts.Refused},
 	}
 	for _, test := range []struct {

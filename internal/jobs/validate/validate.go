@@ -11,13 +11,14 @@ import (
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/jobs/decide"
 	"github.com/brokerlab/brokerlab/internal/jobs/diff"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 // Run checks the files and folders with these names. It prints a line for each file if none has a mistake.
 func Run(out io.Writer, brokers []drivers.Broker, names []string) error {
-	library, err := scenario.NewLibrary(brokers)
+	library, err := catalogue.Open(brokers)
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func Run(out io.Writer, brokers []drivers.Broker, names []string) error {
 
 	var scenarios []*scenario.Scenario
 	if named := slices.Concat(ids, files[yamlfile.Scenario]); len(named) > 0 {
-		scenarios, err = library.Select(scenario.Selection{Names: named})
+		scenarios, err = library.Select(catalogue.Selection{Names: named})
 		mistakes = append(mistakes, err)
 	}
 	if len(files[yamlfile.Needs]) > 0 {
@@ -71,14 +72,14 @@ func Run(out io.Writer, brokers []drivers.Broker, names []string) error {
 
 // vocabularyOf has the facts of the catalogue and of some scenario files. Of a file with a mistake it has
 // the id alone, so that the needs which name it are not blamed too.
-func vocabularyOf(brokers []drivers.Broker, library *scenario.Library, paths []string, texts map[string][]byte) (decide.Vocabulary, error) {
-	all, err := library.Select(scenario.Selection{All: true})
+func vocabularyOf(brokers []drivers.Broker, library *catalogue.Library, paths []string, texts map[string][]byte) (decide.Vocabulary, error) {
+	all, err := library.Select(catalogue.Selection{All: true})
 	if err != nil {
 		return decide.Vocabulary{}, err
 	}
 	var faulty []string
 	for _, path := range paths {
-		own, err := library.Select(scenario.Selection{Names: []string{path}})
+		own, err := library.Select(catalogue.Selection{Names: []string{path}})
 		all = append(all, own...)
 		if err != nil {
 			faulty = append(faulty, yamlfile.Parse(path, texts[path]).Root.Get("id").Text())

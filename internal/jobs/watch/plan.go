@@ -8,6 +8,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/lab"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -15,14 +16,14 @@ import (
 // so that it holds up no other file.
 type watchedFiles struct {
 	request lab.Request
-	library *scenario.Library
+	library *catalogue.Library
 	ids     []string // of the catalogue
 
 	onDisk Files
-	latest map[string]scenario.Snapshot // each file as it was last read
-	sound  map[string]scenario.Snapshot // each file as it last was with no mistake
-	faulty map[string]string            // the mistakes last told of each file that has some
-	plan   lab.Plan                     // of the ids and the sound snapshots
+	latest map[string]scenario.Source // each file as it was last read
+	sound  map[string]scenario.Source // each file as it last was with no mistake
+	faulty map[string]string          // the mistakes last told of each file that has some
+	plan   lab.Plan                   // of the ids and the sound snapshots
 }
 
 // edits is what has happened to the files since the last look.
@@ -36,7 +37,7 @@ func (f *watchedFiles) look() (e edits) {
 	_, paths, _ := f.library.Expand(f.request.Selection.Names) // a name that stands for nothing now has files that are gone
 	saved, gone := f.onDisk.Refresh(paths)
 	for path, snapshot := range f.latest {
-		if !slices.Contains(saved, path) && !slices.Contains(gone, path) && f.library.Outdated(snapshot) {
+		if !slices.Contains(saved, path) && !slices.Contains(gone, path) && snapshot.Outdated(f.request.Brokers) {
 			saved = append(saved, path)
 		}
 	}
@@ -108,7 +109,7 @@ func (f *watchedFiles) take(paths []string, mistakes map[string]error) (taken []
 	}
 }
 
-func (f *watchedFiles) planOf(snapshots map[string]scenario.Snapshot) (lab.Plan, error) {
+func (f *watchedFiles) planOf(snapshots map[string]scenario.Source) (lab.Plan, error) {
 	selection := f.request.Selection
 	selection.Part = true
 	selection.Names = slices.Concat(f.ids, slices.Sorted(maps.Keys(snapshots)))
@@ -124,20 +125,21 @@ func (f *watchedFiles) planOf(snapshots map[string]scenario.Snapshot) (lab.Plan,
 
 // openWatchedFiles refuses what no edit of a scenario could put right. It also returns the names to watch.
 func openWatchedFiles(q lab.Request) (*watchedFiles, []string, error) {
-	library, err := scenario.NewLibrary(q.Brokers)
+	library, err := catalogue.Open(q.Brokers)
 	if err != nil {
 		return nil, nil, err
 	}
 	targets, targetErr := library.Targets(q.Selection.Targets)
 	_, gateErr := q.OpenGate()
-	mistakes := []error{targetErr, q.Check(targets), scenario.CheckSet(q.Selection.Set), gateErr}
+	_, setErr := scenario.ReadOverrides(q.Selection.Set)
+	mistakes := []error{targetErr, q.Check(targets), setErr, gateErr}
 	if q.Shard != nil {
 		mistakes = append(mistakes, errors.New("--watch cannot go with --shard, as an edit would move cells between shards"))
 	}
 
 	f := &watchedFiles{
 		request: q, library: library, onDisk: Files{},
-		latest: map[string]scenario.Snapshot{}, sound: map[string]scenario.Snapshot{}, faulty: map[string]string{},
+		latest: map[string]scenario.Source{}, sound: map[string]scenario.Source{}, faulty: map[string]string{},
 	}
 	f.ids, _, _ = library.Expand(q.Selection.Names)
 	names := slices.DeleteFunc(slices.Clone(q.Selection.Names), func(name string) bool { return slices.Contains(f.ids, name) })
@@ -155,7 +157,7 @@ func openWatchedFiles(q lab.Request) (*watchedFiles, []string, error) {
 	}
 	// Select reads the files, and a pipe among them would never end.
 	if _, paths, _ := library.Expand(names); !slices.ContainsFunc(paths, func(path string) bool { return CheckRegular(path) != nil }) {
-		if _, err := library.Select(q.Selection); errors.Is(err, scenario.ErrUnknownParameter) {
+		if _, err := library.Select(q.Selection); errors.Is(err, catalogue.ErrUnknownParameter) {
 			mistakes = append(mistakes, err)
 		}
 	}

@@ -14,19 +14,20 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
 var readCatalogue = sync.OnceValues(func() ([]*scenario.Scenario, error) {
-	library, err := scenario.NewLibrary([]drivers.Broker{nats.Broker(), rabbitmq.Broker()})
+	library, err := catalogue.Open([]drivers.Broker{nats.Broker(), rabbitmq.Broker()})
 	if err != nil {
 		return nil, err
 	}
-	return library.Select(scenario.Selection{All: true})
+	return library.Select(catalogue.Selection{All: true})
 })
 
-func catalogue(t *testing.T) []*scenario.Scenario {
+func allScenarios(t *testing.T) []*scenario.Scenario {
 	t.Helper()
 	all, err := readCatalogue()
 	if err != nil {
@@ -43,7 +44,7 @@ func defaultRun(t *testing.T) *report.Report {
 		t.Fatal(err)
 	}
 	r := &report.Report{Format: report.Format, Targets: baseline.Targets}
-	for _, s := range catalogue(t) {
+	for _, s := range allScenarios(t) {
 		r.Scenarios = append(r.Scenarios, report.NewScenario(s))
 		for _, c := range baseline.Results {
 			if c.Scenario == s.ID {
@@ -57,7 +58,7 @@ func defaultRun(t *testing.T) *report.Report {
 }
 
 func TestEveryTrapAndFixOfTheCatalogueSaysWhatHarmIs(t *testing.T) {
-	all := catalogue(t)
+	all := allScenarios(t)
 	for _, s := range all {
 		linked := s.Fixes != "" || slices.ContainsFunc(all, func(other *scenario.Scenario) bool { return other.Fixes == s.ID })
 		if linked && !strings.Contains(s.Text, "\nharm_if: ") {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -37,7 +37,7 @@ func (c *cell) found(kind report.FindingKind) bool {
 }
 
 func (c *cell) unexpected() bool {
-	return c.Verdict == scenario.Unexpected && !c.found(report.Accepted)
+	return c.Verdict == judging.Unexpected && !c.found(report.Accepted)
 }
 
 func (c *cell) name() string { return cellName(c.Scenario, c.Target, c.Version) }

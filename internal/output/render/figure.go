@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/number"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // figure is one figure of a cell, or a part of one, in words.
 type figure struct {
-	scenario.Figure
+	judging.Figure
 	Number *float64  `json:"number,omitempty"` // nil for a text, and for a value within the noise
 	Amount string    `json:"amount"`
 	Rounds []float64 `json:"rounds,omitempty"`
@@ -33,7 +33,7 @@ type figure struct {
 }
 
 // figuresOf lists a cell's figures: those that its scenario describes, in that order, and then the rest.
-func figuresOf(r *report.Result, described []scenario.Figure) []figure {
+func figuresOf(r *report.Result, described []judging.Figure) []figure {
 	values := flatten("", r.Figures)
 	var list []figure
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -47,7 +47,7 @@ func figuresOf(r *report.Result, described []scenario.Figure) []figure {
 		list = append(list, f)
 	}
 	place := func(f figure) uint { // an absent one's -1 becomes the largest
-		return uint(slices.IndexFunc(described, func(d scenario.Figure) bool { return d.Name == f.Name }))
+		return uint(slices.IndexFunc(described, func(d judging.Figure) bool { return d.Name == f.Name }))
 	}
 	slices.SortStableFunc(list, func(a, b figure) int { return cmp.Compare(place(a), place(b)) })
 	return list
@@ -67,8 +67,8 @@ func flatten(prefix string, figures map[string]facts.Value) map[string]facts.Val
 }
 
 // describe names a part after its whole, and an undescribed figure after itself.
-func describe(name string, described []scenario.Figure) scenario.Figure {
-	f := scenario.Figure{Name: name, Says: strings.NewReplacer("_", " ", ".", ": ").Replace(name)}
+func describe(name string, described []judging.Figure) judging.Figure {
+	f := judging.Figure{Name: name, Says: strings.NewReplacer("_", " ", ".", ": ").Replace(name)}
 	for _, d := range described {
 		if d.Name == name {
 			return d

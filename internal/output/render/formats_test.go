@@ -19,7 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -154,7 +154,7 @@ func TestADifferenceInsideALongListIsPointedOut(t *testing.T) {
 	got := slices.Clone(expected)
 	got[50] = 2
 	c := cell{Result: &report.Result{Status: facts.Observed}}
-	c.Checks = []scenario.Check{{Fact: "order", Expected: map[string]any{"a": expected}, Observed: map[string]any{"a": got}}}
+	c.Checks = []judging.Check{{Fact: "order", Expected: map[string]any{"a": expected}, Observed: map[string]any{"a": got}}}
 	if line := c.unmet()[0]; !strings.HasSuffix(line, "(at .a[50]: expected 1, observed 2)") {
 		t.Error(line)
 	}

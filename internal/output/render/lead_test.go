@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -116,7 +116,7 @@ func testBaseline(browser context.Context, t *testing.T) {
 
 func testFaults(browser context.Context, t *testing.T) {
 	r := &report.Report{Format: report.Format, Scenarios: []report.Scenario{{
-		ID: "kill", Tags: []string{"fault"}, Figures: []scenario.Figure{{Name: "still", Says: "Stood still", Unit: "ms", Main: true}},
+		ID: "kill", Tags: []string{"fault"}, Figures: []judging.Figure{{Name: "still", Says: "Stood still", Unit: "ms", Main: true}},
 	}}}
 	for target, still := range map[string]int{"hare": 300, "mole": 5700} {
 		c := observed("kill", target, "1.0.0", "None is lost", values{"lost": 0})
@@ -148,7 +148,7 @@ func testFaults(browser context.Context, t *testing.T) {
 }
 
 func testCost(browser context.Context, t *testing.T) {
-	r := &report.Report{Format: report.Format, Scenarios: []report.Scenario{{ID: "speed", Tags: []string{"cost"}, Figures: []scenario.Figure{
+	r := &report.Report{Format: report.Format, Scenarios: []report.Scenario{{ID: "speed", Tags: []string{"cost"}, Figures: []judging.Figure{
 		{Name: "rate", Says: "At the start", Unit: "a second", Main: true}, {Name: "later", Says: "At the end", Unit: "a second", Main: true},
 	}}}}
 	for i, target := range []string{"hare", "mole"} {

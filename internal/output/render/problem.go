@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -103,7 +103,7 @@ func (c *cell) unmet() []string {
 }
 
 // hiddenDifference points at the difference between two values that look alike once they are shortened.
-func hiddenDifference(check scenario.Check) string {
+func hiddenDifference(check judging.Check) string {
 	if facts.Equal(check.Expected, check.Observed) || facts.Format(check.Expected) != facts.Format(check.Observed) {
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
@@ -14,19 +15,19 @@ type values = map[string]facts.Value
 func observed(id, target, version, answer string, seen values) report.Result {
 	return report.Result{
 		Scenario: id, Target: target, Version: version, Status: facts.Observed, Facts: seen,
-		Judgement: scenario.Judgement{Verdict: scenario.AsExpected, Answer: answer},
+		Judgement: judging.Judgement{Verdict: judging.AsExpected, Answer: answer},
 		Command:   fmt.Sprintf("brokerlab compare %s --target %s", id, target),
 	}
 }
 
 func ended(id, target, version string, status facts.Status, reason string) report.Result {
 	result := observed(id, target, version, "", nil)
-	result.Status, result.Reason, result.Verdict = status, reason, scenario.NoExpectation
+	result.Status, result.Reason, result.Verdict = status, reason, judging.NoExpectation
 	return result
 }
 
 func believing(result report.Result, says string, held *bool) report.Result {
-	result.Beliefs = append(result.Beliefs, scenario.Ruling{Says: says, Holds: held})
+	result.Beliefs = append(result.Beliefs, judging.Ruling{Says: says, Holds: held})
 	return result
 }
 
@@ -36,7 +37,7 @@ func sample() *report.Report {
 	lossy := believing(observed("crash", "hare", "1.0.0", "3 orders are lost", values{"lost": 3}), safe, new(false))
 	lossy.Harm, lossy.Untested = new(true), []string{report.PowerCut}
 	lossy.Because = []string{"Hare keeps no copy."}
-	lossy.Checks = []scenario.Check{{Fact: "lost", Expected: 3, Observed: 3, Met: true}}
+	lossy.Checks = []judging.Check{{Fact: "lost", Expected: 3, Observed: 3, Met: true}}
 	lossy.Evidence = &report.Evidence{
 		Calls: []facts.Call{{Name: "SUB", Arguments: "orders packers"}}, Notes: []string{"prefetch has no effect here"},
 		History: []report.Line{{At: 1, Text: "step 1: crash doomed", Kind: "step"}, {At: 2, Text: "doomed crashes", Kind: "crashed", LeftOut: 7}},
@@ -48,7 +49,7 @@ func sample() *report.Report {
 		Fates: []report.Fate{{Queues: []string{"packers"}, Lost: report.Numbers{Count: 3, Ranges: [][2]int{{3, 5}}}}},
 	}
 	surprise := observed("limit", "mole", "3.10.0", "delivered 4 times", values{"times": 4})
-	surprise.Verdict, surprise.Checks = scenario.Unexpected, []scenario.Check{{Fact: "times", Expected: 3, Observed: 4}}
+	surprise.Verdict, surprise.Checks = judging.Unexpected, []judging.Check{{Fact: "times", Expected: 3, Observed: 4}}
 	emulated := observed("limit", "hare", "1.0.0", "delivered 3 times", values{"times": 3})
 	emulated.Emulated, emulated.Recipes, emulated.Within = true, []string{"a counter in a header"}, []string{"2s"}
 	refused := ended("limit", "mole", "3.9.0", facts.Refused, "no such argument")
@@ -72,7 +73,7 @@ func sample() *report.Report {
 			},
 			{ID: "guard", Title: "Acks guard the work", Family: "workers", Fixes: "crash"},
 			{ID: "limit", Title: "A poison message", Family: "letters", Tags: []string{"failure"}},
-			{ID: "speed", Title: "The price", Family: "cost", Figures: []scenario.Figure{
+			{ID: "speed", Title: "The price", Family: "cost", Figures: []judging.Figure{
 				{Name: "rate", Says: "Messages", Unit: "a second", Main: true}, {Name: "latency", Says: "Latency", Unit: "ms"},
 			}},
 			{ID: "stuck", Family: "cost"},
@@ -111,7 +112,7 @@ const hostile = "</script></style><img src=x onerror=alert(1)><b id=injected>\"'
 func hostileReport() *report.Report {
 	const h = hostile
 	first := believing(observed(h, h, h, h, values{h: h}), h, new(false))
-	first.Verdict, first.Checks, first.Because = scenario.Unexpected, []scenario.Check{{Fact: h, Expected: h, Observed: h}}, []string{h}
+	first.Verdict, first.Checks, first.Because = judging.Unexpected, []judging.Check{{Fact: h, Expected: h, Observed: h}}, []string{h}
 	first.Command, first.Guarantee, first.Settings, first.Figures = h, h, map[string]string{h: h}, values{h: h}
 	first.Untested, first.FigureNotes, first.Parameters = []string{h}, map[string]string{h: h}, values{h: h}
 	first.Emulated, first.Recipes, first.Within = true, []string{h}, []string{h}
@@ -127,7 +128,7 @@ func hostileReport() *report.Report {
 		Servers: []report.Server{{Broker: h, Version: h, Launcher: h, Image: h, Settings: map[string]string{h: h}}},
 		Scenarios: []report.Scenario{{
 			ID: h, Title: h, Question: h, Family: h, Tags: []string{h}, Fixes: h, Text: h,
-			Figures: []scenario.Figure{{Name: h, Says: h, Unit: h, Main: true}}, Sweep: &scenario.Sweep{ID: h, Title: h, Question: h, Parameters: []string{h}},
+			Figures: []judging.Figure{{Name: h, Says: h, Unit: h, Main: true}}, Sweep: &scenario.Sweep{ID: h, Title: h, Question: h, Parameters: []string{h}},
 			Sources: []string{h, "javascript:alert(1)", " https://example.com", "data:text/html,x"},
 		}},
 		Results: []report.Result{first, ended(h, h, "2", facts.Error, h), ended(h, h, "3", facts.Refused, h)},

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -20,9 +20,9 @@ func (c *cell) standing() string {
 		return "changed"
 	case !c.told():
 		return string(c.Status)
-	case c.Verdict == scenario.Unexpected:
+	case c.Verdict == judging.Unexpected:
 		return "accepted"
-	case c.Verdict == scenario.AsExpected:
+	case c.Verdict == judging.AsExpected:
 		return "as expected"
 	}
 	return "with no expectation"

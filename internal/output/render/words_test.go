@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -29,7 +29,7 @@ func TestACellsWords(t *testing.T) {
 }
 
 func TestAFiguresWords(t *testing.T) {
-	described := []scenario.Figure{
+	described := []judging.Figure{
 		{Name: "small", Says: "Small", Unit: "MB", Noise: 50}, {Name: "pause", Says: "Pause", Unit: "ms"}, {Name: "a_ratio", Says: "Ratio", Unit: "times"},
 	}
 	result := report.Result{
@@ -65,7 +65,7 @@ func TestTheWordsOfARefusalDoNotPartVersions(t *testing.T) {
 
 func TestTheTallyIsGreenOnlyWhenItVouchesForTheRun(t *testing.T) {
 	met, unasked := observed("a", "mole", "1.0.0", "", nil), observed("b", "mole", "1.0.0", "", nil)
-	unasked.Verdict = scenario.NoExpectation
+	unasked.Verdict = judging.NoExpectation
 	for name, test := range map[string]struct {
 		results []report.Result
 		want    string

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
 // Encode writes a report as JSON, with a line for each result and scenario, so that a changed cell is
@@ -47,7 +47,7 @@ func (r *Result) fillEmpty() {
 		r.Figures = map[string]facts.Value{}
 	}
 	if r.Beliefs == nil {
-		r.Beliefs = []scenario.Ruling{}
+		r.Beliefs = []judging.Ruling{}
 	}
 }
 

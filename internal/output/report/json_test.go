@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -126,10 +126,10 @@ func TestAReportSurvivesWritingAndReading(t *testing.T) {
 			Rounds:   rapid.MapOfN(name, rapid.SliceOfN(rapid.Float64(), 1, 3), 0, 2).Draw(t, "rounds"),
 			Variants: []Variant{{Times: 2, Facts: named.Draw(t, "variant")}},
 			Evidence: anyEvidence.Draw(t, "evidence"),
-			Judgement: scenario.Judgement{
+			Judgement: judging.Judgement{
 				Verdict: rapid.SampledFrom(verdicts).Draw(t, "verdict"),
-				Checks:  []scenario.Check{{Expected: value.Draw(t, "expected"), Observed: value.Draw(t, "observed")}},
-				Beliefs: []scenario.Ruling{{Holds: rapid.Ptr(rapid.Bool(), true).Draw(t, "holds"), Figures: named.Draw(t, "read")}},
+				Checks:  []judging.Check{{Expected: value.Draw(t, "expected"), Observed: value.Draw(t, "observed")}},
+				Beliefs: []judging.Ruling{{Holds: rapid.Ptr(rapid.Bool(), true).Draw(t, "holds"), Figures: named.Draw(t, "read")}},
 			},
 		}
 	})

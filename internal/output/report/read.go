@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 )
 
 // maxBytes is some twenty times the whole catalogue on ten versions.
@@ -105,7 +105,7 @@ func explain(err error, data []byte) error {
 var statuses = []facts.Status{facts.Observed, facts.Refused, facts.Unsupported, facts.Inconclusive, facts.Error, facts.Skipped}
 
 // A baseline may leave the verdict out.
-var verdicts = []scenario.Verdict{"", scenario.AsExpected, scenario.Unexpected, scenario.NoExpectation}
+var verdicts = []judging.Verdict{"", judging.AsExpected, judging.Unexpected, judging.NoExpectation}
 
 func (r *Report) check() error {
 	places := make(map[string]int, len(r.Results))

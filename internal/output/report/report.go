@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -84,8 +85,8 @@ type Scenario struct {
 	Text        string   `json:"text,omitempty"`
 	Named       bool     `json:"named,omitempty"` // the call named it by its id or its file, so some cell of it must tell
 
-	Figures []scenario.Figure `json:"figures,omitempty"`
-	Sweep   *scenario.Sweep   `json:"sweep,omitempty"` // of a matrix's row
+	Figures []judging.Figure `json:"figures,omitempty"`
+	Sweep   *scenario.Sweep  `json:"sweep,omitempty"` // of a matrix's row
 }
 
 // Result is one cell.
@@ -109,7 +110,7 @@ type Result struct {
 	Varies      []string               `json:"varies,omitempty"`       // the facts that are chance here, and so stand among the figures
 	Rounds      map[string][]float64   `json:"rounds,omitempty"`       // each figure, round by round
 	FigureNotes map[string]string      `json:"figure_notes,omitempty"` // by figure, what a reader must know of it
-	scenario.Judgement
+	judging.Judgement
 	Unstable  bool              `json:"unstable,omitempty"`  // repeats disagreed
 	Variants  []Variant         `json:"variants,omitempty"`  // what the repeats of an unstable cell gave
 	Reruns    []string          `json:"reruns,omitempty"`    // the trouble that spoiled each earlier try

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/lists"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/roster"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/output/report"
@@ -30,7 +31,7 @@ var later = drivers.Broker{Name: "later", Targets: []drivers.Target{
 func selected(t *testing.T, brokers []drivers.Broker, names ...string) map[string]*scenario.Scenario {
 	t.Helper()
 	byID := map[string]*scenario.Scenario{}
-	for _, s := range testkit.Must(testkit.Must(scenario.NewLibrary(brokers))(t).Select(scenario.Selection{Names: names, All: true}))(t) {
+	for _, s := range testkit.Must(testkit.Must(catalogue.Open(brokers))(t).Select(catalogue.Selection{Names: names, All: true}))(t) {
 		byID[s.ID] = s
 	}
 	return byID

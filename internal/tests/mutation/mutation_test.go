@@ -18,6 +18,8 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/engine/schedule"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
@@ -83,20 +85,20 @@ type trial struct {
 	mutant  string
 	cell    run.Cell
 	seen    facts.Observation
-	verdict scenario.Verdict
+	verdict judging.Verdict
 }
 
 func TestCatalogueNoticesMutants(t *testing.T) {
 	var all, quick []*scenario.Scenario
 	switch *scope {
 	case "core":
-		quick = selectScenarios(t, scenario.Selection{Names: core})
+		quick = selectScenarios(t, catalogue.Selection{Names: core})
 	case "default":
-		quick = selectScenarios(t, scenario.Selection{})
+		quick = selectScenarios(t, catalogue.Selection{})
 	case "all":
-		quick, all = selectScenarios(t, scenario.Selection{}), selectScenarios(t, scenario.Selection{All: true})
+		quick, all = selectScenarios(t, catalogue.Selection{}), selectScenarios(t, catalogue.Selection{All: true})
 	default:
-		all = selectScenarios(t, scenario.Selection{Names: strings.Split(*scope, ",")})
+		all = selectScenarios(t, catalogue.Selection{Names: strings.Split(*scope, ",")})
 		quick = slices.DeleteFunc(slices.Clone(all), func(s *scenario.Scenario) bool { return s.Timed || hasFaults(s) })
 	}
 	// One call, so that they all share a launch of each broker.
@@ -107,7 +109,7 @@ func TestCatalogueNoticesMutants(t *testing.T) {
 	if thorough {
 		trials = append(trials, turnSlowOnes(t, all, quick)...)
 	} else {
-		restart := selectScenarios(t, scenario.Selection{Names: []string{"broker-restart"}})
+		restart := selectScenarios(t, catalogue.Selection{Names: []string{"broker-restart"}})
 		all = slices.Concat(quick, restart)
 		cells := run.Matrix(restart, brokers, []string{"nats-jetstream"}, run.DefaultVersions(brokers))
 		trials = append(trials, runMutants(t, cells, []mutant{idleFaults})...)
@@ -142,7 +144,7 @@ func checkDelay(t *testing.T, trials []trial) {
 		switch before := undelayed[name]; tr.mutant {
 		case "none":
 			undelayed[name] = tr.seen
-			if tr.verdict != scenario.AsExpected && tr.seen.Status != facts.Unsupported {
+			if tr.verdict != judging.AsExpected && tr.seen.Status != facts.Unsupported {
 				t.Errorf("with no mutant, %s is %s and %s: %s %v", name, tr.seen.Status, tr.verdict, tr.seen.Reason, tr.seen.Facts)
 			}
 		case delay.name:
@@ -187,9 +189,9 @@ func hasID(id string) func(*scenario.Scenario) bool {
 	return func(s *scenario.Scenario) bool { return s.ID == id }
 }
 
-func selectScenarios(t *testing.T, selection scenario.Selection) []*scenario.Scenario {
+func selectScenarios(t *testing.T, selection catalogue.Selection) []*scenario.Scenario {
 	t.Helper()
-	library, err := scenario.NewLibrary(brokers)
+	library, err := catalogue.Open(brokers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -256,7 +258,7 @@ func tally(trials []trial) map[string]map[string]bool {
 		if turned[tr.mutant] == nil {
 			turned[tr.mutant] = map[string]bool{}
 		}
-		if tr.verdict == scenario.Unexpected {
+		if tr.verdict == judging.Unexpected {
 			turned[tr.mutant][tr.cell.Scenario.ID] = true
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
 	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 )
 
 // retentive is a disk whose cut forgets nothing.
@@ -23,7 +23,7 @@ func TestACutThatForgetsNothingGivesNoFact(t *testing.T) {
 	if *scope != "core" {
 		targets = nil
 	}
-	scenarios := selectScenarios(t, scenario.Selection{Names: []string{"power-cut", "power-cut-synced"}})
+	scenarios := selectScenarios(t, catalogue.Selection{Names: []string{"power-cut", "power-cut-synced"}})
 	keepAll := mutant{name: "forget nothing", disk: func(d launch.Disk) launch.Disk { return retentive{d} }}
 	trials := runMutants(t, run.Matrix(scenarios, brokers, targets, run.DefaultVersions(brokers)), []mutant{keepAll})
 	if len(trials) == 0 {
