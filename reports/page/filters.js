@@ -28,6 +28,7 @@ function narrow(view) {
   for (const node of all(".grid [data-target]")) node.hidden = !view.hasTarget(node.dataset.target);
   const columns = data.brokers.flatMap((broker) => broker.targets).filter(view.hasTarget).length;
   for (const node of all(".grid [colspan]")) node.colSpan = node.matches(".plots") ? columns : columns + 1;
+  fitColumns();
   const stays = (node) => !node.closest("[hidden]");
   for (const box of all("main [data-box]")) box.hidden = false;
   for (const box of all("main [data-box]")) box.hidden = !all("[data-cells], [data-always]", box).some(stays);
@@ -40,6 +41,13 @@ function narrow(view) {
     size.textContent = counted(count, family.closest("#beliefs") ? "belief" : "scenario");
   }
   document.getElementById("no-rows").hidden = view.scenarios.length > 0;
+}
+
+// The answers share three quarters of a table's width, and each needs 7rem to keep its words whole.
+function fitColumns() {
+  const main = document.querySelector("main");
+  const columns = all("#matrix .family:first-of-type thead th:not([hidden])").length;
+  main.classList.toggle("crowded", columns * 7 * parseFloat(getComputedStyle(document.documentElement).fontSize) > 0.75 * main.clientWidth);
 }
 
 // Keeps the first few items that are left in the open, and the rest folded.
@@ -74,6 +82,7 @@ function showChoices(view) {
 
 function startFilters() {
   const form = document.getElementById("filters");
+  addEventListener("resize", fitColumns);
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", ({ target: field }) => choose((choices) => {
     // Targets stay in the order that they were chosen in, which is the direction of a move.

@@ -16,7 +16,7 @@ steps:
 observe:
   times_done: len(acked("reports"))
 harm_if: times_done > 1
-answer: "It is done {times_done} times"
+answer: "Times done: {times_done}"
 expect:
   - targets: [nats-jetstream]
     facts: {times_done: 1}

@@ -17,7 +17,7 @@ observe:
   times_done: len(acked("reports"))
   worker_dropped: len(disconnects("worker")) > 0
 harm_if: times_done > 1
-answer: "It is done {times_done} times"
+answer: "Times done: {times_done}"
 expect:
   - targets: [nats-jetstream]
     facts: {times_done: 2, worker_dropped: false}

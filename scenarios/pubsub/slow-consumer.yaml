@@ -3,6 +3,7 @@ id: slow-consumer
 title: A subscriber stops reading
 question: A worker with room for ten stops reading while 100 orders arrive, and later catches up. Are any lost?
 tags: [pubsub, failure]
+targets: [keeps, nats-core] # one that keeps nothing must be given room for ten in its own terms
 sources:
   - https://github.com/nats-io/nats.go/blob/v1.56.0/nats.go
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go

@@ -7,8 +7,17 @@ import (
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
-// tableWidth is how many options fit beside the needs on a sheet of paper. More continue in a further table.
-const tableWidth = 6
+// tableWidth is how many options fit side by side on a phone.
+const tableWidth = 5
+
+// tablesOf shares the options evenly among as few tables as hold them.
+func tablesOf(options []Option) (tables [][]Option) {
+	for left := (len(options) + tableWidth - 1) / tableWidth; left > 0; left-- {
+		size := (len(options) + left - 1) / left
+		tables, options = append(tables, options[:size]), options[size:]
+	}
+	return tables
+}
 
 // record is a decision laid out for people. The page and the Markdown both draw it.
 type record struct {
@@ -54,7 +63,7 @@ type citation struct {
 }
 
 func newRecord(d *Decision) record {
-	r := record{Decision: d, Tables: slices.Collect(slices.Chunk(d.Targets, tableWidth)), Appendix: d.appendix()}
+	r := record{Decision: d, Tables: tablesOf(d.Targets), Appendix: d.appendix()}
 	r.Groups = keep([]group{
 		{"Options that fit", d.With(Fits)}, {"Undecided", d.With(Unknown)}, {"Ruled out", d.With(Fails)},
 	}, func(g group) bool { return len(g.Options) > 0 })

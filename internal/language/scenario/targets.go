@@ -75,8 +75,7 @@ func (p *parser) isLater(target string) bool {
 func (p *parser) skipUnconsidered() {
 	for _, target := range p.scenario.Targets {
 		if p.onlyLine > 0 && p.isLater(target) && !slices.Contains(p.considered, target) {
-			p.skip(target, fmt.Sprintf("The step at line %d is only for some targets, and the scenario does not say whether this one needs it. "+
-				"Name it, its broker or one of its traits in targets, only or expect.", p.onlyLine))
+			p.skip(target, fmt.Sprintf("The step at line %d is only for some targets, and no targets, only or expect names this one.", p.onlyLine))
 		}
 	}
 }

@@ -40,20 +40,32 @@ func (m *matrix) across(cells []*cell, says func(*cell) string) []*group {
 	return groups
 }
 
-// who names the targets of some cells of one row, with the versions where those are not the column's.
+// fewNames is as many targets as a reader takes in from a list.
+const fewNames = 5
+
+// who names the targets of some cells of one row, with the versions where those are not the column's. Where they
+// are many, the label names the few others.
 func (m *matrix) who(cells []*cell) (members []*group, label string) {
-	var names []string
+	var names, others []string
+	brief := true
 	for _, column := range m.Columns {
 		own, name := column.own(cells), column.Name
 		if len(own) == 0 {
+			others = append(others, name)
 			continue
 		}
 		if versions := column.label(own); versions != "" {
-			name += " (" + versions + ")"
+			name, brief = name+" ("+versions+")", false
 		}
 		members, names = append(members, &group{cell: own[0], Cells: own, Label: name}), append(names, name)
 	}
-	return members, strings.Join(names, ", ")
+	switch {
+	case !brief || len(names) <= fewNames || 2*len(others) > len(names):
+		return members, strings.Join(names, ", ")
+	case len(others) == 0:
+		return members, fmt.Sprintf("all %d targets", len(names))
+	}
+	return members, "all but " + strings.Join(others, ", ")
 }
 
 func (c *column) own(cells []*cell) []*cell {

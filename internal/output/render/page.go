@@ -210,3 +210,6 @@ func describeMachine(machine report.Machine) string {
 	}
 	return words
 }
+
+// Crowded says whether the tables have too many columns for a desktop's window. The page's script then measures.
+func (p *page) Crowded() bool { return len(p.Columns) > 8 }

@@ -144,8 +144,13 @@ func (s screen) table(m *matrix, first, each int) {
 
 // list stands in for the table on a narrow terminal.
 func (s screen) list(m *matrix) {
-	for _, column := range m.Columns {
-		s.paragraph("", column.Name+" "+strings.Join(column.Versions, ", "))
+	build := func(c *column) string { return strings.TrimSpace(c.Title + " " + strings.Join(c.Versions, ", ")) }
+	for _, columns := range groupBy(m.Columns, build) {
+		var names []string
+		for _, column := range columns {
+			names = append(names, column.Name)
+		}
+		s.paragraph("", build(columns[0])+": "+strings.Join(names, ", "))
 	}
 	for _, row := range m.Rows {
 		fmt.Fprint(s, "\n", Plain(row.ID), "\n")

@@ -16,7 +16,7 @@ func twelve() []drivers.Broker {
 	return []drivers.Broker{nats.Broker(), rabbitmq.Broker(), madeUp("Heron"), madeUp("Kingfisher"), small, heavy}
 }
 
-// madeUp is NATS under another name.
+// madeUp is NATS under another name. Its recipe does not know its targets, so its core has no shards and no users.
 func madeUp(title string) drivers.Broker {
 	broker := nats.Broker()
 	broker.Name, broker.Title = strings.ToLower(title), title
