@@ -19,7 +19,7 @@ func (a *app) machineCommands() []*cobra.Command {
 			Short: "Say what this machine can launch, and how to get the rest",
 			Long: "Doctor says, for each broker and launcher, whether the default version can be started here.\n" +
 				"It says whether the power can be cut. It starts and fetches nothing.\n" +
-				"It exits 3 if no launcher can start one of the brokers.",
+				"It exits 3 if no launcher can start one of the brokers, unless that one runs only on request.",
 			Args: cobra.NoArgs,
 			RunE: a.doctor,
 		},
@@ -39,13 +39,17 @@ func (a *app) doctor(cmd *cobra.Command, _ []string) error {
 	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	var stuck []string
 	for _, broker := range a.brokers {
-		fmt.Fprintln(out, broker.Title, broker.DefaultVersion)
+		heading := broker.Title + " " + broker.DefaultVersion
+		if broker.OnRequest {
+			heading += " (runs only on request)"
+		}
+		fmt.Fprintln(out, heading)
 		can := false
 		for _, finding := range launch.Survey(cmd.Context(), broker) {
 			can = can || finding.Can
 			fmt.Fprintln(out, lineOf(finding))
 		}
-		if !can {
+		if !can && !broker.OnRequest {
 			stuck = append(stuck, broker.Title)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/language/catalogue"
+	"github.com/brokerlab/brokerlab/internal/language/judging"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 	"github.com/brokerlab/brokerlab/internal/tests/celltest"
 )
@@ -28,17 +30,17 @@ expect: [{facts: {recovered: true, lost: 0}}]
 `)
 	seen := celltest.Run(t, celltest.Local(t), cells)[0]
 	judgement := cells[0].Scenario.Judge(cells[0].Target, cells[0].Version, seen)
-	if judgement.Verdict != scenario.Unexpected || len(judgement.Checks) != 1 || judgement.Checks[0].Fact != "recovered" {
+	if judgement.Verdict != judging.Unexpected || len(judgement.Checks) != 1 || judgement.Checks[0].Fact != "recovered" {
 		t.Errorf("%s (%s) is judged %+v", seen.Status, seen.Reason, judgement)
 	}
 }
 
 func TestNoFaultScenarioWaitsWithoutALimit(t *testing.T) {
-	library, err := scenario.NewLibrary(append(slices.Clone(celltest.Brokers), rabbitmq.Broker()))
+	library, err := catalogue.Open(append(slices.Clone(celltest.Brokers), rabbitmq.Broker()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	scenarios, err := library.Select(scenario.Selection{Tags: []string{"fault"}})
+	scenarios, err := library.Select(catalogue.Selection{Tags: []string{"fault"}})
 	if err != nil || len(scenarios) == 0 {
 		t.Fatal(scenarios, err)
 	}

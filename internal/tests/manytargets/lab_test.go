@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/cli"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/jobs/decide"
@@ -169,6 +170,16 @@ func TestABrokerOnRequest(t *testing.T) {
 	_, r, _ = compare(t, 0, path, "--baseline", filepath.Join(dir, "report.json"))
 	if got := targetsOf(r); got != both || !strings.Contains(r.Run.Command, "--albatross") {
 		t.Errorf("with a baseline that has it, %s ran, and the command to repeat that is %s", got, r.Run.Command)
+	}
+}
+
+func TestDoctorNeedsNoBrokerThatRunsOnRequest(t *testing.T) {
+	for onRequest, want := range map[bool]int{true: 0, false: 3} {
+		absent := drivers.Broker{Name: "absent", Title: "Absent", DefaultVersion: "1.0.0", OnRequest: onRequest}
+		var said bytes.Buffer
+		if got := cli.Run(t.Context(), []drivers.Broker{absent}, []string{"doctor"}, &said, &said); got != want {
+			t.Errorf("exit %d, want %d:\n%s", got, want, &said)
+		}
 	}
 }
 
