@@ -1,12 +1,14 @@
 package scenario
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
@@ -18,6 +20,7 @@ import (
 
 var bySource = cmp.Options{
 	cmp.Comparer(func(a, b *expression.Expr) bool { return a == b || a != nil && b != nil && a.Source == b.Source }),
+	cmp.Comparer(func(a, b *semver.Constraints) bool { return fmt.Sprint(a) == fmt.Sprint(b) }),
 	cmpopts.IgnoreUnexported(Scenario{}),
 }
 
