@@ -26,7 +26,8 @@ import (
 var contract embed.FS
 
 // Run starts the broker, and holds each of its targets to the contract. A target may call a part
-// unsupported, its driver skip it or its broker refuse it, unless the part is one that every target needs.
+// unsupported, its driver skip it or its broker refuse it, unless the part is one that every target needs,
+// or shows a trait that the target claims.
 //
 // It launches the default version as a local process. BROKERLAB_TEST_LAUNCHER and
 // BROKERLAB_TEST_VERSION choose otherwise.
@@ -59,15 +60,18 @@ func load(t *testing.T, brokers []drivers.Broker) []*scenario.Scenario {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scenarios := make([]*scenario.Scenario, len(paths))
-	for i, path := range paths {
+	var scenarios []*scenario.Scenario
+	for _, path := range paths {
 		data, err := contract.ReadFile(path)
-		if err == nil {
-			scenarios[i], err = scenario.Parse(path, data, brokers)
-		}
 		if err != nil {
 			t.Fatal(err)
 		}
+		// As in the catalogue, a scenario may be for a trait that none of this broker's targets has.
+		rows, err := scenario.Gather(scenario.Source{Path: path, Text: data, Catalogue: true}.Read(brokers, nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		scenarios = append(scenarios, rows...)
 	}
 	return scenarios
 }

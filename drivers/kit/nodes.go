@@ -11,9 +11,6 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 )
 
-// ErrNoNode says that any node would do, and none is up.
-var ErrNoNode = errors.New("no node is up")
-
 // Up lists the nodes that can be reached. An attached server has one address, which is node 0.
 func Up(server drivers.Server) []int {
 	if server.Attached != nil {
@@ -40,7 +37,7 @@ func Node(server drivers.Server, asked int) (int, error) {
 	}
 	up := Up(server)
 	if len(up) == 0 {
-		return 0, ErrNoNode
+		return 0, errors.New("no node is up")
 	}
 	return up[0], nil
 }

@@ -54,6 +54,7 @@ func (driver) Supports(cell drivers.Cell) error {
 	for _, p := range plan.Publishings {
 		lacks.Unsupported(p.TTL != nil, noExpiry)
 		lacks.Unsupported(p.Priority != nil, noPriority)
+		lacks.Skipped(plan.Timed && p.Confirm == drivers.ConfirmNone, "The example driver cannot time a publish with no answer, as it never sends CLIENT REPLY OFF.")
 	}
 	return lacks.Err()
 }

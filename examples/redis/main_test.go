@@ -145,4 +145,7 @@ func TestRedisIsAskedAllThatJetStreamIs(t *testing.T) {
 	if plan := plans["redis-streams"]["long-job map[]"]; !slices.Contains(plan, "consumer:spare") {
 		t.Errorf("long-job asks for %v, with no second worker", plan)
 	}
+	if plan := plans["redis-streams"]["cost-of-confirms map[]"]; plan != nil {
+		t.Error("cost-of-confirms would time a publish that waits for answers as one that does not")
+	}
 }

@@ -24,7 +24,7 @@ func (s *session) Publisher(ctx context.Context, options drivers.Publishing) (dr
 	s.evidence.Call("XADD", options.Topic+" *")
 	p := &publisher{session: s, taken: drivers.Confirmed}
 	if options.Confirm == drivers.ConfirmNone {
-		s.evidence.Note("Redis answers every XADD, so confirm: none waits as batch does.")
+		s.evidence.Note("The client reads the answer to every XADD, so confirm: none waits as batch does.")
 		p.taken = drivers.Unconfirmed
 	}
 	if !options.Persistent {
