@@ -274,7 +274,7 @@ P "name": "week", "pattern": "^rare$", "definition": {"expires": 604800000}
 Q "name": "again", "arguments": {"x-queue-type": "quorum", "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "again.wait"}
 P "name": "four", "pattern": "^again$", "definition": {"delivery-limit": 4}
 Q "name": "again.wait", "arguments": {"x-message-ttl": 9000, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "again"}`})
-	_, found, _ := inspected(t, save(t, t.TempDir(), "definitions.json", file), "--rabbitmq", "3.13.7,4.2.5")
+	_, found, printed := inspected(t, save(t, t.TempDir(), "definitions.json", file), "--rabbitmq", "3.13.7,4.2.5")
 	old, now := found.Variants[0].Findings, found.Variants[1].Findings
 	flawed{kind: inspect.Deleted, subject: "rare", says: "for 7 d", fix: `Remove "x-expires"`}.check(t, old)
 	flawed{kind: inspect.Deleted, subject: "rare", says: "for 2 min", fix: `Remove "x-expires"`}.check(t, now)
@@ -282,4 +282,7 @@ Q "name": "again.wait", "arguments": {"x-message-ttl": 9000, "x-dead-letter-exch
 	flawed{kind: inspect.DeadLettersLost, subject: "again", says: "its 5 deliveries"}.check(t, old)
 	flawed{kind: inspect.DeadLettersLost, subject: "again", says: "its 5 deliveries", fix: `"delivery-limit" to -1`}.check(t, now)
 	flawed{kind: inspect.Dropped, subject: "mails", says: "RabbitMQ 3.13.7 did not lose", fix: "mails.parked"}.check(t, found.Differences[0].New)
+	if _, later, _ := strings.Cut(printed, "RabbitMQ 4.2.5: "); !strings.Contains(later, "dead-letters-lost: again") || strings.Contains(later, "deleted: rare") {
+		t.Errorf("the later version should show the fix that it alone has, and repeat no other:\n%s", printed)
+	}
 }

@@ -21,11 +21,12 @@ const (
 type terminal struct {
 	w    io.Writer
 	full bool
+	said map[[2]string]bool // each subject and fix that has been printed
 }
 
-// WriteText prints what differs between variants, and then the findings of each broker's first.
+// WriteText prints what differs between variants, the findings of each broker's first, and the fixes that only a later one has.
 func (in *Inspection) WriteText(w io.Writer, full bool) {
-	t := terminal{w, full}
+	t := terminal{w, full, map[[2]string]bool{}}
 	for _, d := range in.Differences {
 		if d.Same() {
 			t.line("", d.Title+", nothing differs.")
@@ -45,6 +46,9 @@ func (in *Inspection) WriteText(w io.Writer, full bool) {
 			t.findings("", v.Groups())
 			t.remarks(v)
 		default:
+			t.groups("", slices.DeleteFunc(v.Groups(), func(g *Group) bool {
+				return g.Level != Problem || g.Fix == "" || t.said[[2]string{g.Subject, g.Fix}]
+			}))
 			t.untold(v)
 		}
 		if i < len(in.Variants)-1 {
@@ -125,6 +129,9 @@ func (t terminal) groups(prefix string, groups []*Group) {
 		return hidden[g.Kind] > 0
 	})
 	for i, g := range groups {
+		for _, subject := range g.Subjects {
+			t.said[[2]string{subject, g.Fix}] = true
+		}
 		subjects := few(g.Subjects, mostSubjects)
 		if t.full {
 			subjects = few(g.Subjects, len(g.Subjects))
