@@ -9,9 +9,10 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/kafka/internal/cell"
 	"github.com/brokerlab/brokerlab/drivers/kafka/internal/consumer"
 	"github.com/brokerlab/brokerlab/drivers/kafka/internal/server"
+	"github.com/brokerlab/brokerlab/drivers/kafka/internal/share"
 )
 
-var kinds = []cell.Kind{consumer.Kind()}
+var kinds = []cell.Kind{consumer.Kind(), share.Kind()}
 
 // Broker returns Kafka, for brokerlab.Main. It runs only on request.
 func Broker() drivers.Broker {
