@@ -41,7 +41,8 @@ func topicConfigs(q drivers.Queue) map[string]string {
 	return wire.Strings(q.Native.Section("topic").Over(configs))
 }
 
-func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.Limits, error) {
+// update makes a queue, or brings it up to date.
+func (s *session) update(ctx context.Context, options drivers.Queue) (drivers.Limits, error) {
 	if !options.Durable {
 		s.cell.Evidence.Note("durable: false has no effect: Kafka keeps every topic and group on disk.")
 	}
@@ -49,6 +50,27 @@ func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.L
 		s.cell.Evidence.Note("What retention deletes never becomes a dead letter.")
 	}
 	return s.declare(ctx, s.newGroup(options))
+}
+
+// Declare asks for a queue's topics again if it is declared again. The broker answers only that they exist, which is passed
+// over if they are as asked.
+func (s *session) Declare(ctx context.Context, options drivers.Queue) (drivers.Limits, error) {
+	if old := s.queue(options.Name); old != nil {
+		before := old.group.Queue
+		same := maps.Equal(topicConfigs(before), topicConfigs(options)) && before.Shards == options.Shards && before.Replicas == options.Replicas
+		for _, topic := range s.newGroup(options).Topics {
+			if !slices.Contains(old.group.Topics, topic) {
+				continue
+			}
+			err := s.createTopic(ctx, topic, options)
+			if same && errors.Is(err, kerr.TopicAlreadyExists) {
+				s.cell.Evidence.Note("The lab passes over TOPIC_ALREADY_EXISTS for a topic that is as it is asked for, as programs do.")
+			} else if err != nil {
+				return drivers.Limits{}, err
+			}
+		}
+	}
+	return s.update(ctx, options)
 }
 
 func (s *session) declare(ctx context.Context, group *cell.Group) (limits drivers.Limits, err error) {
@@ -136,7 +158,7 @@ func (s *session) newGroup(q drivers.Queue) *cell.Group {
 	for _, c := range slices.Concat(plan.Consumers, plan.Fetches) {
 		for _, delay := range c.Uses.Retry {
 			if s.kind.RetryTopics && cmp.Or(c.Queue, c.Name) == q.Name {
-				g.RetryTopics[delay] = names.Name(fmt.Sprintf("%s-retry-%d", q.Name, delay.Milliseconds()))
+				g.RetryTopics[delay] = names.Retries(q.Name, delay)
 				g.Topics = append(g.Topics, g.RetryTopics[delay])
 			}
 		}
@@ -178,8 +200,8 @@ func (s *session) makeTopic(ctx context.Context, topic string, q, before drivers
 	if detail, exists := existing[topic]; exists {
 		partitions = cmp.Or(q.Shards, len(detail.Partitions))
 		err = s.alterTopic(ctx, topic, len(detail.Partitions), q, before)
-	} else {
-		err = s.createTopic(ctx, topic, q)
+	} else if err = s.createTopic(ctx, topic, q); errors.Is(err, kerr.TopicAlreadyExists) { // a publisher has just had it made
+		err = s.alterTopic(ctx, topic, 1, q, drivers.Queue{})
 	}
 	if err != nil {
 		return err
@@ -202,9 +224,6 @@ func (s *session) createTopic(ctx context.Context, topic string, q drivers.Queue
 	s.cell.Call("CreateTopics", "%s %s", call, wire.Text(configs))
 	const byDefault = -1
 	created, err := s.admin().CreateTopic(ctx, int32(max(q.Shards, 1)), int16(cmp.Or(q.Replicas, byDefault)), values, topic)
-	if errors.Is(err, kerr.TopicAlreadyExists) { // a publisher has just had it made
-		return s.alterTopic(ctx, topic, 1, q, drivers.Queue{})
-	}
 	return wire.Worded(err, s.cell.Topics.Bare(created.ErrMessage))
 }
 

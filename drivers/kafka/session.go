@@ -81,7 +81,7 @@ func (s *session) change(ctx context.Context, change drivers.Change) (*drivers.R
 	case q == nil:
 		return nil, wire.Definite(kerr.GroupIDNotFound, "")
 	case change.Word == "update":
-		_, err := s.Declare(ctx, change.Queue)
+		_, err := s.update(ctx, change.Queue)
 		return nil, err
 	case change.Word == "purge":
 		return s.purge(ctx, q)

@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/kafka/internal/cell"
@@ -61,8 +63,11 @@ func checkSharing(lacks *kit.Lacks, plan drivers.Plan, topics cell.Topics) {
 	changed := func(word drivers.Word, name string) bool {
 		return slices.ContainsFunc(plan.Changes, func(c drivers.Change) bool { return c.Word == word && c.Queue.Name == name })
 	}
+	publishesDeadLetters := slices.ContainsFunc(plan.Publishings, func(p drivers.Publishing) bool { return strings.HasPrefix(p.Topic, "dlq.") })
 	for _, a := range readers {
 		for _, topic := range a.Topics {
+			first, _, _ := strings.Cut(topic, ".")
+			lacks.Skipped(publishesDeadLetters && kit.HasWildcard(first), "The lab keeps topics that begin with dlq. apart, where a leading wildcard does not find them.")
 			lacks.Skipped(topics.SplitsKeys(topic), mixedKeys)
 		}
 		for _, b := range readers {
@@ -85,9 +90,13 @@ func checkSharing(lacks *kit.Lacks, plan drivers.Plan, topics cell.Topics) {
 var isolation = kit.OneOf("read_uncommitted", "read_committed")
 
 var shapes = map[string]kit.Shape{
-	"queue":    {"topic": kit.Map, "group": kit.Map, "isolation": isolation, "start": kit.OneOf("declared", "own")},
-	"consumer": {"protocol": kit.OneOf("classic", "consumer").On(consumer.Target), "reset": kit.OneOf("earliest", "latest").On(consumer.Target)},
-	"publish":  {"acks": kit.OneOf("0", "1", "all"), "tombstone": kit.Flag},
+	"queue": {"topic": kit.Map, "group": kit.Map, "isolation": isolation, "start": kit.OneOf("declared", "own")},
+	"consumer": {
+		"protocol": kit.OneOf("classic", "consumer").On(consumer.Target),
+		"assignor": kit.OneOf("cooperative-sticky", "range").On(consumer.Target),
+		"reset":    kit.OneOf("earliest", "latest").On(consumer.Target),
+	},
+	"publish": {"acks": kit.OneOf("0", "1", "all"), "tombstone": kit.Flag},
 }
 
 func checkNative(target, step string, native drivers.Native) error {
@@ -96,6 +105,9 @@ func checkNative(target, step string, native drivers.Native) error {
 	}
 	if err := shapes[step].Check(target, native); err != nil {
 		return err
+	}
+	if native["protocol"] == "consumer" && native["assignor"] != nil {
+		return errors.New("assignor has no effect with protocol: consumer, in which the broker assigns the partitions")
 	}
 	for _, section := range []string{"topic", "group"} {
 		for key, value := range native.Section(section) {

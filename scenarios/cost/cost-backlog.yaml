@@ -11,6 +11,8 @@ guarantees:
   rabbitmq-classic: Confirmed once written to a file, not synced from 4.0; one copy
   rabbitmq-quorum: Confirmed once synced to disk; one copy
   rabbitmq-stream: Confirmed once written to a file, not synced; one copy
+  kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
+  kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
 steps:
   - queue: {name: backlog, topics: [orders]}
   - measure: {memory_mb_0: round(memory() / 1e6)}
@@ -63,7 +65,7 @@ expect:
     because: >-
       A queue with no limit keeps every message until it is acked. The memory includes the write-ahead log, of up to
       512 MB; cost-backlog-quorum sets that apart.
-  - targets: [nats-jetstream, rabbitmq-stream]
+  - targets: [nats-jetstream, rabbitmq-stream, kafka]
     facts: {kept: 1020000}
     because: A log with no limit keeps every message, acked or not.
 beliefs:

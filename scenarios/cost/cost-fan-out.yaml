@@ -12,6 +12,8 @@ guarantees:
   rabbitmq-classic: An exclusive queue for each reader, lost in a restart; each message acked
   rabbitmq-quorum: A queue for each reader, synced to disk, each message acked
   rabbitmq-stream: One stream in a file, not synced; a cursor for each reader, no offset stored
+  kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
+  kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
 steps:
   - queue: {name: log-a, topics: [a], only: [log]}
   - consumer: {name: one, queue: log-a, from: first, prefetch: 500, only: [log]}

@@ -11,6 +11,8 @@ guarantees:
   rabbitmq-classic: Confirmed once written or acked, not synced from 4.0 (transient, once queued)
   rabbitmq-quorum: Confirmed once synced to disk (transient, once in a classic queue)
   rabbitmq-stream: Confirmed once written to a file, not synced
+  kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
+  kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
 steps:
   - queue: {name: durable, topics: [durable]}
   - consumer: {name: reader, queue: durable, prefetch: 500}
@@ -47,6 +49,8 @@ expect:
     because: With one publisher, one consumer and no fault, every target delivers each message once and in order.
   - targets: *storing
     facts: {transient_once_in_order: true}
+  - targets: [kafka]
+    because: Kafka writes every record to its log, so there are no transient messages to set beside these.
 beliefs:
   - says: Persistence adds latency.
     targets: [nats-jetstream, rabbitmq-classic]

@@ -11,6 +11,8 @@ guarantees:
   rabbitmq-classic: Confirmed once written or acked, not synced from 4.0
   rabbitmq-quorum: Confirmed once synced to disk
   rabbitmq-stream: Confirmed once written to a file, not synced
+  kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
+  kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
 steps:
   # Each rate runs to the consumer's last ack, since a publisher that asks for nothing is done before the broker is.
   - queue: {name: none, topics: [none]}

@@ -11,6 +11,8 @@ guarantees:
   rabbitmq-classic: Confirmed once written or acked, not synced from 4.0; each message acked
   rabbitmq-quorum: Confirmed once synced to disk; each message acked
   rabbitmq-stream: Confirmed once written to a file, not synced; an offset stored every 10,000 acks
+  kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
+  kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
 steps:
   - queue: {name: durable, topics: [durable]}
   - consumer: {name: reader, queue: durable, prefetch: 500}
@@ -56,6 +58,8 @@ expect:
     because: The publisher waits for each batch, and what the consumer has yet to take fits in its buffer or the queue.
   - targets: [nats-jetstream, rabbitmq-classic, rabbitmq-stream]
     facts: {others_once_in_order: true}
+  - targets: [kafka]
+    because: Kafka writes every record to its log, so there are no transient messages to set beside these.
 beliefs:
   - says: Transient messages are faster than durable ones.
     targets: *either

@@ -29,6 +29,8 @@ expect:
     facts: {at_once: 5, left: [1, 2, 3, 4, 5, 6], lost: 0}
     answer: All stay; the policy is accepted and has no effect
     because: A stream has no length limit.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A new limit holds only for messages that come after it.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

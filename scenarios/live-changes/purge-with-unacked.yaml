@@ -34,6 +34,10 @@ expect:
     code: "540"
     answer: A stream cannot be purged
     because: Only retention removes messages from a stream.
+  - targets: [kafka]
+    facts: {came_back: [], purged: [1, 2, 3, 4, 5], lost: 0}
+    answer: No; the purge takes them too
+    because: DeleteRecords moves the start of the log, and knows nothing of groups. The next worker goes on from there, and is not told.
 beliefs:
   - says: After a purge, no old message is delivered.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

@@ -34,6 +34,11 @@ expect:
     facts: {told: [metadata-update], got: [1], waiting: 1}
     answer: Its subscription ends, and it must subscribe again
     because: The broker sends a metadata update for the stream, on which the client closes the consumer.
+  - targets: [kafka]
+    status: refused
+    code: NON_EMPTY_GROUP
+    answer: A group that has a member cannot be deleted
+    because: DeleteGroups takes only an empty group. Its topics are another matter, and can be deleted at any time.
 beliefs:
   - says: A worker picks up again by itself once its queue is back.
     targets: [nats-jetstream, rabbitmq]

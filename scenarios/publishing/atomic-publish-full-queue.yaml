@@ -41,6 +41,8 @@ expect:
     code: "406"
     answer: A stream cannot refuse when full
     because: A stream has neither a length limit nor an overflow mode, and refuses the arguments.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: When a commit fails, none of its messages has been published.
     targets: [nats-jetstream, rabbitmq-classic]

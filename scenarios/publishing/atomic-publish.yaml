@@ -15,6 +15,7 @@ observe:
   arrived: received("worker")
   confirmed: sent("confirmed")
   lost: fate("orders").lost
+harm_if: 1 in arrived
 answer: "{arrived} arrive"
 expect:
   - targets: [nats-core]
@@ -33,7 +34,13 @@ expect:
     facts: {arrived: [6, 7, 8, 9, 10], confirmed: [6, 7, 8, 9, 10], lost: 0}
     answer: Only the committed five
     because: The channel keeps a transaction's messages to itself, and hands them to the queues on tx.commit.
+  - targets: [kafka]
+    facts: {arrived: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10], confirmed: [6, 7, 8, 9, 10], lost: 0}
+    answer: All ten, the aborted ones too
+    because: >-
+      A transaction's records enter the log at once, and an abort only adds a marker. The default isolation level, read_uncommitted,
+      does not heed it.
 beliefs:
   - says: Nothing of an unfinished atomic publish is delivered.
-    targets: [nats-jetstream, rabbitmq]
+    targets: [nats-jetstream, rabbitmq, kafka]
     holds_if: min(arrived) == 6

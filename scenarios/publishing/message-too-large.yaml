@@ -37,6 +37,12 @@ expect:
     facts: {codes: ["14", "14"], arrived: [3]}
     answer: The client refuses both
     because: A message must fit one frame of the stream protocol, and client and broker agree on 1 MiB for that.
+  - targets: [kafka]
+    facts: {codes: [MESSAGE_TOO_LARGE, MESSAGE_TOO_LARGE], arrived: [3]}
+    answer: Neither; the broker takes about 1 MiB
+    because: >-
+      message.max.bytes is 1,048,588 by default. The lab raises its client's own limit in order to ask; Java's client would refuse
+      both before it sent them.
 beliefs:
   - says: A message of a few megabytes is no problem.
     holds_if: 1 in arrived

@@ -11,7 +11,7 @@ steps:
       topics: [shop.orders]
       native: {rabbitmq: {exchange: {name: shop, arguments: {alternate-exchange: unrouted}}}}
   - queue: {name: fallback, native: {rabbitmq: {exchange: {name: unrouted, type: fanout}}}, only: [rabbitmq]}
-  - queue: {name: fallback, topics: ["shop.>"], only: [nats]}
+  - queue: {name: fallback, topics: ["shop.>"], only: [nats, kafka]}
   - consumer: {name: worker, queue: orders}
   - consumer: {name: catcher, queue: fallback}
   - publish: {topic: shop.orders, native: {rabbitmq: {exchange: shop}}}
@@ -29,3 +29,9 @@ expect:
     facts: {worked: [1], caught: [2]}
     answer: An alternate exchange catches just the stray
     because: An exchange passes a message to its alternate only when none of its own bindings takes it.
+  - targets: [kafka-consumer]
+    facts: {worked: [1], caught: [1, 2]}
+    answer: No; a pattern gets both
+    because: The broker makes the misspelt topic, so no record is unroutable. A pattern that takes that topic takes the right one too.
+  - targets: [kafka-share]
+    status: unsupported

@@ -20,6 +20,8 @@ expect:
     because: Each subscriber gets the request, and the caller stops listening after one reply.
   - targets: [nats-jetstream]
     status: unsupported
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: With several responders, the first reply is used and the rest are discarded.
     targets: [nats-core]

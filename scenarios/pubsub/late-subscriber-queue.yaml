@@ -23,3 +23,7 @@ expect:
     facts: {got: [1, 2, 3]}
     answer: All three
     because: The broker keeps a queue's messages until someone reads them.
+  - targets: [kafka]
+    facts: {got: [1, 2, 3]}
+    answer: All three
+    because: The group was given a position when it was declared, and the log keeps all that follows it.

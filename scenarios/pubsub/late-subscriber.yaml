@@ -15,4 +15,7 @@ answer: "It got {got}"
 expect:
   - facts: {got: [3]}
     answer: Only what is sent after it subscribes
+  - targets: [nats, rabbitmq]
     because: A message is kept only where a queue or a stream already takes its topic.
+  - targets: [kafka]
+    because: The topic keeps the first two, but a new group starts at the end of the log unless it asks for the earliest record.

@@ -29,6 +29,8 @@ expect:
     because: The exchange drops a message that it cannot route, unless the publish is mandatory.
   - targets: [nats-jetstream]
     status: unsupported
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A caller learns that nobody serves its request only by timing out.
     targets: [nats-core, rabbitmq]

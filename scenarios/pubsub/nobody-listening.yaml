@@ -27,3 +27,7 @@ expect:
     facts: {publisher_heard: confirmed}
     answer: No; it is confirmed, and dropped
     because: A confirm says that every queue the message was routed to has it, which is true of no queues.
+  - targets: [kafka]
+    facts: {publisher_heard: confirmed}
+    answer: No; the broker makes the topic, and confirms
+    because: auto.create.topics.enable is on by default, so a misspelt topic comes to exist and keeps the record where nobody reads.

@@ -25,6 +25,8 @@ expect:
     because: The reply goes straight to the caller's channel, with no queue between.
   - targets: [nats-jetstream]
     status: unsupported
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A reply comes to an inbox of the caller's own.
     targets: [nats-core]

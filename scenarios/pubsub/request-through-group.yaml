@@ -26,6 +26,8 @@ expect:
     because: Each reader of a stream gets the whole log, and the caller takes the first reply.
   - targets: [nats-jetstream]
     status: unsupported
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A request to a queue group reaches exactly one member.
     targets: [nats-core]

@@ -3,13 +3,13 @@ id: slow-consumer-disconnect
 title: A subscriber stops reading for good
 question: A worker's process freezes with an order in hand, and its connection stays open. When does the server act?
 tags: [pubsub, failure, slow]
-targets: [nats, rabbitmq-classic, rabbitmq-quorum]
+targets: [nats, rabbitmq-classic, rabbitmq-quorum, kafka]
 sources:
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/client.go
   - https://www.rabbitmq.com/docs/4.2/heartbeats
 timeout: 3m
 steps:
-  - queue: {name: orders, topics: [orders.created], ack_timeout: 2s, only: [nats]}
+  - queue: {name: orders, topics: [orders.created], ack_timeout: 2s, only: [nats, kafka]}
   - queue: {name: orders, topics: [orders.created], only: [rabbitmq]}
   - consumer: {name: frozen, queue: orders, prefetch: 1, on_message: hold}
   - publish: {topic: orders.created}
@@ -17,7 +17,7 @@ steps:
   - stall: {name: frozen, as: freeze}
   - publish: {topic: orders.created, count: 100, size: 900KB, confirm: batch, only: [nats-core]}
   - consumer: {name: spare, queue: orders}
-  - await: {until: len(received("spare")) == 1, within: 90s, only: [nats-jetstream, rabbitmq]}
+  - await: {until: len(received("spare")) == 1, within: 90s, only: [nats-jetstream, rabbitmq, kafka]}
   - api:
       subject: $SYS.REQ.ACCOUNT.PING.CONNZ
       body: {state: 1} # closed
@@ -47,6 +47,14 @@ expect:
     facts: {cut_off: true, passed_on: [1], lost: 0}
     answer: It is cut off when its heartbeats stop, and its order goes on
     because: The broker closes a connection that has been silent for two or three times its heartbeat timeout, which this client sets to 10 s.
+  - targets: [kafka-consumer]
+    facts: {cut_off: true, passed_on: [1], lost: 0}
+    answer: It is dropped from the group after the session timeout, and its order goes on
+    because: The group gives the partitions of a member whose heartbeats have stopped to another, which starts at the last commit.
+  - targets: [kafka-share]
+    facts: {cut_off: true, passed_on: [1], lost: 0}
+    answer: Its order goes on when its lock ends
+    because: A record is locked for a time, whatever becomes of the member that has it.
 beliefs:
   - says: A server waits for a subscriber that has stopped reading.
     holds_if: "!cut_off"

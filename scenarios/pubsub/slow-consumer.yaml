@@ -35,3 +35,7 @@ expect:
     facts: {done: 100, lost: 0, publisher_noticed: false}
     answer: None; they wait at the broker
     because: The broker keeps each message until it is finished, and sends only what the client has asked for.
+  - targets: [kafka]
+    facts: {done: 100, lost: 0, publisher_noticed: false}
+    answer: None; they wait in the log
+    because: A consumer fetches at its own pace, and only retention removes a record.

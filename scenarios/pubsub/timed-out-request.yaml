@@ -18,6 +18,8 @@ expect:
     because: A time-out happens in the caller alone. Nothing tells the worker, so a retry would pay twice.
   - targets: [nats-jetstream]
     status: unsupported
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A request that timed out may still be carried out, so the work must be safe to repeat.
     targets: [nats-core, rabbitmq]

@@ -17,6 +17,12 @@ expect:
     facts: {accepted: true, a_b_got: [], a_star_got: [a.*]}
     answer: No error; the star is just a word
     because: Only a subscription's wildcards are expanded, so a.* matches the literal star and a.b does not.
+  - targets: [kafka-consumer]
+    facts: {accepted: false, a_b_got: [], a_star_got: []}
+    answer: It is refused, as no topic can have that name
+    because: A topic's name may hold only letters, digits, dots, hyphens and underscores.
+  - targets: [kafka-share]
+    status: unsupported
 beliefs:
   - says: A publisher cannot reach several subjects through a wildcard.
     holds_if: a_b_got == []

@@ -19,6 +19,12 @@ expect:
     facts: {matched: [time.us.east.atlanta]}
     answer: "Yes; # can stand anywhere"
     because: "A topic exchange takes # in any place of a binding key."
+  - targets: [kafka-consumer]
+    facts: {matched: [time.us.east.atlanta]}
+    answer: Yes, as a regular expression
+    because: A consumer may subscribe to any regular expression over topic names.
+  - targets: [kafka-share]
+    status: unsupported
 beliefs:
   - says: The many-word wildcard is valid only as the last word.
     holds_if: status == "refused"

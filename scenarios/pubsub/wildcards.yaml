@@ -27,6 +27,14 @@ expect:
     facts: {many_words: [time.us, time.us.east, time.us.east.atlanta]}
     answer: "* is one word; # is none or more, so time.us too"
     because: "A topic exchange's # also matches no word at all."
+  - targets: [kafka-consumer]
+    facts: {star_in_middle: [time.eu.east, time.us.east], star_at_end: [time.us.east], many_words: [time.us.east, time.us.east.atlanta]}
+    answer: A regular expression matches whatever it is written to
+    because: >-
+      Kafka has no wildcards of its own. A consumer subscribes to a regular expression over topic names, and the lab writes one in
+      which > needs a word.
+  - targets: [kafka-share]
+    status: unsupported
 beliefs:
   - says: A star matches exactly one word.
     holds_if: star_at_end == ["time.us.east"] && len(star_in_middle) == 2

@@ -30,6 +30,8 @@ expect:
     code: "406"
     answer: A stream has no length limit
     because: A stream is bounded by bytes or age alone, and never refuses a message for being full.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: A full queue that is set to reject refuses new messages, and keeps the old.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

@@ -24,6 +24,8 @@ expect:
     code: "406"
     answer: This type does not take x-max-priority
     because: Only a classic queue lets its declarer choose the number of priorities.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: Only a classic queue takes x-max-priority.
     targets: [rabbitmq-quorum, rabbitmq-stream]

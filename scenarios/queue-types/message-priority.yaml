@@ -46,6 +46,8 @@ expect:
     facts: {delivered: [1, 2, 3, 4, 5, 6, 7, 8]}
     answer: Priority is ignored
     because: A stream is read in the order in which it was written.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: In a classic priority queue, urgent messages overtake the others.
     targets: [rabbitmq-classic]

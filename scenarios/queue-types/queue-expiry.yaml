@@ -46,6 +46,8 @@ expect:
     code: "406"
     answer: A stream cannot expire
     because: A stream does not take x-expires.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: Declaring a classic queue again renews its lease.
     targets: [rabbitmq-classic]

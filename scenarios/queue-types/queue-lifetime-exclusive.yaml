@@ -32,6 +32,8 @@ expect:
     code: "406"
     answer: This type cannot be exclusive
     because: Only a classic queue can be exclusive.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: An exclusive queue is deleted when its connection ends.
     targets: [rabbitmq-classic]

@@ -38,6 +38,8 @@ expect:
     code: "406"
     answer: This type cannot be auto-delete
     because: Only a classic queue can be auto-delete.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: An auto-delete queue goes when its last consumer leaves.
     targets: [rabbitmq-classic]

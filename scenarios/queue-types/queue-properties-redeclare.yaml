@@ -32,6 +32,10 @@ expect:
     because: >-
       A queue's arguments are fixed when it is made. A policy can later lower this limit on a classic or quorum queue,
       and replace it on a stream.
+  - targets: [kafka]
+    facts: {same_accepted: true, other_accepted: false, code: TOPIC_ALREADY_EXISTS, delivered: [1]}
+    answer: It says only that the topic exists, and changes nothing
+    because: CreateTopics compares no settings. A program that passes over that answer, as most do, goes on with the old limit.
 beliefs:
   - says: Declaring a queue again with the same settings is harmless.
     targets: [nats-jetstream, rabbitmq]

@@ -38,6 +38,8 @@ expect:
     because: >-
       The replicated types are always on disk, and belong to no connection or consumer. From 4.3 a transient queue is
       refused before its type is looked at, with a code that closes the connection.
+  - targets: [kafka]
+    status: unsupported
 beliefs:
   - says: Quorum queues and streams must be durable.
     targets: [rabbitmq-quorum, rabbitmq-stream]

@@ -22,6 +22,10 @@ expect:
     facts: {got: [2, 3, 4, 5, 6]}
     answer: The whole last batch, all 5
     because: A stream is written in chunks, and "last" is the start of the last chunk.
+  - targets: [kafka]
+    facts: {got: [6]}
+    answer: Just the last
+    because: The broker sends the whole batch, and the client passes over the records before its offset.
 beliefs:
   - says: A reader that starts at "last" gets just the last message.
     holds_if: got == [6]

@@ -45,10 +45,14 @@ expect:
     facts: {from_offset_3: [4, 5, 6]}
     answer: All five starts work; offset 3 is the fourth event
     because: Offsets count from 0.
+  - targets: [kafka]
+    facts: {from_first: [1, 2, 3, 4, 5, 6], from_last: [5], next_at_first: [], from_next: [6], from_time: [4, 5, 6], from_offset_3: [4, 5, 6]}
+    answer: Each starts where it asks; offsets count from 0
+    because: A group can be set to any offset. The broker finds the log's ends and the first record from a time on, by the publisher's timestamps.
 beliefs:
   - says: A reader that starts at "last" gets the last message.
-    targets: [nats-jetstream, rabbitmq-stream]
+    targets: [log]
     holds_if: from_last == [5]
   - says: A reader that starts at "next" gets nothing that was already stored.
-    targets: [nats-jetstream, rabbitmq-stream]
+    targets: [log]
     holds_if: next_at_first == []

@@ -27,7 +27,11 @@ expect:
     facts: {finished: *all, kept: 0}
     answer: No; an acked message is gone
     because: A queue deletes a message when it is acked, and has no offset to go back to.
+  - targets: [kafka]
+    facts: {finished: *all, kept: 5, first_replay: *all, second_replay: *all}
+    answer: Yes, each in a group of its own
+    because: Only retention and compaction remove records. What is finished is a matter of each group's own state.
 beliefs:
   - says: Reading a stream removes nothing from it.
-    targets: [nats-jetstream, rabbitmq-stream]
+    targets: [log]
     holds_if: first_replay == 1..5 && second_replay == 1..5

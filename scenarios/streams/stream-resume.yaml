@@ -30,3 +30,11 @@ expect:
     facts: {missed: [2], repeated: [], resumed_with: [4, 5]}
     answer: It misses event 2, which lies before its offset
     because: A reader's place is one number, so storing the offset of event 3 passes over event 2.
+  - targets: [kafka-consumer]
+    facts: {missed: [2], repeated: [], resumed_with: [4, 5]}
+    answer: It misses 2, which the commit of 3 has passed
+    because: A consumer group keeps one offset for each partition, so to commit a record commits all before it.
+  - targets: [kafka-share]
+    facts: {missed: [], repeated: [], resumed_with: [2, 4, 5]}
+    answer: It gets just what was not finished
+    because: A share group keeps the state of each record.

@@ -38,7 +38,13 @@ expect:
     facts: {left: 30, newest_kept: true}
     answer: All 30, three times the cap
     because: A stream drops only whole segments, 500 MB by default, and never the one that it is writing.
+  - targets: [kafka]
+    facts: {left: 30, newest_kept: true}
+    answer: All 30; the cap acts on whole segments
+    because: >-
+      Retention deletes a segment only if the rest would still fill retention.bytes. A segment holds 1 GiB by default, so a topic can
+      pass its cap by that much.
 beliefs:
   - says: A stream's size cap bounds the log.
-    targets: [nats-jetstream, rabbitmq-stream]
+    targets: [log]
     holds_if: left <= 10

@@ -1,16 +1,21 @@
 package cell
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/kit"
 )
 
-// deadLetters begins the names that Kafka takes for dead-letter topics, by default.
-const deadLetters = "dlq."
+// These go before the cell's prefix.
+const (
+	deadLetters = "dlq."   // Kafka takes only such names for dead-letter topics, by default
+	retries     = "retry." // so that no pattern takes a recipe's topic
+)
 
 // Topics maps a scenario's topics to Kafka's. It follows from the plan alone.
 type Topics struct {
@@ -54,7 +59,7 @@ func (t Topics) Name(name string) string {
 
 // Owns reports whether a name on the broker is the cell's.
 func (t Topics) Owns(name string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(name, deadLetters), t.prefix)
+	return strings.HasPrefix(strings.TrimPrefix(strings.TrimPrefix(name, deadLetters), retries), t.prefix)
 }
 
 // Bare takes the cell's prefix out of every name in a text.
@@ -62,6 +67,11 @@ func (t Topics) Bare(text string) string { return strings.ReplaceAll(text, t.pre
 
 // DeadLetters returns the topic in which a queue gets dead letters.
 func (t Topics) DeadLetters(queue string) string { return t.Name(deadLetters + queue) }
+
+// Retries returns the topic in which a queue's records wait for a delay.
+func (t Topics) Retries(queue string, delay time.Duration) string {
+	return fmt.Sprintf("%s%s%s-%d", retries, t.prefix, queue, delay.Milliseconds())
+}
 
 // Keyed reports whether a scenario's topic, or its P.*, is a key in a topic P.
 func (t Topics) Keyed(topic string) bool {

@@ -42,8 +42,12 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 
 	session := g.sessionTimeout(group)
 	heartbeat := min(100*time.Millisecond, session/3)
+	balancer := kgo.CooperativeStickyBalancer()
+	if options.Native["assignor"] == "range" {
+		balancer = kgo.RangeBalancer()
+	}
 	client := []kgo.Opt{
-		kgo.ClientID(options.Name), kgo.ConsumerGroup(group.ID), kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.ClientID(options.Name), kgo.ConsumerGroup(group.ID), kgo.Balancers(balancer),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(m.pollInterval),
 		kgo.FetchIsolationLevel(wire.Isolation(group.ReadCommitted)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxWait(100 * time.Millisecond), // a fetch that waits holds up a partition whose pause has ended
@@ -73,7 +77,7 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 			return nil, err
 		}
 	} else {
-		settings["assignor"], settings["session.timeout.ms"], settings["heartbeat.interval.ms"] = "cooperative-sticky", milliseconds(session), milliseconds(heartbeat)
+		settings["assignor"], settings["session.timeout.ms"], settings["heartbeat.interval.ms"] = balancer.ProtocolName(), milliseconds(session), milliseconds(heartbeat)
 	}
 	g.cell.Call(protocol, "group %s on %s %s", group.ID, subscription, wire.Text(settings))
 	g.explain(m)

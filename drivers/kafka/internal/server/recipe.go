@@ -47,7 +47,7 @@ func Recipe() drivers.Recipe {
 		Attach: &drivers.Attach{
 			Example: "kafkas://user:password@host:9093",
 			Options: map[string]string{wire.MechanismOption: "how the user of --kafka-url logs in: SCRAM-SHA-512 (the default), SCRAM-SHA-256 or PLAIN"},
-			Makes:   "topics and groups whose names begin with brokerlab-{run}- or dlq.brokerlab-{run}-; remove them with kafka-topics.sh and kafka-groups.sh",
+			Makes:   "topics and groups with brokerlab-{run}- in their names; kafka-topics.sh, kafka-consumer-groups.sh and kafka-share-groups.sh delete them",
 		},
 	}
 }
