@@ -4,7 +4,8 @@
 #     docker/build.sh [BROKER:VERSION ...]     such as nats:2.14.10; with none, the default versions
 #
 # It needs a Docker engine and a Debian-like system with current package lists, and takes packages from
-# apt's own sources. NATS also needs Go, and RabbitMQ micromamba. An image that is up to date is kept.
+# apt's own sources. NATS also needs Go, RabbitMQ micromamba, and Kafka Maven and a JDK of version 17
+# or later. An image that is up to date is kept.
 set -euo pipefail
 cd "$(dirname "$0")"
 

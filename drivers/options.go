@@ -148,7 +148,8 @@ type Publishing struct {
 // Atomic is how a publisher ends messages that it has sent as one.
 type Atomic string
 
-// The ends of an atomic publish. What is abandoned or left open, and has had no other answer, is [Unconfirmed].
+// The ends of an atomic publish. Only a driver that lists "publish.atomic-open" gets Open.
+// What is abandoned or left open, and has had no other answer, is [Unconfirmed].
 const (
 	Commit  Atomic = "commit"
 	Abandon Atomic = "abandon"

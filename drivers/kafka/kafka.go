@@ -39,7 +39,7 @@ func Broker() drivers.Broker {
 			"on_message.reply", "on_message.republish",
 
 			"publish", "request", "publish.topic", "publish.headers", "publish.id", "publish.ttl", "publish.priority",
-			"publish.persistent", "publish.confirm", "publish.node", "publish.atomic",
+			"publish.persistent", "publish.confirm", "publish.node", "publish.atomic", "publish.atomic-open",
 
 			"api", "crash", "stall", "stop", "update", "purge", "delete", "exists",
 		},

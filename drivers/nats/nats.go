@@ -29,7 +29,7 @@ func Broker() drivers.Broker {
 			"consumer.keep_alive", "on_message.ack", "on_message.requeue", "on_message.reject", "on_message.reply",
 			"on_message.republish", "on_message.retry", "on_message.ack-all", "on_message.all",
 			"publish", "request", "publish.topic", "publish.headers", "publish.id", "publish.ttl", "publish.priority",
-			"publish.persistent", "publish.confirm", "publish.node", "publish.user", "publish.atomic",
+			"publish.persistent", "publish.confirm", "publish.node", "publish.user", "publish.atomic", "publish.atomic-open",
 			"crash", "stop", "stall", "update", "purge", "delete", "user", "user.publish", "user.consume", "api",
 			"exists", "leader_of", "diverged", "app", "load", "load.queue_type", "probe", "export",
 		},

@@ -22,7 +22,7 @@ func (p *publisher) published(batch []drivers.Message, due time.Duration) {
 	}
 	p.events = append(p.events, facts.Event{
 		Kind: facts.Published, Actor: p.name, N: int32(m.N), Count: 1, Topic: p.t.log.Name(m.Topic), Value: int64(due), Detail: traits,
-		Flag: p.Atomic == drivers.Abandon,
+		Flag: p.Atomic == drivers.Abandon || p.Atomic == drivers.Open,
 	})
 }
 

@@ -53,7 +53,7 @@ func (p *parser) publish(step *Step) form {
 	if !m.Request {
 		confirm := oneOf(drivers.ConfirmEach, drivers.ConfirmBatch, drivers.ConfirmNone)
 		all = append(all, opt("confirm", confirm, &m.Confirm, "How it waits for the broker. The default is each."),
-			opt("atomic", oneOf(drivers.Commit, drivers.Abandon), &m.Atomic, "Sends them as one, and then commits them or gives up."))
+			opt("atomic", oneOf(drivers.Commit, drivers.Abandon, drivers.Open), &m.Atomic, "Sends them as one, and then commits them, gives up, or does neither."))
 	}
 	return form{options: all, finish: func(n *node) Operation {
 		if m.HasID = m.ID != ""; m.Body != nil {
@@ -61,6 +61,9 @@ func (p *parser) publish(step *Step) form {
 		}
 		if m.Atomic != "" {
 			m.Confirm = drivers.ConfirmBatch
+		}
+		if m.Atomic == drivers.Open {
+			step.Words = append(step.Words, atomicOpen)
 		}
 		if sound(n) {
 			p.checkPublish(n, m)
@@ -76,6 +79,9 @@ func (p *parser) publish(step *Step) form {
 		return m
 	}}
 }
+
+// atomicOpen is a word of its own, so that a driver that knows only the other values does not take it for one of them.
+const atomicOpen drivers.Word = "publish.atomic-open"
 
 func (p *parser) checkPublish(n *node, m Publish) {
 	if m.Confirm == drivers.ConfirmNone {

@@ -80,7 +80,7 @@ func (entry stepWord) words(all options, given func(name string) bool) (words []
 
 // Language returns an operation of each step's type, and every word that a driver can be asked to know.
 func Language() (operations map[string]Operation, words []drivers.Word) {
-	operations = map[string]Operation{}
+	operations, words = map[string]Operation{}, []drivers.Word{atomicOpen}
 	for _, entry := range stepWords {
 		f := entry.form(newParser(nil), &Step{Word: entry.word})
 		operations[entry.word] = f.finish(nil)

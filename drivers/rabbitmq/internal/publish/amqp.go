@@ -152,11 +152,14 @@ func (p *publisher) hear(ctx context.Context, channel *sendChannel, batch []send
 	hearReturns(channel, batch)
 }
 
-// conclude commits the channel's transaction, or rolls it back. The broker answers a commit when every queue has.
+// conclude commits the channel's transaction, rolls it back or leaves it open. The broker answers a commit when every queue has.
 func (p *publisher) conclude(ctx context.Context, channel *sendChannel, batch []sending) error {
 	method, request, result := "tx.commit", channel.TxCommit, drivers.Confirmed
-	if p.options.Atomic == drivers.Abandon {
+	switch p.options.Atomic {
+	case drivers.Abandon:
 		method, request, result = "tx.rollback", channel.TxRollback, drivers.Unconfirmed
+	case drivers.Open: // to select again changes nothing, and its answer shows that the broker has the messages
+		method, request, result = "tx.select", channel.Tx, drivers.Unconfirmed
 	}
 	p.vhost.Evidence.Call(method, "")
 	if err := p.connection.conn.Run(ctx, request); err != nil {

@@ -58,7 +58,9 @@ func (p *publisher) Close(context.Context) error {
 	if p.unanswered {
 		p.connection.hangUp() // or the next step would queue behind what the broker is stuck on
 	}
-	p.publishers.release(p.connection)
+	if p.options.Atomic != drivers.Open { // the next step on that channel would commit these messages
+		p.publishers.release(p.connection)
+	}
 	return nil
 }
 
@@ -151,7 +153,7 @@ func (p *publisher) send(ctx context.Context, envelopes []Envelope, outcomes []d
 			}
 		}
 	}
-	if err == nil && p.tracer != nil && len(overStream) == 0 && len(overAMQP) == len(envelopes) && p.options.Atomic != drivers.Abandon && p.tracer.active() {
+	if err == nil && p.tracer != nil && len(overStream) == 0 && len(overAMQP) == len(envelopes) && (p.options.Atomic == "" || p.options.Atomic == drivers.Commit) && p.tracer.active() {
 		for i := range envelopes {
 			// A publish to an exchange that does not exist is refused before it is traced.
 			if outcome := &outcomes[i]; outcome.Refusal == nil || outcome.Refusal == nacked {
