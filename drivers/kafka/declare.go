@@ -134,10 +134,17 @@ func withRetention(limits drivers.Limits, configs map[string]string) drivers.Lim
 	return limits
 }
 
-func (s *session) newGroup(q drivers.Queue) *cell.Group {
-	names, plan := s.cell.Topics, s.cell.Plan
+// newGroup returns the group of a queue's consumers, or else that of the one that has a position of its own.
+func (s *session) newGroup(q drivers.Queue, own ...drivers.Consumer) *cell.Group {
+	names, plan, name := s.cell.Topics, s.cell.Plan, q.Name
+	members := slices.DeleteFunc(slices.Concat(plan.Consumers, plan.Fetches), func(c drivers.Consumer) bool {
+		return cmp.Or(c.Queue, c.Name) != q.Name || c.From != nil
+	})
+	if len(own) > 0 {
+		name, members = q.Name+"."+own[0].Name, own
+	}
 	g := &cell.Group{
-		ID: names.Name(q.Name), Queue: q, Configs: wire.Strings(q.Native.Section("group")), RetryTopics: map[time.Duration]string{},
+		ID: names.Name(name), Queue: q, Configs: wire.Strings(q.Native.Section("group")), RetryTopics: map[time.Duration]string{},
 		ReadCommitted: q.Native["isolation"] == "read_committed", FindsStart: q.Native["start"] == "own",
 	}
 	var patterns []string
@@ -155,10 +162,10 @@ func (s *session) newGroup(q drivers.Queue) *cell.Group {
 	if q.DeadLetter != "" {
 		g.DeadLetterTopic = names.DeadLetters(q.DeadLetter)
 	}
-	for _, c := range slices.Concat(plan.Consumers, plan.Fetches) {
+	for _, c := range members {
 		for _, delay := range c.Uses.Retry {
-			if s.kind.RetryTopics && cmp.Or(c.Queue, c.Name) == q.Name {
-				g.RetryTopics[delay] = names.Retries(q.Name, delay)
+			if s.kind.RetryTopics {
+				g.RetryTopics[delay] = names.Retries(name, delay)
 				g.Topics = append(g.Topics, g.RetryTopics[delay])
 			}
 		}
@@ -263,12 +270,18 @@ func (s *session) groupOf(ctx context.Context, c drivers.Consumer) (*cell.Group,
 			return nil, err
 		}
 	}
-	group := *s.queue(name).group
+	shared := s.queue(name).group
 	if c.From == nil {
-		return s.queue(name).group, nil
+		return shared, nil
 	}
-	group.ID, group.Own, group.FindsStart = s.cell.Topics.Name(name+"."+c.Name), true, false
-	return s.place(ctx, &group, *c.From)
+	group := s.newGroup(shared.Queue, c)
+	group.Own, group.FindsStart = true, false
+	for _, topic := range group.RetryTopics {
+		if err := s.makeTopic(ctx, topic, drivers.Queue{}, drivers.Queue{}); err != nil {
+			return nil, err
+		}
+	}
+	return group, s.place(ctx, group, *c.From)
 }
 
 // undeclared returns the group of a consumer whose queue nobody has made. A member names its own topics.

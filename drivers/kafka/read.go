@@ -47,20 +47,19 @@ func (s *session) spans(ctx context.Context, q *queue) ([]span, error) {
 	return spans, err
 }
 
-// read passes on a span's records. For a group that reads only committed ones it leaves out the aborted, as far as the
-// broker tells them apart: behind an open transaction it does not, and there unsure is set for those of any transaction.
-func (s *session) read(ctx context.Context, group *cell.Group, part span, found func(record *kgo.Record, unsure bool)) error {
-	err := wire.Read(ctx, s.cell.Admin, part.Partition, part.from, part.stable, group.ReadCommitted, func(record *kgo.Record) bool {
-		found(record, false)
+// read passes on a span's records. For a group that reads only committed ones it leaves out the others. Behind an open
+// transaction the broker does not tell which those are, so there it goes by what their publishers were answered.
+func (s *session) read(ctx context.Context, group *cell.Group, part span, found func(*kgo.Record)) error {
+	pass := func(record *kgo.Record) bool {
+		if record.Offset < part.stable || s.cell.Committed(record) {
+			found(record)
+		}
 		return true
-	})
-	if err != nil {
+	}
+	if err := wire.Read(ctx, s.cell.Admin, part.Partition, part.from, part.stable, group.ReadCommitted, pass); err != nil {
 		return err
 	}
-	return wire.Read(ctx, s.cell.Admin, part.Partition, part.stable, part.to, false, func(record *kgo.Record) bool {
-		found(record, record.Attrs.IsTransactional())
-		return true
-	})
+	return wire.Read(ctx, s.cell.Admin, part.Partition, part.stable, part.to, false, pass)
 }
 
 // Stored counts finished records too, as a log keeps them. It reads them, since markers and compaction leave offsets
@@ -79,7 +78,7 @@ func (s *session) Stored(ctx context.Context, name string) (stored int64, err er
 	for _, part := range spans {
 		if gapless {
 			stored += part.to - part.from
-		} else if err := s.read(ctx, q.group, part, func(*kgo.Record, bool) { stored++ }); err != nil {
+		} else if err := s.read(ctx, q.group, part, func(*kgo.Record) { stored++ }); err != nil {
 			return 0, err
 		}
 	}
@@ -100,12 +99,9 @@ func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.
 		return err
 	}
 	for _, part := range spans {
-		err := s.read(ctx, q.group, part, func(record *kgo.Record, unsure bool) {
+		err := s.read(ctx, q.group, part, func(record *kgo.Record) {
 			d := s.groups.Delivery(record)
 			d.Prospect = prospect(part.Partition, record.Offset)
-			if unsure {
-				d.Prospect = drivers.Unclear
-			}
 			found(d)
 		})
 		if err != nil {
@@ -116,19 +112,19 @@ func (s *session) ReadBack(ctx context.Context, name string, found func(drivers.
 }
 
 // place declares the group of a consumer that has a position of its own.
-func (s *session) place(ctx context.Context, group *cell.Group, from drivers.Start) (*cell.Group, error) {
+func (s *session) place(ctx context.Context, group *cell.Group, from drivers.Start) error {
 	spans, err := s.spans(ctx, &queue{group: group})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	start := wire.Offsets{}
 	for _, part := range spans {
 		if start[part.Partition], err = s.offsetOf(ctx, group, part, from.On(int(part.Index))); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	_, err = s.declareGroup(ctx, group, start)
-	return group, err
+	return err
 }
 
 func (s *session) offsetOf(ctx context.Context, group *cell.Group, part span, from drivers.Start) (int64, error) {
@@ -147,7 +143,7 @@ func (s *session) offsetOf(ctx context.Context, group *cell.Group, part span, fr
 		return part.to, err
 	}
 	offset := part.to
-	err := s.read(ctx, group, part, func(record *kgo.Record, _ bool) {
+	err := s.read(ctx, group, part, func(record *kgo.Record) {
 		if from.Kind == drivers.FromLast || offset == part.to && int64(s.groups.Delivery(record).N) >= from.Value {
 			offset = record.Offset
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/kafka/internal/cell"
@@ -89,12 +90,14 @@ func (s *session) change(ctx context.Context, change drivers.Change) (*drivers.R
 	if err := s.groups.Delete(ctx, q.group); err != nil {
 		return nil, err
 	}
+	if err := wire.ResetConfigs(ctx, s.cell.Admin, kmsg.ConfigResourceTypeGroupConfig, q.group.ID); err != nil {
+		return nil, err
+	}
 	s.cell.Evidence.Note("delete removes the group. Its records stay in their topics, and a new group starts after them.")
 	s.cell.Routes.Set(change.Queue.Name, nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.queues, change.Queue.Name)
-	delete(s.groupsMade, q.group.ID)
 	return &drivers.Removal{Count: drivers.None, Held: true}, nil
 }
 
@@ -130,9 +133,9 @@ func (s *session) Close(ctx context.Context) error {
 	return err
 }
 
-// removeGroup waits for the broker to notice that the members have gone.
+// removeGroup waits for the broker to notice that the members have gone. A group's configs would outlive it.
 func (s *session) removeGroup(ctx context.Context, group *cell.Group) error {
-	return kit.Until(ctx, func() (bool, error) {
+	err := kit.Until(ctx, func() (bool, error) {
 		switch err := s.groups.Delete(ctx, group); {
 		case errors.Is(err, kerr.NonEmptyGroup):
 			return false, nil
@@ -142,6 +145,7 @@ func (s *session) removeGroup(ctx context.Context, group *cell.Group) error {
 			return true, err
 		}
 	})
+	return errors.Join(err, wire.ResetConfigs(ctx, s.cell.Admin, kmsg.ConfigResourceTypeGroupConfig, group.ID))
 }
 
 func (s *session) removeTopics(ctx context.Context) error {

@@ -42,9 +42,10 @@ type Cell struct {
 	Dialer   wire.Dialer
 	Admin    *kgo.Client // for requests that do not wait at the broker
 
-	known    sync.Map // the topics that have been seen to take records
-	shards   sync.Map // a number for each partition
-	numbered atomic.Int64
+	known     sync.Map // the topics that have been seen to take records
+	shards    sync.Map // a number for each partition
+	committed sync.Map // the ids of the producers whose transaction was committed
+	numbered  atomic.Int64
 
 	mu         sync.Mutex
 	publishers []*Publisher
@@ -180,6 +181,12 @@ func (c *Cell) sendOne(ctx context.Context, record *kgo.Record) (drivers.Outcome
 	var outcome [1]drivers.Outcome
 	err := c.forwarder.send(ctx, []*kgo.Record{record}, outcome[:])
 	return outcome[0], err
+}
+
+// Committed reports whether a record is in no transaction, or in one that its publisher has committed.
+func (c *Cell) Committed(record *kgo.Record) bool {
+	_, committed := c.committed.Load(record.ProducerID)
+	return committed || !record.Attrs.IsTransactional()
 }
 
 // Flush returns when all that has been published is in the log, with the markers of the transactions that have ended.

@@ -122,7 +122,7 @@ func (p *Publisher) send(ctx context.Context, records []*kgo.Record, outcomes []
 		taken = drivers.Unconfirmed
 	}
 	if p.transaction != "" {
-		if err := p.endTransaction(ctx, answers); err != nil {
+		if err := p.endTransaction(ctx, records[0].ProducerID, answers); err != nil {
 			return err
 		}
 	}
@@ -214,7 +214,7 @@ func (p *Publisher) connect(ctx context.Context, records []*kgo.Record) (err err
 }
 
 // endTransaction aborts one in which a record has failed, and then gives every record that answer.
-func (p *Publisher) endTransaction(ctx context.Context, answers []error) error {
+func (p *Publisher) endTransaction(ctx context.Context, producer int64, answers []error) error {
 	failure := cmp.Or(answers...)
 	if p.client != nil && (failure != nil || p.options.Atomic != drivers.Open) {
 		commit := failure == nil && p.options.Atomic == drivers.Commit
@@ -223,6 +223,9 @@ func (p *Publisher) endTransaction(ctx context.Context, answers []error) error {
 			return wire.Refusal(err)
 		}
 		p.open, p.unmarked = false, true
+		if commit {
+			p.cell.committed.Store(producer, true)
+		}
 	}
 	for i := range answers {
 		answers[i] = cmp.Or(answers[i], failure)

@@ -27,15 +27,12 @@ func (g *groups) Sync(ctx context.Context) (bool, error) {
 	before := moves()
 	asked := map[string]bool{}
 	for _, m := range members {
-		if m.client.Sockets.Silent() {
-			continue
-		}
 		if err := m.commits.flush(ctx); err != nil {
 			return false, err
 		}
 	}
 	for _, m := range members {
-		if asked[m.group.ID] || m.departed.Load() || m.client.Sockets.Silent() {
+		if asked[m.group.ID] || m.departed.Load() {
 			continue
 		}
 		asked[m.group.ID] = true
@@ -54,7 +51,7 @@ func (g *groups) quiet(ctx context.Context, id string, chosen func(*member) bool
 		return false, err
 	}
 	for _, m := range g.present(id) {
-		if !chosen(m) || !m.takesMore() || m.Backlog() > 0 || m.client.Sockets.Silent() {
+		if !chosen(m) || !m.takesMore() || m.Backlog() > 0 {
 			continue
 		}
 		for p, position := range m.positions() {
@@ -126,8 +123,7 @@ func (g *groups) look(ctx context.Context, id string) (s state, err error) {
 		for _, p := range assigned {
 			delete(unowned, p)
 		}
-		// The broker may have dropped a member that is silent for a while, or not yet.
-		agreed = agreed && (m.client.Sockets.Silent() || has && m.owns(assigned))
+		agreed = agreed && has && m.owns(assigned)
 	}
 	agreed = agreed && listed == len(s.assigned)
 	s.settled = agreed && len(unowned) == 0

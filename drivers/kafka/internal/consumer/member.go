@@ -55,7 +55,7 @@ type reading struct {
 }
 
 func (m *member) Extras() drivers.SubscriptionExtras {
-	return drivers.SubscriptionExtras{Stall: m.stall, Suspend: m.suspend, Heal: m.client.Sockets.Heal, Freeze: m.freeze}
+	return drivers.SubscriptionExtras{Stall: m.stall, Freeze: m.freeze}
 }
 
 func (m *member) run() {
@@ -355,14 +355,10 @@ func (m *member) abort() {
 	m.client.Abort()
 }
 
-func (m *member) suspend(ctx context.Context) error {
-	defer m.client.Sockets.Silence()
-	return m.commits.flush(ctx)
-}
-
 func (m *member) stall(ctx context.Context) error {
 	m.Drop()
-	err := m.suspend(ctx)
+	err := m.commits.flush(ctx)
+	m.client.Sockets.Silence()
 	m.End()
 	m.departed.Store(true)
 	m.watchdog.Stop()

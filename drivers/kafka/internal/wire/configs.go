@@ -49,6 +49,15 @@ func SetConfigs(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourc
 	})
 }
 
+// ResetConfigs removes all the configs that have been set for a topic or a group.
+func ResetConfigs(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string) error {
+	own, err := describe(ctx, client, kind, name, true)
+	if err != nil {
+		return err
+	}
+	return SetConfigs(ctx, client, kind, name, nil, slices.Sorted(maps.Keys(own))...)
+}
+
 // Configs returns the configs that are in force for a topic, a group or a broker.
 func Configs(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string) (map[string]string, error) {
 	return describe(ctx, client, kind, name, false)
