@@ -94,6 +94,7 @@ type Image struct {
 	Name      string // the official image, where {version} stands for the version
 	ConfigDir string // where a Setup's files go
 	DataDir   string // where the server keeps its data
+	UID       int    // of the user that the image runs as, who must own DataDir; 0 is root
 }
 
 // Node is one server that is about to start. Paths and addresses are as that server sees them.

@@ -64,7 +64,8 @@ func (h *dockerHost) hostConfig(node drivers.Node, volume string) *container.Hos
 	case h.space.disks != nil:
 		c.Mounts = []mount.Mount{{Type: mount.TypeBind, Source: dataOn(h.space.disks[node.Number-1]), Target: node.DataDir}}
 	case h.inMemory:
-		c.Tmpfs = map[string]string{node.DataDir: "mode=1777"}
+		// Where the image has that folder, its mode wins over this one.
+		c.Tmpfs = map[string]string{node.DataDir: fmt.Sprint("mode=1777,uid=", h.recipe.Image.UID)}
 	default:
 		c.Mounts = []mount.Mount{{
 			Type: mount.TypeVolume, Source: volume, Target: node.DataDir,

@@ -35,7 +35,7 @@ func Recipe() drivers.Recipe {
 				"org.apache.logging.log4j:log4j-slf4j-impl:" + log4j,
 			},
 		}},
-		Image:        drivers.Image{Name: "apache/kafka:{version}", ConfigDir: "/mnt/shared/config", DataDir: "/var/lib/kafka/data"},
+		Image:        drivers.Image{Name: "apache/kafka:{version}", ConfigDir: "/mnt/shared/config", DataDir: "/var/lib/kafka/data", UID: 1000},
 		Ports:        map[string]int{wire.ClientPort: 9092},
 		PeerPorts:    map[string]int{controllerPort: 9093},
 		Configure:    configure,
