@@ -102,4 +102,5 @@ require (
 	golang.org/x/text v0.43.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
 	gonum.org/v1/gonum v0.17.0 // indirect
+	software.sslmate.com/src/go-pkcs12 v0.8.0 // indirect
 )

@@ -117,17 +117,23 @@ func (j jars) downloads(ctx context.Context, version string) (downloads []downlo
 		return downloads, nil
 	}
 
-	env := os.Environ()
+	dir, err := folderOf(j.broker.Name, version)
+	files, env := map[string]string{"pom.xml": j.pom(version)}, os.Environ()
+	// With --update-snapshots, Maven asks again for what it failed to get the last time.
+	args := []string{
+		"--batch-mode", "--quiet", "--strict-checksums", "--update-snapshots", "--file", filepath.Join(dir, "pom.xml"),
+		"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs",
+	}
 	if noJava != nil || noMaven != nil || strings.HasPrefix(java, tools+string(filepath.Separator)) {
 		maven, env = filepath.Join(tools, "bin", "mvn"), append(env, "JAVA_HOME="+filepath.Join(tools, "lib", "jvm"))
+		if store := trustStore(); store != nil && !strings.Contains(os.Getenv("MAVEN_OPTS"), "trustStore") {
+			files["trust.p12"] = string(store)
+			args = append(args, "-Djavax.net.ssl.trustStore="+filepath.Join(dir, "trust.p12"))
+		}
 	}
-	dir := filepath.Join(filepath.Dir(filepath.Dir(tools)), j.broker.Name, version)
-	// With --update-snapshots, Maven asks again for what it failed to get the last time.
-	cmd := exec.Command(maven, "--batch-mode", "--quiet", "--strict-checksums", "--update-snapshots", "--file", filepath.Join(dir, "pom.xml"),
-		"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs")
+	cmd := exec.Command(maven, args...)
 	cmd.Env = env
-	files := map[string]string{"pom.xml": j.pom(version)}
-	return append(downloads, download{name: j.broker.Title + " " + version, how: "with Maven", dir: dir, files: files, cmd: cmd}), nil
+	return append(downloads, download{name: j.broker.Title + " " + version, how: "with Maven", dir: dir, files: files, cmd: cmd}), err
 }
 
 // lacking names the tools that are missing, and the ways to get them.
