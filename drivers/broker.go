@@ -63,19 +63,22 @@ type Word string
 type Target struct {
 	Name    string
 	Summary string // what a queue is on this target, in a few words
-	Traits  []Trait
+	Traits  Trait  // joined with |
 }
 
 // Trait is a kind of target. A scenario that names one is put to every target that has it.
-type Trait string
+type Trait uint8
 
 // The traits.
 const (
-	Keeps      Trait = "keeps"      // a queue keeps messages while nobody reads
-	Competing  Trait = "competing"  // the workers on a queue share its messages one by one
-	Replicated Trait = "replicated" // a queue can have copies on several nodes
-	Log        Trait = "log"        // what has been read can be read again
+	Keeps      Trait = 1 << iota // a queue keeps messages while nobody reads
+	Competing                    // the workers on a queue share its messages one by one
+	Replicated                   // a queue can have copies on several nodes
+	Log                          // what has been read can be read again
 )
+
+// Is reports whether the target has every one of some traits.
+func (t Target) Is(traits Trait) bool { return t.Traits&traits == traits }
 
 // Driver opens sessions on a broker's servers. Its methods may be called concurrently.
 type Driver interface {

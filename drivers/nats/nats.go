@@ -34,8 +34,8 @@ func Broker() drivers.Broker {
 			"exists", "leader_of", "diverged", "app", "load", "load.queue_type", "probe", "export",
 		},
 		Targets: []drivers.Target{
-			{Name: coreTarget, Summary: "a queue group", Traits: []drivers.Trait{drivers.Competing}},
-			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log}},
+			{Name: coreTarget, Summary: "a queue group", Traits: drivers.Competing},
+			{Name: jetStreamTarget, Summary: "a durable pull consumer on a stream", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated | drivers.Log},
 		},
 		Clients: []string{"github.com/nats-io/nats.go"},
 		Recipe:  server.Recipe(accountOf),

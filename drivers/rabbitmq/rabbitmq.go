@@ -32,9 +32,9 @@ func Broker() drivers.Broker {
 			"exists", "leader_of", "diverged", "app", "load", "load.queue_type", "probe", "export",
 		},
 		Targets: []drivers.Target{
-			{Name: queue.ClassicTarget, Summary: "a classic queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
-			{Name: queue.QuorumTarget, Summary: "a quorum queue on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
-			{Name: queue.StreamTarget, Summary: "a stream on a topic exchange", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
+			{Name: queue.ClassicTarget, Summary: "a classic queue on a topic exchange", Traits: drivers.Keeps | drivers.Competing},
+			{Name: queue.QuorumTarget, Summary: "a quorum queue on a topic exchange", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated},
+			{Name: queue.StreamTarget, Summary: "a stream on a topic exchange", Traits: drivers.Keeps | drivers.Replicated | drivers.Log},
 		},
 		Clients: []string{"github.com/rabbitmq/amqp091-go", "github.com/rabbitmq/rabbitmq-stream-go-client"},
 		Recipe:  server.Recipe(),

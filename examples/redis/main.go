@@ -19,7 +19,7 @@ func broker() drivers.Broker {
 		DefaultVersion: "7.2.11",
 		Targets: []drivers.Target{{
 			Name: "redis-streams", Summary: "a consumer group on a stream for each topic",
-			Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Log},
+			Traits: drivers.Keeps | drivers.Competing | drivers.Log,
 		}},
 		Clients: []string{"github.com/redis/go-redis/v9"},
 		// A cell with any other word is skipped, unless Supports calls it unsupported.

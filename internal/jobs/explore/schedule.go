@@ -83,7 +83,7 @@ func NewSpace(broker drivers.Broker, target string, nodes int, words []string, s
 		s.Promise = broker.Promise(target, settings)
 	}
 	if !s.is(drivers.Keeps) {
-		return s, fmt.Errorf("%s has nothing to lose, so there is nothing to search for. It lacks the trait %s", target, drivers.Keeps)
+		return s, fmt.Errorf("%s has nothing to lose, so there is nothing to search for. It lacks the trait keeps", target)
 	}
 	if len(words) == 0 {
 		s.Kinds = kindsWhere(func(t trait) bool { return t.kind != facts.Restart && s.check(t) == nil })
@@ -105,7 +105,7 @@ func NewSpace(broker drivers.Broker, target string, nodes int, words []string, s
 }
 
 func (s Space) is(trait drivers.Trait) bool {
-	return slices.ContainsFunc(s.Broker.Targets, func(t drivers.Target) bool { return t.Name == s.Target && slices.Contains(t.Traits, trait) })
+	return slices.ContainsFunc(s.Broker.Targets, func(t drivers.Target) bool { return t.Name == s.Target && t.Is(trait) })
 }
 
 // comparesReplicas reports whether the copies of a queue can be set side by side, offset by offset.

@@ -19,18 +19,20 @@ type Roster []drivers.Broker
 // have considered these targets and no others, and the hashes in old baselines are of files that knew no others.
 var First = Roster{
 	{Name: "nats", Targets: []drivers.Target{
-		{Name: "nats-core", Traits: []drivers.Trait{drivers.Competing}},
-		{Name: "nats-jetstream", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log}},
+		{Name: "nats-core", Traits: drivers.Competing},
+		{Name: "nats-jetstream", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated | drivers.Log},
 	}},
 	{Name: "rabbitmq", Targets: []drivers.Target{
-		{Name: "rabbitmq-classic", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing}},
-		{Name: "rabbitmq-quorum", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
-		{Name: "rabbitmq-stream", Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log}},
+		{Name: "rabbitmq-classic", Traits: drivers.Keeps | drivers.Competing},
+		{Name: "rabbitmq-quorum", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated},
+		{Name: "rabbitmq-stream", Traits: drivers.Keeps | drivers.Replicated | drivers.Log},
 	}},
 }
 
 // Traits lists the words for a kind of target.
-var Traits = []string{string(drivers.Keeps), string(drivers.Competing), string(drivers.Replicated), string(drivers.Log)}
+var Traits = []string{"keeps", "competing", "replicated", "log"}
+
+var traitOf = map[string]drivers.Trait{"keeps": drivers.Keeps, "competing": drivers.Competing, "replicated": drivers.Replicated, "log": drivers.Log}
 
 // The name of a kind begins with a trait. And adds another that its targets must have, or Not and a name that they must not.
 const (
@@ -39,7 +41,7 @@ const (
 )
 
 // Targets lists the names of the targets.
-func (r Roster) Targets() []string { return r.having("") }
+func (r Roster) Targets() []string { return r.having(0) }
 
 // Brokers lists the names of the brokers.
 func (r Roster) Brokers() (names []string) {
@@ -75,8 +77,10 @@ func (r Roster) Meant(name string) []string {
 	for part := range strings.SplitSeq(name, And) {
 		if excluded, not := strings.CutPrefix(part, Not); not {
 			targets = lists.Without(targets, r.Meant(excluded))
+		} else if trait, known := traitOf[part]; known {
+			targets = lists.Common(targets, r.having(trait))
 		} else {
-			targets = lists.Common(targets, r.having(drivers.Trait(part)))
+			return nil
 		}
 	}
 	return targets
@@ -105,11 +109,11 @@ func (r Roster) Check(name string, others ...string) error {
 	return nil
 }
 
-// having takes "" for any target.
+// having takes 0 for any target.
 func (r Roster) having(trait drivers.Trait) (names []string) {
 	for _, broker := range r {
 		for _, target := range broker.Targets {
-			if trait == "" || slices.Contains(target.Traits, trait) {
+			if target.Is(trait) {
 				names = append(names, target.Name)
 			}
 		}

@@ -17,8 +17,8 @@ import (
 // withLater is the first five targets, and a later broker with two more.
 func withLater() roster.Roster {
 	all := append(slices.Clone(roster.First), drivers.Broker{Name: "later", Targets: []drivers.Target{
-		{Name: "later-log", Traits: []drivers.Trait{drivers.Keeps, drivers.Log}},
-		{Name: "later-queue", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated}},
+		{Name: "later-log", Traits: drivers.Keeps | drivers.Log},
+		{Name: "later-queue", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated},
 	}})
 	for i := range all {
 		all[i].Driver, all[i].CheckNative = scenariotest.Vetter{}, scenariotest.Vetter{}.CheckNative

@@ -25,7 +25,7 @@ var withdrawn = map[string][]string{
 
 // later has a target of every kind, and one of none.
 var later = drivers.Broker{Name: "later", Targets: []drivers.Target{
-	{Name: "later-all", Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log}}, {Name: "later-none"},
+	{Name: "later-all", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated | drivers.Log}, {Name: "later-none"},
 }}
 
 func selected(t *testing.T, brokers []drivers.Broker, names ...string) map[string]*scenario.Scenario {

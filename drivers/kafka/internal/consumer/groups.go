@@ -30,7 +30,7 @@ func Kind() cell.Kind {
 	return cell.Kind{
 		Target: drivers.Target{
 			Name: Target, Summary: "a consumer group on its topics",
-			Traits: []drivers.Trait{drivers.Keeps, drivers.Replicated, drivers.Log},
+			Traits: drivers.Keeps | drivers.Replicated | drivers.Log,
 		},
 		Supports: supports, RetryTopics: true, Open: open,
 	}

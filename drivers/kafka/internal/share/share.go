@@ -26,7 +26,7 @@ func Kind() cell.Kind {
 	return cell.Kind{
 		Target: drivers.Target{
 			Name: "kafka-share", Summary: "a share group on its topics",
-			Traits: []drivers.Trait{drivers.Keeps, drivers.Competing, drivers.Replicated, drivers.Log},
+			Traits: drivers.Keeps | drivers.Competing | drivers.Replicated | drivers.Log,
 		},
 		Supports: supports,
 		Open:     open,
