@@ -163,7 +163,9 @@ func TestOnlyUnsyncedLossIsAllowed(t *testing.T) {
 		return Fault{Kind: facts.PowerCut, Nodes: nodes, At: at, Until: until}
 	}
 	since := func(versions string) Space {
-		return Space{Nodes: 3, Promise: drivers.Promise{Unsynced: &drivers.Citation{Versions: versions}}}
+		space := spaceOf(t, jetStream, 3)
+		space.Promise.Unsynced = &drivers.Citation{Versions: versions}
+		return space
 	}
 	synced, err := NewSpace(nats.Broker(), jetStream, 3, nil, drivers.Native{"jetstream": map[string]any{"sync_interval": "always"}})
 	if err != nil {
