@@ -6,6 +6,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/base/poll"
+	"github.com/brokerlab/brokerlab/internal/engine/routes"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -89,7 +90,7 @@ func (c *consumer) reply(action *scenario.Action, job *task) {
 }
 
 func (c *consumer) republish(action *scenario.Action, job *task) {
-	topic, since := numbered(action.Topic, job.n), c.t.routes.latest()
+	topic, since := numbered(action.Topic, job.n), c.t.routes.Latest()
 	outcome, err := job.receipt.Republish(topic)
 	job.link.check(err)
 	message := drivers.Message{N: job.n}
@@ -97,8 +98,8 @@ func (c *consumer) republish(action *scenario.Action, job *task) {
 		message = step.message(job.n)
 	}
 	message.Topic = topic
-	how := sending{publishing: drivers.Publishing{Topic: topic, User: c.options.User, Consumer: c.options.Native}, since: since, again: true}
-	c.t.routes.sent(how, []drivers.Message{message}, []drivers.Outcome{outcome},
+	how := routes.Manner{Publishing: drivers.Publishing{Topic: topic, User: c.options.User, Consumer: c.options.Native}, Since: since, Republish: true}
+	c.t.routes.Sent(how, []drivers.Message{message}, []drivers.Outcome{outcome},
 		facts.Event{Kind: facts.Republished, Actor: c.name, Queue: c.queue, N: int32(job.n), Topic: c.t.log.Name(topic), Result: outcome.Result})
 	switch {
 	case job.answered:

@@ -12,6 +12,7 @@ import (
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/engine/launch"
+	"github.com/brokerlab/brokerlab/internal/engine/routes"
 	"github.com/brokerlab/brokerlab/internal/engine/worker"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
@@ -62,7 +63,7 @@ type cellRun struct {
 	host       contract.Host // nil unless it lets programs in
 	log        *facts.Log
 	evidence   evidence
-	routes     routes
+	routes     *routes.Recorder
 
 	ctx     context.Context         // ends with the run
 	fail    context.CancelCauseFunc // ends the run from any goroutine
@@ -94,7 +95,7 @@ func Run(ctx context.Context, cell Cell, place Place) (facts.Observation, error)
 		return NotStarted(err), err
 	}
 	t.log = facts.NewLog(place.Watch)
-	t.routes.log, t.routes.details = t.log, map[string]facts.DetailID{}
+	t.routes = routes.NewRecorder(t.log)
 	t.answers = newAnswers(&script.Cell, t.evidence.Note)
 
 	limit := script.Scenario.Timeout

@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
 	"github.com/brokerlab/brokerlab/internal/engine/lastread"
+	"github.com/brokerlab/brokerlab/internal/engine/routes"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
@@ -236,7 +237,7 @@ func (c *consumer) recordUnanswered(ctx context.Context) error {
 	deliveries, err := c.unanswered(ctx)
 	var events []facts.Event
 	for _, d := range deliveries {
-		events = extend(events, facts.Event{Kind: facts.Unanswered, Actor: c.name, Queue: c.queue, N: int32(d.N), Count: 1})
+		events = routes.Extend(events, facts.Event{Kind: facts.Unanswered, Actor: c.name, Queue: c.queue, N: int32(d.N), Count: 1})
 	}
 	c.t.log.Add(events...)
 	return err

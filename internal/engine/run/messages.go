@@ -7,6 +7,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
+	"github.com/brokerlab/brokerlab/internal/engine/routes"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
@@ -70,7 +71,7 @@ func (p *publisher) answered(batch []drivers.Message, outcomes []drivers.Outcome
 		unanswered = unanswered || outcome.Result == drivers.Unknown
 		refused = refused || outcome.Result == drivers.Refused
 	}
-	p.t.routes.sent(sending{publishing: p.Publishing, since: since}, batch, outcomes, p.events...)
+	p.t.routes.Sent(routes.Manner{Publishing: p.Publishing, Since: since}, batch, outcomes, p.events...)
 	return unanswered, refused
 }
 

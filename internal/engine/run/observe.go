@@ -6,12 +6,22 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/lastread"
+	"github.com/brokerlab/brokerlab/internal/engine/routes"
 	"github.com/brokerlab/brokerlab/internal/evidence/account"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
+// newSurveyor returns one that asks only in a cell that accounts for its messages.
+func (t *cellRun) newSurveyor() *routes.Surveyor {
+	cell := routes.Cell{Context: t.ctx, Plan: t.plan, Stored: t.session.Stored, HasSent: func() bool { return t.numbered > 0 }}
+	if lastread.NeedsOf(t.Scenario).Read() {
+		cell.Ask = t.extras.Survey
+	}
+	return routes.NewSurveyor(t.routes, cell)
+}
+
 // observe takes the last readings of a settled cell, whose consumers are frozen and whose programs have been ended.
-func (t *cellRun) observe(survey *surveyor) error {
+func (t *cellRun) observe(survey *routes.Surveyor) error {
 	needs := lastread.NeedsOf(t.Scenario)
 	if err := needs.CheckCleanUp(t.log.History(), t.apps.Actors()); err != nil {
 		return err
@@ -19,7 +29,7 @@ func (t *cellRun) observe(survey *surveyor) error {
 	if err := t.count(needs.Exprs...); err != nil || !needs.Read() {
 		return err
 	}
-	if err := survey.catchUp(); err != nil {
+	if err := survey.CatchUp(); err != nil {
 		return err
 	}
 	for _, c := range t.consumers {
@@ -28,13 +38,13 @@ func (t *cellRun) observe(survey *surveyor) error {
 	err := lastread.Read(lastread.Cell{
 		Context: t.ctx, Persist: t.persist, Log: t.log, Note: t.evidence.Note,
 		Session: t.session, Extras: t.extras, OffsetsMove: t.plan.Faults || t.plan.Live,
-		Held: t.heldOf, Settle: t.settleConsumers, Exists: t.exists, RecordOnward: t.routes.recordOnward,
+		Held: t.heldOf, Settle: t.settleConsumers, Exists: t.exists, RecordOnward: t.routes.RecordOnward,
 		CheckBody: t.checkBody, Detail: t.detailOfDelivery,
 	}, needs)
 	if err != nil {
 		return err
 	}
-	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && survey.ask != nil {
+	if unrouted := account.Unrouted(t.log.History()); len(unrouted) > 0 && t.extras.Survey != nil {
 		t.evidence.Note("The broker confirmed these messages, and no queue took them, so they have no fate: " + facts.Format(facts.Normalize(unrouted)))
 	}
 	return nil

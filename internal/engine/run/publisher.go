@@ -204,7 +204,7 @@ func (p *publisher) send(batch []drivers.Message, outcomes []drivers.Outcome) er
 		defer cancel()
 	}
 	clear(outcomes)
-	since := p.t.routes.latest()
+	since := p.t.routes.Latest()
 	err := p.conn.Publish(ctx, batch, outcomes)
 	unanswered, refused := p.answered(batch, outcomes, since)
 	switch {

@@ -38,7 +38,7 @@ func (t *cellRun) takeSteps() error {
 			Detail: t.log.Detail(facts.Detail{Text: strings.TrimSpace(step.Word + " " + operationOf(step).subject(step.Do))}),
 		})
 		var end stepResult
-		err := survey.around(step, func() (err error) {
+		err := survey.Around(step, operationOf(step).reroutes, func() (err error) {
 			end, err = operationOf(step).take(t, i, step.Do)
 			return err
 		})

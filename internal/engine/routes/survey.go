@@ -1,4 +1,4 @@
-package run
+package routes
 
 import (
 	"cmp"
@@ -11,41 +11,49 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/internal/engine/calls"
-	"github.com/brokerlab/brokerlab/internal/engine/lastread"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
 )
 
-// surveyor asks the broker what is in force, for the goroutine that takes the steps.
-type surveyor struct {
-	*cellRun
-	ask       func(context.Context) (drivers.Survey, error) // nil if the driver cannot ask, or nothing in the cell needs the answer
-	due       bool                                          // a step may have changed something since the last answer
-	began     time.Duration                                 // the first such step
+// Cell is what a [Surveyor] needs of its cell.
+type Cell struct {
+	Context context.Context
+	Plan    drivers.Plan
+	Ask     func(context.Context) (drivers.Survey, error) // nil if the driver cannot ask, or nothing in the cell needs the answer
+	Stored  func(ctx context.Context, queue string) (int64, error)
+	HasSent func() bool // some message has been sent
+}
+
+// NewSurveyor returns the surveyor that keeps a recorder up to date.
+func NewSurveyor(routes *Recorder, cell Cell) *Surveyor {
+	return &Surveyor{cell: cell, log: routes.log, routes: routes, due: true, inForce: map[string]drivers.QueueState{}, mayExpire: map[string]bool{}}
+}
+
+// Surveyor asks the broker what is in force, for the goroutine that takes the steps.
+type Surveyor struct {
+	cell   Cell
+	log    *facts.Log
+	routes *Recorder
+
+	due       bool          // a step may have changed something since the last answer
+	began     time.Duration // the first such step
 	inForce   map[string]drivers.QueueState
 	mayExpire map[string]bool // queues that have had a TTL, or messages with one
 }
 
-func (t *cellRun) newSurveyor() *surveyor {
-	s := &surveyor{cellRun: t, due: true, inForce: map[string]drivers.QueueState{}, mayExpire: map[string]bool{}}
-	if lastread.NeedsOf(t.Scenario).Read() {
-		s.ask = t.extras.Survey
-	}
-	return s
-}
-
-// around takes a step, with the surveys that it calls for. None is needed until a message is sent.
-func (s *surveyor) around(step scenario.Step, take func() error) error {
+// Around takes a step, which may change where messages go, with the surveys that it calls for.
+// None is needed until a message is sent.
+func (s *Surveyor) Around(step scenario.Step, reroutes bool, take func() error) error {
 	if _, sends := step.Do.(scenario.Publish); sends {
-		if err := s.catchUp(); err != nil {
+		if err := s.CatchUp(); err != nil {
 			return err
 		}
 	}
-	if !operationOf(step).reroutes || s.ask == nil || s.numbered == 0 {
+	if !reroutes || s.cell.Ask == nil || !s.cell.HasSent() {
 		return take()
 	}
 	_, raw := step.Do.(scenario.API)
-	if _, change := step.Do.(scenario.Change); (raw || change) && !s.plan.Faults {
+	if _, change := step.Do.(scenario.Change); (raw || change) && !s.cell.Plan.Faults {
 		s.lookForExpired()
 	}
 	if !s.due {
@@ -56,41 +64,42 @@ func (s *surveyor) around(step scenario.Step, take func() error) error {
 	if err != nil && (!step.MayFail || !calls.IsRefusal(err)) {
 		return err
 	}
-	return cmp.Or(s.catchUp(), err)
+	return cmp.Or(s.CatchUp(), err)
 }
 
 // lookForExpired precedes a change. Nothing else shows that an expired message took the old dead-letter route.
-func (s *surveyor) lookForExpired() {
-	expiring := slices.ContainsFunc(s.plan.Publishings, func(p drivers.Publishing) bool { return p.TTL != nil })
+func (s *Surveyor) lookForExpired() {
+	expiring := slices.ContainsFunc(s.cell.Plan.Publishings, func(p drivers.Publishing) bool { return p.TTL != nil })
 	for _, name := range slices.Sorted(maps.Keys(s.inForce)) {
 		q, began := s.inForce[name], s.log.Now()
-		if s.mayExpire[name] = s.mayExpire[name] || expiring || q.Limits.TTL != nil; !s.mayExpire[name] || !q.DeadLetters || q.Limits.DropsExpired {
+		s.mayExpire[name] = s.mayExpire[name] || expiring || q.Limits.TTL != nil
+		if !s.mayExpire[name] || !q.DeadLetters || q.Limits.DropsExpired {
 			continue
 		}
 		if q.Limits.KeepsDeadLetters { // counting those can take seconds, in which more would expire
 			continue
 		}
-		if count, err := s.session.Stored(s.ctx, name); err == nil && count == 0 {
+		if count, err := s.cell.Stored(s.cell.Context, name); err == nil && count == 0 {
 			s.log.Add(facts.Event{Kind: facts.Emptied, Queue: s.log.Name(name), Value: int64(began)})
 		}
 	}
 }
 
-// catchUp makes a survey if one is due. Under faults the scenario goes on without an answer, and what
+// CatchUp makes a survey if one is due. Under faults the scenario goes on without an answer, and what
 // happens to messages until the next is in doubt.
-func (s *surveyor) catchUp() error {
-	if s.ask == nil || !s.due {
+func (s *Surveyor) CatchUp() error {
+	if s.cell.Ask == nil || !s.due {
 		return nil
 	}
 	var survey drivers.Survey
 	ask := func(ctx context.Context) (err error) {
-		survey, err = s.ask(ctx)
+		survey, err = s.cell.Ask(ctx)
 		return err
 	}
 	var err error
-	if s.plan.Faults {
-		err = calls.Attempt(s.ctx, ask)
-	} else if err = ask(s.ctx); err != nil {
+	if s.cell.Plan.Faults {
+		err = calls.Attempt(s.cell.Context, ask)
+	} else if err = ask(s.cell.Context); err != nil {
 		return fmt.Errorf("asking the broker what is in force: %s", err.Error())
 	}
 	event := facts.Event{Kind: facts.Surveyed, Value: int64(s.began)}
@@ -109,17 +118,17 @@ func (s *surveyor) catchUp() error {
 }
 
 // news lists what a survey adds to the history.
-func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
+func (s *Surveyor) news(survey drivers.Survey) (events []facts.Event) {
 	gone := maps.Clone(s.inForce)
 	for _, q := range survey.Queues {
 		name := s.log.Name(q.Name)
-		if q.Empty && s.numbered > 0 {
+		if q.Empty && s.cell.HasSent() {
 			events = append(events, facts.Event{Kind: facts.Emptied, Queue: name, Value: int64(s.began), Flag: q.Swept})
-		} else if q.Swept && s.numbered > 0 {
+		} else if q.Swept && s.cell.HasSent() {
 			events = append(events, facts.Event{Kind: facts.Swept, Queue: name, Value: int64(s.began)})
 		}
 		for _, n := range q.Gains {
-			events = extend(events, facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1})
+			events = Extend(events, facts.Event{Kind: facts.Gained, Queue: name, N: int32(n), Count: 1})
 		}
 		q.Empty, q.Swept, q.Gains = false, false, nil
 		if before, known := s.inForce[q.Name]; !known || !reflect.DeepEqual(before, q) {
@@ -140,9 +149,9 @@ func (s *surveyor) news(survey drivers.Survey) (events []facts.Event) {
 const unsurveyed = "the broker did not say what was in force at the time"
 
 // unanswered stands for a survey that failed: any message may go to any queue.
-func (s *surveyor) unanswered() (survey drivers.Survey) {
+func (s *Surveyor) unanswered() (survey drivers.Survey) {
 	names := slices.Collect(maps.Keys(s.inForce))
-	for _, q := range s.plan.Queues {
+	for _, q := range s.cell.Plan.Queues {
 		names = append(names, q.Name)
 	}
 	slices.Sort(names)

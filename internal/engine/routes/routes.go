@@ -1,4 +1,5 @@
-package run
+// Package routes records where each message of a cell was sent, and what the broker had in force at the time.
+package routes
 
 import (
 	"fmt"
@@ -11,9 +12,9 @@ import (
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 )
 
-// routes records where each message was sent. In a cell that accounts for its messages it goes by surveys
+// Recorder records where each message was sent. In a cell that accounts for its messages it goes by surveys
 // of what the broker has in force, if the driver can make them. It is safe for concurrent use.
-type routes struct {
+type Recorder struct {
 	log *facts.Log
 
 	mu       sync.Mutex
@@ -25,26 +26,36 @@ type routes struct {
 	details  map[string]facts.DetailID
 }
 
-// sending is a run of messages that were sent in the same way, and under the same topic and headers.
-type sending struct {
-	publishing drivers.Publishing
-	message    drivers.Message // the first, without its body
-	count      int
-	since      int  // the latest survey when they were sent
-	until      int  // the latest survey when they were answered
-	again      bool // by a republish
-	shard      int
+// NewRecorder returns the recorder of one cell.
+func NewRecorder(log *facts.Log) *Recorder {
+	return &Recorder{log: log, details: map[string]facts.DetailID{}}
 }
 
-// latest returns the index of the latest survey, or -1.
-func (r *routes) latest() int {
+// Manner is how a batch was sent.
+type Manner struct {
+	Publishing drivers.Publishing
+	Since      int  // what [Recorder.Latest] gave just before
+	Republish  bool // by a handler
+}
+
+// sending is a run of messages that were sent in the same way, and under the same topic and headers.
+type sending struct {
+	Manner
+	message drivers.Message // the first, without its body
+	count   int
+	until   int // the latest survey when they were answered
+	shard   int
+}
+
+// Latest returns the index of the latest survey, or -1.
+func (r *Recorder) Latest() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(r.surveys) - 1
 }
 
-// sent records the routes of a batch with the events of its answer. The routes of a republish follow its event.
-func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.Outcome, answers ...facts.Event) {
+// Sent records the routes of a batch with the events of its answer. The routes of a republish follow its event.
+func (r *Recorder) Sent(how Manner, batch []drivers.Message, outcomes []drivers.Outcome, answers ...facts.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.events = r.events[:0]
@@ -52,11 +63,11 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 		for to < len(batch) && alike(&batch[from], &batch[to]) && sameWay(&outcomes[from], &outcomes[to]) {
 			to++
 		}
-		s := how
+		s := sending{Manner: how}
 		s.message, s.count, s.until, s.shard = batch[from], to-from, len(r.surveys)-1, outcomes[from].Shard
 		s.message.Body = nil
 		switch {
-		case s.since < 0:
+		case s.Since < 0:
 			r.note(s, drivers.Route{To: outcomes[from].Routed})
 		case !outcomes[from].Duplicate:
 			route := r.across(s)
@@ -67,7 +78,7 @@ func (r *routes) sent(how sending, batch []drivers.Message, outcomes []drivers.O
 			r.keep(s)
 		}
 	}
-	if how.again {
+	if how.Republish {
 		r.events = append(answers, r.events...)
 	} else {
 		r.events = append(r.events, answers...)
@@ -81,14 +92,14 @@ func sameWay(a, b *drivers.Outcome) bool {
 	return a.Duplicate == b.Duplicate && a.Witnessed == b.Witnessed && a.Shard == b.Shard && slices.Equal(a.Routed, b.Routed)
 }
 
-func (r *routes) keep(s sending) {
+func (r *Recorder) keep(s sending) {
 	if r.changing {
 		r.caught = append(r.caught, s)
 		s.until++
 	}
 	if last := len(r.sendings) - 1; last >= 0 {
-		if l := &r.sendings[last]; l.message.N+l.count == s.message.N && l.since == s.since && l.until == s.until && l.shard == s.shard &&
-			alike(&l.message, &s.message) && reflect.DeepEqual(l.publishing, s.publishing) {
+		if l := &r.sendings[last]; l.message.N+l.count == s.message.N && l.Since == s.Since && l.until == s.until && l.shard == s.shard &&
+			alike(&l.message, &s.message) && reflect.DeepEqual(l.Publishing, s.Publishing) {
 			l.count += s.count
 			return
 		}
@@ -98,10 +109,10 @@ func (r *routes) keep(s sending) {
 
 // across returns the route of messages that were on their way while routes changed. A queue is certain only if every
 // survey of that time leads there, and any other becomes a Maybe.
-func (r *routes) across(s sending) drivers.Route {
-	route := r.surveys[s.since].Router.Publish(s.publishing, s.message)
-	for _, later := range r.surveys[s.since+1 : s.until+1] {
-		other := later.Router.Publish(s.publishing, s.message)
+func (r *Recorder) across(s sending) drivers.Route {
+	route := r.surveys[s.Since].Router.Publish(s.Publishing, s.message)
+	for _, later := range r.surveys[s.Since+1 : s.until+1] {
+		other := later.Router.Publish(s.Publishing, s.message)
 		if reflect.DeepEqual(route, other) {
 			continue
 		}
@@ -122,13 +133,13 @@ func queuesOf(route drivers.Route) []string {
 }
 
 // note adds the events of a route to r.events.
-func (r *routes) note(s sending, route drivers.Route) {
+func (r *Recorder) note(s sending, route drivers.Route) {
 	add := func(queues []string, detail facts.DetailID) {
 		for _, queue := range queues {
 			event := facts.Event{
-				Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Shard: int16(s.shard), Flag: s.again, Detail: detail,
+				Kind: facts.Routed, N: int32(s.message.N), Count: int32(s.count), Queue: r.log.Name(queue), Shard: int16(s.shard), Flag: s.Republish, Detail: detail,
 			}
-			r.events = extend(r.events, event)
+			r.events = Extend(r.events, event)
 		}
 	}
 	add(route.To, 0)
@@ -140,8 +151,8 @@ func (r *routes) note(s sending, route drivers.Route) {
 	}
 }
 
-// extend appends an event, or makes it part of the last one if it continues that.
-func extend(events []facts.Event, event facts.Event) []facts.Event {
+// Extend appends an event, or makes it part of the last one if it continues that.
+func Extend(events []facts.Event, event facts.Event) []facts.Event {
 	if last := len(events) - 1; last >= 0 && continues(events[last], event) {
 		events[last].Count += event.Count
 		return events
@@ -156,7 +167,7 @@ func continues(first, next facts.Event) bool {
 }
 
 // detail keeps each route once, however many messages take it.
-func (r *routes) detail(route drivers.Route) facts.DetailID {
+func (r *Recorder) detail(route drivers.Route) facts.DetailID {
 	key := fmt.Sprintf("%q", route)
 	if _, known := r.details[key]; !known {
 		r.details[key] = r.log.Detail(facts.Detail{Route: &route, Text: route.Why})
@@ -165,7 +176,7 @@ func (r *routes) detail(route drivers.Route) facts.DetailID {
 }
 
 // change says that a step has begun that may change the routes.
-func (r *routes) change() {
+func (r *Recorder) change() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.changing = true
@@ -173,10 +184,11 @@ func (r *routes) change() {
 
 // changed ends a change of the routes. Given the survey that followed it, it records which queues are now in doubt for
 // the messages that were sent during the change.
-func (r *routes) changed(survey *drivers.Survey) {
+func (r *Recorder) changed(survey *drivers.Survey) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.events = r.events[:0]; survey != nil {
+	r.events = r.events[:0]
+	if survey != nil {
 		r.surveys = append(r.surveys, *survey)
 		for _, s := range r.caught {
 			s.until = len(r.surveys) - 1
@@ -188,8 +200,8 @@ func (r *routes) changed(survey *drivers.Survey) {
 	r.changing, r.caught = false, nil
 }
 
-// recordOnward records where each queue that a message can have entered would have dead-lettered it.
-func (r *routes) recordOnward() {
+// RecordOnward records where each queue that a message can have entered would have dead-lettered it.
+func (r *Recorder) RecordOnward() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	deadLetters := make([]map[string]bool, len(r.surveys))
@@ -218,7 +230,7 @@ func (r *routes) recordOnward() {
 	r.log.Add(run...)
 }
 
-func (r *routes) onward(s sending, deadLetters []map[string]bool) (events []facts.Event) {
+func (r *Recorder) onward(s sending, deadLetters []map[string]bool) (events []facts.Event) {
 	type stop struct{ queue, topic string }
 	var stops []stop
 	reach := func(route drivers.Route, topic string) {
@@ -228,13 +240,13 @@ func (r *routes) onward(s sending, deadLetters []map[string]bool) (events []fact
 			}
 		}
 	}
-	for _, survey := range r.surveys[s.since:min(s.until+1, len(r.surveys))] {
-		reach(survey.Router.Publish(s.publishing, s.message), s.message.Topic)
+	for _, survey := range r.surveys[s.Since:min(s.until+1, len(r.surveys))] {
+		reach(survey.Router.Publish(s.Publishing, s.message), s.message.Topic)
 	}
 	for i := 0; i < len(stops); i++ {
 		message, last := s.message, facts.DetailID(0)
 		message.Topic = stops[i].topic
-		for k := s.since; k < len(r.surveys); k++ {
+		for k := s.Since; k < len(r.surveys); k++ {
 			if !deadLetters[k][stops[i].queue] {
 				continue
 			}
