@@ -70,7 +70,7 @@ func (g *group) awaitAnswers(ctx context.Context) error {
 		err := kit.Until(ctx, func() (bool, error) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
-			return m.sent >= queued || m.silent || m.gone, nil
+			return m.sent >= queued || m.gone, nil
 		})
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func (g *group) awaitAnswers(ctx context.Context) error {
 
 // roll is how a group's members stand with its coordinator.
 type roll struct {
-	balanced bool // every partition is assigned, and each member that is not silent knows its part
+	balanced bool // every partition is assigned, and each member that is still there knows its part
 	ghosts   bool // members that have gone are still listed, and may have partitions to themselves
 }
 
@@ -93,7 +93,7 @@ func (g *group) balance(ctx context.Context) (roll, error) {
 	g.mu.Lock()
 	for _, m := range g.members {
 		gone[m.id] = m.gone
-		if !m.gone && !m.silent && !m.withdrawn {
+		if !m.gone && !m.withdrawn {
 			active, epochs[m], topics = append(active, m), m.epoch, append(topics, m.topics...)
 		}
 	}
@@ -119,7 +119,7 @@ func (g *group) balance(ctx context.Context) (roll, error) {
 		}
 	}
 	// The coordinator works out an assignment only when a heartbeat comes.
-	computed := described.AssignmentEpoch == described.GroupEpoch && (len(partitions) == 0 || len(described.Members) > len(active))
+	computed := described.AssignmentEpoch == described.GroupEpoch && (len(partitions) == 0 || r.ghosts)
 	r.balanced = computed
 	for _, m := range active {
 		if computed && epochs[m] == described.AssignmentEpoch {
@@ -192,7 +192,7 @@ func (g *group) look(ctx context.Context) (*view, error) {
 		for _, topic := range m.topics {
 			topics[topic] = true
 		}
-		v.busy = v.busy || m.sent < m.queued && !m.gone && !m.silent
+		v.busy = v.busy || m.sent < m.queued && !m.gone
 		if m.room() > 0 {
 			v.takers = append(v.takers, taker{m, m.assigned})
 			v.busy = v.busy || slices.ContainsFunc(m.assigned, func(p partition) bool {

@@ -48,8 +48,7 @@ type member struct {
 	epoch      int32 // 0 while it is not in the group
 	assigned   []partition
 	withdrawn  bool               // it takes no more records
-	silent     bool               // it sends nothing
-	gone       bool               // it has closed, crashed or gone silent for good
+	gone       bool               // it has closed, crashed or gone silent
 	unanswered map[*receipt]int64 // by its handler, each with its place in the order of arrival
 	locks      map[position]int16 // by their counts, the deliveries that the broker has had no answer to
 	unsent     []answer
@@ -94,7 +93,7 @@ func (m *member) update(change func()) {
 
 // room is how many more records it may take. The caller has the group's lock.
 func (m *member) room() int {
-	if m.withdrawn || m.silent || m.Ended() {
+	if m.withdrawn || m.gone || m.Ended() {
 		return 0
 	}
 	room := int(min(maxPollRecords, m.Quota()-m.Arrived()))
@@ -127,9 +126,9 @@ func (m *member) poll() {
 // step makes the requests that are due, and returns how long the member can then rest if nothing wakes it.
 func (m *member) step(ctx context.Context) (rest time.Duration, err error) {
 	m.group.mu.Lock()
-	silent := m.silent
+	gone := m.gone
 	m.group.mu.Unlock()
-	if silent {
+	if gone {
 		return time.Hour, nil
 	}
 	if err := m.flush(ctx); err != nil {
@@ -402,18 +401,14 @@ func (m *member) end() {
 	m.client.Abort()
 }
 
-// Extras serves the step stall. A broker sends nothing unasked, so a member that makes no request is silent.
 func (m *member) Extras() drivers.SubscriptionExtras {
-	fallSilent := func(ctx context.Context, forGood bool) error {
-		return m.inTurn(ctx, func(ctx context.Context) error {
-			defer m.update(func() { m.silent, m.gone = true, forGood })
-			return m.flush(ctx)
-		})
-	}
-	return drivers.SubscriptionExtras{
-		Stall:   func(ctx context.Context) error { return fallSilent(ctx, true) },
-		Suspend: func(ctx context.Context) error { return fallSilent(ctx, false) },
-		Heal:    func() { m.update(func() { m.silent = false }) },
-		Freeze:  m.Freeze,
-	}
+	return drivers.SubscriptionExtras{Stall: m.stall, Freeze: m.Freeze}
+}
+
+// stall leaves the sockets open. A broker sends nothing unasked, so a member that makes no request is silent.
+func (m *member) stall(ctx context.Context) error {
+	return m.inTurn(ctx, func(ctx context.Context) error {
+		defer m.update(func() { m.gone = true })
+		return m.flush(ctx)
+	})
 }
