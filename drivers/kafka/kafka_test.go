@@ -37,7 +37,7 @@ func parseArchive(t *testing.T, path string) (scenarios []*scenario.Scenario) {
 	return scenarios
 }
 
-func runAll(t *testing.T, options launch.Options, version string, targets []string, scenarios ...*scenario.Scenario) []run.Record {
+func runAll(t testing.TB, options launch.Options, version string, targets []string, scenarios ...*scenario.Scenario) []run.Record {
 	cells := run.Matrix(scenarios, []drivers.Broker{Broker()}, targets, map[string][]string{"kafka": {version}})
 	records := make([]run.Record, len(cells))
 	runner := schedule.Runner{Launcher: testkit.Must(launch.New(options))(t), Done: func(r run.Record) { records[r.Index] = r }}
