@@ -55,7 +55,7 @@ func startStaging(t *testing.T) (server drivers.Server, addr string, trust *tls.
 	return cluster.Server(), cluster.Server().Nodes.Addr(1, "secure"), certs.Config
 }
 
-// It uses the names that the team has, leaves a transaction open, and ends with members in its groups.
+// It uses the names that the team has, leaves a transaction open, and ends with members in its groups, one of them dead.
 const attachedScenario = `
 steps:
   - queue: {name: packers, topics: [orders.created], native: {kafka: {group: {consumer.session.timeout.ms: 50000}}}}
@@ -66,6 +66,8 @@ steps:
   - publish: {topic: orders.created, confirm: none}
   - publish: {topic: made.unasked, atomic: open}
   - await: len(acked("packer")) == 3
+  - settle
+  - crash: listener
 observe: {done: sort(acked("packer")), read: received("reader"), heard: received("listener")}
 expect: [{facts: {done: [1, 2, 3], read: [1, 2, 3], heard: [1, 2, 3]}}]`
 

@@ -271,13 +271,17 @@ func (g *groups) Delete(ctx context.Context, group *cell.Group) error {
 	return wire.Refusal(cmp.Or(err, deleted.Err))
 }
 
-// Close has the members say goodbye on an attached server, since a group that has members cannot be deleted.
+// Close empties the groups of an attached server, since one that has members cannot be deleted.
 func (g *groups) Close(ctx context.Context) (err error) {
 	for _, m := range g.where(func(*member) bool { return true }) {
-		if g.cell.Attached && !m.client.Sockets.Silent() {
+		if g.cell.Attached && !m.Ended() {
 			err = errors.Join(err, m.Close(ctx))
 		}
 		m.abort()
+		if id, _ := m.client.GroupMetadata(); g.cell.Attached && id != "" {
+			// This is for one that has crashed. If it fails, the session timeout has the same effect.
+			_, _ = (&kmsg.LeaveGroupRequest{Group: m.group.ID, Members: []kmsg.LeaveGroupRequestMember{{MemberID: id}}}).RequestWith(ctx, g.cell.Admin)
+		}
 	}
 	g.end()
 	g.running.Wait()

@@ -83,7 +83,10 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 	g.explain(m)
 
 	var err error
-	if m.client, err = g.cell.Dialer.Client(client...); err != nil {
+	m.mu.Lock() // the client may call back at once
+	m.client, err = g.cell.Dialer.Client(client...)
+	m.mu.Unlock()
+	if err != nil {
 		return nil, err
 	}
 	g.mu.Lock()

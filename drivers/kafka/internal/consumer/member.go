@@ -133,7 +133,7 @@ func explainLoss(err error) error {
 func (m *member) lose(cause error) {
 	m.Lose(cause)
 	m.departed.Store(true)
-	m.groups.running.Go(m.client.CloseAllowingRebalance)
+	go m.client.Close() // which waits for the client's callbacks, and this may be one; abort waits for it
 }
 
 // passNext hands over the next record in line, unless a recipe has it read again later.
@@ -181,9 +181,11 @@ func (m *member) rewind(record *kgo.Record, delay time.Duration) {
 	time.AfterFunc(delay, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		r.paused = false
-		m.moves.Add(1)
-		m.client.ResumeFetchPartitions(partition)
+		if m.owned[wire.PartitionOf(record)] == r {
+			r.paused = false
+			m.moves.Add(1)
+			m.client.ResumeFetchPartitions(partition)
+		}
 	})
 }
 
@@ -251,6 +253,7 @@ func (m *member) giveUp(_ context.Context, _ *kgo.Client, revoked map[string][]i
 	_ = m.commits.flush(m.Life()) // an error has ended the member
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.client.ResumeFetchPartitions(revoked) // a delay does not go with its partition
 	for topic, indexes := range revoked {
 		for _, p := range partitionsOf(topic, indexes) {
 			delete(m.owned, p)

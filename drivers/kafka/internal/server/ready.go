@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -46,8 +45,11 @@ func ready(ctx context.Context, server drivers.Server, _ int) (version string, e
 	return "", wire.Check(found.Coordinators[0].ErrorCode, nil)
 }
 
-// firstLevels gives the lowest metadata.version that a release can have as its newest, for 4.0, 4.1 and so on.
-var firstLevels = []int16{25, 27, 29, 30, 31}
+// releases gives the newest metadata.version of each release.
+var releases = []struct {
+	level int16
+	name  string
+}{{25, "4.0"}, {27, "4.1"}, {29, "4.2"}, {30, "4.3"}, {33, "4.4"}, {34, "4.5-or-later"}}
 
 // release tells a server's major and minor version by the newest metadata.version that it supports.
 func release(ctx context.Context, client *wire.Client) (string, error) {
@@ -57,9 +59,9 @@ func release(ctx context.Context, client *wire.Client) (string, error) {
 		return "", err
 	}
 	for _, feature := range response.SupportedFeatures {
-		for minor, level := range slices.Backward(firstLevels) {
-			if feature.Name == "metadata.version" && feature.MaxVersion >= level {
-				return fmt.Sprintf("4.%d", minor), nil
+		for _, r := range slices.Backward(releases) {
+			if feature.Name == "metadata.version" && feature.MaxVersion >= r.level {
+				return r.name, nil
 			}
 		}
 	}

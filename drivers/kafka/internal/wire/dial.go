@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -76,6 +77,7 @@ type Client struct {
 	*kgo.Client
 	Sockets *kit.Dialer
 	end     context.CancelFunc
+	closing sync.Once
 }
 
 // Client does not dial until it is used. Later options win.
@@ -110,5 +112,8 @@ func (d Dialer) Client(options ...kgo.Opt) (*Client, error) {
 func (c *Client) Abort() {
 	c.Sockets.Reset()
 	c.end()
-	c.CloseAllowingRebalance()
+	c.Close()
 }
+
+// Close says goodbye, and frees the client. It may be repeated, also concurrently.
+func (c *Client) Close() { c.closing.Do(c.CloseAllowingRebalance) }
