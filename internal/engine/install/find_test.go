@@ -21,6 +21,7 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 const toyModule = "example.test/toy"
@@ -35,10 +36,10 @@ func serveToy(t *testing.T, send func(w http.ResponseWriter, r *http.Request, ar
 	files := zip.NewWriter(&archive)
 	for name, text := range map[string]string{"go.mod": "module " + toyModule, "main.go": "package main; func main() {}"} {
 		file, err := files.Create(toyModule + "@v1.0.0/" + name)
-		must(t, err)
+		testkit.Check(t, err)
 		fmt.Fprintln(file, text)
 	}
-	must(t, files.Close())
+	testkit.Check(t, files.Close())
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch strings.TrimPrefix(r.URL.Path, "/"+toyModule+"/@v/") {
 		case "list":
@@ -57,7 +58,7 @@ func serveToy(t *testing.T, send func(w http.ResponseWriter, r *http.Request, ar
 
 	modules, cache := t.TempDir(), filepath.Join(t.TempDir(), "a cache")
 	t.Cleanup(func() { // Go leaves its modules read-only
-		must(t, filepath.WalkDir(modules, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
+		testkit.Check(t, filepath.WalkDir(modules, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
 	})
 	for name, value := range map[string]string{
 		"GOPROXY": proxy.URL, "GONOPROXY": "none", "GOSUMDB": "off", "GOMODCACHE": modules, CacheEnv: cache,
@@ -84,13 +85,6 @@ func find(ctx context.Context, broker drivers.Broker, version string, progress f
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, parts ...string) {
@@ -132,12 +126,12 @@ func TestAFailedDownloadLeavesTheCacheSound(t *testing.T) {
 	}
 
 	// A lab that was killed while it fetched leaves a part of the files.
-	must(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o755))
-	must(t, os.WriteFile(filepath.Join(dir, "bin", "toy"), []byte("half"), 0o755))
+	testkit.Check(t, os.MkdirAll(filepath.Join(dir, "bin"), 0o755))
+	testkit.Check(t, os.WriteFile(filepath.Join(dir, "bin", "toy"), []byte("half"), 0o755))
 	mode.Store(whole)
 	found, err := find(t.Context(), toy, "1.0.0", quiet)
-	must(t, err)
-	must(t, exec.Command(found.Executable).Run())
+	testkit.Check(t, err)
+	testkit.Check(t, exec.Command(found.Executable).Run())
 }
 
 func TestRunsShareTheCache(t *testing.T) {
@@ -157,7 +151,7 @@ func TestRunsShareTheCache(t *testing.T) {
 			return exec.Command(found.Executable).Run()
 		})
 	}
-	must(t, runs.Wait())
+	testkit.Check(t, runs.Wait())
 	if fetches.Load() != 1 {
 		t.Errorf("fetched %d times", fetches.Load())
 	}
@@ -165,13 +159,13 @@ func TestRunsShareTheCache(t *testing.T) {
 	// Of four folders, clean may take only the one whose fetch has died.
 	dead, fetching, foreign := dir+"-dead", dir+"-fetching", dir+"-foreign"
 	for _, folder := range []string{dead, fetching, foreign} {
-		must(t, os.Mkdir(folder, 0o755))
+		testkit.Check(t, os.Mkdir(folder, 0o755))
 	}
-	must(t, os.WriteFile(dead+".lock", nil, 0o644))
+	testkit.Check(t, os.WriteFile(dead+".lock", nil, 0o644))
 	lock := lockOf(fetching)
-	must(t, lock.Lock())
-	must(t, Clean([]drivers.Broker{toy}, quiet))
-	must(t, lock.Close())
+	testkit.Check(t, lock.Lock())
+	testkit.Check(t, Clean([]drivers.Broker{toy}, quiet))
+	testkit.Check(t, lock.Close())
 	if exists(dead) || !exists(fetching) || !exists(foreign) || !installed(dir) {
 		t.Errorf("clean left %v", folders("toy"))
 	}
@@ -179,9 +173,9 @@ func TestRunsShareTheCache(t *testing.T) {
 
 func TestAPathWithASpaceIsRefusedBeforeAnyDownload(t *testing.T) {
 	spaced, link := filepath.Join(t.TempDir(), "my home"), filepath.Join(t.TempDir(), "link")
-	must(t, errors.Join(os.Mkdir(spaced, 0o755), os.Symlink(spaced, link)))
+	testkit.Check(t, errors.Join(os.Mkdir(spaced, 0o755), os.Symlink(spaced, link)))
 	for _, tool := range []string{"micromamba", "rabbitmq-server"} {
-		must(t, os.WriteFile(filepath.Join(spaced, tool), []byte("#!/bin/sh\nexit 1\n"), 0o755))
+		testkit.Check(t, os.WriteFile(filepath.Join(spaced, tool), []byte("#!/bin/sh\nexit 1\n"), 0o755))
 	}
 	t.Setenv("PATH", spaced)
 	broker := rabbitmq.Broker()

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 const homeEnv = "BEAN_HOME"
@@ -22,7 +23,7 @@ var bean = drivers.Broker{Name: "bean", Title: "Bean", DefaultVersion: "1.0.0", 
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)))
+	testkit.Check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755)))
 }
 
 // machine leaves nothing on PATH but these shell scripts, and empties the cache.
@@ -79,7 +80,7 @@ func TestADistributionServesOnlyItsOwnVersion(t *testing.T) {
 	t.Setenv(homeEnv, home)
 
 	found, err := find(t.Context(), bean, "1.0.0", quiet)
-	must(t, err)
+	testkit.Check(t, err)
 	if filepath.Base(found.Executable) != "java" || !slices.Equal(found.Env, []string{"CLASSPATH=" + filepath.Join(home, "libs", "*")}) {
 		t.Errorf("found %+v", found)
 	}
