@@ -51,12 +51,16 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(m.pollInterval),
 		kgo.FetchIsolationLevel(wire.Isolation(group.ReadCommitted)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxWait(100 * time.Millisecond), // a fetch that waits holds up a partition whose pause has ended
-		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.AdjustFetchOffsetsFn(m.takeUp), kgo.OnPartitionsRevoked(m.giveUp), kgo.ConsumeTopics(group.Topics...),
+		kgo.DisableAutoCommit(), kgo.AdjustFetchOffsetsFn(m.takeUp), kgo.OnPartitionsRevoked(m.giveUp),
+	}
+	if options.KeepAlive == 0 { // one that goes on polling takes part in rebalances while it works
+		client = append(client, kgo.BlockRebalanceOnPoll())
 	}
 	subscription, protocol := strings.Join(group.Topics, ","), "JoinGroup"
-	if group.Pattern != "" {
-		client = append(client[:len(client)-1], kgo.ConsumeTopics(group.Pattern), kgo.ConsumeRegex())
+	if group.Pattern == "" {
+		client = append(client, kgo.ConsumeTopics(group.Topics...))
+	} else {
+		client = append(client, kgo.ConsumeTopics(group.Pattern), kgo.ConsumeRegex())
 		subscription = strings.ReplaceAll(group.Pattern, g.cell.Topics.Expression(""), "")
 	}
 	settings := map[string]string{

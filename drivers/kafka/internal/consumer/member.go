@@ -63,7 +63,9 @@ func (m *member) run() {
 		more = m.poll()
 		for m.passNext() {
 		}
+		m.mu.Lock() // against keepAlive
 		m.watchdog.Stop()
+		m.mu.Unlock()
 		if more && m.toLatest {
 			m.skipDeleted()
 		}
@@ -257,6 +259,7 @@ func (m *member) giveUp(_ context.Context, _ *kgo.Client, revoked map[string][]i
 	for topic, indexes := range revoked {
 		for _, p := range partitionsOf(topic, indexes) {
 			delete(m.owned, p)
+			m.rewound = m.rewound || m.options.KeepAlive > 0 // it may have records of that partition in line
 		}
 	}
 	m.moves.Add(1)

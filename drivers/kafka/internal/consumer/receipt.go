@@ -74,7 +74,10 @@ func (r receipt) ackAll() error {
 }
 
 func (r receipt) keepAlive() error {
-	if m := r.member; m.watchdog.Stop() {
+	m := r.member
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.watchdog.Stop() {
 		m.watchdog.Reset(m.pollInterval)
 	}
 	return nil
