@@ -72,7 +72,7 @@ observe: {times: len(received("work"))}
 			lab := d.command("compare", "busy.yaml", "--launcher", "local", "--verbose", "--out", "out")
 			said := bufio.NewReader(testkit.Must(lab.StderrPipe())(t))
 			testkit.Check(t, lab.Start())
-			for try := range 3 {
+			for try := range 5 { // the first, and four reruns
 				if try > 0 {
 					awaitLine(t, said, "run again")
 				}
