@@ -24,6 +24,7 @@ import (
 // queue is a queue or a plain subscriber. It never changes: to declare it again makes a new one.
 type queue struct {
 	group   *cell.Group
+	limits  drivers.Limits
 	takes   []string      // the scenario's topics, of every declaration so far, since members keep the subscription that they have
 	earlier []*cell.Group // of those declarations
 	start   wire.Offsets  // where its topics ended when it began to take them
@@ -99,11 +100,12 @@ func (s *session) declare(ctx context.Context, group *cell.Group) (limits driver
 
 	q := &queue{group: group, takes: slices.Concat(old.takes, group.Queue.Topics), earlier: append(slices.Clip(old.earlier), old.group), start: maps.Clone(start)}
 	maps.Copy(q.start, old.start)
+	q.limits = withRetention(limits, topicConfigs(group.Queue))
 	s.cell.Routes.Set(group.Queue.Name, q.takes)
 	s.mu.Lock()
 	s.queues[group.Queue.Name] = q
 	s.mu.Unlock()
-	return withRetention(limits, topicConfigs(group.Queue)), nil
+	return q.limits, nil
 }
 
 func (s *session) declareGroup(ctx context.Context, group *cell.Group, start wire.Offsets) (drivers.Limits, error) {

@@ -29,7 +29,11 @@ type session struct {
 }
 
 func (s *session) Extras() drivers.SessionExtras {
-	return drivers.SessionExtras{Fetch: s.fetch, Call: s.call, Change: s.change, Exists: s.exists}
+	extras := drivers.SessionExtras{Fetch: s.fetch, Call: s.call, Change: s.change, Exists: s.exists}
+	if len(s.cell.Plan.Updates()) > 0 { // else the limits stay those that Declare has returned
+		extras.Survey = s.survey
+	}
+	return extras
 }
 
 func (s *session) admin() *kadm.Client { return kadm.NewClient(s.cell.Admin) }

@@ -40,6 +40,9 @@ func (t *cellRun) settleConsumers() error {
 		var settled bool
 		err := poll.Until(t.ctx, calls.UpTo(calls.HistoryPause), func() (bool, error) {
 			before := t.ownEvents()
+			if !t.idle() { // a client may ask for nothing while its handler works, and the broker would then seem quiet
+				return true, nil
+			}
 			var quiet bool
 			err := t.persist(t.ctx, func(ctx context.Context) (err error) {
 				quiet, err = t.session.Sync(ctx)

@@ -27,7 +27,9 @@ const (
 	leaveEpoch = -1
 )
 
-// member is one consumer. It asks for records whenever it has room, whatever the other members do.
+// member is one consumer. It asks for records whenever it has room, whatever the other members do. Like a program on Kafka's
+// own client, it asks only once its handler has been through all that came before. The broker counts on that when it gives
+// out a record's last delivery by itself.
 type member struct {
 	*kit.Pump[drivers.Delivery]
 	groups   *groups
@@ -37,6 +39,7 @@ type member struct {
 	topics   []string
 	prefetch int
 	autoAck  bool
+	gathers  bool // it serves a fetch step, whose handler starts only when all has come
 	wake     chan struct{}
 
 	turn     chan struct{} // a lock that is held for each request, and guards the next three
@@ -49,24 +52,31 @@ type member struct {
 	assigned   []partition
 	withdrawn  bool               // it takes no more records
 	gone       bool               // it has closed, crashed or gone silent
+	frozen     bool               // its handler acts no more
 	unanswered map[*receipt]int64 // by its handler, each with its place in the order of arrival
 	locks      map[position]int16 // by their counts, the deliveries that the broker has had no answer to
+	backlog    int                // deliveries from which its handler has yet to return
 	unsent     []answer
 	queued     int // how many answers there have been
 	sent       int // and how many of them the broker has replied to
 }
 
-func newMember(gs *groups, g *group, topics []string, consumer drivers.Consumer, handle drivers.Handler) (*member, error) {
+func newMember(gs *groups, g *group, topics []string, consumer drivers.Consumer, gathers bool, handle drivers.Handler) (*member, error) {
 	client, err := newClient(gs.cell)
 	if err != nil {
 		return nil, err
 	}
-	return &member{
-		Pump: kit.NewPump(gs.life, consumer.StopAfter, handle), groups: gs, group: g, client: client,
+	m := &member{
+		gathers: gathers, groups: gs, group: g, client: client,
 		id: newMemberID(), name: consumer.Name, topics: topics, prefetch: consumer.Prefetch, autoAck: consumer.AutoAck,
 		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1), sessions: map[int32]*session{}, wait: shortestWait,
 		unanswered: map[*receipt]int64{}, locks: map[position]int16{},
-	}, nil
+	}
+	m.Pump = kit.NewPump(gs.life, consumer.StopAfter, func(d drivers.Delivery) {
+		handle(d)
+		m.update(func() { m.backlog-- })
+	})
+	return m, nil
 }
 
 // inTurn runs do between two of the member's requests.
@@ -93,7 +103,7 @@ func (m *member) update(change func()) {
 
 // room is how many more records it may take. The caller has the group's lock.
 func (m *member) room() int {
-	if m.withdrawn || m.gone || m.Ended() {
+	if m.withdrawn || m.gone || m.frozen || m.Ended() || m.backlog > 0 && !m.gathers {
 		return 0
 	}
 	room := int(min(maxPollRecords, m.Quota()-m.Arrived()))
@@ -271,6 +281,7 @@ func (m *member) take(one acquired) {
 	m.unanswered[r] = m.Arrived()
 	d.Attempt, d.Redelivered, d.Receipt = int(one.count), one.count > 1, r
 	m.Push(d)
+	m.backlog++
 	if m.autoAck {
 		m.queue(answer{one.from, one.offset, accept})
 	}
@@ -402,7 +413,13 @@ func (m *member) end() {
 }
 
 func (m *member) Extras() drivers.SubscriptionExtras {
-	return drivers.SubscriptionExtras{Stall: m.stall, Freeze: m.Freeze}
+	return drivers.SubscriptionExtras{Stall: m.stall, Freeze: m.freeze}
+}
+
+// freeze keeps the member from taking the handler's release for a reason to fetch.
+func (m *member) freeze() {
+	m.update(func() { m.frozen = true })
+	m.Freeze()
 }
 
 // stall leaves the sockets open. A broker sends nothing unasked, so a member that makes no request is silent.

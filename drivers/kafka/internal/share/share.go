@@ -89,7 +89,7 @@ func (gs *groups) Declare(ctx context.Context, spec *cell.Group, start wire.Offs
 }
 
 func (gs *groups) Subscribe(ctx context.Context, spec *cell.Group, consumer drivers.Consumer, handle drivers.Handler) (drivers.Subscription, error) {
-	m, err := gs.join(ctx, spec, consumer, handle)
+	m, err := gs.join(ctx, spec, consumer, false, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (gs *groups) Subscribe(ctx context.Context, spec *cell.Group, consumer driv
 // releases does not come again in the same fetch.
 func (gs *groups) Fetch(ctx context.Context, spec *cell.Group, consumer drivers.Consumer, count int, handle drivers.Handler) (drivers.Subscription, error) {
 	consumer.StopAfter, consumer.Prefetch = count, 0
-	m, err := gs.join(ctx, spec, consumer, handle)
+	m, err := gs.join(ctx, spec, consumer, true, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +121,9 @@ func (gs *groups) Fetch(ctx context.Context, spec *cell.Group, consumer drivers.
 }
 
 // join returns once every member has taken up its part of the assignment that includes the new one.
-func (gs *groups) join(ctx context.Context, spec *cell.Group, consumer drivers.Consumer, handle drivers.Handler) (*member, error) {
+func (gs *groups) join(ctx context.Context, spec *cell.Group, consumer drivers.Consumer, gathers bool, handle drivers.Handler) (*member, error) {
 	g := gs.of(spec)
-	m, err := newMember(gs, g, spec.Topics, consumer, handle)
+	m, err := newMember(gs, g, spec.Topics, consumer, gathers, handle)
 	if err != nil {
 		return nil, err
 	}
