@@ -61,7 +61,7 @@ type groups struct {
 
 func open(c *cell.Cell) (cell.Groups, error) {
 	if v, err := semver.NewVersion(c.Version); err == nil && v.Major() == 4 && v.Minor() < 2 {
-		return nil, drivers.Unsupported("Share groups are ready for use from Kafka 4.2.")
+		return nil, drivers.Skipped("Before Kafka 4.2 share groups are a preview, which the lab does not turn on.")
 	}
 	gs := &groups{cell: c, byID: map[string]*group{}}
 	gs.life, gs.end = context.WithCancel(context.Background())
