@@ -38,3 +38,9 @@ needs:
     level: should
     scenario: shard-key-order
     that: busy_workers == 1 && in_order
+
+  - name: That order holds when we run more readers than there are shards
+    level: should
+    any_of:
+      - {scenario: shard-key-order-spare-workers, that: "in_hand == [1]"}
+      - {scenario: shard-key-order-single-active, that: "in_hand == [1]"}

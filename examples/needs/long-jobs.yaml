@@ -4,7 +4,12 @@ context: >
   Workers render reports, which take from seconds to many minutes. Making one twice wastes a machine for that
   long. A job often fails because a service that it calls is down, and then succeeds a little later.
 needs:
-  - name: Workers share the jobs, and each job goes to one of them
+  - name: Workers share the jobs
+    level: must
+    scenario: workers-at-once
+    that: at_once == 3
+
+  - name: Each job goes to one worker
     level: must
     scenario: queue-group-split
     that: each_once

@@ -5,7 +5,12 @@ context: >
   one that can never be packed must not hold up the rest. A worker can tell an order that is already packed,
   so one that comes twice after a failure does no harm.
 needs:
-  - name: Workers share the orders, and each order goes to one of them
+  - name: Workers share the orders
+    level: must
+    scenario: workers-at-once
+    that: at_once == 3
+
+  - name: Each order goes to one worker
     level: must
     scenario: queue-group-split
     that: each_once

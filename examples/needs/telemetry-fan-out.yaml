@@ -32,5 +32,5 @@ needs:
   - name: The replicas of one service share its readings, from one queue or by shards
     level: should
     any_of:
-      - {scenario: queue-group-split, that: each_once}
+      - {scenario: workers-at-once, that: at_once == 3}
       - {scenario: sharding, that: each_once && even}
