@@ -25,7 +25,7 @@ observe:
   reasons: map(sortBy(deliveries("auditor"), .n), .reason)
 answer: "Causes: {reasons}"
 expect:
-  - targets: [nats-core, rabbitmq-stream]
+  - targets: [nats-core, rabbitmq-stream, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     facts: {dead_letters: [3, 4], reasons: [terminated, max_deliver]}

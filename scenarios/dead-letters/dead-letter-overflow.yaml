@@ -17,7 +17,7 @@ observe:
   reasons: uniq(map(deliveries("auditor"), .reason))
 answer: "Kept {kept}; dead letters: {dead_letters}, marked {reasons}"
 expect:
-  - targets: [nats-core]
+  - targets: [nats-core, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     facts: {confirmed: [1, 2, 3, 4, 5], kept: [3, 4, 5], dead_letters: [], reasons: []}

@@ -37,6 +37,17 @@ expect:
     because: >-
       The reject counts as a failed delivery. The dead letter takes that count along, and the quorum queue that it
       enters marks any message with a count.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {dead_letters: [1], marked: false}
+    answer: "No"
+    because: A dead letter is a new record in another topic, so its count of deliveries starts again.
 beliefs:
   - says: A message is marked as redelivered only if its queue has delivered it before.
     holds_if: not marked

@@ -30,6 +30,21 @@ expect:
     facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [rejected], left_behind: 0}
     answer: Both are dead-lettered, marked rejected
     because: A reject without requeue moves the message to the queue's dead-letter exchange.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [Offset rejected by client.], left_behind: 4}
+    answer: To the dead-letter topic, with the broker's reason
+    because: The broker writes a record for each, with the reason in the header __dlq.errors.message. The log keeps the originals.
+  - targets: [kafka-consumer]
+    facts: {delivered: [1, 2, 3, 4], dead_letters: [2, 4], reasons: [rejected], left_behind: 4}
+    answer: Only where the worker itself sends them
+    because: A consumer group has no reject. The recipe copies the record to another topic, and commits it.
 beliefs:
   - says: A rejected message goes to the dead-letter queue, marked "rejected".
     targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -15,6 +15,8 @@ steps:
   - api: {method: DELETE, path: "/api/exchanges/{vhost}/dlx.dead", only: [rabbitmq]}
   # The nearest thing on JetStream: the dead-letter stream no longer takes the recipe's subject.
   - api: {subject: $JS.API.STREAM.UPDATE.dead, body: {name: dead, subjects: [elsewhere]}, only: [nats]}
+  # On a share group: its dead-letter topic is one that does not exist.
+  - update: {name: orders, native: {kafka-share: {group: {errors.deadletterqueue.topic.name: dlq.brokerlab-missing}}}, only: [kafka-share]}
   - publish: {topic: orders.created}
 observe:
   rejected: rejected("worker")
@@ -35,6 +37,19 @@ expect:
     facts: {rejected: [1, 2], dead_letters: [1], still_stored: [], lost: [2], clients_told: 0}
     answer: It is lost, and no client is told
     because: By default dead-lettering is at most once. The queue forgets the message whether or not anything takes it.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {rejected: [1, 2], dead_letters: [1], still_stored: [], lost: [2], clients_told: 0}
+    answer: It is lost, and no client is told
+    because: >-
+      The broker takes any name for the topic, and answers the reject before it writes the dead letter. When that write fails,
+      it logs an error and archives the record all the same.
 beliefs:
   - says: Dead-lettering can lose messages.
     targets: [rabbitmq-classic, rabbitmq-quorum]

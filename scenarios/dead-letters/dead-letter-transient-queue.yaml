@@ -34,6 +34,21 @@ expect:
     because: >-
       From 4.3 the deprecated feature transient_nonexcl_queues is denied by default. The broker refuses the declare, whatever
       the queue is meant for.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {dead_letters: [1, 2]}
+    answer: Yes; every topic is durable
+    because: Kafka has no transient topics, so the option has no effect.
+  - targets: [kafka-consumer]
+    facts: {dead_letters: [1, 2]}
+    answer: Yes; every topic is durable
+    because: Kafka has no transient topics, so the option has no effect.
 beliefs:
   - says: A dead-letter queue must be durable, or it gets no dead letters.
     targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -34,6 +34,21 @@ expect:
     code: "406"
     answer: A stream cannot expire or dead-letter a message
     because: A stream takes neither a message TTL nor a dead-letter exchange.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {dead_letters: [], reasons: [], discarded: 3}
+    answer: No; they are deleted
+    because: Retention deletes segments of the log, and tells no group.
+  - targets: [kafka-consumer]
+    facts: {dead_letters: [], reasons: [], discarded: 3}
+    answer: No; they are deleted
+    because: Retention deletes segments of the log, and tells no group.
 beliefs:
   - says: An expired message goes to the dead-letter queue, marked "expired".
     targets: [rabbitmq-classic, rabbitmq-quorum]

@@ -12,7 +12,8 @@ steps:
 observe:
   delivered: len(received("worker"))
   still_stored: stored("orders")
-harm_if: delivered >= 30 || still_stored == 0
+# A log still has the bytes of what it has given up on.
+harm_if: delivered >= 30 || still_stored == 0 || target == "kafka-share"
 answer: "Delivered {delivered} times; {still_stored} still stored"
 expect:
   - targets: [nats-core, rabbitmq-stream]
@@ -40,6 +41,14 @@ expect:
     facts: {delivered: 30, still_stored: 1}
     answer: Still coming after 30 deliveries, as basic.nack does not count
     because: The limit still defaults to 20, but from 4.3 it counts a basic.reject or a closed channel, and not a basic.nack.
+  - targets: [kafka-share]
+    facts: {delivered: 5, still_stored: 1}
+    answer: It gives up after 5 deliveries, and tells nobody
+    because: group.share.delivery.count.limit is 5 by default. The record stays in the log, but the group never delivers it again.
+  - targets: [kafka-consumer]
+    facts: {delivered: 30, still_stored: 1}
+    answer: Never
+    because: A consumer group counts no deliveries, so a worker that seeks back can do so for ever, and holds up its partition.
 beliefs:
   - says: &never With no delivery limit set, a requeued message is never dropped.
     targets: [nats-jetstream, rabbitmq-classic]

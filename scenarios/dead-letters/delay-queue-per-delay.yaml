@@ -42,6 +42,21 @@ expect:
     code: "406"
     answer: A stream has no TTL or dead letters
     because: A stream takes neither a message TTL nor a dead-letter exchange.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {delivered: []}
+    answer: Neither ever comes
+    because: Retention deletes segments of the log, and tells no group.
+  - targets: [kafka-consumer]
+    facts: {delivered: []}
+    answer: Neither ever comes
+    because: Retention deletes segments of the log, and tells no group.
 beliefs:
   - says: A queue's TTL and a dead-letter exchange make a delay queue.
     targets: [rabbitmq-classic, rabbitmq-quorum]

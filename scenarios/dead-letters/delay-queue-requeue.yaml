@@ -16,9 +16,13 @@ observe:
   long_delay_kept: deliveries("worker")[-1].at - deliveries("worker")[0].at > 1900
 answer: "Delivered: {delivered}"
 expect:
-  - targets: [nats-core, rabbitmq]
+  - targets: [nats-core, rabbitmq, kafka-share]
     status: unsupported
   - targets: [nats-jetstream]
     facts: {delivered: [1, 2, 2, 1], long_delay_kept: true}
     answer: The short one comes first; the long one waits its time
     because: A negative ack can carry a delay, and the consumer keeps a deadline for each pending message.
+  - targets: [kafka-consumer]
+    facts: {delivered: [1, 1, 1, 2], long_delay_kept: true}
+    answer: No; the first delay holds up the partition
+    because: The recipe seeks back to the record and pauses its partition, so nothing behind it is read meanwhile.

@@ -25,7 +25,7 @@ figures:
 harm_if: delivered != [2, 1]
 answer: "Delivered: {delivered}; {still_waiting} still waiting"
 expect:
-  - targets: [nats-core]
+  - targets: [nats-core, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     versions: "<2.11"

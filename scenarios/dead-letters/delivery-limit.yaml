@@ -42,6 +42,21 @@ expect:
     code: "406"
     answer: A classic queue takes no delivery limit
     because: A classic queue has no delivery limit, and refuses the argument.
+  - targets: [kafka-share]
+    versions: "<4.4"
+    status: refused
+    code: INVALID_CONFIG
+    answer: Share groups have no dead letters yet
+    because: They came in 4.4, and an older broker does not know the group config that names their topic.
+  - targets: [kafka-share]
+    versions: ">=4.4"
+    facts: {delivered: 3, dead_letters: [1], reason: Offset delivery count exceeded the threshold.}
+    answer: 3 times, and then it is a dead letter
+    because: The limit counts deliveries. A record that is released on its last one is archived.
+  - targets: [kafka-consumer]
+    facts: {delivered: 3, dead_letters: [1]}
+    answer: 3 times, if the worker itself counts
+    because: A consumer group has no limit. The recipe counts in memory, so a crash starts the count again.
 beliefs:
   - says: A quorum queue counts a message's returns in the header x-delivery-count.
     targets: [rabbitmq-quorum]

@@ -17,7 +17,7 @@ observe:
   delivered: received("worker")
 answer: "{still_stored} still stored; delivered: {delivered}"
 expect:
-  - targets: [nats-core]
+  - targets: [nats-core, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     versions: "<2.11"

@@ -25,6 +25,12 @@ expect:
     code: "406"
     answer: A stream has no message TTL
     because: A stream ages out whole segments by x-max-age, and refuses x-message-ttl.
+  - targets: [kafka]
+    facts: {confirmed: [1, 2, 3], still_stored: 0, delivered: []}
+    answer: They are deleted, and never delivered
+    because: >-
+      Retention deletes a segment once its newest record is older than retention.ms. The lab has the broker check every 100
+      ms; by default it does so every five minutes.
 beliefs:
   - says: An expired message is never delivered.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

@@ -47,6 +47,12 @@ expect:
     facts: {passed_on: [], worker_told: []}
     answer: Nothing happens within 80 s
     because: From 4.3 only a quorum queue has a consumer timeout.
+  - targets: [kafka-share]
+    facts: {passed_on: [1], worker_told: []}
+    answer: Another worker gets it, and the first is not told
+    because: >-
+      The record's lock ends, and any member can then acquire it. The first worker would learn of that only from the answer to
+      its ack.
 beliefs:
   - says: A timeout takes back only the message, and the worker goes on.
     holds_if: "len(passed_on) == 0 ? null : worker_told == []"

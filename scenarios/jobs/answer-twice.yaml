@@ -33,6 +33,16 @@ expect:
     facts: {twice_got: [1], automatic_got: [1], codes: ["406", "406"], lost: 0}
     answer: Both lose their channel, and get no more
     because: The channel knows no such delivery tag, and closes with 406. The ack call itself returns no error.
+  - targets: [kafka-share]
+    facts: {twice_got: [1, 2], automatic_got: [1, 2], codes: [], lost: 0}
+    answer: Yes; a second ack does no harm
+    because: >-
+      The broker passes over an ack for a record that is finished, or turns it down, and the session goes on. Kafka's own
+      client would throw before it sent one in implicit mode.
+  - targets: [kafka-consumer]
+    facts: {twice_got: [1, 2], automatic_got: [1, 2], codes: [], lost: 0}
+    answer: Yes; a second commit does no harm
+    because: A commit stores an offset, and to store the same one again changes nothing.
 beliefs:
   - says: An extra ack does no harm.
     holds_if: codes == []

@@ -9,7 +9,7 @@ sources:
 steps:
   - queue: {name: orders, topics: [orders.created], backoff: [1500ms], delivery_limit: 5}
   - consumer: {name: worker, queue: orders, on_message: [requeue, hold, ack], only: [nats]}
-  - consumer: {name: worker, queue: orders, on_message: [requeue, ack], only: [rabbitmq]}
+  - consumer: {name: worker, queue: orders, on_message: [requeue, ack], only: [rabbitmq, kafka]}
   - publish: {topic: orders.created}
   - await: {until: len(acked("worker")) == 1, within: 20s}
 observe:
@@ -18,7 +18,7 @@ observe:
   timeout_waits: 'delivered < 3 ? null : deliveries("worker")[2].at - deliveries("worker")[0].at > 1400'
 answer: "A requeue waits: {requeue_waits}"
 expect:
-  - targets: [nats-core, rabbitmq-classic, rabbitmq-stream]
+  - targets: [nats-core, rabbitmq-classic, rabbitmq-stream, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     facts: {delivered: 3, requeue_waits: false, timeout_waits: true}

@@ -4,7 +4,7 @@ title: A buffer of one keeps messages from timing out
 question: Eight orders wait, and a worker takes 200 ms for each under an ack timeout of 1 s. Its client asks for one at a time. Does any time out?
 tags: [jobs]
 fixes: buffer-outlasts-ack-wait
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum, kafka]
 sources:
   - https://github.com/nats-io/nats.go/blob/v1.56.0/jetstream/pull.go
 steps:

@@ -5,7 +5,7 @@ question: >-
   Eight orders wait. A worker with its client library's defaults takes 200 ms for each, well inside an ack timeout of
   1 s. Does any time out before the worker has seen it?
 tags: [jobs, trap]
-targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]
+targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum, kafka]
 sources:
   - https://github.com/nats-io/nats.go/blob/v1.56.0/jetstream/pull.go
 steps:
@@ -37,6 +37,14 @@ expect:
     facts: {timed_out: false, last_done_twice: false}
     answer: No; there is no timeout
     because: From 4.3 only a quorum queue has a consumer timeout.
+  - targets: [kafka-share]
+    facts: {timed_out: true, last_done_twice: true}
+    answer: Yes; the last ones time out in its buffer, and are done twice
+    because: A fetch locks all eight at once, and each lock runs from that moment, whether or not the handler has seen the record.
+  - targets: [kafka-consumer]
+    facts: {timed_out: true, last_done_twice: false}
+    answer: Yes; the worker is put out of its group
+    because: A poll returns all eight, and max.poll.interval.ms is the time for all of them. Its commits are refused from then on.
 beliefs:
   - says: The ack wait need only be longer than the work on one message.
     targets: [nats-jetstream]

@@ -35,6 +35,10 @@ expect:
     facts: {acked_at_once: [2, 3, 4], rescued: [1]}
     answer: Order 1, which the other worker held
     because: Delivery tags belong to a channel, so a multiple ack covers only what came on that one.
+  - targets: [kafka-share]
+    facts: {acked_at_once: [2, 3, 4], rescued: [1]}
+    answer: Order 1; the ack covers only what its sender had
+    because: An acknowledgement names a range of offsets, all of which must be locked by the member that sends it.
 beliefs:
   - says: A cumulative ack covers only the worker's own messages.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

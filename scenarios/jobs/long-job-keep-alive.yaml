@@ -12,7 +12,7 @@ steps:
   - consumer: {name: worker, queue: reports, prefetch: 1, work: 3s, keep_alive: 100ms}
   - publish: {topic: reports.due}
   - await: {until: len(received("worker")) == 1, within: 10s}
-  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing]}
+  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing, kafka]}
 observe:
   times_done: len(acked("reports"))
 harm_if: times_done > 1
@@ -30,6 +30,14 @@ expect:
     status: unsupported
     answer: A worker cannot say so; set the timeout above the longest job
     because: AMQP 0-9-1 has no such method. A dead worker is noticed by its connection, so the timeout can be long, and is 30 minutes by default.
+  - targets: [kafka-share]
+    facts: {times_done: 1}
+    answer: No; the worker renews its lock
+    because: An acknowledgement of the type RENEW starts the lock again.
+  - targets: [kafka-consumer]
+    facts: {times_done: 1}
+    answer: No; the worker keeps polling
+    because: The usual recipe does the work in another thread, and polls the paused partition meanwhile.
 beliefs:
   - says: A worker can keep a message for longer than the ack wait, by saying that it is in progress.
     targets: [nats-jetstream]

@@ -12,7 +12,7 @@ steps:
   - publish: {topic: reports.due}
   - await: {until: len(received("worker")) == 1, within: 10s}
   # Every reader of a stream gets every message, so a second would make it twice for another reason.
-  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing]}
+  - consumer: {name: spare, queue: reports, prefetch: 1, only: [competing, kafka]}
 observe:
   times_done: len(acked("reports"))
   worker_dropped: len(disconnects("worker")) > 0
@@ -42,6 +42,18 @@ expect:
     facts: {times_done: 1, worker_dropped: false}
     answer: Once; there is no timeout
     because: The broker waits for no ack, so nothing can run out.
+  - targets: [kafka-share]
+    facts: {times_done: 2, worker_dropped: false}
+    answer: Yes; the other worker gets it when the lock ends
+    because: >-
+      The lock lasts 30 s by default, and heartbeats do not extend it. The first worker goes on, and its ack comes too late to
+      count.
+  - targets: [kafka-consumer]
+    facts: {times_done: 2, worker_dropped: true}
+    answer: Yes, and the first worker is put out of its group
+    because: >-
+      A member that does not poll within max.poll.interval.ms leaves the group. Its partition goes to the other, and its
+      commit is refused.
 beliefs:
   - says: While a worker is alive and at work on a message, nobody else gets it.
     targets: [nats-jetstream]

@@ -44,6 +44,14 @@ expect:
     facts: {broker_counts: [1, 1, 1]}
     answer: After each delay, through waiting queues; the broker counts none
     because: The worker parks a copy in a queue whose TTL sends it back. To the quorum queue each copy is a new message, so no delivery limit ends the retries.
+  - targets: [kafka-share]
+    facts: {delivered: 3, never_early: true, bystander_got: [1], done: 1, broker_counts: [1, 2, 3]}
+    answer: After each delay, and to this group alone
+    because: A release has no delay, so the recipe keeps the record locked for that long. Each retry uses up one of its five deliveries.
+  - targets: [kafka-consumer]
+    facts: {delivered: 3, never_early: true, bystander_got: [1], done: 1, broker_counts: [null, null, null]}
+    answer: After each delay, and to this group alone
+    because: The recipe moves the record to a retry topic that only this group reads. The broker counts no deliveries.
 beliefs:
   - says: A queue's delivery limit counts retries too.
     targets: [nats-jetstream, rabbitmq-quorum]

@@ -19,6 +19,12 @@ expect:
     facts: {order: [3, 5, 1]}
     answer: The later two overtake it, even with one worker and a prefetch of 1
     because: A message that waits for its retry is with no worker, so the queue goes on with the next. The broker knows nothing of keys.
+  - targets: [kafka]
+    facts: {order: [3, 5, 1]}
+    answer: The later events overtake it
+    because: >-
+      The worker goes on with the partition while the record waits, under its lock on a share group and in a retry topic on a
+      consumer group.
 beliefs:
   - says: One worker that takes one message at a time keeps the order.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

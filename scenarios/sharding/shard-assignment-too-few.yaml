@@ -27,3 +27,7 @@ expect:
     facts: {shards_read: 2, some_wait: true, some_lost: false, done_twice: 0}
     answer: They wait, unread, with no error
     because: A consumer that takes one shard reads only that one, and the broker hands it no other.
+  - targets: [kafka]
+    facts: {shards_read: 3, some_wait: false, some_lost: false, done_twice: 0}
+    answer: They are done; the group assigns every shard
+    because: The group shares out all partitions among the members that it has, so a worker can have several.

@@ -15,6 +15,11 @@ expect:
   - facts: {busy_workers: 1, in_order: true}
     answer: Yes; one worker gets all 30, in order
     because: The shard is a hash of the key, so one key takes the same shard for as long as the shards stay the same.
+  - targets: [kafka-share]
+    answer: Yes, but only while there are no more workers than shards
+    because: >-
+      With three members and three partitions, each has one. A fourth member would share a partition, and with it a key, as
+      shard-key-order-spare-workers shows.
 beliefs:
   - says: The sharding plugin deals messages to the shards in turn, and so breaks their order.
     targets: [rabbitmq-classic]

@@ -16,7 +16,7 @@ observe:
   priority_5_got: len(received("five"))
 answer: "Priority 1 got {priority_1_got}, and priority 5 got {priority_5_got}"
 expect:
-  - targets: [nats-core, rabbitmq-stream]
+  - targets: [nats-core, rabbitmq-stream, kafka]
     status: unsupported
   - targets: [nats-jetstream]
     versions: "<2.11"

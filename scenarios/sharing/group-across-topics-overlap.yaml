@@ -31,6 +31,12 @@ expect:
     facts: {delivered: 80, both_got_some: true}
     answer: Yes; each reads all 40
     because: The stream stores each order once, and each reader gets the whole log.
+  - targets: [kafka-share]
+    status: unsupported
+  - targets: [kafka-consumer]
+    facts: {delivered: 40, both_got_some: false}
+    answer: No; one of them gets all 40
+    because: They are one group, which gives the topic's only partition to one of the members that subscribe to it.
 beliefs:
   - says: A group's name has no effect across different subjects.
     targets: [nats-core]

@@ -29,6 +29,10 @@ expect:
     facts: {packer_got: [invoices.created, orders.created], clerk_got: [invoices.created, orders.created]}
     answer: Both get both topics
     because: The name is one queue, and the second declaration adds a binding to it.
+  - targets: [kafka]
+    facts: {packer_got: [orders.created], clerk_got: [invoices.created], delivered: 60}
+    answer: Each gets only its own topic
+    because: Each member has its own subscription, and the group assigns a partition only to members that subscribe to its topic.
 beliefs:
   - says: A group's name has no effect across subjects that do not overlap.
     targets: [nats-core]

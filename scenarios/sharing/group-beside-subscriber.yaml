@@ -22,6 +22,10 @@ expect:
     facts: {auditor_got_all: true, group_deliveries: 80, group_got_all: true}
     answer: It gets all 40, as does each worker
     because: Readers of a stream do not share it, with or without an auditor.
+  - targets: [kafka]
+    facts: {auditor_got_all: true, group_deliveries: 40, group_got_all: true}
+    answer: It gets all 40, and the group still gets each once
+    because: The auditor is a group of its own, and each group has its own place in the log.
 beliefs:
   - says: A plain subscriber gets every message, and does not disturb a queue group on the same subject.
     targets: [nats-core]

@@ -29,6 +29,17 @@ expect:
     facts: {workers_by_batch: [[early], [early, late], [late]], done_twice: 40, done_once: 80}
     answer: While both are there, both do everything
     because: The newcomer starts after the stored offset, and from there each reader gets the whole log.
+  - targets: [kafka-share]
+    facts: {done_twice: 0, done_once: 120}
+    varies: [workers_by_batch]
+    answer: Whoever fetches first gets the next batch
+    because: >-
+      Both members are assigned the one partition. The broker gives its records to the fetch that comes first, so the split is
+      chance.
+  - targets: [kafka-consumer]
+    facts: {workers_by_batch: [[early], [early], [late]], done_twice: 0, done_once: 120}
+    answer: The newcomer is idle until the first leaves
+    because: The topic has one partition, and a sticky assignor leaves it with its owner.
 beliefs:
   - says: When members join or leave a queue group, the rest take over at once, with no coordination.
     targets: [nats-core]

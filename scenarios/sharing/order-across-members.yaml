@@ -22,6 +22,12 @@ expect:
   - facts: {group_in_order: false, each_member_in_order: true, lone_subscriber_in_order: true}
     answer: Each member keeps order; the group does not
     because: The broker sends in order, but does not wait for one member before it sends to the next.
+  - targets: [competing+!nats+!rabbitmq]
+    varies: [group_in_order]
+    answer: Each member keeps order; the group does only by chance
+    because: >-
+      Any member may get any message, whatever the others have yet to finish. Here the orders come in one batch, so one worker
+      often takes all 40.
 beliefs:
   - says: Order is kept only with a single subscriber.
     holds_if: lone_subscriber_in_order && !group_in_order

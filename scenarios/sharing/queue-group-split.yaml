@@ -32,6 +32,15 @@ expect:
     facts: {split: copies, each_once: false}
     answer: No split; every member reads all 3,000
     because: A stream is a log, and each consumer reads the whole of it.
+  - targets: [kafka-share]
+    facts: {each_once: true}
+    varies: [split]
+    answer: By chance, in runs of up to 500
+    because: The broker gives the next records to whichever fetch comes first, as many as it asks for. It takes no turns among members.
+  - targets: [kafka-consumer]
+    facts: {split: single, each_once: true}
+    answer: One worker gets all 3,000
+    because: A consumer group shares out partitions, and a topic has one unless it is given more.
 beliefs:
   - says: Each message goes to exactly one member of a queue group, with no set-up on the server.
     targets: [nats-core]
@@ -39,3 +48,6 @@ beliefs:
   - says: A queue group picks the member uniformly at random, not in turn.
     targets: [nats-core]
     holds_if: split == "random"
+  - says: The members of a consumer group share the messages of a topic.
+    targets: [kafka-consumer]
+    holds_if: split != "single"

@@ -31,6 +31,11 @@ expect:
     facts: {bursts_uneven: none, each_once: true}
     answer: Every burst splits four, four, four
     because: Members with room are served in turn, so any twelve in a row split evenly.
+  - targets: [kafka-share]
+    facts: {each_once: true}
+    varies: [bursts_uneven]
+    answer: No; a burst mostly goes to one worker
+    because: A fetch takes as many records as it has room for, and which fetch comes first is chance.
 beliefs:
   - says: A short burst is split unevenly among the members of a queue group.
     targets: [nats-core]

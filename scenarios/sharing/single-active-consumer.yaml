@@ -27,7 +27,7 @@ figures:
 harm_if: standby_did != [6, 7, 8]
 answer: "The first did {first_did}, the standby {standby_did}"
 expect:
-  - targets: [nats-core]
+  - targets: [nats-core, kafka-share]
     status: unsupported
   - targets: [nats-jetstream]
     versions: "<2.11"
@@ -48,3 +48,9 @@ expect:
       because: The broker feeds one consumer, and activates the next when its connection ends.
     targets: [rabbitmq-classic, rabbitmq-quorum]
   - {<<: *at-once, targets: [rabbitmq-stream], versions: ">=3.11"}
+  - targets: [kafka-consumer]
+    facts: {first_did: [1, 2, 3, 4, 5], standby_did: [6, 7, 8]}
+    answer: One works; the standby takes over after the session timeout
+    because: >-
+      A partition has one owner, and a sticky assignor leaves it there. The group learns of a death only when the member's
+      heartbeats have stopped for that long.

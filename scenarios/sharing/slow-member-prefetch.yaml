@@ -31,3 +31,13 @@ expect:
     facts: {waiting: 0}
     answer: None; the other reads them all
     because: Each reader has the whole log, at its own pace.
+  - targets: [kafka-share]
+    facts: {waiting: 1}
+    answer: Only the one in its hand
+    because: >-
+      The worker locks one record at a time. Kafka's own client does so only with share.acquire.mode=record_limit; by default
+      it takes a producer's whole batch, whatever max.poll.records says.
+  - targets: [kafka-consumer]
+    facts: {waiting: 100}
+    answer: All 100
+    because: The worker that hangs owns the only partition, however few records it polls at a time.

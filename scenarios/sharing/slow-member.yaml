@@ -28,3 +28,15 @@ expect:
     facts: {waiting: 0}
     answer: None; the other reads them all
     because: Each reader has the whole log, at its own pace.
+  - targets: [kafka-share]
+    varies: [waiting]
+    answer: None or all of them, by chance
+    because: >-
+      A fetch locks up to 500 records, and the 100 come in one batch, so they go to whichever worker asks first. They come
+      free when their locks end, after 30 s.
+  - targets: [kafka-consumer]
+    facts: {waiting: 100}
+    answer: All 100
+    because: >-
+      The worker that hangs owns the only partition. It keeps that until max.poll.interval.ms has passed, which is five
+      minutes by default.

@@ -27,3 +27,7 @@ expect:
     facts: {accepted: false, right: 10, misspelt: 0}
     answer: "The typo is an error: no such queue"
     because: Consuming never makes a queue.
+  - targets: [kafka]
+    facts: {accepted: true, code: "", right: 10, misspelt: 10}
+    answer: No; the typo is a new group, which does every order again
+    because: A group is made when its first member joins. Only an ACL on group names can refuse that.

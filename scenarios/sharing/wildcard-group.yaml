@@ -25,6 +25,15 @@ expect:
     facts: {delivered: 120}
     answer: Each reads every region's orders
     because: The wildcard binding fills one stream, and each reader gets the whole of it.
+  - targets: [kafka-share]
+    status: unsupported
+  - targets: [kafka-consumer]
+    facts: {delivered: 60}
+    varies: [first_got, second_got]
+    answer: Each region goes to one of them
+    because: >-
+      Each region is a topic with one partition, which one member owns. Which member that is depends on when each finds the
+      new topic.
 beliefs:
   - says: A queue group on a wildcard shares the messages of all matching subjects.
     targets: [nats-core]

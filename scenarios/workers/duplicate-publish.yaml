@@ -23,3 +23,9 @@ expect:
     facts: {delivered: [1, 2, 3], retry_accepted: true}
     answer: Yes; the id is only carried along
     because: The broker does not read a message's id.
+  - targets: [kafka]
+    facts: {delivered: [1, 2, 3], retry_accepted: true}
+    answer: Yes; a record has no id
+    because: >-
+      An idempotent producer numbers its own batches, so the broker drops only that client's retries. What the application
+      sends again is a new record.

@@ -29,6 +29,12 @@ expect:
     because: >-
       They were never acked, so a queue or a JetStream consumer sends them again. On a RabbitMQ stream, no offset was
       stored for them or for a later message.
+  - targets: [kafka]
+    facts: {finished: [], passed_on: [1, 2, 3, 4, 5], lost: 0}
+    answer: All 5 go to the next worker
+    because: >-
+      The worker had neither committed nor accepted any. On its defaults Kafka's own consumer commits all that it has polled
+      as it closes, and would lose them; the lab's commits only what it has finished.
 beliefs:
   - says: Ending a member's process drains its work.
     targets: [nats-core]

@@ -29,6 +29,12 @@ expect:
     because: >-
       They were never acked, so a queue or a JetStream consumer sends them again. On a RabbitMQ stream, no offset was
       stored for them or for a later message.
+  - targets: [kafka]
+    facts: {finished: [1], passed_on: [2, 3, 4, 5], lost: 0}
+    answer: The 4 in its buffer go to the next worker
+    because: >-
+      A consumer group goes on after the last commit, which was of order 1. A share group releases a member's records when its
+      session closes.
 beliefs:
   - says: Unsubscribing before exit is enough for a clean shutdown.
     holds_if: lost == 0

@@ -36,6 +36,14 @@ expect:
     facts: {delivered: [1, 2, 3, 1]}
     answer: Last, behind the others
     because: With no delivery limit, a quorum queue returns a message to the back, so that its log can be cut.
+  - targets: [kafka-share]
+    facts: {delivered: [1, 1, 2, 3]}
+    answer: At once, ahead of the others
+    because: A fetch starts at the lowest offset that is available, and a released record keeps its offset.
+  - targets: [kafka-consumer]
+    facts: {delivered: [1, 1, 2, 3]}
+    answer: At once, ahead of the others
+    because: A consumer group cannot give a record back, so the worker seeks back to it and reads on from there.
 beliefs:
   - says: A queue is first in, first out, a requeue notwithstanding.
     targets: [nats-jetstream, rabbitmq-classic, rabbitmq-quorum]

@@ -34,6 +34,18 @@ expect:
     facts: {rescued: [3, 4, 5], lost: 0}
     answer: All 3 are read again, from the stored offset
     because: Automatic commits cover only what the handler has returned from. The lab commits at each settle; the client waits 5 s, so it can repeat finished orders too.
+  - targets: [kafka-share]
+    facts: {rescued: [], lost: 3}
+    answer: All 3 unfinished orders are lost, though the topic keeps their bytes
+    because: >-
+      The recipe accepts each record as it arrives. The implicit mode of Kafka's own client accepts a poll's records only at
+      the next poll, so it would repeat finished orders and lose none.
+  - targets: [kafka-consumer]
+    facts: {rescued: [], lost: 3}
+    answer: All 3 unfinished orders are lost, though the topic keeps their bytes
+    because: >-
+      The recipe commits a poll's records before it works on them. With enable.auto.commit, Kafka's own client commits only
+      those of earlier polls, so it would repeat finished orders and lose none.
 beliefs:
   - says: Messages that the handler never acked are sent again, with automatic acks too.
     targets: [nats-jetstream, rabbitmq]

@@ -37,6 +37,16 @@ expect:
     facts: {rescued: [3, 4, 5], lost: 0}
     answer: All 3 are read again, from the stored offset
     because: The log keeps every message, and the next reader starts after the last offset that was stored.
+  - targets: [kafka-share]
+    facts: {rescued: [3, 4, 5], lost: 0}
+    answer: All 3 are sent again, as the connection drops
+    because: The broker ends a member's share session when its socket closes, and releases the records that it had locked.
+  - targets: [kafka-consumer]
+    facts: {rescued: [3, 4, 5], lost: 0}
+    answer: All 3 are read again, once the session timeout is over
+    because: >-
+      The group does not watch sockets, so a dead member keeps its partition until its session times out, which by default
+      takes 45 s. The next owner starts after the last commit.
 beliefs:
   - says: Core NATS delivers at most once.
     targets: [nats-core]
