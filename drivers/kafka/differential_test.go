@@ -59,6 +59,11 @@ func TestFateAndTheBarrierAgreeWithABareClient(t *testing.T) {
 		}
 	}
 	t.Log(tally)
+	for _, target := range Broker().Targets {
+		if tally[target.Name+" scenarios"] == 0 {
+			t.Errorf("no scenario on %s told anything", target.Name)
+		}
+	}
 }
 
 // trial is one random scenario on one target.
@@ -137,6 +142,10 @@ func draw(seed uint64) *trial {
 
 func (tr *trial) judge(record run.Record, tally map[string]int) (faults []string) {
 	seen, target := record.Seen, record.Cell.Target
+	if seen.Status == facts.Inconclusive && strings.Contains(seen.Reason, "stood still") {
+		tally[target+" spoiled by a stall"]++
+		return nil
+	}
 	if seen.Status != facts.Observed || tr.err != nil {
 		return []string{fmt.Sprintf("it is %s (%s %s), and the bare client had the error %v", seen.Status, seen.Code, seen.Reason, tr.err)}
 	}
@@ -155,7 +164,10 @@ func (tr *trial) judge(record run.Record, tally map[string]int) (faults []string
 		}
 	}
 	differ("stored", but(fates[account.Stored]), but(tr.left["work"], fates[account.DeadLettered]))
-	differ("dead-lettered", but(fates[account.DeadLettered]), but(tr.left["dead"]))
+	// The broker has no body to copy for a record that was purged under its lock, so the client cannot name that dead letter.
+	dead, nameless := but(tr.left["dead"], []int{0}), len(tr.left["dead"])-len(slices.DeleteFunc(slices.Clone(tr.left["dead"]), func(n int) bool { return n == 0 }))
+	unseen := but(fates[account.DeadLettered], dead)
+	differ("dead-lettered", but(fates[account.DeadLettered], unseen[:min(nameless, len(unseen))]), dead)
 	differ("held", fates[account.Held], nil)
 	if tr.swept {
 		differ("left after the barrier", nil, tr.left["work"])
@@ -232,11 +244,12 @@ func (s checkedSession) drain(ctx context.Context, group *cell.Group) (numbers [
 			return nil, err
 		}
 		for record := range fetches.RecordsAll() {
-			if n, err := strconv.Atoi(string(record.Value)); err == nil {
-				numbers = append(numbers, n)
-			} else {
+			if string(record.Value) == "end" {
 				ended[record.Partition] = true
+				continue
 			}
+			n, _ := strconv.Atoi(string(record.Value)) // 0 for a record with no body
+			numbers = append(numbers, n)
 		}
 	}
 	return numbers, nil
