@@ -12,6 +12,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/brokerlab/brokerlab/drivers"
+	"github.com/brokerlab/brokerlab/drivers/kafka"
 	"github.com/brokerlab/brokerlab/internal/base/yamlfile"
 	"github.com/brokerlab/brokerlab/internal/language/catalogue"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
@@ -19,9 +21,12 @@ import (
 
 // These tests hold what users are given to the real drivers' checks: the catalogue, the docs and the schema.
 
+// shipped lists the brokers of the program, with those that run only on request.
+func shipped() []drivers.Broker { return append(brokers(), kafka.Broker()) }
+
 func compiledSchema(t testing.TB) *jsonschema.Schema {
 	t.Helper()
-	data, err := scenario.Schema(brokers())
+	data, err := scenario.Schema(shipped())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +47,7 @@ func fitsSchema(schema *jsonschema.Schema, text string) error {
 
 func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) {
 	t.Helper()
-	if _, err := scenario.ParseRows(name, []byte(text), brokers()); err != nil {
+	if _, err := scenario.ParseRows(name, []byte(text), shipped()); err != nil {
 		t.Error(err)
 	} else if err := fitsSchema(schema, text); err != nil {
 		t.Errorf("%s: %v", name, err)
@@ -51,7 +56,7 @@ func acceptedByBoth(t *testing.T, schema *jsonschema.Schema, name, text string) 
 
 func wholeCatalogue(t testing.TB) []*scenario.Scenario {
 	t.Helper()
-	library, err := catalogue.Open(brokers())
+	library, err := catalogue.Open(shipped())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +116,7 @@ func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
 		scenarioWith("  - {wait: 1s, settle: {}}", ""),
 		scenarioWith("  - consumer: {name: d, queue: q, on_message: {if: true, do: rejet}}", ""),
 	} {
-		if _, err := scenario.Parse("f", []byte(text), brokers()); err == nil || fitsSchema(schema, text) == nil {
+		if _, err := scenario.Parse("f", []byte(text), shipped()); err == nil || fitsSchema(schema, text) == nil {
 			t.Errorf("the parser or the schema accepts:\n%s", text)
 		}
 	}
@@ -169,7 +174,7 @@ func keysOf(value any) []string {
 }
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
-	data, err := scenario.Schema(brokers())
+	data, err := scenario.Schema(shipped())
 	if err != nil {
 		t.Fatal(err)
 	}
