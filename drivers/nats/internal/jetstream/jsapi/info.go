@@ -22,6 +22,7 @@ type Settings = map[string]any
 
 // What the driver reads of the API's answers.
 type (
+	// StreamInfo is a stream's configuration and state.
 	StreamInfo struct {
 		Config StreamConfig
 		State  struct {
@@ -35,6 +36,7 @@ type (
 		Sources []LinkInfo
 	}
 
+	// StreamConfig is the settings of a stream that bear on where messages go, and how long they stay.
 	StreamConfig struct {
 		Name                 string
 		Subjects             []string
@@ -64,6 +66,7 @@ type (
 		External   *struct{ API string }
 	}
 
+	// LinkInfo is the state of a mirror or a source.
 	LinkInfo struct {
 		Name   string
 		Lag    uint64
@@ -80,6 +83,7 @@ type (
 		}
 	}
 
+	// ConsumerInfo is a consumer's configuration and state.
 	ConsumerInfo struct {
 		Name   string
 		Config struct {
@@ -106,6 +110,7 @@ type (
 		} `json:"priority_groups"`
 	}
 
+	// Position is a place in a consumer's deliveries.
 	Position struct {
 		Seq   uint64 `json:"stream_seq"`
 		Count uint64 `json:"consumer_seq"` // of deliveries up to there
