@@ -35,7 +35,7 @@ type Lab struct {
 	ranOn   map[string][]int // by scenario, its places in servers
 }
 
-// Open starts nothing. The error is a mistake in the request's Launch. The caller must Close the lab even then.
+// Open starts nothing. The error is a mistake in the request's Launch; without one, the caller must Close the lab.
 func Open(q Request) (*Lab, error) {
 	l := &Lab{request: q, progress: &progress{w: q.Stderr}, ranOn: map[string][]int{}}
 	if q.Out != "" {

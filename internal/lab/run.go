@@ -24,11 +24,11 @@ type Result struct {
 func Run(ctx context.Context, q Request) (Result, error) {
 	began := time.Now()
 	l, launchErr := Open(q)
-	defer l.Close()
 	plan, err := q.Plan()
 	if err := errors.Join(launchErr, err); err != nil {
 		return Result{}, err
 	}
+	defer l.Close()
 	if err := q.CheckOut(plan.Cells); err != nil {
 		return Result{}, err
 	}

@@ -30,12 +30,12 @@ func (j *Job) Run(ctx context.Context) (Bisection, error) {
 		return Bisection{}, errors.New("bisect starts each version itself, so it cannot use --launcher attach")
 	}
 	l, launchErr := lab.Open(j.Request)
-	defer l.Close()
 	versions, versionsErr := lab.ParseVersions("versions", j.Versions)
 	cell, err := j.cell()
 	if err := errors.Join(launchErr, versionsErr, err); err != nil {
 		return Bisection{}, err
 	}
+	defer l.Close()
 	search := Search{
 		Scenario: cell.Scenario.ID, Target: cell.Target, Versions: versions, Scan: j.Scan,
 		Try: func(ctx context.Context, version string) (report.Result, error) {

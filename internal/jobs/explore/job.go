@@ -41,11 +41,11 @@ func (j *Job) Run(ctx context.Context) (lab.Outcome, error) {
 	s := &j.Search
 	j.Request.Inputs = []string{j.Settings}
 	l, launchErr := lab.Open(j.Request)
-	defer l.Close()
 	l.BeTerse()
 	if err := errors.Join(launchErr, j.plan()); err != nil {
 		return 0, err
 	}
+	defer l.Close()
 	folder, err := j.openFolder(ctx, l)
 	if err != nil {
 		return 0, err

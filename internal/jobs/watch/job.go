@@ -32,11 +32,11 @@ type job struct {
 // reads the output. What goes wrong after the start is only told.
 func Run(ctx context.Context, q lab.Request, unread func() bool) error {
 	l, launchErr := lab.Open(q)
-	defer l.Close()
 	files, names, err := openWatchedFiles(q)
 	if err := errors.Join(launchErr, err); err != nil {
 		return err
 	}
+	defer l.Close()
 	if err := q.CheckOut(files.plan.Cells); err != nil {
 		return err
 	}
