@@ -17,7 +17,10 @@ import (
 	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
-const benchMessages = 500_000
+const (
+	benchBatch    = 256 // as many as the lab sends before it waits for their confirms
+	benchMessages = 1000 * benchBatch
+)
 
 // BenchmarkThroughput runs the lab and a bare franz-go loop in turn, each on a fresh server and after a round to warm it up,
 // and reports the medians and their ratio.
@@ -56,10 +59,11 @@ func bareRate(b *testing.B) float64 {
 }
 
 func bareLoop(b *testing.B, dialer wire.Dialer, topic string) time.Duration {
-	producer := testkit.Must(dialer.Client(kgo.DefaultProduceTopic(topic), kgo.DisableIdempotentWrite(), kgo.ProducerBatchCompression(kgo.NoCompression())))(b)
+	producer := testkit.Must(dialer.Client(kgo.DefaultProduceTopic(topic), kgo.DisableIdempotentWrite(),
+		kgo.ProducerBatchCompression(kgo.NoCompression())))(b)
 	defer producer.Close()
 	testkit.Must(kadm.NewClient(producer.Client).CreateTopic(b.Context(), 1, 1, nil, topic))(b)
-	reader := testkit.Must(dialer.Client(kgo.ConsumerGroup(topic), kgo.ConsumeTopics(topic)))(b)
+	reader := testkit.Must(dialer.Client(kgo.ConsumerGroup(topic), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit()))(b)
 	defer reader.Close()
 	body := make([]byte, 256)
 	testkit.Check(b, producer.ProduceSync(b.Context(), &kgo.Record{Value: body}).FirstErr())
@@ -67,20 +71,24 @@ func bareLoop(b *testing.B, dialer wire.Dialer, topic string) time.Duration {
 
 	began := time.Now()
 	go func() {
-		for n := range benchMessages {
-			number := kgo.RecordHeader{Key: "brokerlab-n", Value: strconv.AppendInt(nil, int64(n), 10)}
-			producer.Produce(b.Context(), &kgo.Record{Value: body, Headers: []kgo.RecordHeader{number}}, func(_ *kgo.Record, err error) {
-				if err != nil {
-					b.Error(err)
-					go reader.Abort()
-				}
-			})
+		batch := make([]*kgo.Record, benchBatch)
+		for sent := 0; sent < benchMessages; sent += benchBatch {
+			for i := range batch {
+				number := kgo.RecordHeader{Key: "brokerlab-n", Value: strconv.AppendInt(nil, int64(sent+i), 10)}
+				batch[i] = &kgo.Record{Value: body, Headers: []kgo.RecordHeader{number}}
+			}
+			if err := producer.ProduceSync(b.Context(), batch...).FirstErr(); err != nil {
+				b.Error(err)
+				reader.Abort()
+				return
+			}
 		}
 	}()
 	for got := 0; got < benchMessages; {
 		fetches := reader.PollFetches(b.Context())
 		testkit.Check(b, fetches.Err())
 		got += fetches.NumRecords()
+		testkit.Check(b, reader.CommitUncommittedOffsets(b.Context()))
 	}
 	return time.Since(began)
 }
