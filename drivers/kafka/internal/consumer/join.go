@@ -21,6 +21,8 @@ import (
 const (
 	stockSessionTimeout = 45 * time.Second
 	stockPollInterval   = 5 * time.Minute
+	stockHeartbeat      = 3 * time.Second
+	stockFetchWait      = 500 * time.Millisecond
 	stockPollRecords    = 500
 )
 
@@ -41,7 +43,12 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 	m.watchdog.Stop()
 
 	session := g.sessionTimeout(group)
-	heartbeat := min(100*time.Millisecond, session/3)
+	// A fetch that waits holds up a partition whose pause has ended.
+	heartbeat, fetchWait := 100*time.Millisecond, 100*time.Millisecond
+	if g.cell.Plan.Timed {
+		heartbeat, fetchWait = stockHeartbeat, stockFetchWait
+	}
+	heartbeat = min(heartbeat, session/3)
 	balancer := kgo.CooperativeStickyBalancer()
 	if options.Native["assignor"] == "range" {
 		balancer = kgo.RangeBalancer()
@@ -50,8 +57,7 @@ func (g *groups) join(ctx context.Context, group *cell.Group, options drivers.Co
 		kgo.ClientID(options.Name), kgo.ConsumerGroup(group.ID), kgo.Balancers(balancer),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(m.pollInterval),
 		kgo.FetchIsolationLevel(wire.Isolation(group.ReadCommitted)), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchMaxWait(100 * time.Millisecond), // a fetch that waits holds up a partition whose pause has ended
-		kgo.DisableAutoCommit(), kgo.AdjustFetchOffsetsFn(m.takeUp), kgo.OnPartitionsRevoked(m.giveUp),
+		kgo.FetchMaxWait(fetchWait), kgo.DisableAutoCommit(), kgo.AdjustFetchOffsetsFn(m.takeUp), kgo.OnPartitionsRevoked(m.giveUp),
 	}
 	if options.KeepAlive == 0 { // one that goes on polling takes part in rebalances while it works
 		client = append(client, kgo.BlockRebalanceOnPoll())
