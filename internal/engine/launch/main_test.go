@@ -93,11 +93,6 @@ func listening(addr string) bool {
 	return err == nil && conn.Close() == nil
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
