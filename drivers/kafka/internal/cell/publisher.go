@@ -233,8 +233,12 @@ func (p *Publisher) endTransaction(ctx context.Context, producer int64, answers 
 	return nil
 }
 
-// Close leaves an open transaction's producer connected, as a program that hangs would be.
+// Close waits for a transaction's markers, so that the next step's records come after them. It leaves an open
+// transaction's producer connected, as a program that hangs would be.
 func (p *Publisher) Close(ctx context.Context) error {
+	if err := p.flush(ctx); err != nil {
+		return err
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.open {
