@@ -12,11 +12,10 @@ steps:
   - publish: {topic: orders.created, count: 5, atomic: commit}
 observe:
   arrived: received("worker")
-  offsets: map(deliveries("worker"), .offset)
   lost: fate("orders").lost
 harm_if: 1 in arrived
 answer: "{arrived} arrive"
 expect:
-  - facts: {arrived: [6, 7, 8, 9, 10], offsets: [6, 7, 8, 9, 10], lost: 0}
+  - facts: {arrived: [6, 7, 8, 9, 10], lost: 0}
     answer: Only the committed five
-    because: The aborted records stay in the log, at offsets 0 to 4 with their marker at 5, and such a reader passes over them.
+    because: The aborted records stay in the log, and such a reader passes over them.

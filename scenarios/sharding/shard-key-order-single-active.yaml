@@ -14,9 +14,14 @@ observe:
 harm_if: in_hand != [1]
 answer: "The workers have {in_hand}"
 expect:
-  - targets: [rabbitmq-quorum, rabbitmq-stream, kafka-consumer]
+  - &one
+    targets: [rabbitmq-quorum, kafka-consumer]
     facts: {in_hand: [1]}
     answer: No; one worker has the key, and the others stand by
     because: Each shard feeds one of its consumers.
+  - {<<: *one, targets: [rabbitmq-stream], versions: ">=3.11"}
+  - targets: [rabbitmq-stream]
+    versions: "<3.11"
+    status: unsupported
   - targets: [kafka-share]
     status: unsupported

@@ -13,6 +13,10 @@ func TestARemovalExplainsOnlyWhatItTook(t *testing.T) {
 	waiting := func(count int32) *factstest.Story {
 		return factstest.New().Queue("q", drivers.Limits{}).Join("q", "a").Publish(count, "q")
 	}
+	lastChance := func() *factstest.Story {
+		limits := drivers.Limits{DeliveryLimit: new(int64(1)), DeadLetter: "dead"}
+		return factstest.New().Queue("q", limits).Queue("dead", drivers.Limits{}).Join("q", "a").Publish(2, "q")
+	}
 	remove := func(s *factstest.Story, count int32, held bool) *factstest.Story {
 		return s.Add("", facts.Event{Kind: facts.Removed, Queue: s.Log.Name("q"), Value: int64(s.Now), Count: count, Flag: held})
 	}
@@ -26,6 +30,13 @@ func TestARemovalExplainsOnlyWhatItTook(t *testing.T) {
 		},
 		"unless it takes those too": {
 			story: remove(waiting(2).Did(facts.Delivered, "a", 1), 1, true).Did(facts.Crashed, "a", 0), want: `{"discarded": [1, 2]}`,
+		},
+		"which then owes no dead letter": {
+			story: remove(lastChance().Did(facts.Delivered, "a", 1, 2), 2, true).Did(facts.Rejected, "a", 1).Did(facts.Crashed, "a", 0),
+			want:  `{"discarded": [1, 2]}`,
+		},
+		"as one does that was given up before": {
+			story: remove(lastChance().Handles(facts.Rejected, "a", 1).Handles(facts.Requeued, "a", 2), 2, true), want: `{"lost": [1, 2]}`,
 		},
 		"no more than the broker counted": {story: remove(waiting(3), 2, false), doubt: "the broker says that it removed only 2"},
 	} {

@@ -143,6 +143,9 @@ func (t *visitIndex) findCauses(q *queue) {
 // ownCause finds a cause that has nothing to do with other messages.
 func (t *visitIndex) ownCause(v *visit) (cause, window) {
 	s, stayed := v.state(), window{v.entered.from, t.goneBy(v)}
+	if v.removedInHand() {
+		return noCause, window{}
+	}
 	if s.has(rejected) {
 		return givenUp, window{s.last, s.last}
 	}
