@@ -27,7 +27,7 @@ type Gate struct {
 // OpenGate reads the request's files, and makes sure that each planned cell can be paired. A planned cell needs its
 // scenario, target and version only.
 func (q Request) OpenGate(planned ...report.Result) (g Gate, err error) {
-	g = Gate{baselinePath: q.Baseline, acceptPath: q.Accept, brokers: q.Brokers}
+	g = Gate{Selects: q.Selects, baselinePath: q.Baseline, acceptPath: q.Accept, brokers: q.Brokers}
 	if q.Accept != "" {
 		if g.accept, err = diff.ReadAccept(q.Accept); err != nil {
 			return g, err

@@ -75,7 +75,7 @@ func (q Request) PlanOf(library *catalogue.Library, selection catalogue.Selectio
 		planned[i] = report.Result{Scenario: cell.Scenario.ID, Target: cell.Target, Version: cell.Version}
 	}
 	plan.Gate = gate
-	if err := gate.checkPairing(planned); err != nil || !gate.wanted() { // the selector reads the whole catalogue
+	if err := gate.checkPairing(planned); err != nil || !gate.wanted() || gate.Selects != nil { // the selector reads the whole catalogue
 		return plan, err
 	}
 	plan.Gate.Selects, err = q.selector(library, scenarios, targets, versions)

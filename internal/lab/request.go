@@ -31,6 +31,8 @@ type Request struct {
 	Dependency string                     // the HOST:PORT of a service that they need
 
 	Baseline, Accept string // the files of the [Gate]; each may be empty
+	// Selects, if set, says which of the baseline's cells the run was meant to have, where its arguments do not.
+	Selects func(scenario, target string) bool
 
 	Out       string   // the output folder; with none, nothing is written
 	Inputs    []string // files and folders that the job reads, and so must not replace

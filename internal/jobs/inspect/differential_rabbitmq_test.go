@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/rabbitmq"
@@ -161,6 +164,22 @@ type observation struct {
 	moved map[sighting]bool // whether a reject took it to some queue
 }
 
+// goRound takes a copy round its loop a second time, to see whether it also comes back to the loop's other queues.
+func (o observation) goRound(c *bareClient, from sighting) {
+	rejectedAgain := map[string]bool{}
+	c.answer = func(s sighting, d amqp.Delivery) error {
+		if s.repeats() && !rejectedAgain[s.queue()] {
+			o.facts[fact{s.queue(), "returns"}], rejectedAgain[s.queue()] = s, true
+			return d.Reject(false)
+		}
+		if !s.repeats() && strings.HasPrefix(from.path, s.path+" ") {
+			return d.Reject(false)
+		}
+		return d.Ack(false)
+	}
+	c.send(from.letter)
+}
+
 // observe has the broker import a file of one vhost, and sends letters down it.
 func (r warmRabbit) observe(t *testing.T, file *definitions, letters []letter) observation {
 	vhost := file.Vhosts[0]["name"].(string)
@@ -198,6 +217,11 @@ func (r warmRabbit) observe(t *testing.T, file *definitions, letters []letter) o
 		}
 		if slices.Sort(next); !kinds[fmt.Sprint(s.queue(), next, s.from() == "")] {
 			kinds[fmt.Sprint(s.queue(), next, s.from() == "")], ways[s.queue()] = true, append(ways[s.queue()], s)
+		}
+	}
+	for f, s := range maps.Clone(o.facts) {
+		if f.what == "returns" {
+			o.goRound(c, s)
 		}
 	}
 	for _, queue := range queues {

@@ -65,6 +65,7 @@ func (j *Job) Run(ctx context.Context) (lab.Outcome, error) {
 		return 0, err
 	}
 	q.Written, q.ShowSteps, q.Leads = true, true, []lab.Lead{LeadFor(q.Brokers, Call{FailOn: j.FailOn, Remarks: remarks})}
+	q.Selects = func(id, _ string) bool { return !TriesFixes(id) } // so a vhost that has gone from the files is missing
 	q.More = func(soFar *report.Report, round int) ([]string, error) {
 		files, err := mender.Next(Of(soFar, q.Brokers), round)
 		if err != nil || len(files) == 0 {
@@ -84,7 +85,6 @@ func (j *Job) Run(ctx context.Context) (lab.Outcome, error) {
 	if err := j.writeMended(mender, found); err != nil {
 		return 0, err
 	}
-	result.Gate.Selects = func(id, _ string) bool { return !TriesFixes(id) }
 	if err := result.Gate.Review(q.Stdout, result.Report); err != nil {
 		return 0, err
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/nats"
 	"github.com/brokerlab/brokerlab/internal/cli"
 	"github.com/brokerlab/brokerlab/internal/jobs/inspect"
+	"github.com/brokerlab/brokerlab/internal/output/report"
+	"github.com/brokerlab/brokerlab/internal/tests/testkit"
 )
 
 func consumer(stream, name, more string) string {
@@ -118,6 +120,15 @@ func TestWrittenScenariosServeCompareAndDiff(t *testing.T) {
 	code, printed := lab(t, "compare", filepath.Join(first, "scenarios"), "--launcher", "local", "--out", again, "--baseline", filepath.Join(first, "report.json"))
 	if code != 0 || read(t, filepath.Join(again, inspect.JSONFile)) != read(t, filepath.Join(first, inspect.JSONFile)) {
 		t.Errorf("compare gave other facts; exit %d:\n%s", code, printed)
+	}
+
+	wider := testkit.Must(report.Read(filepath.Join(first, "report.json")))(t)
+	gone := wider.Results[0]
+	gone.Scenario = "inspect-nats-gone-paths"
+	wider.Results = append(wider.Results, gone)
+	code, printed = lab(t, "inspect", dir, "--launcher", "local", "--baseline", save(t, t.TempDir(), "wider.json", jsonOf(t, wider)))
+	if code != 3 || !strings.Contains(printed, "1 missing") {
+		t.Errorf("a cell of the baseline did not run; exit %d:\n%s", code, printed)
 	}
 
 	save(t, filepath.Dir(worker), "worker.json", strings.Replace(read(t, worker), "orders.new", "orders.*", 1))

@@ -70,7 +70,8 @@ func (t terminal) findings(prefix string, groups []*Group) {
 		t.groups(prefix, groups)
 		return
 	}
-	if t.groups(prefix, groups[:firstNote]); firstNote > 0 {
+	t.groups(prefix, groups[:firstNote])
+	if firstNote > 0 {
 		fmt.Fprintln(t.w)
 	}
 	var kinds []Kind
@@ -123,7 +124,8 @@ func (t terminal) groups(prefix string, groups []*Group) {
 	shown, hidden, advice := map[Kind]int{}, map[Kind]int{}, ""
 	groups = slices.Clone(groups)
 	groups = slices.DeleteFunc(groups, func(g *Group) bool {
-		if shown[g.Kind]++; !t.full && g.Level != Problem && shown[g.Kind] > mostGroups {
+		shown[g.Kind]++
+		if !t.full && g.Level != Problem && shown[g.Kind] > mostGroups {
 			hidden[g.Kind] += len(g.Subjects)
 		}
 		return hidden[g.Kind] > 0
@@ -146,7 +148,8 @@ func (t terminal) groups(prefix string, groups []*Group) {
 		t.line("  ", fmt.Sprintf("%s%s%s: %s%s", prefix, level, g.Kind, subjects, g.Where()))
 		t.line("      ", g.Text)
 		last := i == len(groups)-1 || groups[i+1].Kind != g.Kind
-		if advice = g.advice(); last || groups[i+1].advice() != advice {
+		advice = g.advice()
+		if last || groups[i+1].advice() != advice {
 			t.line("      ", advice)
 		}
 		if last && hidden[g.Kind] > 0 {
