@@ -117,7 +117,8 @@ func TestTwelveTargets(t *testing.T) {
 	out := t.TempDir()
 	t.Run("decision", func(t *testing.T) {
 		said := lab(t, 0, "decide", write(t, "needs.yaml", needs), "--report", filepath.Join(dir, "report.json"), "--out", out)
-		mustFit(t, said[:strings.Index(said, "The record is at")], 100)
+		beforePaths, _, _ := strings.Cut(said, "The record is at")
+		mustFit(t, beforePaths, 100)
 		var decision decide.Decision
 		testkit.Check(t, json.Unmarshal([]byte(read(t, out, decide.JSONFile)), &decision))
 		if len(decision.Targets) != 12 || decision.NotAsked != nil {
