@@ -211,9 +211,9 @@ func (s checkedSession) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
 	s.trial.left, s.trial.err = map[string][]int{}, nil
-	for name, q := range s.queues {
+	for _, name := range []string{"dead", "work"} { // what the client takes from work on a last delivery can become a dead letter
 		if s.trial.err == nil {
-			s.trial.left[name], s.trial.err = s.drain(ctx, q.group)
+			s.trial.left[name], s.trial.err = s.drain(ctx, s.queues[name].group)
 		}
 	}
 	return nil

@@ -42,10 +42,12 @@ func (v *visit) removalOf() *removal {
 	return nil
 }
 
-// removedInHand reports whether a step took the message while a consumer held it. Neither a later reject nor the end of
-// its last delivery then owes a dead letter.
+// removedInHand reports whether a step took the message while a consumer held it, or had it on its way. Neither a
+// later reject nor the end of its last delivery then owes a dead letter.
 func (v *visit) removedInHand() bool {
-	return slices.ContainsFunc(v.queue.removals, func(r *removal) bool { return r.event.TookHeld() && r.held[v.n] && r.to >= v.entered.from })
+	return slices.ContainsFunc(v.queue.removals, func(r *removal) bool {
+		return r.event.TookHeld() && r.to >= v.entered.from && (r.held[v.n] || v.state().last > r.from)
+	})
 }
 
 // blameRemovals counts, for each removal, the missing messages that nothing else explains.

@@ -35,6 +35,9 @@ func TestARemovalExplainsOnlyWhatItTook(t *testing.T) {
 			story: remove(lastChance().Did(facts.Delivered, "a", 1, 2), 2, true).Did(facts.Rejected, "a", 1).Did(facts.Crashed, "a", 0),
 			want:  `{"discarded": [1, 2]}`,
 		},
+		"nor does one that was on its way to a handler": {
+			story: remove(lastChance(), 2, true).Handles(facts.Rejected, "a", 1), want: `{"discarded": [1, 2]}`,
+		},
 		"as one does that was given up before": {
 			story: remove(lastChance().Handles(facts.Rejected, "a", 1).Handles(facts.Requeued, "a", 2), 2, true), want: `{"lost": [1, 2]}`,
 		},

@@ -33,7 +33,10 @@ func (gs *groups) Sync(ctx context.Context) (quiet bool, err error) {
 	}
 	for _, g := range gs.all() {
 		v, err := g.look(ctx)
-		if err != nil || v.inMotion() {
+		if err != nil {
+			return false, err
+		}
+		if moving, err := v.inMotion(ctx); err != nil || moving {
 			return false, err
 		}
 		views = append(views, v)
@@ -208,13 +211,29 @@ func (g *group) look(ctx context.Context) (*view, error) {
 	return v, err
 }
 
-func (v *view) inMotion() bool {
-	for at, count := range v.orphaned {
-		if s, exists := v.states[at.Partition]; exists && s.locked(at.offset, count) {
-			return true
+func (v *view) inMotion(ctx context.Context) (bool, error) {
+	if !v.balanced || v.busy || slices.ContainsFunc(slices.Collect(maps.Values(v.states)), state.writesDeadLetters) {
+		return true, nil
+	}
+	return v.group.anyLocked(ctx, v.orphaned, v.states)
+}
+
+// anyLocked reports whether one of some deliveries has yet to end. It passes over records that have been deleted, which
+// cannot come again, and which the broker may drop from memory without telling the coordinator.
+func (g *group) anyLocked(ctx context.Context, counts map[position]int16, states map[wire.Partition]state) (bool, error) {
+	last := wire.Offsets{}
+	for at, count := range counts {
+		if s, exists := states[at.Partition]; exists && s.locked(at.offset, count) {
+			last[at.Partition] = max(last[at.Partition], at.offset)
 		}
 	}
-	return !v.balanced || v.busy || slices.ContainsFunc(slices.Collect(maps.Values(v.states)), state.writesDeadLetters)
+	starts, err := wire.Starts(ctx, g.cell.Admin, slices.Collect(maps.Keys(byTopic(slices.Collect(maps.Keys(last)))))...)
+	for p, offset := range last {
+		if offset >= starts[p] {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 // released reports whether the broker has taken back all that a member had of some partitions.
@@ -230,7 +249,11 @@ func (m *member) released(ctx context.Context, partitions []partition) (bool, er
 		return true, nil
 	}
 	states, err := g.readStates(ctx, m.topics)
-	return !(&view{roll: roll{balanced: true}, orphaned: locks, states: states}).inMotion(), err
+	if err != nil {
+		return false, err
+	}
+	locked, err := g.anyLocked(ctx, locks, states)
+	return !locked, err
 }
 
 // owes reports whether the broker has a record to give to one of the takers.
