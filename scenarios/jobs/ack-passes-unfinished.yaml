@@ -5,7 +5,8 @@ question: A worker is still busy with order 1 when it finishes and acks orders 2
 tags: [jobs, failure, trap]
 targets: [keeps]
 steps:
-  - queue: {name: orders, topics: [orders.created], ack_timeout: 1s}
+  # A share group needs no timeout to free what a worker leaves, so its locks keep their default.
+  - queue: {name: orders, topics: [orders.created], ack_timeout: 1s, native: {kafka-share: {group: {share.record.lock.duration.ms: 30000}}}}
   - consumer: {name: doomed, queue: orders, prefetch: 3, on_message: [hold, ack]}
   - publish: {topic: orders.created, count: 3, confirm: batch}
   - settle

@@ -10,7 +10,8 @@ sources:
   - https://github.com/nats-io/nats-server/blob/v2.15.3/server/consumer.go
   - https://github.com/rabbitmq/rabbitmq-server/blob/v4.2.5/deps/rabbit/src/rabbit_channel.erl
 steps:
-  - queue: {name: orders, topics: [orders.created], ack_timeout: 2s}
+  # A share group needs no timeout to free what a worker leaves, so its locks keep their default.
+  - queue: {name: orders, topics: [orders.created], ack_timeout: 2s, native: {kafka-share: {group: {share.record.lock.duration.ms: 30000}}}}
   - consumer: {name: slow, queue: orders, prefetch: 1, on_message: hold}
   - publish: {topic: orders.created}
   - settle

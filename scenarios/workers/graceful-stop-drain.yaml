@@ -5,7 +5,8 @@ question: A worker has one order in hand and four in its buffer. It drains, and 
 tags: [shutdown]
 fixes: graceful-stop
 steps:
-  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
+  # A share group needs no timeout to free what a worker leaves, so its locks keep their default.
+  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s, native: {kafka-share: {group: {share.record.lock.duration.ms: 30000}}}}
   - consumer: {name: leaver, queue: packers, prefetch: 5, on_message: block}
   - publish: {topic: orders.created, count: 5, confirm: batch}
   - settle

@@ -6,7 +6,8 @@ tags: [shutdown, trap]
 sources:
   - https://www.rabbitmq.com/docs/4.2/confirms
 steps:
-  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s}
+  # A share group needs no timeout to free what a worker leaves, so its locks keep their default.
+  - queue: {name: packers, topics: [orders.created], ack_timeout: 1s, native: {kafka-share: {group: {share.record.lock.duration.ms: 30000}}}}
   - consumer: {name: leaver, queue: packers, prefetch: 5, on_message: block}
   - publish: {topic: orders.created, count: 5, confirm: batch}
   - settle
