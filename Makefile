@@ -65,10 +65,10 @@ bin/brokerlab-release:
 	git archive -o "$$source/release.tar" $(RELEASE); cd "$$source"; tar -xf release.tar; \
 	go build -o '$(CURDIR)/$@' ./cmd/brokerlab
 
-# The releases' whole catalogues run alone: beside other packages the machine stalls, and timed cells then tell nothing.
+# The tests that keep every core busy run alone: beside other packages the machine stalls, and timed cells then tell nothing.
 test:
-	go test -tags '$(TAGS)' -timeout 25m $(TESTFLAGS) $$(go list -tags '$(TAGS)' ./... | grep -v /tests/compat)
-	go test -tags '$(TAGS)' -timeout 25m $(TESTFLAGS) ./internal/tests/compat
+	go test -tags '$(TAGS)' -timeout 25m $(TESTFLAGS) $$(go list -tags '$(TAGS)' ./... | grep -Ev '/tests/(compat|manytargets)')
+	go test -tags '$(TAGS)' -timeout 25m -p 1 $(TESTFLAGS) ./internal/tests/compat ./internal/tests/manytargets
 	go -C examples/redis test $(TESTFLAGS) ./...
 
 lint:
