@@ -107,6 +107,7 @@ mutations:
 fates:
 	go test -count 1 -v -timeout 60m ./drivers/rabbitmq -run TestFatesAgree -topologies 1000
 	go test -count 1 -v -timeout 60m ./drivers/nats -run TestFatesAgree -stories 1000
+	go test -count 1 -v -timeout 60m ./drivers/kafka -run TestFate -seeds 500
 
 # Drills workers of random habits, and checks each verdict against a table and the worker's own ledger.
 habits:
