@@ -20,17 +20,17 @@ steps:
       bystander_works: 'any(received("bystander"), # > 60)'
   - stop: busy
 observe:
-  done_once: fate("orders").done
+  finished: len(uniq(acked("orders")))
 harm_if: not newcomer_works
 answer: "The newcomer works: {newcomer_works}; the bystander: {bystander_works}"
 expect:
   - targets: [kafka-consumer]
-    facts: {newcomer_works: true, bystander_works: true, done_once: 120}
+    facts: {newcomer_works: true, bystander_works: true, finished: 120}
     answer: Nobody; only the busy worker's shards wait
     because: >-
       With group.protocol=consumer, each partition moves as soon as its own member has given it up. The clients' default is still the
       classic protocol.
   - targets: [kafka-share]
-    facts: {newcomer_works: true, bystander_works: true, done_once: 120}
+    facts: {newcomer_works: true, bystander_works: true, finished: 120}
     answer: Nobody
     because: A share group's members need not give up a partition before another may read it.

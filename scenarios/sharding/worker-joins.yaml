@@ -21,18 +21,18 @@ steps:
       bystander_works: 'any(received("bystander"), # > 60)'
   - stop: busy
 observe:
-  done_once: fate("orders").done
+  finished: len(uniq(acked("orders")))
 harm_if: not newcomer_works
 answer: "The newcomer works: {newcomer_works}; the bystander: {bystander_works}"
 expect:
   - where: assignor == "range"
-    facts: {newcomer_works: false, bystander_works: false, done_once: 120}
+    facts: {newcomer_works: false, bystander_works: false, finished: 120}
     answer: Everyone stands still
     because: >-
       Under an eager assignor, which Java's client has by default, each member gives up all its partitions before it joins again.
       The rebalance then waits for the busy one's next poll, for up to max.poll.interval.ms.
   - where: assignor == "cooperative-sticky"
-    facts: {newcomer_works: false, bystander_works: true, done_once: 120}
+    facts: {newcomer_works: false, bystander_works: true, finished: 120}
     answer: The newcomer waits; the bystander goes on
     because: Members keep their partitions during a cooperative rebalance, but nothing is assigned until every one of them has joined again.
 beliefs:

@@ -69,7 +69,10 @@ func (m *member) run() {
 		if more && m.toLatest {
 			m.skipDeleted()
 		}
-		m.client.AllowRebalance()
+		// One that is stopping polls no more, and so keeps its partitions until it leaves. One that has ended must not hold up Close.
+		if m.polling.Err() == nil || m.Ended() {
+			m.client.AllowRebalance()
+		}
 		m.moves.Add(1)
 	}
 }
