@@ -53,12 +53,20 @@ func (d *desk) keepCleanAtHome() {
 	d.env = append(d.env, "BROKERLAB_CACHE="+d.t.TempDir(), "DOCKER_HOST="+serveEngine(d.t, "1.0"))
 }
 
+// cleanFindsNoRun goes by the desk's own runs, since clean also sweeps the shared memory that other tests use.
+func (d desk) cleanFindsNoRun() {
+	d.t.Helper()
+	if said := d.run([]string{"clean"}, 0); strings.Contains(said, "was killed") || strings.Contains(said, d.tmp) {
+		d.t.Errorf("clean found a dead run:\n%s", said)
+	}
+}
+
 // killWhenStuck kills an attached run in the middle of a cell. While it lives, nothing may call it dead.
 func (d desk) killWhenStuck(args ...string) {
 	d.t.Helper()
 	lab := d.command(append([]string{"compare", "--launcher", "attach", "--verbose"}, args...)...)
 	untilStuck(d.t, lab)
-	d.run([]string{"clean"}, 0, "No dead run has left anything.")
+	d.cleanFindsNoRun()
 	testkit.Check(d.t, lab.Process.Kill())
 	_ = lab.Wait() // it was killed
 }
@@ -93,7 +101,7 @@ func TestWhatAKilledRunLeftOnAServerIsNamed(t *testing.T) {
 		t.Errorf("doctor said:\n%s", doctor)
 	}
 	d.checkNoPassword(string(doctor) + d.run(onNATS("invoices.yaml"), 0, notice...) + d.run([]string{"clean"}, 0, notice...))
-	d.run([]string{"clean"}, 0, "No dead run has left anything.")
+	d.cleanFindsNoRun()
 	if streams := testkit.Must(server.Jsz(nil))(t).Streams; streams != 1 {
 		t.Errorf("the server has %d streams, and only the user may remove the killed run's", streams)
 	}

@@ -84,6 +84,19 @@ func TestCatalogueIsStrictlyValid(t *testing.T) {
 	}
 }
 
+func TestACopyOfTheCatalogueOpensInAProgramWithoutKafka(t *testing.T) {
+	for _, s := range wholeCatalogue(t) {
+		_, err := scenario.ParseRows(s.FileID, []byte(s.Text), brokers())
+		if !slices.ContainsFunc(s.Targets, func(target string) bool { return !strings.HasPrefix(target, "kafka") }) {
+			if err == nil || !strings.Contains(err.Error(), "this program has none of these targets") {
+				t.Errorf("%s is for Kafka alone, and gave %v", s.ID, err)
+			}
+		} else if err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestFixtureAndStarterAreValid(t *testing.T) {
 	schema := compiledSchema(t)
 	acceptedByBoth(t, schema, "fixture", readRepoFile(t, "internal/language/scenario/testdata/format-1/every-option.yaml"))

@@ -29,6 +29,13 @@ var First = Roster{
 	}},
 }
 
+// Later is the other brokers that the catalogue names. A program may lack them, and a copy of a catalogue file must
+// still open there.
+var Later = Roster{{Name: "kafka", Targets: []drivers.Target{
+	{Name: "kafka-consumer", Traits: drivers.Keeps | drivers.Replicated | drivers.Log},
+	{Name: "kafka-share", Traits: drivers.Keeps | drivers.Competing | drivers.Replicated | drivers.Log},
+}}}
+
 // Traits lists the words for a kind of target.
 var Traits = []string{"keeps", "competing", "replicated", "log"}
 

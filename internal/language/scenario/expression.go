@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/internal/language/expression"
+	"github.com/brokerlab/brokerlab/internal/language/roster"
 )
 
 const statusFact = expression.StatusFact
@@ -23,7 +24,7 @@ func (p *parser) condition(place expression.Place, list func(*names) []string) k
 // expression fills a scope with the names that are known where the expression stands.
 func (p *parser) expression(scope expression.Scope, list func(*names) []string) kind[*expression.Expr] {
 	if !p.catalogue {
-		scope.Targets = p.brokers.Targets()
+		scope.Targets = including(p.brokers.Targets(), roster.Later.Targets()...)
 	}
 	return kind[*expression.Expr]{typed("string", "number", "boolean"), func(n *node) *expression.Expr {
 		return p.compile(n, func(on *names) expression.Scope {

@@ -113,7 +113,7 @@ func (p *parser) topOptions() options {
 		opt("tags", listOf(identifier), &s.Tags, "Words to select it by."),
 		opt("fixes", identifier, &s.Fixes, "The id of the scenario whose trap this one avoids."),
 		opt("sources", listOf(prose), &s.Sources, "Public reports or documents that it rests on."),
-		opt("targets", then(p.targetList(), p.consider), &s.Targets, "Where it runs: targets, brokers or traits. The default is every target."),
+		opt("targets", then(p.targetList(), p.runsOn), &s.Targets, "Where it runs: targets, brokers or traits. The default is every target."),
 		opt("timeout", duration(time.Millisecond, maxTime), &s.Timeout, "When a cell becomes inconclusive. The default is 60s."),
 		opt("nodes", then(whole(1, maxNodes), oneCluster), &s.Topology, "How many nodes form one cluster. The default is 1."),
 		opt("topology", p.topology(), &s.Topology, "Several clusters, leaf nodes, or nodes that join later."),

@@ -20,7 +20,7 @@ func (p *parser) resolve(n *node, among []string) []string {
 	p.mentioned = including(p.mentioned, p.brokers.Named(name)...)
 	found := lists.Common(among, p.brokers.Meant(name))
 	switch err := p.brokers.Check(name); {
-	case p.catalogue:
+	case p.mayLack(name):
 	case err != nil && strings.Contains(name, ","):
 		n.Errorf("no target %.60q; write several as a list, [a, b]", name)
 	case err != nil:
@@ -31,6 +31,13 @@ func (p *parser) resolve(n *node, among []string) []string {
 		n.Errorf("%s would be ignored, since this runs only on %s; remove it, or add it to targets and only", name, strings.Join(among, ", "))
 	}
 	return found
+}
+
+// mayLack reports whether a name is allowed to stand for none of this program's targets.
+func (p *parser) mayLack(name string) bool {
+	all := slices.Concat(p.brokers, roster.Later)
+	lacked := p.brokers.Check(name) != nil || len(p.brokers.Meant(name)) == 0
+	return p.catalogue || lacked && all.Check(name) == nil && len(all.Meant(name)) > 0
 }
 
 // targetList reads some of the scenario's targets, and puts them in the order in which the brokers list them.
@@ -51,6 +58,14 @@ func (p *parser) narrow(_ *node, targets []string) []string {
 func (p *parser) consider(n *node, targets []string) []string {
 	p.considered = including(p.considered, targets...)
 	return p.narrow(n, targets)
+}
+
+// runsOn reads the scenario's own targets.
+func (p *parser) runsOn(n *node, targets []string) []string {
+	if len(targets) == 0 && !p.catalogue && slices.ContainsFunc(fingerprint.Names(n.Value()), p.mayLack) {
+		n.Errorf("this program has none of these targets; it has %s", strings.Join(p.brokers.Targets(), ", "))
+	}
+	return p.consider(n, targets)
 }
 
 // widen undoes narrow, at the end of a step or an entry.
@@ -109,7 +124,7 @@ func byBroker[V any](p *parser, values schema, read func(drivers.Broker, *node) 
 		all := map[string]V{}
 		for _, value := range n.Entries() {
 			name, brokers := value.Name(), p.brokers.Brokers()
-			if !slices.Contains(brokers, name) && !p.catalogue {
+			if !slices.Contains(brokers, name) && !p.mayLack(name) {
 				value.Key.Errorf("no broker %.60q%s", name, yamlfile.Choices(name, brokers))
 			} else if len(p.resolve(value.Key, p.scenario.Targets)) > 0 {
 				all[name] = read(p.brokers.BrokerOf(name), value)

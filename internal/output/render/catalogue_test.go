@@ -80,6 +80,9 @@ func TestARemedyIsOfferedOnlyWhereItWorks(t *testing.T) {
 		}
 	}
 	want := map[string]string{
+		"ack-passes-unfinished remedy ack-in-order":                                  "stream",
+		"more-workers-than-shards remedy shard-for-each-worker":                      "stream",
+		"shard-key-order-spare-workers remedy shard-key-order-single-active":         "quorum stream",
 		"buffer-outlasts-ack-wait remedy buffer-outlasts-ack-wait-prefetch":          "jetstream",
 		"dead-letter-target-missing remedy dead-letter-target-missing-at-least-once": "quorum",
 		"default-delivery-limit remedy delivery-limit":                               "jetstream quorum",
