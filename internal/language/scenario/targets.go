@@ -35,9 +35,14 @@ func (p *parser) resolve(n *node, among []string) []string {
 
 // mayLack reports whether a name is allowed to stand for none of this program's targets.
 func (p *parser) mayLack(name string) bool {
+	if p.catalogue {
+		return true
+	}
+	if p.brokers.Check(name) == nil && len(p.brokers.Meant(name)) > 0 {
+		return false
+	}
 	all := slices.Concat(p.brokers, roster.Later)
-	lacked := p.brokers.Check(name) != nil || len(p.brokers.Meant(name)) == 0
-	return p.catalogue || lacked && all.Check(name) == nil && len(all.Meant(name)) > 0
+	return all.Check(name) == nil && len(all.Meant(name)) > 0
 }
 
 // targetList reads some of the scenario's targets, and puts them in the order in which the brokers list them.
@@ -141,12 +146,7 @@ func settingsOf(n *node) drivers.Native {
 	return settings
 }
 
-// including appends the entries that a list lacks.
-func including(list []string, entries ...string) []string {
-	for _, entry := range entries {
-		if entry != "" && !slices.Contains(list, entry) {
-			list = append(list, entry)
-		}
-	}
-	return list
+// including is [lists.Including] without the empty names of options that were left out.
+func including(list []string, names ...string) []string {
+	return lists.Including(list, lists.Without(names, []string{""})...)
 }
