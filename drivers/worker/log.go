@@ -23,6 +23,8 @@ type LogWatcher interface {
 	// Skipped takes a message that the program has begun to read behind. With atEnd, that is because its group had no
 	// position, and it began at the end of the log.
 	Skipped(d drivers.Delivery, atEnd bool)
+	// Sidelined says that the queue's group has given the copy a share of its other topics, and none of the queue.
+	Sidelined()
 }
 
 // Log is where a program's group stands, by the broker's word. Saved histories hold it.

@@ -107,7 +107,8 @@ func (p *supply) awaitMoment() (*waiting, error) {
 	})
 }
 
-// join starts another copy, and keeps the others at work until that one has had a message.
+// join starts another copy, and keeps the others at work until that one has had a message. A group that shares out several
+// topics may leave the whole queue where it was, and then a further copy joins.
 func (p *supply) join() (Result, error) {
 	if err := p.addCopy(fmt.Sprintf("%s-%d", p.Name, len(p.copies)+1)); err != nil {
 		return Result{}, err
@@ -121,10 +122,15 @@ func (p *supply) join() (Result, error) {
 	var slow bool
 	end, err := p.keepBusy(connected, func() bool {
 		slow = c.slowToStart()
-		return slow || c.hadWork
+		return slow || c.hadWork || c.sidelined
 	})
 	p.mu.Lock()
-	s.idle = s.idle || !c.hadWork
+	if err == nil && c.sidelined && !end.timeUp && len(p.spare) > 0 {
+		s.Spare, s.working = len(p.spare), time.Now()
+		p.mu.Unlock()
+		return p.join()
+	}
+	s.idle = s.idle || !c.hadWork || c.sidelined
 	p.recordStrike(s)
 	p.mu.Unlock()
 	switch {

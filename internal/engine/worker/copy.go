@@ -47,6 +47,8 @@ type appCopy struct {
 	reading map[*appConn]bool
 	lines   *work.Lines // nil without a pattern
 	owed    map[int]int // by message, this run's acks less its finishes
+
+	sidelined bool // its group has given it other topics' partitions alone
 }
 
 // appRun is one life of a process.

@@ -75,6 +75,11 @@ func (conn *appConn) Skipped(d drivers.Delivery, atEnd bool) {
 	conn.copy.addOf(a.messages[n], event)
 }
 
+func (conn *appConn) Sidelined() {
+	defer conn.lock()()
+	conn.copy.sidelined = true
+}
+
 // has reports whether the history has an event of any of some kinds for the message, which may be nil.
 func (m *appMessage) has(kinds ...facts.Kind) bool {
 	return m != nil && slices.ContainsFunc(m.kinds, func(kind facts.Kind) bool { return slices.Contains(kinds, kind) })

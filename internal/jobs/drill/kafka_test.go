@@ -30,6 +30,7 @@ func kafkaRows(service string) map[string]*row {
 		"output to a misspelt topic":           of("steady", "-output reslts", output, work.OutputLost, "the topic reslts"),
 		"no commit to aim at":                  of("terminate", "-commit never -work 20ms", short, "untold", "No commit came"),
 		"no commit at all":                     of("steady", "-commit never", short, work.NeverAcks, "no commit passed"),
+		"a copy that has only the retry topic": of("steady", "-protocol lopsided -bad retry", func(s *drill.Setup) { s.Copies = 2 }, "passed", ""),
 		"more copies than partitions":          of("steady", "", func(s *drill.Setup) { s.Copies = 4 }, "passed", ""),
 
 		"a bad record that is skipped":          of("poison", "-topics orders -group shipping", nil, "passed", "was skipped"),
@@ -43,6 +44,8 @@ func kafkaRows(service string) map[string]*row {
 		"an old group that would":             of("kill", "-start latest", nil, "passed", ""),
 		"a new name for its group each time":  of("kill", "-start latest -group random", nil, work.StartsAtEnd, ""),
 		"work that is dropped in a rebalance": of("rebalance", "-drops -work 200ms", short, work.CommittedUnfinished, "went on running"),
+		"a new group that skips its retries":  of("new-group", "-start latest -commit batch -retry", nil, work.StartsAtEnd, "behind them. The lab removed"),
+		"a new copy that gets only retries":   of("rebalance", "-protocol lopsided -bad retry", nil, "passed", ""),
 
 		"it passes over what fails": down,
 		"a sender of the team's":    fed,

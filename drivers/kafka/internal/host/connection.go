@@ -28,6 +28,16 @@ func newRun(first bool) *run {
 	}
 }
 
+// hasShareOf reports whether the run has been given a partition of a topic.
+func (r *run) hasShareOf(topic string) bool {
+	for at := range r.next {
+		if at.Topic == topic {
+			return true
+		}
+	}
+	return false
+}
+
 // connection is a [tap.Listener].
 type connection struct {
 	*Access
@@ -125,9 +135,9 @@ func (c *connection) joined(m member, instance *string) {
 	}
 }
 
-// beat counts a copy as reading that stands by in the queue's group, as there may be more copies than partitions.
+// beat counts a copy as reading that stands by in the queue's group, as the others may have all of its partitions.
 func (c *connection) beat(group string, code int16) {
-	if code == 0 && len(c.runs) > 1 && len(c.run.fetched) == 0 && c.use(c.run, group).topics[c.topic] {
+	if code == 0 && len(c.runs) > 1 && !c.run.hasShareOf(c.topic) && c.use(c.run, group).topics[c.topic] {
 		c.watcher.Reading()
 	}
 }

@@ -25,12 +25,14 @@ const noCommit = -1
 // positions notes where a run is told to begin. An established group has been there since its topics were empty, so it is
 // told their start where it has yet to commit. Else every drill would also be one of a new group.
 func (c *connection) positions(request *kmsg.OffsetFetchRequest, response *kmsg.OffsetFetchResponse) {
+	inQueuesGroup := false
 	tell := func(group string, at wire.Partition, code int16, offset *int64) {
 		if code != 0 {
 			return
 		}
 		g := c.use(c.run, group)
 		g.topics[at.Topic] = true
+		inQueuesGroup = inQueuesGroup || g.topics[c.topic]
 		if *offset == noCommit && g.established {
 			*offset = 0
 		}
@@ -48,6 +50,9 @@ func (c *connection) positions(request *kmsg.OffsetFetchRequest, response *kmsg.
 				tell(group.Group, at, p.ErrorCode|group.ErrorCode, &topic.Partitions[i].Offset)
 			}
 		}
+	}
+	if inQueuesGroup && !c.run.hasShareOf(c.topic) {
+		c.watcher.Sidelined()
 	}
 }
 

@@ -30,16 +30,10 @@ func (a *Access) Outlook(ctx context.Context) (outlook worker.Outlook, err error
 		return outlook, err
 	}
 	log.Slipped = log.Slipped || slipped
-	err = a.readFrom(ctx, topics, passed, func(found *kgo.Record) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		known := cmp.Or(a.records[place{wire.PartitionOf(found), found.Offset}], &record{n: a.cell.Delivery(found).N})
-		if known.skipped {
-			return
-		}
-		outlook.Due, log.Ahead = true, append(log.Ahead, known.n)
+	err = a.readFrom(ctx, topics, passed, func(found *kgo.Record, n int) {
+		outlook.Due, log.Ahead = true, append(log.Ahead, n)
 		if found.Topic != main {
-			log.Retrying = append(log.Retrying, known.n)
+			log.Retrying = append(log.Retrying, n)
 		}
 	})
 	slices.Sort(log.Ahead)
@@ -88,8 +82,16 @@ func (a *Access) passed(ctx context.Context, topics []string) (passed wire.Offse
 }
 
 // readFrom passes on the records of some topics, from an offset of each partition on, and under the program's names. It
-// leaves out those of transactions that are not committed.
-func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offsets, found func(*kgo.Record)) error {
+// leaves out those of transactions that are not committed, and those that the program has begun behind.
+func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offsets, found func(r *kgo.Record, n int)) error {
+	unskipped := func(r *kgo.Record) {
+		a.mu.Lock()
+		known := cmp.Or(a.records[place{wire.PartitionOf(r), r.Offset}], &record{n: a.cell.Delivery(r).N})
+		a.mu.Unlock()
+		if !known.skipped {
+			found(r, known.n)
+		}
+	}
 	for _, topic := range topics {
 		ends, err := wire.Ends(ctx, a.cell.Admin, true, a.cell.Topics.Name(topic))
 		if err != nil {
@@ -97,7 +99,7 @@ func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offset
 		}
 		for p, end := range ends {
 			at := wire.Partition{Topic: topic, Index: p.Index}
-			if err := a.readPart(ctx, at, max(0, from[at]), end, found); err != nil {
+			if err := a.readPart(ctx, at, max(0, from[at]), end, unskipped); err != nil {
 				return err
 			}
 		}
@@ -167,7 +169,7 @@ func (a *Access) Elsewhere(ctx context.Context, found func(worker.Resting)) erro
 	if err != nil {
 		return err
 	}
-	return a.readFrom(ctx, others, passed, func(record *kgo.Record) {
+	return a.readFrom(ctx, others, passed, func(record *kgo.Record, _ int) {
 		found(worker.Resting{Delivery: a.delivery(record), Queue: record.Topic, Returns: slices.Contains(followed, record.Topic)})
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 var (
@@ -28,7 +29,7 @@ var (
 	pool     = flag.Int("pool", 1, "how many it works on at once")
 	work     = flag.Duration("work", 50*time.Millisecond, "how long each takes; in a pool, each other takes three times that")
 	start    = flag.String("start", "earliest", "where a group with no commit begins: earliest or latest")
-	protocol = flag.String("protocol", "cooperative", "eager, cooperative or consumer")
+	protocol = flag.String("protocol", "cooperative", "eager, cooperative, consumer or lopsided")
 	bad      = flag.String("bad", "skip", "what it does with a bad body: skip, park, retry, crash, close or hang")
 	retry    = flag.Bool("retry", false, "each fifth message fails once, and goes to a retry topic")
 	delay    = flag.Duration("delay", 0, "of a retry")
@@ -98,8 +99,26 @@ func groupOptions() []kgo.Opt {
 		options = append(options, kgo.Balancers(kgo.RangeBalancer()))
 	case "consumer":
 		options = append(options, kgo.ServerSideBalancer())
+	case "lopsided":
+		options = append(options, kgo.Balancers(lopsided{kgo.RangeBalancer(), read[1:]}))
 	}
 	return options
+}
+
+// lopsided gives the second of two members none of the first topic, as the broker's own assignor does by chance.
+type lopsided struct {
+	kgo.GroupBalancer
+	others []string
+}
+
+func (l lopsided) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+	leader, _ := client.GroupMetadata()
+	for i, m := range members {
+		if len(members) == 2 && m.MemberID != leader {
+			members[i].ProtocolMetadata = l.JoinGroupMetadata(l.others, nil, 0)
+		}
+	}
+	return l.GroupBalancer.MemberBalancer(members)
 }
 
 func commitOptions() []kgo.Opt {
