@@ -9,6 +9,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
 	"github.com/brokerlab/brokerlab/internal/language/scenario"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 )
 
 func init() {
@@ -44,8 +45,9 @@ func (s *script) checkLoads() error {
 // LoadReply is the reply of a load step.
 type LoadReply struct {
 	topology.Loaded
-	Vhost     string `json:"vhost"`
-	QueueType string `json:"queue_type"`
+	Vhost     string            `json:"vhost"`
+	QueueType string            `json:"queue_type"`
+	Claims    []teamfiles.Claim `json:"claims,omitempty"`
 }
 
 // load sets up all that the broker takes, and then ends as refused if it did not take all.
@@ -60,7 +62,7 @@ func (t *cellRun) load(_ int, do scenario.Load) (end stepResult, err error) {
 	for _, change := range loaded.Changed {
 		t.evidence.Note(change)
 	}
-	if end.reply, err = asReply(LoadReply{loaded, do.Namespace, do.QueueType}); err == nil && loaded.Refused != nil {
+	if end.reply, err = asReply(LoadReply{loaded, do.Namespace, do.QueueType, do.Claims}); err == nil && loaded.Refused != nil {
 		first := loaded.Refused[0]
 		err = &drivers.Refusal{Code: first.Code, Words: fmt.Sprintf("%s (of the %s %s)", first.Words, first.Kind, first.Name)}
 	}

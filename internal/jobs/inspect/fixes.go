@@ -5,15 +5,8 @@ import (
 	"slices"
 
 	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 )
-
-// claim is what the scenarios of a trial say of their edit: that it mends a finding. They have it as the fact "fixes".
-type claim struct {
-	Kind        Kind   `json:"kind"`
-	Subject     string `json:"subject"`
-	Alternative int    `json:"way"`
-	Text        string `json:"text"`
-}
 
 // trialsOf returns the edited layouts that were tried for a vhost, by their names.
 func (v *Variant) trialsOf(h *vhost) (trials []*vhost) {
@@ -22,7 +15,9 @@ func (v *Variant) trialsOf(h *vhost) (trials []*vhost) {
 			trials = append(trials, t)
 		}
 	}
-	slices.SortFunc(trials, func(a, b *vhost) int { return cmp.Or(len(a.Fixes)-len(b.Fixes), cmp.Compare(a.stem, b.stem)) })
+	slices.SortFunc(trials, func(a, b *vhost) int {
+		return cmp.Or(len(a.Loaded.Claims)-len(b.Loaded.Claims), cmp.Compare(a.stem, b.stem))
+	})
 	return trials
 }
 
@@ -40,8 +35,8 @@ func (v *Variant) offerFixes(h *vhost) {
 		if !t.harmless {
 			continue
 		}
-		for _, c := range t.Fixes {
-			f := places[[2]string{string(c.Kind), c.Subject}]
+		for _, c := range t.Loaded.Claims {
+			f := places[[2]string{c.Kind, c.Subject}]
 			if f != nil && f.Level == Problem && (!f.FixTried || c.Alternative < f.alternative) && t.mends(f) {
 				f.Fix, f.FixTried, f.alternative, f.Choice = c.Text, true, c.Alternative, ""
 			}
@@ -63,7 +58,7 @@ func (h *vhost) doesNoHarmTo(before *vhost) bool {
 		}
 	}
 	for queue, fates := range before.Rejected {
-		narrowed := slices.ContainsFunc(h.Fixes, func(c claim) bool { return c.Kind == Copied && c.Subject == queue })
+		narrowed := slices.ContainsFunc(h.Loaded.Claims, func(c teamfiles.Claim) bool { return Kind(c.Kind) == Copied && c.Subject == queue })
 		now := outcomeOf(h.Rejected[queue], "any").To
 		if h.has(queue) && !narrowed && slices.ContainsFunc(outcomeOf(fates, "any").To, func(to string) bool { return to != queue && !slices.Contains(now, to) }) {
 			return false

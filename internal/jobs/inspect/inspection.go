@@ -11,6 +11,7 @@ import (
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/topology"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
+	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -108,9 +109,9 @@ type vhost struct {
 	topology.Probed
 	Loaded struct {
 		topology.Loaded
-		Vhost string `json:"vhost"`
+		Vhost  string            `json:"vhost"`
+		Claims []teamfiles.Claim `json:"claims"` // of a layout with edits
 	} `json:"loaded"`
-	Fixes []claim `json:"fixes"` // of a layout with edits
 
 	stem     string
 	cells    map[topology.Probe]string // anchors of those that were observed

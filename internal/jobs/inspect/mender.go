@@ -76,7 +76,7 @@ type pick struct {
 type trial struct {
 	topology.Mended
 	stem    string
-	claims  []claim
+	claims  []teamfiles.Claim
 	remakes bool
 }
 
@@ -109,7 +109,9 @@ func (p patient) edit(picks []pick) (t trial, err error) {
 		if remakes != "" {
 			text += " The " + remakes + " must be made again for that: delete it first, when no message is at stake."
 		}
-		t.claims = append(t.claims, claim{pick.Kind, pick.Subject, pick.alternative, strings.ToUpper(text[:1]) + text[1:]})
+		t.claims = append(t.claims, teamfiles.Claim{
+			Kind: string(pick.Kind), Subject: pick.Subject, Alternative: pick.alternative, Text: strings.ToUpper(text[:1]) + text[1:],
+		})
 		t.remakes = t.remakes || remakes != "" || pick.Kind == Refused
 	}
 	t.stem = fmt.Sprintf("%s%s%.5x", p.stem, fixInfix, sha256.Sum256(fmt.Append(t.Text[:len(t.Text):len(t.Text)], t.claims)))
@@ -182,7 +184,9 @@ func (m *Mender) Next(in *Inspection, round int) (map[string][]byte, error) {
 				if t.claims != nil && !m.written[t.stem] {
 					fresh, now[t.stem] = true, true
 					// A policy or a new durable queue changes nothing in what outlives a restart.
-					writeTrial(files, p.source, p.variant.as(), t, t.remakes && !m.Options.NoRestart)
+					if err := writeTrial(files, p.source, p.variant.as(), t, t.remakes && !m.Options.NoRestart); err != nil {
+						return nil, err
+					}
 				}
 			}
 			if fresh {
@@ -233,15 +237,15 @@ func (p patient) mended() (file MendedFile, err error) {
 	for _, t := range p.variant.trialsOf(p.vhost) {
 		var picks []pick
 		mended := 0
-		for _, c := range t.Fixes {
+		for _, c := range t.Loaded.Claims {
 			at := slices.IndexFunc(fixed, func(one pick) bool {
-				return one.Kind == c.Kind && one.Subject == c.Subject && one.alternative == c.Alternative
+				return one.Kind == Kind(c.Kind) && one.Subject == c.Subject && one.alternative == c.Alternative
 			})
 			if at >= 0 && t.harmless && t.mends(fixed[at].Finding) {
 				picks, mended = append(picks, fixed[at]), mended+1
 			}
 		}
-		if mended == len(t.Fixes) && mended > mostMended {
+		if mended == len(t.Loaded.Claims) && mended > mostMended {
 			best, mostMended = picks, mended
 		}
 	}

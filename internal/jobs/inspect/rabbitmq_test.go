@@ -250,6 +250,17 @@ func TestRabbitMQFindingsAndTheirFixes(t *testing.T) {
 	}
 }
 
+func TestHundredsOfFixesAreTriedTogether(t *testing.T) {
+	t.Parallel()
+	const count = 120
+	file := `{"queues":` + listOf(`{"name": "queue-#", "durable": true, "arguments": {"x-dead-letter-exchange": "missing-#"}}`, count) + "}"
+	_, found, _ := inspected(t, save(t, t.TempDir(), "definitions.json", file))
+	fixed := slices.DeleteFunc(found.Variants[0].Findings, func(f inspect.Finding) bool { return !f.FixTried })
+	if len(fixed) != count {
+		t.Errorf("%d of %d queues have a fix", len(fixed), count)
+	}
+}
+
 func TestANewLossIsAProblem(t *testing.T) {
 	t.Parallel()
 	file := export(map[string]string{"/": `Q "name": "celery"`})

@@ -3,6 +3,7 @@ package inspect
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -93,27 +94,19 @@ func Scenarios(sources []teamfiles.Source, options Options) map[string][]byte {
 }
 
 // writeTrial adds the files that try some edits. Their layout has been converted already.
-func writeTrial(files map[string][]byte, source teamfiles.Source, as string, t trial, restarts bool) {
+func writeTrial(files map[string][]byte, source teamfiles.Source, as string, t trial, restarts bool) (err error) {
+	claims := t.stem + "-claims.json"
 	source.Layout, files[t.stem+".json"] = t.Layout, t.Text
-	var claims []string
-	for _, c := range t.claims {
-		claims = append(claims, fmt.Sprintf(`{"kind": %s, "subject": %s, "way": %d, "text": %s}`, literal(string(c.Kind)), literal(c.Subject), c.Alternative, literal(c.Text)))
-	}
-	fixes := "  fixes: |-\n    [" + strings.Join(claims, ",\n     ") + "]\n"
-	scenarioSet{source: source, as: as, stem: t.stem, load: t.stem + ".json", restarts: restarts, fixes: fixes}.write(files)
-}
-
-// literal writes a text as an expression, in which nothing can pass for a placeholder.
-func literal(text string) string {
-	return strings.NewReplacer("{", `\u007b`, "$", `\u0024`).Replace(strconv.QuoteToASCII(text))
+	scenarioSet{source: source, as: as, stem: t.stem, load: t.stem + ".json, claims: " + claims, restarts: restarts, edited: true}.write(files)
+	files[claims], err = json.MarshalIndent(t.claims, "", "  ")
+	return err
 }
 
 // scenarioSet is the scenarios of one layout.
 type scenarioSet struct {
-	source         teamfiles.Source
-	as, stem, load string
-	restarts       bool
-	fixes          string // one more fact
+	source           teamfiles.Source
+	as, stem, load   string
+	restarts, edited bool
 }
 
 func (s scenarioSet) write(files map[string][]byte) {
@@ -124,7 +117,7 @@ func (s scenarioSet) write(files map[string][]byte) {
 	if s.as != "" {
 		tags, words = tags+", "+asPrefix+s.as, words+" as "+s.as
 	}
-	if s.fixes != "" {
+	if s.edited {
 		words += ", with edits"
 	}
 	// It is far more than a sound broker needs, and only ends a probe that hangs.
@@ -142,8 +135,7 @@ targets: [%s]
 timeout: %v
 steps:
   - load: {file: %s, may_fail: true, as: load}%s`,
-			s.stem, t.probe, strconv.Quote(words+": "+t.title), t.question, tags, s.source.Broker.Definitions.Target, timeout, s.load,
-			strings.Replace(t.rest, "observe:\n", "observe:\n"+s.fixes, 1))
+			s.stem, t.probe, strconv.Quote(words+": "+t.title), t.question, tags, s.source.Broker.Definitions.Target, timeout, s.load, t.rest)
 	}
 }
 

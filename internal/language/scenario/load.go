@@ -16,6 +16,7 @@ type Load struct {
 	topology.Load
 	Broker string // whose files they are
 	File   string // the first, as the step names it
+	Claims []teamfiles.Claim
 }
 
 // Probe tries every queue that was loaded.
@@ -32,6 +33,7 @@ func (p *parser) load(*Step) form {
 		options: options{
 			labs(short(opt("file", filled(listOf(text)), &files, "A definitions file, a folder of them or a list, from the scenario's folder."))),
 			labs(opt("vhost", pointer(text), &namespace, "Which of several vhosts becomes the cell's.")),
+			labs(opt("claims", then(text, p.readClaims), &l.Claims, "A file in which inspect says what its edits of the topology should mend.")),
 			opt("queue_type", word, &l.QueueType, "Converts each classic queue to this type."),
 		},
 		finish: func(n *node) Operation {
@@ -56,12 +58,26 @@ func (p *parser) load(*Step) form {
 	}
 }
 
+// path is where a file is that the scenario names.
+func (p *parser) path(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(filepath.Dir(p.file.Path), file)
+}
+
+func (p *parser) readClaims(n *node, file string) []teamfiles.Claim {
+	claims, err := teamfiles.ReadClaims(p.path(file))
+	if err != nil {
+		n.Errorf("%s", yamlfile.Printable(err.Error()))
+	}
+	return claims
+}
+
 func (p *parser) readLayout(n *node, files []string, namespace *string) (_ teamfiles.Source, found bool) {
 	paths := make([]string, len(files))
 	for i, file := range files {
-		if paths[i] = file; !filepath.IsAbs(file) {
-			paths[i] = filepath.Join(filepath.Dir(p.file.Path), file)
-		}
+		paths[i] = p.path(file)
 	}
 	sources, err := p.topologies.read(p.brokers, paths)
 	var namespaces []string
