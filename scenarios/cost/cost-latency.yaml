@@ -7,9 +7,9 @@ rounds: 3
 timeout: 2m
 guarantees:
   nats-core: At most once; nothing is stored, confirmed or acked
-  nats-jetstream: Confirmed once written to a file, not synced (transient, a memory stream)
-  rabbitmq-classic: Confirmed once written or acked, not synced from 4.0 (transient, once queued)
-  rabbitmq-quorum: Confirmed once synced to disk (transient, once in a classic queue)
+  nats-jetstream: Confirmed once written to a file, not synced
+  rabbitmq-classic: Confirmed once written or acked, not synced from 4.0
+  rabbitmq-quorum: Confirmed once synced to disk
   rabbitmq-stream: Confirmed once written to a file, not synced
   kafka-consumer: Confirmed once written to a file, not synced; one copy; offsets committed without waiting
   kafka-share: Confirmed once written to a file, not synced; one copy; each message acked
