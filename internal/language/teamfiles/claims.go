@@ -22,7 +22,7 @@ func ReadClaims(path string) (claims []Claim, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	if err := json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(&claims); err != nil {
 		return nil, fmt.Errorf("%s is no list of claims: %w", path, err)
 	}
