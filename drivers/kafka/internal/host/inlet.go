@@ -52,7 +52,7 @@ func (c *connection) confirm(request *kmsg.ProduceRequest, response *kmsg.Produc
 
 // Kept reads the whole topic.
 func (a *Access) Kept(ctx context.Context, found func(drivers.Delivery)) error {
-	return a.readFrom(ctx, []string{a.Topic()}, nil, func(record *kgo.Record, _ int) { found(a.delivery(record)) })
+	return a.readFrom(ctx, []string{a.Topic()}, nil, func(record *kgo.Record) { found(a.delivery(record)) })
 }
 
 // Refuse lowers the topic's limit on a batch below any record, as a topic is never full.

@@ -30,7 +30,8 @@ func (a *Access) Outlook(ctx context.Context) (outlook worker.Outlook, err error
 		return outlook, err
 	}
 	log.Slipped = log.Slipped || slipped
-	err = a.readFrom(ctx, topics, passed, func(found *kgo.Record, n int) {
+	err = a.readFrom(ctx, topics, passed, func(found *kgo.Record) {
+		n := cmp.Or(a.recordOf(found), &record{n: a.cell.Delivery(found).N}).n
 		outlook.Due, log.Ahead = true, append(log.Ahead, n)
 		if found.Topic != main {
 			log.Retrying = append(log.Retrying, n)
@@ -83,13 +84,10 @@ func (a *Access) passed(ctx context.Context, topics []string) (passed wire.Offse
 
 // readFrom passes on the records of some topics, from an offset of each partition on, and under the program's names. It
 // leaves out those of transactions that are not committed, and those that the program has begun behind.
-func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offsets, found func(r *kgo.Record, n int)) error {
+func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offsets, found func(*kgo.Record)) error {
 	unskipped := func(r *kgo.Record) {
-		a.mu.Lock()
-		known := cmp.Or(a.records[place{wire.PartitionOf(r), r.Offset}], &record{n: a.cell.Delivery(r).N})
-		a.mu.Unlock()
-		if !known.skipped {
-			found(r, known.n)
+		if known := a.recordOf(r); known == nil || !known.skipped {
+			found(r)
 		}
 	}
 	for _, topic := range topics {
@@ -105,6 +103,13 @@ func (a *Access) readFrom(ctx context.Context, topics []string, from wire.Offset
 		}
 	}
 	return nil
+}
+
+// recordOf is nil if the program has neither fetched nor skipped the record.
+func (a *Access) recordOf(r *kgo.Record) *record {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.records[place{wire.PartitionOf(r), r.Offset}]
 }
 
 func (a *Access) readPart(ctx context.Context, at wire.Partition, from, to int64, found func(*kgo.Record)) error {
@@ -169,7 +174,7 @@ func (a *Access) Elsewhere(ctx context.Context, found func(worker.Resting)) erro
 	if err != nil {
 		return err
 	}
-	return a.readFrom(ctx, others, passed, func(record *kgo.Record, _ int) {
+	return a.readFrom(ctx, others, passed, func(record *kgo.Record) {
 		found(worker.Resting{Delivery: a.delivery(record), Queue: record.Topic, Returns: slices.Contains(followed, record.Topic)})
 	})
 }
