@@ -10,8 +10,8 @@ import (
 
 	"github.com/brokerlab/brokerlab/drivers"
 	"github.com/brokerlab/brokerlab/drivers/topology"
+	"github.com/brokerlab/brokerlab/internal/engine/run"
 	"github.com/brokerlab/brokerlab/internal/evidence/facts"
-	"github.com/brokerlab/brokerlab/internal/language/teamfiles"
 	"github.com/brokerlab/brokerlab/internal/output/report"
 )
 
@@ -107,11 +107,7 @@ func (v *Variant) as() string { return *cmp.Or(v.As, new(string)) }
 // vhost is the facts of one layout's cells.
 type vhost struct {
 	topology.Probed
-	Loaded struct {
-		topology.Loaded
-		Vhost  string            `json:"vhost"`
-		Claims []teamfiles.Claim `json:"claims"` // of a layout with edits
-	} `json:"loaded"`
+	Loaded run.LoadReply `json:"loaded"`
 
 	stem     string
 	cells    map[topology.Probe]string // anchors of those that were observed

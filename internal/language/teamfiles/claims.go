@@ -2,8 +2,8 @@ package teamfiles
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 )
 
@@ -18,12 +18,15 @@ type Claim struct {
 
 // ReadClaims reads a JSON list of claims.
 func ReadClaims(path string) (claims []Claim, err error) {
-	file, err := os.Open(path)
+	opened, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	if err := json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(&claims); err != nil {
+	file, err := (&reader{room: maxBytes}).read(path, opened)
+	if err = errors.Join(err, opened.Close()); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(file.Text, &claims); err != nil {
 		return nil, fmt.Errorf("%s is no list of claims: %w", path, err)
 	}
 	return claims, nil
